@@ -1,0 +1,48 @@
+import js from '@eslint/js';
+import nx from '@nx/eslint-plugin';
+import { defineConfig } from 'eslint/config';
+import typescript from 'typescript-eslint';
+
+const boundaries = (allow) => [
+  'error',
+  {
+    allow,
+    depConstraints: [
+      { sourceTag: 'pure', onlyDependOnLibsWithTags: ['pure'], bannedExternalImports: ['undici', '@nats-io/*'] },
+      { sourceTag: 'io', onlyDependOnLibsWithTags: ['pure', 'io'] },
+      { sourceTag: 'service', onlyDependOnLibsWithTags: ['pure', 'io'] },
+      { sourceTag: 'harness', onlyDependOnLibsWithTags: ['pure', 'io'] },
+      { sourceTag: 'entry', onlyDependOnLibsWithTags: ['pure', 'io', 'harness'] },
+    ],
+  },
+];
+
+export default defineConfig(
+  { ignores: ['dist', '.nx', '.tender'] },
+  js.configs.recommended,
+  typescript.configs.strict,
+  {
+    files: ['{apps,libs,tools}/**/*.ts'],
+    plugins: { '@nx': nx },
+    rules: { '@nx/enforce-module-boundaries': boundaries([]) },
+  },
+  {
+    files: ['apps/cli/**/*.ts', 'tools/**/*.ts'],
+    rules: { '@nx/enforce-module-boundaries': boundaries(['@tender/queue', '@tender/offers', '@tender/binder']) },
+  },
+  {
+    files: ['{apps,libs,tools,scripts}/**/*.ts'],
+    ignores: ['**/*.spec.ts'],
+    extends: [typescript.configs.recommendedTypeChecked],
+    languageOptions: { parserOptions: { project: './tsconfig.json' } },
+    rules: { '@typescript-eslint/switch-exhaustiveness-check': ['error', { considerDefaultExhaustiveForUnions: true }] },
+  },
+  {
+    files: ['libs/placement/**/*.ts'],
+    ignores: ['**/*.spec.ts'],
+    rules: {
+      'no-restricted-globals': ['error', 'setTimeout', 'setInterval', 'performance', 'process', 'fetch'],
+      'no-restricted-properties': ['error', { object: 'Date', property: 'now' }, { object: 'Math', property: 'random' }],
+    },
+  },
+);
