@@ -1,0 +1,20 @@
+import { z } from 'zod';
+
+export const Uid = z.string().min(1).max(128);
+export const ObjectName = z
+  .string()
+  .max(253)
+  .regex(/^[a-z0-9][-a-z0-9.]*$/, 'must be a Kubernetes object name');
+export const ResourceVersion = z.string().min(1).max(64);
+
+/** A W3C `traceparent`. A batch has one set of headers, so each pod's own context travels beside it. */
+export const TraceParent = z.string().max(128);
+
+/** One pod at one version. */
+export const PodRef = z.object({
+  uid: Uid,
+  namespace: ObjectName,
+  name: ObjectName,
+  version: ResourceVersion,
+});
+export type PodRef = z.infer<typeof PodRef>;

@@ -1,0 +1,27 @@
+import type { Pod } from './kubernetes.js';
+import type { PodRef } from './pod-ref.js';
+
+export function hasEnded(pod: Pod): boolean {
+  return pod.status?.phase === 'Succeeded' || pod.status?.phase === 'Failed';
+}
+
+/** Whether this scheduler owes the pod a node. Queue, ledger and recovery must agree on this. */
+export function awaitsScheduler(pod: Pod, schedulerName: string): boolean {
+  const { spec } = pod;
+  return (
+    spec.schedulerName === schedulerName &&
+    !spec.nodeName &&
+    !spec.schedulingGates?.length &&
+    !pod.metadata.deletionTimestamp &&
+    !hasEnded(pod)
+  );
+}
+
+export function refOf({ metadata }: Pod): PodRef {
+  const { uid, namespace, name, resourceVersion } = metadata;
+  return { uid, namespace, name, version: resourceVersion };
+}
+
+export function conditionOf(pod: Pod, type: string) {
+  return pod.status?.conditions?.find((condition) => condition.type === type);
+}

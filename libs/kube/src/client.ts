@@ -1,0 +1,107 @@
+import type { Readable } from 'node:stream';
+import type { KubeConfig } from '@kubernetes/client-node';
+import type { Dispatcher } from 'undici';
+import { Connection } from './connection.js';
+import { ApiError } from './errors.js';
+
+export type Query = Record<string, string | number | boolean | undefined>;
+
+export interface RequestOptions {
+  readonly query?: Query;
+  readonly body?: unknown;
+  readonly contentType?: string;
+  readonly signal?: AbortSignal;
+  /** The longest silence, before the headers or within the body. */
+  readonly timeoutMs?: number;
+}
+
+const PATCH_TYPES = {
+  merge: 'application/merge-patch+json',
+  strategic: 'application/strategic-merge-patch+json',
+} as const;
+
+/** A little over the API server's own limit of 60 s, so that its answer arrives first. */
+const DEFAULT_TIMEOUT_MS = 65_000;
+
+/** JSON requests to one API server. Nothing here retries: see `retrying`. */
+export class KubeClient {
+  readonly server: string;
+  private readonly origin: string;
+  private readonly basePath: string;
+  private readonly connection: Connection;
+
+  constructor(config: KubeConfig) {
+    this.server = config.getCurrentCluster()?.server ?? '';
+    const url = new URL(this.server);
+    this.origin = url.origin;
+    this.basePath = url.pathname.replace(/\/$/, '');
+    this.connection = new Connection(config);
+  }
+
+  get<T>(path: string, options: RequestOptions = {}): Promise<T> {
+    return this.request('GET', path, options);
+  }
+
+  create<T>(path: string, body: unknown, options?: RequestOptions): Promise<T> {
+    return this.request('POST', path, { ...options, body });
+  }
+
+  replace<T>(path: string, body: unknown, options?: RequestOptions): Promise<T> {
+    return this.request('PUT', path, { ...options, body });
+  }
+
+  patch<T>(
+    path: string,
+    type: keyof typeof PATCH_TYPES,
+    body: unknown,
+    options?: RequestOptions,
+  ): Promise<T> {
+    return this.request('PATCH', path, { ...options, body, contentType: PATCH_TYPES[type] });
+  }
+
+  /** The body is a DeleteOptions, such as `{ preconditions: { uid } }`. */
+  delete<T>(path: string, body?: object, options?: RequestOptions): Promise<T> {
+    return this.request('DELETE', path, { ...options, body });
+  }
+
+  stream(path: string, options: RequestOptions): Promise<Readable> {
+    return this.send('GET', path, options);
+  }
+
+  close(): Promise<void> {
+    return this.connection.close();
+  }
+
+  private async request<T>(method: string, path: string, options: RequestOptions): Promise<T> {
+    const body = await this.send(method, path, options);
+    return (await body.json()) as T;
+  }
+
+  private async send(method: string, path: string, options: RequestOptions) {
+    const { query, body, contentType = 'application/json', signal, timeoutMs = DEFAULT_TIMEOUT_MS } = options;
+    const { dispatcher, headers } = await this.connection.current();
+    const response = await dispatcher.request({
+      origin: this.origin,
+      path: this.basePath + path,
+      query: query && Object.fromEntries(Object.entries(query).filter(([, value]) => value !== undefined)),
+      method,
+      headers: body === undefined ? headers : { ...headers, 'content-type': contentType },
+      body: body === undefined ? undefined : JSON.stringify(body),
+      signal,
+      headersTimeout: timeoutMs,
+      bodyTimeout: timeoutMs,
+    });
+    if (response.statusCode < 300) return response.body;
+    if (response.statusCode === 401) this.connection.expire();
+    throw await refusal(response);
+  }
+}
+
+async function refusal({ statusCode, headers, body }: Dispatcher.ResponseData): Promise<ApiError> {
+  // The API server sends a Status, but its flow control and the proxies before it send plain text.
+  const text = headers['content-type']?.includes('application/json')
+    ? ((await body.json()) as { message?: string }).message
+    : (await body.text()).trim().slice(0, 500);
+  const retryAfterMs = Number(headers['retry-after']) * 1000 || undefined;
+  return new ApiError(statusCode, `${text || 'no message'} (HTTP ${statusCode})`, retryAfterMs);
+}

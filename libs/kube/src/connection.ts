@@ -1,0 +1,59 @@
+import type { RequestOptions } from 'node:https';
+import { isDeepStrictEqual } from 'node:util';
+import type { KubeConfig } from '@kubernetes/client-node';
+import { Agent, ProxyAgent, type Dispatcher } from 'undici';
+
+/** client-go rereads a token file once a minute, and so do we. */
+const CREDENTIALS_MAX_AGE_MS = 60_000;
+
+export interface Link {
+  readonly dispatcher: Dispatcher;
+  readonly headers: Readonly<Record<string, string>>;
+}
+
+/** One pool of connections, with credentials that are applied again as they rotate. */
+export class Connection {
+  private link?: Promise<Link>;
+  private linkedAt = 0;
+  private pool?: { tls: object; dispatcher: Dispatcher };
+
+  constructor(private readonly config: KubeConfig) {}
+
+  current(): Promise<Link> {
+    if (!this.link || performance.now() - this.linkedAt > CREDENTIALS_MAX_AGE_MS) {
+      this.linkedAt = performance.now();
+      this.link = this.authenticate();
+      this.link.catch(() => this.expire());
+    }
+    return this.link;
+  }
+
+  expire(): void {
+    this.link = undefined;
+  }
+
+  async close(): Promise<void> {
+    await this.pool?.dispatcher.destroy();
+  }
+
+  private async authenticate(): Promise<Link> {
+    const options: RequestOptions & { headers: Record<string, string> } = { headers: {} };
+    await this.config.applyToHTTPSOptions(options);
+    const { ca, cert, key, servername, rejectUnauthorized = true, auth, headers } = options;
+    const tls = { ca, cert, key, servername, rejectUnauthorized };
+    if (!this.pool || !isDeepStrictEqual(tls, this.pool.tls)) {
+      void this.pool?.dispatcher.close();
+      const proxy = this.config.getCurrentCluster()?.proxyUrl;
+      // HTTP/1.1 costs both ends less CPU a request than HTTP/2 does.
+      const dispatcher = proxy
+        ? new ProxyAgent({ uri: proxy, requestTls: tls, allowH2: false })
+        : new Agent({ connect: tls, allowH2: false, keepAliveTimeout: 60_000 });
+      this.pool = { tls, dispatcher };
+    }
+    const basic = auth ? { authorization: `Basic ${Buffer.from(auth).toString('base64')}` } : undefined;
+    return {
+      dispatcher: this.pool.dispatcher,
+      headers: { ...headers, ...basic, accept: 'application/json', 'user-agent': 'tender' },
+    };
+  }
+}

@@ -1,0 +1,33 @@
+/** The API server answered, and said no. Any other error means that the outcome is unknown. */
+export class ApiError extends Error {
+  constructor(
+    readonly code: number,
+    message: string,
+    readonly retryAfterMs?: number,
+  ) {
+    super(message);
+    this.name = 'ApiError';
+  }
+}
+
+export function hasCode(error: unknown, ...codes: number[]): error is ApiError {
+  return error instanceof ApiError && codes.includes(error.code);
+}
+
+/** Whether the same request might succeed later. */
+export function isTransient(error: unknown): boolean {
+  return !(error instanceof ApiError) || error.code === 429 || error.code >= 500;
+}
+
+/** For `.catch`: turns these statuses into `undefined`. */
+export const ignoring =
+  (...codes: number[]) =>
+  (error: unknown): undefined => {
+    if (!hasCode(error, ...codes)) throw error;
+  };
+
+export function messageOf(error: unknown): string {
+  // A refused connection to a name with several addresses has its text in the parts only.
+  if (error instanceof AggregateError) return error.errors.map(messageOf).join('; ');
+  return error instanceof Error ? error.message : String(error);
+}

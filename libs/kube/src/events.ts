@@ -1,0 +1,119 @@
+import { createHash } from 'node:crypto';
+import { hostname } from 'node:os';
+import type { PodRef } from '@tender/contracts';
+import type { Logger } from 'pino';
+import type { KubeClient } from './client.js';
+import { ignoring, messageOf } from './errors.js';
+import { path } from './paths.js';
+import { pause, retrying } from './retry.js';
+import { microTime } from './time.js';
+
+export interface PodEvent {
+  readonly pod: PodRef;
+  readonly type: 'Normal' | 'Warning';
+  readonly reason: string;
+  readonly action: string;
+  readonly note: string;
+}
+
+export interface EventRecorderOptions {
+  /** The scheduler's name, which kubectl shows as the source. */
+  readonly controller: string;
+  readonly log: Logger;
+  /** While this is true, events leave the API server to more urgent writes. */
+  readonly shouldYield: () => boolean;
+}
+
+export const MAX_QUEUED_EVENTS = 200_000;
+const WRITERS = 8;
+/** An event stops yielding at this age, so that a long burst cannot hide every event. */
+const MAX_YIELD_MS = 15_000;
+const YIELD_POLL_MS = 20;
+const MAX_NOTE_BYTES = 1024;
+
+/** Writes events behind the work that they report, from a bounded queue in memory. */
+export class EventRecorder {
+  written = 0;
+  dropped = 0;
+  private readonly queue = new Set<{ event: PodEvent; at: number }>();
+  private readonly writers = new Set<Promise<void>>();
+  private readonly stopped = new AbortController();
+  private readonly instance = hostname().slice(0, 128);
+  private flushing = false;
+
+  constructor(
+    private readonly kube: KubeClient,
+    private readonly options: EventRecorderOptions,
+  ) {}
+
+  get size(): number {
+    return this.queue.size;
+  }
+
+  record(event: PodEvent): void {
+    if (this.queue.size >= MAX_QUEUED_EVENTS) {
+      this.dropped++;
+      return;
+    }
+    this.queue.add({ event, at: Date.now() });
+    if (this.writers.size >= WRITERS) return;
+    const writer = this.drain().finally(() => this.writers.delete(writer));
+    this.writers.add(writer);
+  }
+
+  /** Writes what it can in the time, and drops the rest. */
+  async close(withinMs: number): Promise<void> {
+    this.flushing = true;
+    const deadline = setTimeout(() => this.stopped.abort(), withinMs);
+    await Promise.all(this.writers);
+    clearTimeout(deadline);
+    if (this.queue.size > 0) this.options.log.warn(`stopped with ${this.queue.size} events unwritten`);
+  }
+
+  private async drain(): Promise<void> {
+    // The iterator of a Set sees later additions and skips what other writers have taken.
+    for (const queued of this.queue) {
+      while (this.queue.has(queued) && this.yields(queued.at)) await pause(YIELD_POLL_MS);
+      if (this.stopped.signal.aborted) return;
+      if (this.queue.delete(queued)) await this.write(queued.event, queued.at);
+    }
+  }
+
+  private yields(at: number): boolean {
+    const urgent = this.flushing || Date.now() - at > MAX_YIELD_MS || this.queue.size > MAX_QUEUED_EVENTS / 2;
+    return !urgent && this.options.shouldYield();
+  }
+
+  private async write({ pod, note, ...what }: PodEvent, at: number): Promise<void> {
+    const { signal } = this.stopped;
+    const event = {
+      metadata: { name: eventName(pod, what.reason), namespace: pod.namespace },
+      ...what,
+      note: clip(note),
+      eventTime: microTime(new Date(at)),
+      regarding: { apiVersion: 'v1', kind: 'Pod', namespace: pod.namespace, name: pod.name, uid: pod.uid },
+      reportingController: this.options.controller,
+      reportingInstance: this.instance,
+    };
+    const events = path`/apis/events.k8s.io/v1/namespaces/${pod.namespace}/events`;
+    try {
+      await retrying(() => this.kube.create(events, event, { signal }).catch(ignoring(409)), { signal });
+      this.written++;
+    } catch (error) {
+      this.dropped++;
+      this.options.log.warn({ pod: `${pod.namespace}/${pod.name}` }, `dropped an event: ${messageOf(error)}`);
+    }
+  }
+}
+
+/** The same event about the same version has the same name, so a repeat is refused, not doubled. */
+function eventName({ name, uid, version }: PodRef, reason: string): string {
+  const suffix = createHash('sha256').update(`${uid} ${version} ${reason}`).digest('hex').slice(0, 16);
+  return `${name.slice(0, 236).replace(/[-.]+$/, '')}.${suffix}`;
+}
+
+function clip(note: string): string {
+  if (Buffer.byteLength(note) <= MAX_NOTE_BYTES) return note;
+  const { read } = new TextEncoder().encodeInto(note, new Uint8Array(MAX_NOTE_BYTES - 3));
+  return `${note.slice(0, read)}...`;
+}

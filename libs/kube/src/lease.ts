@@ -1,0 +1,114 @@
+import type { V1Lease } from '@kubernetes/client-node';
+import { NAMES, type Stored } from '@tender/contracts';
+import type { KubeClient } from './client.js';
+import { hasCode, ignoring } from './errors.js';
+import { path } from './paths.js';
+import { microTime } from './time.js';
+
+export type LeaseRecord = Stored<V1Lease>;
+
+export interface LeaseOptions {
+  readonly namespace: string;
+  readonly name: string;
+  readonly identity: string;
+  readonly durationSeconds: number;
+}
+
+/** The version of the annotations on the Lease. */
+const FORMAT = 1;
+const REQUEST_TIMEOUT_MS = 5000;
+
+export class LeaseLostError extends Error {}
+export class LeaseFormatError extends Error {}
+
+export const epochOf = (record: LeaseRecord) =>
+  Number(record.metadata.annotations?.[NAMES.epochAnnotation]) || 0;
+
+/** The reads and writes of one Lease. Every write carries the version that it was based on. */
+export class Lease {
+  private readonly collection: string;
+  private readonly self: string;
+
+  constructor(
+    private readonly kube: KubeClient,
+    readonly options: LeaseOptions,
+  ) {
+    this.collection = path`/apis/coordination.k8s.io/v1/namespaces/${options.namespace}/leases`;
+    this.self = this.collection + path`/${options.name}`;
+  }
+
+  async read(): Promise<LeaseRecord | undefined> {
+    const record = await this.kube
+      .get<LeaseRecord>(this.self, { timeoutMs: REQUEST_TIMEOUT_MS })
+      .catch(ignoring(404));
+    const format = Number(record?.metadata.annotations?.[NAMES.formatAnnotation]);
+    if (format > FORMAT) {
+      throw new LeaseFormatError(
+        `the Lease ${this.options.name} has format ${format}; this Tender reads ${FORMAT}`,
+      );
+    }
+    return record;
+  }
+
+  /** Takes the Lease with a new epoch, or returns nothing if someone else wrote it first. */
+  take(previous: LeaseRecord | undefined): Promise<LeaseRecord | undefined> {
+    const { name, identity, durationSeconds } = this.options;
+    // A first epoch comes from the clock, so that deleting the Lease brings no old epoch back.
+    const last = (previous && epochOf(previous)) || Math.floor(Date.now() / 1000);
+    const annotations = {
+      [NAMES.formatAnnotation]: String(FORMAT),
+      [NAMES.epochAnnotation]: String(last + 1),
+    };
+    const now = microTime();
+    const record = {
+      metadata: { ...previous?.metadata, name, annotations },
+      spec: {
+        holderIdentity: identity,
+        leaseDurationSeconds: durationSeconds,
+        acquireTime: now,
+        renewTime: now,
+        leaseTransitions: previous ? (previous.spec?.leaseTransitions ?? 0) + 1 : 0,
+      },
+    };
+    const written = previous
+      ? this.write(record)
+      : this.kube.create<LeaseRecord>(this.collection, record, { timeoutMs: REQUEST_TIMEOUT_MS });
+    return written.catch(ignoring(409));
+  }
+
+  /** Rereads the Lease, and throws LeaseLostError unless we still hold it in the same epoch. */
+  async confirm(held: LeaseRecord): Promise<LeaseRecord> {
+    const current = await this.read();
+    const holder = current?.spec?.holderIdentity;
+    if (current && holder === this.options.identity && epochOf(current) === epochOf(held)) return current;
+    throw new LeaseLostError(`the Lease ${this.options.name} now belongs to ${holder || 'nobody'}`);
+  }
+
+  async renew(held: LeaseRecord): Promise<LeaseRecord> {
+    const renewed = (record: LeaseRecord) =>
+      this.write({ ...record, spec: { ...record.spec, renewTime: microTime() } });
+    try {
+      return await renewed(held);
+    } catch (error) {
+      // A renewal whose reply was lost leaves us a version behind, though the Lease is still ours.
+      if (hasCode(error, 404, 409, 422)) return renewed(await this.confirm(held));
+      throw error;
+    }
+  }
+
+  /** `clean` tells the successor that nothing from this epoch or any before it is still in flight. */
+  async release(held: LeaseRecord, clean: boolean): Promise<void> {
+    const { metadata, spec } = await this.confirm(held);
+    await this.write({
+      metadata: {
+        ...metadata,
+        annotations: { ...metadata.annotations, [NAMES.cleanStopAnnotation]: String(clean) },
+      },
+      spec: { ...spec, holderIdentity: '', leaseDurationSeconds: 1, renewTime: microTime() },
+    });
+  }
+
+  private write(record: object): Promise<LeaseRecord> {
+    return this.kube.replace(this.self, record, { timeoutMs: REQUEST_TIMEOUT_MS });
+  }
+}

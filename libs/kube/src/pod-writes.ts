@@ -1,0 +1,39 @@
+import { randomUUID } from 'node:crypto';
+import { NAMES, type PodRef } from '@tender/contracts';
+import type { KubeClient } from './client.js';
+import { ignoring } from './errors.js';
+import { podPath } from './paths.js';
+
+/** Patches the status of this pod at this version only. False means that it has changed or gone. */
+export async function patchPodStatus(
+  kube: KubeClient,
+  pod: PodRef,
+  status: object,
+  signal?: AbortSignal,
+): Promise<boolean> {
+  const metadata = { uid: pod.uid, resourceVersion: pod.version };
+  const written = await kube
+    .patch<object>(`${podPath(pod)}/status`, 'strategic', { metadata, status }, { signal })
+    .catch(ignoring(404, 409));
+  return written !== undefined;
+}
+
+/** Cluster autoscalers look for exactly this status and reason. */
+export function waitingCondition(message: string) {
+  return { type: 'PodScheduled', status: 'False', reason: 'Unschedulable', message };
+}
+
+/**
+ * Voids every claim on this version of the pod. Once it returns, the version is gone, by this write or
+ * by another. `reason` also becomes the pod's reason for waiting.
+ */
+export function fencePod(
+  kube: KubeClient,
+  pod: PodRef,
+  { reason, signal }: { reason?: string; signal?: AbortSignal } = {},
+): Promise<boolean> {
+  // A patch that changes nothing keeps the version, so the value must be new.
+  const fence = { type: NAMES.fenceCondition, status: 'True', reason: 'ClaimVoided', message: randomUUID() };
+  const conditions = reason === undefined ? [fence] : [fence, waitingCondition(reason)];
+  return patchPodStatus(kube, pod, { conditions }, signal);
+}

@@ -1,0 +1,165 @@
+import { createInterface } from 'node:readline';
+import { finished } from 'node:stream/promises';
+import type { KubeObject } from '@tender/contracts';
+import type { Logger } from 'pino';
+import type { KubeClient, Query } from './client.js';
+import { ApiError, hasCode, messageOf } from './errors.js';
+import { listPages } from './list.js';
+import { pause, retryDelayMs } from './retry.js';
+
+export interface ReflectorOptions<T> {
+  /** A collection, such as `/api/v1/pods`. */
+  readonly path: string;
+  readonly query?: Query;
+  readonly log: Logger;
+  /** Ends the reflector. No handler runs afterwards. */
+  readonly signal: AbortSignal;
+  /** A custom resource that may not be installed: its absence is an empty list. */
+  readonly optional?: boolean;
+  /** Called once for each version that is seen. */
+  readonly upsert: (object: T) => void;
+  /** The object was deleted or left the selector. `last` is unknown if a relist found it missing. */
+  readonly remove: (uid: string, last?: T) => void;
+}
+
+type WatchEvent<T> =
+  | { type: 'ADDED' | 'MODIFIED' | 'DELETED' | 'BOOKMARK'; object: T }
+  | { type: 'ERROR'; object: { code: number; message: string } };
+
+/** Bookmarks come about once a minute, so a longer silence is a dead connection. */
+const WATCH_SILENCE_MS = 90_000;
+const WATCH_SECONDS = 600;
+const ABSENT_RETRY_MS = 3000;
+
+/** Lists a collection, then follows it. It keeps versions only: the handlers keep what they need. */
+export class Reflector<T extends KubeObject> {
+  /** Resolves after the first whole list, and rejects if the signal aborts before that. */
+  readonly synced: Promise<void>;
+  /** Why the last list or watch failed, until one succeeds. */
+  problem?: string;
+  private readonly versions = new Map<string, string>();
+  private resumeAt?: string;
+  private failures = 0;
+
+  constructor(
+    private readonly kube: KubeClient,
+    private readonly options: ReflectorOptions<T>,
+  ) {
+    this.synced = new Promise((resolve, reject) => {
+      void this.run(resolve).then(() => reject(options.signal.reason as Error));
+    });
+    this.synced.catch(() => undefined);
+  }
+
+  private async run(onListed: () => void): Promise<void> {
+    const { signal, optional, log, path } = this.options;
+    while (!signal.aborted) {
+      try {
+        this.resumeAt ??= await this.list();
+        onListed();
+        await this.watch();
+      } catch (error) {
+        if (signal.aborted) return;
+        if (optional && hasCode(error, 403, 404)) {
+          if (error.code === 403 && this.problem === undefined)
+            log.warn({ path }, `taken as empty: ${error.message}`);
+          this.problem = error.message;
+          this.resumeAt = undefined;
+          this.removeAllBut(new Set());
+          onListed();
+          await pause(ABSENT_RETRY_MS, signal);
+          continue;
+        }
+        // 410: the history is compacted. 504: our version is ahead of the server, as after a restore.
+        if (hasCode(error, 410, 504)) this.resumeAt = undefined;
+        this.problem = `${path}: ${messageOf(error)}`;
+        log[hasCode(error, 410) ? 'info' : 'warn'](
+          `will ${this.resumeAt ? 'resume' : 'list again'}: ${this.problem}`,
+        );
+        await pause(retryDelayMs(error, ++this.failures), signal);
+      }
+    }
+  }
+
+  private async list(): Promise<string | undefined> {
+    const { path, query, signal } = this.options;
+    const listed = new Set<string>();
+    let version: string | undefined;
+    for await (const page of listPages<T>(this.kube, path, { query, signal })) {
+      version = page.metadata.resourceVersion;
+      for (const object of page.items) {
+        listed.add(object.metadata.uid);
+        this.upsert(object);
+      }
+    }
+    this.removeAllBut(listed);
+    this.problem = undefined;
+    return version;
+  }
+
+  private async watch(): Promise<void> {
+    const { path, query, signal } = this.options;
+    const from = this.resumeAt;
+    const body = await this.kube.stream(path, {
+      query: {
+        ...query,
+        watch: true,
+        allowWatchBookmarks: true,
+        resourceVersion: from,
+        timeoutSeconds: WATCH_SECONDS,
+      },
+      timeoutMs: WATCH_SILENCE_MS,
+      signal,
+    });
+    this.problem = undefined;
+    let failure: Error | undefined;
+    const lines = createInterface({ input: body, terminal: false });
+    lines.on('error', () => undefined); // The same error ends `body`, below.
+    lines.on('line', (line) => {
+      try {
+        if (!failure) this.apply(JSON.parse(line) as WatchEvent<T>);
+      } catch (error) {
+        failure = error as Error;
+        body.destroy(failure);
+      }
+    });
+    await finished(body);
+    if (failure) throw failure;
+    // A server that closes every watch at once must not be asked in a tight loop.
+    if (this.resumeAt === from) await pause(retryDelayMs(undefined, 1), signal);
+  }
+
+  private apply(event: WatchEvent<T>): void {
+    if (event.type === 'ERROR') throw new ApiError(event.object.code, event.object.message);
+    const { uid, resourceVersion } = event.object.metadata;
+    if (event.type === 'DELETED') this.remove(uid, event.object);
+    else if (event.type !== 'BOOKMARK') this.upsert(event.object);
+    this.resumeAt = resourceVersion;
+    this.failures = 0;
+  }
+
+  private upsert(object: T): void {
+    const { uid, resourceVersion } = object.metadata;
+    if (this.versions.get(uid) === resourceVersion) return;
+    this.versions.set(uid, resourceVersion);
+    this.guard(uid, () => this.options.upsert(object));
+  }
+
+  private remove(uid: string, last?: T): void {
+    if (this.versions.delete(uid)) this.guard(uid, () => this.options.remove(uid, last));
+  }
+
+  private removeAllBut(kept: ReadonlySet<string>): void {
+    for (const uid of this.versions.keys()) if (!kept.has(uid)) this.remove(uid);
+  }
+
+  /** One object that a handler cannot read must not stop the others. */
+  private guard(uid: string, handle: () => void): void {
+    const { log, path, signal } = this.options;
+    try {
+      if (!signal.aborted) handle();
+    } catch (err) {
+      log.error({ err, path, uid }, 'could not handle an object');
+    }
+  }
+}
