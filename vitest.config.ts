@@ -15,5 +15,6 @@ export default defineConfig({
     testTimeout: 180_000,
     hookTimeout: 180_000,
     maxWorkers: 2,
+    globalSetup: ['scripts/fetch-servers.ts'],
   },
 });

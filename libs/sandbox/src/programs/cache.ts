@@ -1,0 +1,60 @@
+import { existsSync } from 'node:fs';
+import { mkdir, mkdtemp, readdir, readlink, rename, rm, stat, symlink } from 'node:fs/promises';
+import { homedir } from 'node:os';
+import { basename, isAbsolute, join } from 'node:path';
+
+// Each install gets a folder of its own under `store`, and counts only once a link beside `store` points
+// to it. It cannot be renamed into place, because conda writes the folder's path into what it installs.
+const STORE = 'store';
+const ABANDONED_AFTER_MS = 24 * 60 * 60 * 1000;
+
+export function cacheFolder(): string {
+  const base = process.env.XDG_CACHE_HOME;
+  return join(base && isAbsolute(base) ? base : join(homedir(), '.cache'), 'tender');
+}
+
+/** Where a cached package keeps its programs, whether it came from conda-forge or Debian. */
+export function programFolders(prefix: string): string[] {
+  return ['bin', 'usr/bin', 'usr/sbin'].map((folder) => join(prefix, folder));
+}
+
+/** Makes an empty folder in the store. Unless it is published or removed, a later sweep removes it. */
+export async function newStoreFolder(label: string): Promise<string> {
+  await mkdir(join(cacheFolder(), STORE), { recursive: true });
+  return mkdtemp(join(cacheFolder(), STORE, `${label}-`));
+}
+
+/** Lets `install` fill a new folder, then publishes it as `name` in one step. */
+export async function installInCache(
+  name: string,
+  install: (prefix: string) => Promise<void>,
+): Promise<void> {
+  const folder = await newStoreFolder(name);
+  try {
+    await install(join(folder, 'prefix'));
+  } catch (error) {
+    await rm(folder, { recursive: true, force: true });
+    throw error;
+  }
+  // Of two installs at once the later wins. Both are whole, and the earlier stays for whoever uses it.
+  const link = join(folder, 'link');
+  await symlink(join(STORE, basename(folder), 'prefix'), link);
+  await rename(link, join(cacheFolder(), name));
+}
+
+/** Removes what interrupted or superseded installs left, once it is too old to be under way. */
+export async function sweepCache(): Promise<void> {
+  const store = join(cacheFolder(), STORE);
+  if (!existsSync(store)) return;
+  const links = (await readdir(cacheFolder(), { withFileTypes: true })).filter((entry) =>
+    entry.isSymbolicLink(),
+  );
+  const published = await Promise.all(links.map((link) => readlink(join(cacheFolder(), link.name))));
+  for (const name of await readdir(store)) {
+    if (published.includes(join(STORE, name, 'prefix'))) continue;
+    const stats = await stat(join(store, name)).catch(() => undefined); // Its maker may just have removed it.
+    if (stats && Date.now() - stats.mtimeMs > ABANDONED_AFTER_MS) {
+      await rm(join(store, name), { recursive: true, force: true });
+    }
+  }
+}

@@ -1,0 +1,69 @@
+/** A package that holds one or more of the programs. */
+export interface Source {
+  /** Its name in the cache. Change it with the version, or old copies stay in use. */
+  readonly folder: string;
+  readonly condaSpec: string;
+  /** Used where conda-forge lacks the package. */
+  readonly debianPackage?: string;
+}
+
+export interface Program {
+  readonly versionArguments: readonly string[];
+  /** The suitable versions, in words. */
+  readonly wanted: string;
+  readonly suits: (major: number, minor: number) => boolean;
+  readonly source: Source;
+}
+
+const kubernetesServer: Program = {
+  versionArguments: ['--version'],
+  wanted: '1.34',
+  suits: (major, minor) => major === 1 && minor === 34,
+  source: { folder: 'kubernetes-server-1.34', condaSpec: 'kubernetes-server=1.34' },
+};
+
+export const CATALOG = {
+  node: {
+    versionArguments: ['--version'],
+    wanted: '24 or later',
+    suits: (major) => major >= 24,
+    source: { folder: 'nodejs-24', condaSpec: 'nodejs=24' },
+  },
+  etcd: {
+    versionArguments: ['--version'],
+    wanted: '3.4 or later',
+    suits: (major, minor) => major === 3 && minor >= 4,
+    source: { folder: 'etcd-3', condaSpec: 'etcd>=3.4,<4' },
+  },
+  'kube-apiserver': kubernetesServer,
+  'kube-controller-manager': kubernetesServer,
+  'kube-scheduler': kubernetesServer,
+  kubectl: {
+    ...kubernetesServer,
+    versionArguments: ['version', '--client'],
+    source: { folder: 'kubernetes-client-1.34', condaSpec: 'kubernetes-client=1.34' },
+  },
+  'nats-server': {
+    versionArguments: ['--version'],
+    wanted: '2.9 or later',
+    suits: (major, minor) => major === 2 && minor >= 9,
+    source: { folder: 'nats-server-2', condaSpec: 'nats-server>=2.9,<3', debianPackage: 'nats-server' },
+  },
+  'jaeger-all-in-one': {
+    versionArguments: ['version'],
+    wanted: '1.31 or a later 1.x',
+    suits: (major, minor) => major === 1 && minor >= 31,
+    source: { folder: 'jaeger-1', condaSpec: 'jaeger-all-in-one>=1.31,<2' },
+  },
+} satisfies Record<string, Program>;
+
+export type ProgramName = keyof typeof CATALOG;
+
+/** What the sandbox cannot do without. Ask for them together, so that one error names all that are missing. */
+export const SANDBOX_PROGRAMS = [
+  'etcd',
+  'kube-apiserver',
+  'kube-controller-manager',
+  'kubectl',
+  'nats-server',
+] as const satisfies readonly ProgramName[];

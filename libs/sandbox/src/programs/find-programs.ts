@@ -1,0 +1,98 @@
+import { rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { cacheFolder, installInCache, newStoreFolder, programFolders, sweepCache } from './cache.js';
+import { CATALOG, type ProgramName, type Source } from './catalog.js';
+import { condaInstaller } from './conda.js';
+import { debianInstaller } from './debian.js';
+import { MissingProgramsError, type MissingProgram } from './missing-programs-error.js';
+import { executablesNamed } from './search-path.js';
+import { isSuitable } from './version.js';
+
+// macOS scans a large program before its first run.
+const FIRST_RUN_WITHIN_MS = 60_000;
+
+export type Progress = (line: string) => void;
+
+export interface FindOptions {
+  /** Hears of each fetch. Silent when everything is at hand. */
+  readonly progress?: Progress;
+  readonly signal?: AbortSignal;
+}
+
+/** Finds each program on PATH or in the cache, or fetches it. One error names all that cannot be had. */
+export async function findPrograms<Name extends ProgramName>(
+  names: readonly Name[],
+  options: FindOptions = {},
+): Promise<Record<Name, string>> {
+  const located = await Promise.all(names.map(locateProgram));
+  const absent = names.filter((_, index) => !located[index]);
+  const failures = absent.length > 0 ? await fetchAll(absent, options) : undefined;
+
+  const paths: Partial<Record<Name, string>> = {};
+  const missing: MissingProgram[] = [];
+  for (const name of names) {
+    paths[name] = await locateProgram(name);
+    if (!paths[name])
+      missing.push({ name, reason: failures?.get(CATALOG[name].source) ?? 'not in its package' });
+  }
+  if (missing.length > 0) throw new MissingProgramsError(missing);
+  return paths as Record<Name, string>;
+}
+
+/** The first suitable copy on PATH, or else the cached one. Fetches nothing. */
+export async function locateProgram(name: ProgramName): Promise<string | undefined> {
+  for (const path of executablesNamed(name)) {
+    if (await isSuitable(name, path)) return path;
+  }
+  // What is in the cache was checked before it was published.
+  return executablesNamed(name, programFolders(join(cacheFolder(), CATALOG[name].source.folder)))[0];
+}
+
+/** Returns why each source that failed did so. */
+async function fetchAll(names: readonly ProgramName[], options: FindOptions): Promise<Map<Source, string>> {
+  await sweepCache();
+  const scratch = await newStoreFolder('downloads');
+  const failures = new Map<Source, string>();
+  try {
+    for (const name of names) {
+      const { source } = CATALOG[name];
+      if (failures.has(source) || (await locateProgram(name))) continue;
+      const failure = await fetchOne(name, scratch, options);
+      if (failure) failures.set(source, failure);
+    }
+  } finally {
+    await rm(scratch, { recursive: true, force: true });
+  }
+  return failures;
+}
+
+/** Tries each installer in turn. Returns what went wrong if none worked. */
+async function fetchOne(
+  name: ProgramName,
+  scratch: string,
+  options: FindOptions,
+): Promise<string | undefined> {
+  const { progress, signal } = options;
+  const source: Source = CATALOG[name].source;
+  const conda = condaInstaller(source.condaSpec);
+  const debian = source.debianPackage ? debianInstaller(source.debianPackage) : undefined;
+  const problems = conda ? [] : ['not on PATH, and neither is micromamba, mamba or conda'];
+
+  for (const installer of [conda, debian].filter((candidate) => candidate !== undefined)) {
+    progress?.(`Fetching ${source.folder} ${installer.from} into ${cacheFolder()}`);
+    try {
+      await installInCache(source.folder, async (prefix) => {
+        await installer.install({ prefix, scratch, signal });
+        const [path] = executablesNamed(name, programFolders(prefix));
+        if (!path || !(await isSuitable(name, path, FIRST_RUN_WITHIN_MS))) {
+          throw new Error(`the package fetched ${installer.from} holds no suitable ${name}`);
+        }
+      });
+      return undefined;
+    } catch (error) {
+      signal?.throwIfAborted();
+      problems.push((error as Error).message);
+    }
+  }
+  return problems.join('; ');
+}

@@ -1,0 +1,39 @@
+// The second step of set-up: builds, and prints the path of a suitable Node. It runs on Node 20, which
+// cannot load all of @tender/sandbox, so it imports only the part that finds programs.
+import { resolve } from 'node:path';
+import { SANDBOX_PROGRAMS } from '../libs/sandbox/src/programs/catalog.js';
+import { findPrograms, locateProgram } from '../libs/sandbox/src/programs/find-programs.js';
+import { MissingProgramsError } from '../libs/sandbox/src/programs/missing-programs-error.js';
+import { buildIfChanged } from './build.js';
+import { progress } from './progress.js';
+
+async function findNode(): Promise<string> {
+  try {
+    return (await findPrograms(['node'], { progress })).node;
+  } catch (error) {
+    if (!(error instanceof MissingProgramsError)) throw error;
+    // What kept Node away will keep the servers away too. Spare the user a second round.
+    const missing = [...error.missing];
+    for (const name of SANDBOX_PROGRAMS) {
+      if (!(await locateProgram(name))) missing.push({ name, reason: 'not on PATH' });
+    }
+    throw new MissingProgramsError(missing);
+  }
+}
+
+async function build(command: readonly string[]): Promise<void> {
+  for (const { output, problem } of await buildIfChanged(resolve('.'), progress)) {
+    // The linter, the compiler and unit tests are most needed when the code is broken.
+    if (command.some((argument) => resolve(argument) === resolve(output))) throw new Error(problem);
+    progress(problem);
+  }
+}
+
+try {
+  const node = await findNode();
+  await build(process.argv.slice(2));
+  process.stdout.write(node);
+} catch (error) {
+  progress(error instanceof Error ? error.message : String(error));
+  process.exitCode = 1;
+}
