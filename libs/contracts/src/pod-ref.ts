@@ -18,3 +18,5 @@ export const PodRef = z.object({
   version: ResourceVersion,
 });
 export type PodRef = z.infer<typeof PodRef>;
+
+export const traceIdOf = (podUid: string) => podUid.replaceAll('-', '');

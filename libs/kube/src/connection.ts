@@ -37,9 +37,10 @@ export class Connection {
   }
 
   private async authenticate(): Promise<Link> {
-    const options: RequestOptions & { headers: Record<string, string> } = { headers: {} };
+    const headers: Record<string, string> = {};
+    const options: RequestOptions = { headers };
     await this.config.applyToHTTPSOptions(options);
-    const { ca, cert, key, servername, rejectUnauthorized = true, auth, headers } = options;
+    const { ca, cert, key, servername, rejectUnauthorized = true, auth } = options;
     const tls = { ca, cert, key, servername, rejectUnauthorized };
     if (!this.pool || !isDeepStrictEqual(tls, this.pool.tls)) {
       void this.pool?.dispatcher.close();

@@ -1,0 +1,124 @@
+import { connect, type Msg, type NatsConnection } from '@nats-io/transport-node';
+import type { Context, Span } from '@opentelemetry/api';
+import { subjectToken, type Call, type Topic } from '@tender/contracts';
+import type { Logger } from 'pino';
+import { BadMessageError, contextOf, decode, encode, encodeError, headersFor } from './codec.js';
+
+export { AuthorizationError } from '@nats-io/transport-node';
+
+export interface BusAddress {
+  /** One URL, or several with commas between them. */
+  readonly url: string;
+  readonly token?: string;
+}
+
+export interface BusOptions extends BusAddress {
+  readonly schedulerName: string;
+  readonly clientName: string;
+  readonly log: Logger;
+}
+
+/** Typed messages between the services of one scheduler. After the first connection, it reconnects for ever. */
+export class Bus {
+  connected = true;
+  readonly prefix: string;
+
+  private constructor(
+    readonly connection: NatsConnection,
+    readonly options: BusOptions,
+  ) {
+    this.prefix = `tender.${subjectToken(options.schedulerName)}`;
+    void this.followStatus();
+  }
+
+  static async connect(options: BusOptions): Promise<Bus> {
+    const connection = await connect({
+      servers: options.url.split(','),
+      token: options.token,
+      name: options.clientName,
+      timeout: 5000,
+      pingInterval: 5000,
+      maxReconnectAttempts: -1,
+      reconnectTimeWait: 250,
+      ignoreAuthErrorAbort: true,
+      noAsyncTraces: true,
+    });
+    return new Bus(connection, options);
+  }
+
+  subjectOf({ subject }: { subject: string }): string {
+    return `${this.prefix}.${subject}`;
+  }
+
+  /** At most once: every topic has a slower path that heals a lost message. */
+  publish<M>(topic: Topic<M>, message: M): void {
+    this.connection.publish(this.subjectOf(topic), encode(topic.version, message));
+  }
+
+  subscribe<M>(topic: Topic<M>, signal: AbortSignal, handle: (message: M) => void): void {
+    this.listen(topic, signal, (received) => {
+      try {
+        handle(decode(topic.message, topic.version, received));
+      } catch (error) {
+        this.report(received, error);
+      }
+    });
+  }
+
+  async request<M, R>(
+    call: Call<M, R>,
+    message: M,
+    { timeoutMs, span }: { timeoutMs: number; span?: Span },
+  ): Promise<R> {
+    const reply = await this.connection.request(this.subjectOf(call), encode(call.version, message), {
+      timeout: timeoutMs,
+      headers: headersFor(span),
+    });
+    return decode(call.reply, call.version, reply);
+  }
+
+  serve<M, R>(
+    call: Call<M, R>,
+    signal: AbortSignal,
+    handle: (message: M, context: Context) => R | Promise<R>,
+  ): void {
+    const answer = async (received: Msg) => {
+      try {
+        const reply = await handle(decode(call.message, call.version, received), contextOf(received));
+        received.respond(encode(call.version, reply));
+      } catch (error) {
+        this.report(received, error);
+        if (!this.connection.isClosed())
+          received.respond(encodeError(call.version, (error as Error).message));
+      }
+    };
+    this.listen(call, signal, (received) => void answer(received));
+  }
+
+  async close(): Promise<void> {
+    await this.connection.close();
+  }
+
+  report({ subject }: { subject: string }, error: unknown): void {
+    const { log } = this.options;
+    if (error instanceof BadMessageError) log.warn({ subject }, `refused a message: ${error.message}`);
+    else log.error({ subject, err: error }, 'could not handle a message');
+  }
+
+  private listen(topic: { subject: string }, signal: AbortSignal, receive: (message: Msg) => void): void {
+    if (signal.aborted) return;
+    const subscription = this.connection.subscribe(this.subjectOf(topic), {
+      callback: (error, message) => (error ? this.report(topic, error) : receive(message)),
+    });
+    signal.addEventListener('abort', () => subscription.unsubscribe(), { once: true });
+  }
+
+  private async followStatus(): Promise<void> {
+    for await (const { type } of this.connection.status()) {
+      if (type !== 'disconnect' && type !== 'reconnect') continue;
+      this.connected = type === 'reconnect';
+      if (this.connected) this.options.log.info('connected to NATS again');
+      else this.options.log.warn('lost the connection to NATS; trying again');
+    }
+  }
+}

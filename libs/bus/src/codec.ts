@@ -1,0 +1,57 @@
+import { headers, type MsgHdrs } from '@nats-io/transport-node';
+import type { Context, Span } from '@opentelemetry/api';
+import { z } from 'zod';
+import { contextOfTraceParent, traceParentOf } from './trace.js';
+
+const TRACE_HEADER = 'traceparent';
+const MAX_ISSUES_SHOWN = 3;
+
+/** A message that this release cannot read. Sending it again will not help. */
+export class BadMessageError extends Error {}
+
+/** The other side read the request, and refused or failed it. */
+export class RefusedError extends Error {}
+
+const Envelope = z.object({ v: z.int(), body: z.unknown().optional(), error: z.string().optional() });
+
+export const encode = (version: number, body: unknown) => JSON.stringify({ v: version, body });
+export const encodeError = (version: number, error: string) => JSON.stringify({ v: version, error });
+
+export function decode<T>(schema: z.ZodType<T>, version: number, message: { string(): string }): T {
+  const envelope = parse(Envelope, parseJson(message.string()));
+  if (envelope.error !== undefined) throw new RefusedError(envelope.error);
+  if (envelope.v !== version) {
+    throw new BadMessageError(`the message has schema version ${envelope.v}; this release reads ${version}`);
+  }
+  return parse(schema, envelope.body);
+}
+
+export function headersFor(span: Span | undefined): MsgHdrs | undefined {
+  const traceParent = span && traceParentOf(span);
+  if (!traceParent) return undefined;
+  const carrier = headers();
+  carrier.set(TRACE_HEADER, traceParent);
+  return carrier;
+}
+
+export function contextOf(message: { headers?: MsgHdrs }): Context {
+  return contextOfTraceParent(message.headers?.get(TRACE_HEADER));
+}
+
+function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    // The parser's own message quotes the input, which may be anything.
+    throw new BadMessageError('the message is not JSON');
+  }
+}
+
+function parse<T>(schema: z.ZodType<T>, value: unknown): T {
+  const result = schema.safeParse(value);
+  if (result.success) return result.data;
+  const issues = result.error.issues
+    .slice(0, MAX_ISSUES_SHOWN)
+    .map(({ path, message }) => (path.length > 0 ? `${path.join('.')}: ${message}` : message));
+  throw new BadMessageError(`the message is malformed: ${issues.join('; ')}`);
+}

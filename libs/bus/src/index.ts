@@ -1,0 +1,4 @@
+export * from './bus.js';
+export * from './claim-stream.js';
+export { BadMessageError, RefusedError } from './codec.js';
+export * from './trace.js';

@@ -1,0 +1,181 @@
+import { setMaxListeners } from 'node:events';
+import { setGlobalErrorHandler } from '@opentelemetry/core';
+import { PrometheusExporter } from '@opentelemetry/exporter-prometheus';
+import { MeterProvider } from '@opentelemetry/sdk-metrics';
+import { AuthorizationError, Bus, type BusAddress } from '@tender/bus';
+import { messageOf, pause, retryDelayMs, type KubeClient } from '@tender/kube';
+import type { CommonSettings } from './common-settings.js';
+import type { Logger } from './log.js';
+import { observe } from './metrics.js';
+import { serveProbes } from './probes.js';
+import type { Phase, Service, ServiceContext } from './service.js';
+import { aborted } from './signals.js';
+import type { TraceConfig } from './trace-config.js';
+import { Tracing } from './tracing.js';
+
+export interface HostOptions {
+  /** They are stopped in this order, so put each before those that finish its work. */
+  readonly services: readonly Service[];
+  readonly settings: CommonSettings;
+  readonly identity: string;
+  readonly kube: KubeClient;
+  readonly nats: BusAddress;
+  readonly traces: TraceConfig | undefined;
+  readonly log: Logger;
+  readonly signal: AbortSignal;
+  /** Called once, when every service is active or standing by. */
+  readonly onReady: (probesUrl: string) => void;
+}
+
+type Shared = Pick<ServiceContext, 'bus' | 'meter'>;
+
+const TRACE_FLUSH_MS = 2000;
+const TRACE_WARNING_INTERVAL_MS = 60_000;
+
+/** Runs services in this process until the signal aborts or one of them fails. */
+export async function hostServices(options: HostOptions): Promise<void> {
+  // Many loops and requests wait on the same few signals, and each removes its listener.
+  setMaxListeners(0);
+  await new Host(options).run();
+}
+
+class Host {
+  private readonly phases: Map<string, Phase>;
+  private bus?: Bus;
+  private announceReady?: () => void;
+
+  constructor(private readonly options: HostOptions) {
+    this.phases = new Map(options.services.map(({ name }) => [name, 'starting']));
+  }
+
+  async run(): Promise<void> {
+    const { settings, log, signal, onReady } = this.options;
+    const metrics = new PrometheusExporter({
+      preventServerStart: true,
+      withoutScopeInfo: true,
+      withoutTargetInfo: true,
+    });
+    const meter = new MeterProvider({ readers: [metrics] }).getMeter('tender');
+    const probes = await serveProbes({
+      address: settings.httpAddress,
+      port: settings.httpPort,
+      metrics,
+      readiness: () => this.readiness(),
+    });
+    log.info({ url: probes.url }, 'serving /healthz, /readyz and /metrics');
+    this.announceReady = () => onReady(probes.url);
+    this.observeProcess(meter);
+    warnOfLostSpans(log);
+    try {
+      this.bus = await this.connect();
+      if (this.bus && !signal.aborted) await this.runAll({ bus: this.bus, meter });
+    } finally {
+      await this.bus?.close();
+      probes.close();
+    }
+  }
+
+  private async runAll(shared: Shared): Promise<void> {
+    const running = this.options.services.map((service) => {
+      const stop = new AbortController();
+      return { stop, done: this.runOne(service, shared, stop.signal) };
+    });
+    try {
+      await Promise.race([aborted(this.options.signal), ...running.map(({ done }) => done)]);
+    } finally {
+      for (const name of this.phases.keys()) this.phases.set(name, 'stopping');
+      for (const { stop, done } of running) {
+        stop.abort();
+        await done.catch((error: unknown) => this.options.log.debug({ err: error }, 'a service failed'));
+      }
+    }
+  }
+
+  private async runOne(service: Service, shared: Shared, signal: AbortSignal): Promise<void> {
+    const { settings, identity, kube, traces } = this.options;
+    const { name } = service;
+    const tracing = new Tracing(name, traces);
+    const log = this.options.log.child({ service: name });
+    const setPhase = (phase: Phase) => this.setPhase(name, phase);
+    try {
+      await service.run({ ...shared, name, settings, identity, kube, log, tracing, signal, setPhase });
+    } finally {
+      const flushed = tracing
+        .shutdown()
+        .catch((error: unknown) => log.warn(`lost spans: ${messageOf(error)}`));
+      await Promise.race([flushed, pause(TRACE_FLUSH_MS)]);
+    }
+  }
+
+  private setPhase(name: string, phase: Phase): void {
+    if (this.phases.get(name) === 'stopping') return;
+    this.phases.set(name, phase);
+    if (!this.allReady()) return;
+    this.announceReady?.();
+    this.announceReady = undefined;
+  }
+
+  private allReady(): boolean {
+    return this.phases.values().every((phase) => phase === 'active' || phase === 'standby');
+  }
+
+  private async readiness() {
+    const apiProblem = await this.options.kube
+      .get('/version', { signal: AbortSignal.timeout(2000) })
+      .then(() => undefined, messageOf);
+    const lines = [
+      ...this.phases.entries().map(([name, phase]) => `${name}: ${phase}`),
+      `NATS: ${this.bus?.connected ? 'ok' : 'not connected'}`,
+      `API server: ${apiProblem ?? 'ok'}`,
+    ];
+    return { ready: this.allReady() && !!this.bus?.connected && !apiProblem, lines };
+  }
+
+  private async connect(): Promise<Bus | undefined> {
+    const { nats, settings, services, log, signal } = this.options;
+    const clientName = `tender ${services.map(({ name }) => name).join(' ')}`;
+    for (let failures = 1; !signal.aborted; failures++) {
+      try {
+        return await Bus.connect({ ...nats, schedulerName: settings.schedulerName, clientName, log });
+      } catch (error) {
+        const problem = `cannot connect to NATS at ${nats.url}: ${messageOf(error)}`;
+        if (error instanceof AuthorizationError)
+          throw new Error(`${problem}; check --nats-token-file`, { cause: error });
+        log.warn(`${problem}; trying again`);
+        await pause(retryDelayMs(error, failures), signal);
+      }
+    }
+    return undefined;
+  }
+
+  private observeProcess(meter: Shared['meter']): void {
+    observe(meter, this.options.signal, [
+      {
+        name: 'tender_service_active',
+        description: '1 while the service works, 0 while it starts, recovers or stands by',
+        read: (report) =>
+          this.phases.forEach((phase, service) => report(Number(phase === 'active'), { service })),
+      },
+      {
+        name: 'process_resident_memory_bytes',
+        description: 'Resident memory',
+        read: (report) => report(process.memoryUsage.rss()),
+      },
+      {
+        name: 'process_cpu_seconds_total',
+        description: 'User and system CPU time',
+        kind: 'counter',
+        read: (report) => report((process.cpuUsage().user + process.cpuUsage().system) / 1e6),
+      },
+    ]);
+  }
+}
+
+function warnOfLostSpans(log: Logger): void {
+  let warnedAt = -Infinity;
+  setGlobalErrorHandler((error) => {
+    if (performance.now() - warnedAt < TRACE_WARNING_INTERVAL_MS) return;
+    warnedAt = performance.now();
+    log.warn(`cannot export traces: ${messageOf(error)}`);
+  });
+}

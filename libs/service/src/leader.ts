@@ -1,0 +1,117 @@
+import { NAMES, presenceOf } from '@tender/contracts';
+import { epochOf, Lease, LeaseLostError, messageOf, pause } from '@tender/kube';
+import { campaign, type Victory } from './election.js';
+import type { ServiceContext } from './service.js';
+
+/** One spell of leadership. */
+export interface Term {
+  /** Higher than that of every earlier term. */
+  readonly epoch: number;
+  /** False only if there was no earlier term, or the last one recorded a clean stop. */
+  readonly followsUncleanStop: boolean;
+  /** Aborts when the Lease is lost or the term's work has returned. A shutdown alone leaves time to finish. */
+  readonly signal: AbortSignal;
+  /** Unlike the signal, this is right in the first instant after the process was frozen. */
+  holds(): boolean;
+  /** Rereads the Lease, and ends the term if someone else has it. */
+  confirm(): Promise<void>;
+}
+
+/**
+ * Runs `work` whenever this process leads, until shutdown. `work` returns when either signal aborts, or
+ * earlier to ask for a new term. It returns true if it leaves nothing in flight.
+ */
+export async function lead(context: ServiceContext, work: (term: Term) => Promise<boolean>): Promise<void> {
+  const { kube, settings, identity, name, log, signal } = context;
+  const lease = new Lease(kube, {
+    namespace: settings.leaseNamespace,
+    name: `${settings.schedulerName}-${name}`,
+    identity,
+    durationSeconds: Math.ceil(settings.leaseDuration / 1000),
+  });
+  for (let first = true; !signal.aborted; first = false) {
+    context.setPhase('starting');
+    const victory = await campaign(context, lease, first);
+    if (!victory) return;
+    const term = new HeldTerm(lease, victory, context);
+    log.debug({ epoch: term.epoch }, 'took the Lease');
+    context.bus.serve(presenceOf(name), term.signal, () => ({ holder: identity }));
+    context.setPhase('recovering');
+    const clean = await work(term).catch(async (error: unknown) => {
+      if (term.signal.aborted || signal.aborted) return false;
+      await term.end({ release: true, clean: false });
+      throw error;
+    });
+    await term.end({ release: signal.aborted, clean });
+  }
+}
+
+class HeldTerm implements Term {
+  readonly epoch: number;
+  readonly followsUncleanStop: boolean;
+  private readonly ended = new AbortController();
+  readonly signal = this.ended.signal;
+  private readonly renewals: Promise<void>;
+  private record;
+  private renewedAt: number;
+
+  constructor(
+    private readonly lease: Lease,
+    { record, previous, at }: Victory,
+    private readonly context: ServiceContext,
+  ) {
+    this.record = record;
+    this.renewedAt = at;
+    this.epoch = epochOf(record);
+    this.followsUncleanStop =
+      !!previous && previous.metadata.annotations?.[NAMES.cleanStopAnnotation] !== 'true';
+    this.renewals = this.keepRenewing();
+  }
+
+  holds(): boolean {
+    // Two thirds of the duration, as in client-go: we stop well before anyone may take over.
+    const deadlineMs = (this.context.settings.leaseDuration * 2) / 3;
+    if (performance.now() - this.renewedAt > deadlineMs) this.lose('the Lease was not renewed in time');
+    return !this.signal.aborted;
+  }
+
+  async confirm(): Promise<void> {
+    await this.lease.confirm(this.record).catch((error: unknown) => {
+      if (error instanceof LeaseLostError) this.lose(error.message);
+      throw error;
+    });
+  }
+
+  async end({ release, clean }: { release: boolean; clean: boolean }): Promise<void> {
+    this.ended.abort();
+    await this.renewals;
+    if (!release) return;
+    await this.lease
+      .release(this.record, clean)
+      .catch((error: unknown) => this.context.log.warn(`could not release the Lease: ${messageOf(error)}`));
+  }
+
+  private async keepRenewing(): Promise<void> {
+    const intervalMs = Math.min(2000, this.context.settings.leaseDuration / 6);
+    // A renewal may hang past the deadline, so the deadline has a timer of its own.
+    const deadline = setInterval(() => this.holds(), 250);
+    for (await pause(intervalMs, this.signal); this.holds(); await pause(intervalMs, this.signal)) {
+      const sentAt = performance.now();
+      try {
+        this.record = await this.lease.renew(this.record);
+        this.renewedAt = sentAt;
+      } catch (error) {
+        if (error instanceof LeaseLostError) this.lose(error.message);
+        else this.context.log.warn(`could not renew the Lease: ${messageOf(error)}`);
+      }
+    }
+    clearInterval(deadline);
+  }
+
+  private lose(why: string): void {
+    if (this.signal.aborted) return;
+    this.context.log.warn(`no longer the leader: ${why}`);
+    this.context.setPhase('starting');
+    this.ended.abort(new LeaseLostError(why));
+  }
+}

@@ -1,0 +1,44 @@
+import type { Attributes, Meter, ObservableResult } from '@opentelemetry/api';
+import type { EventRecorder } from '@tender/kube';
+
+export const SECONDS_BUCKETS = [
+  0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300,
+];
+
+export interface Reading {
+  readonly name: string;
+  readonly description: string;
+  readonly kind?: 'counter';
+  readonly read: (report: (value: number, labels?: Attributes) => void) => void;
+}
+
+/** Values that are read at each scrape, until the signal aborts. */
+export function observe(meter: Meter, signal: AbortSignal, readings: readonly Reading[]): void {
+  for (const { name, description, kind, read } of readings) {
+    const instrument = kind
+      ? meter.createObservableCounter(name, { description })
+      : meter.createObservableGauge(name, { description });
+    const callback = (result: ObservableResult) => read((value, labels) => result.observe(value, labels));
+    instrument.addCallback(callback);
+    signal.addEventListener('abort', () => instrument.removeCallback(callback), { once: true });
+  }
+}
+
+export function eventReadings(service: string, events: EventRecorder): Reading[] {
+  return [
+    {
+      name: `tender_${service}_events_queued`,
+      description: 'Kubernetes events that are not written yet',
+      read: (report) => report(events.size),
+    },
+    {
+      name: `tender_${service}_events_total`,
+      description: 'Kubernetes events, by outcome',
+      kind: 'counter',
+      read: (report) => {
+        report(events.written, { outcome: 'written' });
+        report(events.dropped, { outcome: 'dropped' });
+      },
+    },
+  ];
+}

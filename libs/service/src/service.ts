@@ -1,0 +1,32 @@
+import type { Meter } from '@opentelemetry/api';
+import type { Bus } from '@tender/bus';
+import type { KubeClient } from '@tender/kube';
+import type { CommonSettings } from './common-settings.js';
+import type { Logger } from './log.js';
+import type { SettingsOf, SettingTable } from './settings.js';
+import type { Tracing } from './tracing.js';
+
+/** A standby is ready too: it could take over, and a rollout must be able to count on it. */
+export type Phase = 'starting' | 'standby' | 'recovering' | 'active' | 'stopping';
+
+export interface ServiceContext<Settings = unknown> {
+  readonly name: string;
+  readonly settings: CommonSettings & Settings;
+  /** Names this process in a Lease, as `PLACE/RUN`. Two live processes never share a place. */
+  readonly identity: string;
+  readonly kube: KubeClient;
+  readonly bus: Bus;
+  readonly log: Logger;
+  readonly meter: Meter;
+  readonly tracing: Tracing;
+  /** Asks the service to stop. */
+  readonly signal: AbortSignal;
+  readonly setPhase: (phase: Phase) => void;
+}
+
+export interface Service<Table extends SettingTable = SettingTable> {
+  readonly name: string;
+  readonly settings: Table;
+  /** Resolves once it has stopped cleanly, after the signal. A rejection ends the process. */
+  run(context: ServiceContext<SettingsOf<Table>>): Promise<void>;
+}

@@ -1,0 +1,59 @@
+import {
+  INVALID_SPAN_CONTEXT,
+  isValidTraceId,
+  ROOT_CONTEXT,
+  trace,
+  type Context,
+  type Span,
+  type SpanOptions,
+  type Tracer,
+} from '@opentelemetry/api';
+import { detectResources, envDetector, resourceFromAttributes } from '@opentelemetry/resources';
+import { RandomIdGenerator, TracerProvider } from '@opentelemetry/sdk-trace';
+import { traceIdOf } from '@tender/contracts';
+import type { TraceConfig } from './trace-config.js';
+
+const NO_SPAN = trace.wrapSpanContext(INVALID_SPAN_CONTEXT);
+
+/** The spans of one service. Without a config, every span is one shared span that records nothing. */
+export class Tracing {
+  private readonly provider?: TracerProvider;
+  private readonly tracer?: Tracer;
+  private chosenTraceId?: string;
+
+  constructor(service: string, config: TraceConfig | undefined) {
+    if (!config) return;
+    const random = new RandomIdGenerator();
+    this.provider = new TracerProvider({
+      resource: resourceFromAttributes({ 'service.name': `tender-${service}` }).merge(
+        detectResources({ detectors: [envDetector] }),
+      ),
+      sampler: config.sampler,
+      spanProcessors: [config.createProcessor()],
+      spanLimits: { linkCountLimit: 1024 },
+      idGenerator: {
+        generateTraceId: () => this.chosenTraceId ?? random.generateTraceId(),
+        generateSpanId: () => random.generateSpanId(),
+      },
+    });
+    this.tracer = this.provider.getTracer('tender');
+  }
+
+  start(name: string, options?: SpanOptions, parent: Context = ROOT_CONTEXT): Span {
+    return this.tracer?.startSpan(name, options, parent) ?? NO_SPAN;
+  }
+
+  /** A span in the pod's own trace. Its id is the pod's UID, so it stays one trace across restarts. */
+  startForPod(uid: string, name: string, options?: SpanOptions, parent?: Context): Span {
+    if (!this.tracer) return NO_SPAN;
+    const traceId = traceIdOf(uid);
+    this.chosenTraceId = isValidTraceId(traceId) ? traceId : undefined;
+    const span = this.start(name, options, parent);
+    this.chosenTraceId = undefined;
+    return span;
+  }
+
+  async shutdown(): Promise<void> {
+    await this.provider?.shutdown();
+  }
+}
