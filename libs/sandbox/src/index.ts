@@ -1,0 +1,10 @@
+export { startControlPlane, type ControlPlane, type ControlPlaneOptions } from './launch/control-plane.js';
+export { startJaeger, type Jaeger } from './launch/jaeger.js';
+export { startNats, type Nats } from './launch/nats.js';
+export { SANDBOX_PROGRAMS, type ProgramName } from './programs/catalog.js';
+export { findPrograms, type FindOptions, type Progress } from './programs/find-programs.js';
+export { MissingProgramsError } from './programs/missing-programs-error.js';
+export { FolderInUseError } from './servers/folder-lock.js';
+export { Servers, type ServerSpec, type ServersOptions } from './servers/servers.js';
+export { SIMULATED_LABEL, SIMULATED_NODES } from './simulation/nodes.js';
+export { simulateNodes, type SimulationOptions } from './simulation/simulate-nodes.js';

@@ -1,0 +1,91 @@
+import { generateKeyPairSync } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { LOOPBACK } from '../servers/ports.js';
+import { writePrivateFile } from '../servers/private-files.js';
+import type { Servers } from '../servers/servers.js';
+import { credentialFile } from './tokens.js';
+
+const DAY_MS = 24 * 60 * 60 * 1000;
+const VALID_DAYS = 3650;
+const SAN_DNS = 2;
+const SAN_IP = 7;
+
+export interface KeyPairFiles {
+  readonly certFile: string;
+  readonly keyFile: string;
+}
+
+export interface Certificates {
+  readonly caFile: string;
+  readonly apiServer: KeyPairFiles;
+  readonly etcd: KeyPairFiles;
+  readonly etcdClient: KeyPairFiles;
+  readonly serviceAccountKeyFile: string;
+}
+
+/** The control plane's keys and certificates, made on first use. */
+export async function lastingCertificates(servers: Servers): Promise<Certificates> {
+  const pair = (name: string) => ({
+    certFile: credentialFile(servers, `${name}.crt`),
+    keyFile: credentialFile(servers, `${name}.key`),
+  });
+  const files = {
+    caFile: credentialFile(servers, 'ca.crt'),
+    apiServer: pair('kube-apiserver'),
+    etcd: pair('etcd'),
+    etcdClient: pair('etcd-client'),
+    serviceAccountKeyFile: credentialFile(servers, 'service-accounts.key'),
+  };
+  if (!existsSync(files.caFile)) await generateAll(files);
+  return files;
+}
+
+async function generateAll(files: Certificates): Promise<void> {
+  // Only a folder's first start needs this library, so only that one pays for loading it.
+  const { generate } = await import('selfsigned');
+  const common = {
+    keyType: 'ec',
+    algorithm: 'sha256',
+    notBeforeDate: new Date(Date.now() - DAY_MS),
+    notAfterDate: new Date(Date.now() + VALID_DAYS * DAY_MS),
+  } as const;
+  // The authority's key is never stored, so no further certificate can be made to reach etcd.
+  const ca = await generate([{ name: 'commonName', value: 'tender-sandbox-ca' }], {
+    ...common,
+    extensions: [
+      { name: 'basicConstraints', cA: true, critical: true },
+      { name: 'keyUsage', keyCertSign: true, critical: true },
+    ],
+  });
+
+  const issue = async (to: KeyPairFiles, name: string, uses: { serverAuth?: true; clientAuth?: true }) => {
+    const issued = await generate([{ name: 'commonName', value: name }], {
+      ...common,
+      ca: { key: ca.private, cert: ca.cert },
+      extensions: [
+        { name: 'keyUsage', digitalSignature: true, critical: true },
+        { name: 'extKeyUsage', ...uses },
+        {
+          name: 'subjectAltName',
+          altNames: [
+            { type: SAN_IP, ip: LOOPBACK },
+            { type: SAN_DNS, value: 'localhost' },
+          ],
+        },
+      ],
+    });
+    writePrivateFile(to.certFile, issued.cert);
+    writePrivateFile(to.keyFile, issued.private);
+  };
+  await issue(files.apiServer, 'kube-apiserver', { serverAuth: true });
+  await issue(files.etcd, 'etcd', { serverAuth: true, clientAuth: true });
+  await issue(files.etcdClient, 'etcd-client', { clientAuth: true });
+
+  const { privateKey } = generateKeyPairSync('ec', { namedCurve: 'P-256' });
+  writePrivateFile(
+    files.serviceAccountKeyFile,
+    privateKey.export({ type: 'sec1', format: 'pem' }).toString(),
+  );
+  // Written last, because it marks the set as whole.
+  writePrivateFile(files.caFile, ca.cert);
+}

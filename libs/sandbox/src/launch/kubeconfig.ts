@@ -1,0 +1,24 @@
+import { readFileSync } from 'node:fs';
+import { writeJsonFile } from '../servers/private-files.js';
+
+const NAME = 'tender-sandbox';
+
+export interface Access {
+  readonly server: string;
+  readonly token: string;
+  readonly caFile: string;
+}
+
+/** Writes a kubeconfig that refers to no other file, so that it can be copied. JSON is valid YAML. */
+export function writeKubeconfig(path: string, { server, token, caFile }: Access): string {
+  return writeJsonFile(path, {
+    apiVersion: 'v1',
+    kind: 'Config',
+    clusters: [
+      { name: NAME, cluster: { server, 'certificate-authority-data': readFileSync(caFile, 'base64') } },
+    ],
+    users: [{ name: NAME, user: { token } }],
+    contexts: [{ name: NAME, context: { cluster: NAME, user: NAME } }],
+    'current-context': NAME,
+  });
+}

@@ -1,0 +1,16 @@
+import { randomBytes } from 'node:crypto';
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { writePrivateFile } from '../servers/private-files.js';
+import type { Servers } from '../servers/servers.js';
+
+export function credentialFile(servers: Servers, name: string): string {
+  return join(servers.folder('credentials'), name);
+}
+
+/** A random token that stays the same for the life of the data folder. */
+export function lastingToken(servers: Servers, name: string): string {
+  const file = credentialFile(servers, `${name}.token`);
+  if (!existsSync(file)) writePrivateFile(file, randomBytes(32).toString('hex'));
+  return readFileSync(file, 'utf8');
+}

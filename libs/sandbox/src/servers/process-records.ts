@@ -1,0 +1,24 @@
+import { join } from 'node:path';
+import * as z from 'zod';
+import { readJsonFile, writeJsonFile } from './private-files.js';
+import { endGroup, isRunning } from './process-identity.js';
+import { STOP_GRACE_MS, type ServerProcess } from './server-process.js';
+
+// Signalling group 0 or 1 would reach far more than one server.
+const records = z.array(z.object({ name: z.string(), pid: z.int().min(2), birth: z.string() }));
+const recordsFile = (dataDir: string) => join(dataDir, 'processes.json');
+
+/** Notes the running servers, in the order of their start, for a successor to end if we are killed. */
+export function recordProcesses(dataDir: string, servers: readonly ServerProcess[]): void {
+  const known = servers.flatMap(({ name, identity }) => (identity ? [{ name, ...identity }] : []));
+  writeJsonFile(recordsFile(dataDir), known);
+}
+
+/** The caller must hold the folder's lock, which shows that whoever started these is dead. */
+export async function endRecordedProcesses(dataDir: string, progress: (line: string) => void): Promise<void> {
+  for (const record of (readJsonFile(recordsFile(dataDir), records) ?? []).reverse()) {
+    if (!isRunning(record)) continue;
+    progress(`Stopping ${record.name}, left by an earlier Tender`);
+    await endGroup(record, 'SIGTERM', STOP_GRACE_MS);
+  }
+}

@@ -1,0 +1,142 @@
+import { join, resolve } from 'node:path';
+import type { ProgramName } from '../programs/catalog.js';
+import { findPrograms, type Progress } from '../programs/find-programs.js';
+import { waitUntil } from '../wait-until.js';
+import { recordFormat, refuseNewerFormat } from './data-format.js';
+import { lockFolder } from './folder-lock.js';
+import { Ports } from './ports.js';
+import { makePrivateFolder } from './private-files.js';
+import { signalGroup } from './process-identity.js';
+import { endRecordedProcesses, recordProcesses } from './process-records.js';
+import { ServerProcess, type Command } from './server-process.js';
+
+const READY_WITHIN_MS = 120_000;
+
+export interface ServersOptions {
+  readonly progress?: Progress;
+  /** Ignores the usual ports. Sandboxes that start at the same moment would all find those free. */
+  readonly randomPorts?: boolean;
+}
+
+export interface ServerSpec extends Command {
+  readonly name: string;
+  /** Throws until the server answers. Without it, the server counts as started at once. */
+  readonly checkReady?: () => Promise<unknown>;
+}
+
+/** The servers of one data folder: their lock, ports, processes and logs. */
+export class Servers {
+  /** Resolves when a server that had become ready exits unasked. It never rejects. */
+  readonly failed: Promise<Error>;
+  readonly progress: Progress;
+  private readonly failure = Promise.withResolvers<Error>();
+  private readonly closing = new AbortController();
+  private closed?: Promise<void>;
+  /** In the order of their start. */
+  private readonly running = new Map<string, ServerProcess>();
+  private readonly ports: Ports;
+
+  /** Takes the folder's lock, and ends any servers that a killed predecessor left. */
+  static async open(folder: string, options: ServersOptions = {}): Promise<Servers> {
+    const dataDir = makePrivateFolder(resolve(folder));
+    refuseNewerFormat(dataDir);
+    const unlock = lockFolder(dataDir);
+    try {
+      recordFormat(dataDir);
+      await endRecordedProcesses(dataDir, (line) => options.progress?.(line));
+      return new Servers(dataDir, options, unlock);
+    } catch (error) {
+      unlock();
+      throw error;
+    }
+  }
+
+  private constructor(
+    readonly dataDir: string,
+    private readonly options: ServersOptions,
+    private readonly unlock: () => void,
+  ) {
+    this.failed = this.failure.promise;
+    this.progress = options.progress ?? (() => undefined);
+    this.ports = new Ports(join(dataDir, 'ports.json'));
+    process.once('exit', this.killAll);
+  }
+
+  get pids(): Record<string, number> {
+    const servers = [...this.running.values()];
+    return Object.fromEntries(
+      servers.flatMap(({ name, identity }) => (identity ? [[name, identity.pid]] : [])),
+    );
+  }
+
+  /** The usual port or a free one. A name keeps its port across restarts, unless something else takes it. */
+  port(name: string, usual?: number): Promise<number> {
+    return this.ports.get(name, this.options.randomPorts ? undefined : usual);
+  }
+
+  /** A folder inside the data folder that only its owner can enter. */
+  folder(name: string): string {
+    return makePrivateFolder(join(this.dataDir, name));
+  }
+
+  /** Like `findPrograms`, but `stop()` interrupts it. */
+  programs<Name extends ProgramName>(names: readonly Name[]): Promise<Record<Name, string>> {
+    return findPrograms(names, { progress: this.progress, signal: this.closing.signal });
+  }
+
+  /** Starts the server, unless one of that name is running, and waits until it is ready. */
+  async start(spec: ServerSpec): Promise<void> {
+    this.closing.signal.throwIfAborted();
+    if (this.running.has(spec.name)) return;
+    this.progress(`Starting ${spec.name}`);
+    const server = new ServerProcess(spec.name, spec, join(this.folder('logs'), `${spec.name}.log`));
+    this.running.set(spec.name, server);
+    recordProcesses(this.dataDir, [...this.running.values()]);
+    void server.ended.then(() => this.running.delete(spec.name));
+
+    if (spec.checkReady) await this.awaitReady(server, spec.checkReady);
+    void server.ended.then((how) => {
+      if (!server.stopRequested) this.failure.resolve(server.failure(how));
+    });
+  }
+
+  /**
+   * Stops one server, which may be started again. With no name, stops all in reverse order and releases
+   * the folder, for good. A server that outlasts the signal by a few seconds is killed.
+   */
+  async stop(name?: string, signal: NodeJS.Signals = 'SIGTERM'): Promise<void> {
+    await (name === undefined ? (this.closed ??= this.close(signal)) : this.running.get(name)?.stop(signal));
+  }
+
+  private async close(signal: NodeJS.Signals): Promise<void> {
+    this.closing.abort(new Error('the servers have been stopped'));
+    for (const server of [...this.running.values()].reverse()) await server.stop(signal);
+    process.off('exit', this.killAll);
+    this.unlock();
+  }
+
+  private async awaitReady(server: ServerProcess, check: () => Promise<unknown>): Promise<void> {
+    let ending: string | undefined;
+    void server.ended.then((how) => (ending = how));
+    let problem = '';
+    const ready = await waitUntil(async () => {
+      this.closing.signal.throwIfAborted();
+      if (ending) throw server.failure(`${ending} while starting`);
+      try {
+        await check();
+        return true;
+      } catch (error) {
+        problem = (error as Error).message;
+        return false;
+      }
+    }, READY_WITHIN_MS);
+    if (ready) return;
+    await server.stop('SIGKILL');
+    throw server.failure(`was not ready within ${READY_WITHIN_MS / 1000} s (${problem})`);
+  }
+
+  /** For an exit that skipped `stop`, such as an uncaught error. Nothing can be awaited by then. */
+  private readonly killAll = (): void => {
+    for (const { identity } of this.running.values()) if (identity) signalGroup(identity, 'SIGKILL');
+  };
+}
