@@ -1,0 +1,98 @@
+import type { V1ObjectMeta, V1Pod, V1PodSpec, V1PodStatus } from '@kubernetes/client-node';
+import { expect, test } from 'vitest';
+import { nextStep, RUN_TIME_MS } from './pod-lifecycle.js';
+
+const now = new Date('2030-01-01T00:00:00Z');
+const addresses = { hostIP: '198.18.0.1', podIP: '198.19.0.7' };
+const job = { restartPolicy: 'Never' };
+const deleted = { deletionTimestamp: now, deletionGracePeriodSeconds: 30 };
+
+function pod(status: V1PodStatus, spec: Partial<V1PodSpec> = {}, metadata: V1ObjectMeta = {}): V1Pod {
+  return { metadata, spec: { restartPolicy: 'Always', containers: [{ name: 'main' }], ...spec }, status };
+}
+
+function runningFor(ms: number, overrides: Record<string, string> = {}): V1PodStatus {
+  const conditions = {
+    PodReadyToStartContainers: 'True',
+    Initialized: 'True',
+    ContainersReady: 'True',
+    Ready: 'True',
+  };
+  return {
+    phase: 'Running',
+    startTime: new Date(now.getTime() - ms),
+    conditions: Object.entries({ ...conditions, ...overrides }).map(([type, status]) => ({ type, status })),
+  };
+}
+
+const reports = (status: object) => ({ kind: 'report', status });
+const gated = { readinessGates: [{ conditionType: 'example.com/gate' }] };
+
+test.each<{ name: string; pod: V1Pod; step: object }>([
+  {
+    name: 'a new pod runs',
+    pod: pod({ phase: 'Pending' }),
+    step: reports({ phase: 'Running', ...addresses, containerStatuses: [{ name: 'main', ready: true }] }),
+  },
+  {
+    name: "a pod on the host's network has the host's address",
+    pod: pod({}, { hostNetwork: true }),
+    step: reports({ podIP: addresses.hostIP }),
+  },
+  {
+    name: 'an init container ends, and a sidecar runs on',
+    pod: pod({}, { initContainers: [{ name: 'init' }, { name: 'sidecar', restartPolicy: 'Always' }] }),
+    step: reports({
+      initContainerStatuses: [{ state: { terminated: { exitCode: 0 } } }, { state: { running: {} } }],
+    }),
+  },
+  { name: 'a running pod is not written again', pod: pod(runningFor(RUN_TIME_MS)), step: { kind: 'rest' } },
+  {
+    name: 'a pod marked unready during a silence becomes ready again',
+    pod: pod(runningFor(0, { Ready: 'False' })),
+    step: reports({ conditions: [{ type: 'Ready', status: 'True' }] }),
+  },
+  {
+    name: 'a closed readiness gate keeps a pod unready',
+    pod: pod(runningFor(0, { Ready: 'False' }), gated),
+    step: { kind: 'rest' },
+  },
+  {
+    name: 'an opened readiness gate makes it ready',
+    pod: pod(runningFor(0, { Ready: 'False', 'example.com/gate': 'True' }), gated),
+    step: reports({ conditions: [{ type: 'Ready', status: 'True' }] }),
+  },
+  {
+    name: "a Job's pod runs its time",
+    pod: pod(runningFor(RUN_TIME_MS - 5), job),
+    step: { kind: 'wait', ms: 5 },
+  },
+  {
+    name: "a Job's pod then succeeds",
+    pod: pod(runningFor(RUN_TIME_MS), job),
+    step: reports({ phase: 'Succeeded' }),
+  },
+  { name: 'a finished pod stays finished', pod: pod({ phase: 'Failed' }, job), step: { kind: 'rest' } },
+  {
+    name: 'a deleted pod stops first',
+    pod: pod(runningFor(0), {}, deleted),
+    step: reports({ phase: 'Succeeded' }),
+  },
+  {
+    name: "a Job's deleted pod fails",
+    pod: pod(runningFor(0), job, deleted),
+    step: reports({ phase: 'Failed' }),
+  },
+  {
+    name: 'a deleted pod that has stopped goes',
+    pod: pod({ phase: 'Failed' }, job, deleted),
+    step: { kind: 'delete' },
+  },
+  {
+    name: 'a pod that only a finalizer holds is not deleted again',
+    pod: pod({ phase: 'Failed' }, job, { ...deleted, deletionGracePeriodSeconds: 0 }),
+    step: { kind: 'rest' },
+  },
+])('$name', ({ pod, step }) => {
+  expect(nextStep(pod, addresses, now)).toMatchObject(step);
+});

@@ -1,0 +1,22 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { onTestFinished } from 'vitest';
+import { Servers, type ServersOptions } from './servers/servers.js';
+
+/** Its name has a space, so every test shows that such paths work. It goes when the test ends. */
+export function temporaryFolder(): string {
+  const folder = mkdtempSync(join(tmpdir(), 'tender test '));
+  onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
+  return folder;
+}
+
+/** They stop when the test ends. */
+export async function openServers(
+  dataDir = temporaryFolder(),
+  options: ServersOptions = {},
+): Promise<Servers> {
+  const servers = await Servers.open(dataDir, { randomPorts: true, ...options });
+  onTestFinished(() => servers.stop());
+  return servers;
+}
