@@ -1,3 +1,4 @@
+import { addAbortListener } from 'node:events';
 import { connect, type Msg, type NatsConnection } from '@nats-io/transport-node';
 import type { Context, Span } from '@opentelemetry/api';
 import { subjectToken, type Call, type Topic } from '@tender/contracts';
@@ -16,6 +17,12 @@ export interface BusOptions extends BusAddress {
   readonly schedulerName: string;
   readonly clientName: string;
   readonly log: Logger;
+}
+
+export interface RequestOptions {
+  readonly timeoutMs: number;
+  readonly span?: Span;
+  readonly signal?: AbortSignal;
 }
 
 /** Typed messages between the services of one scheduler. After the first connection, it reconnects for ever. */
@@ -65,16 +72,18 @@ export class Bus {
     });
   }
 
-  async request<M, R>(
-    call: Call<M, R>,
-    message: M,
-    { timeoutMs, span }: { timeoutMs: number; span?: Span },
-  ): Promise<R> {
-    const reply = await this.connection.request(this.subjectOf(call), encode(call.version, message), {
+  async request<M, R>(call: Call<M, R>, message: M, { timeoutMs, span, signal }: RequestOptions): Promise<R> {
+    const reply = this.connection.request(this.subjectOf(call), encode(call.version, message), {
       timeout: timeoutMs,
       headers: headersFor(span),
     });
-    return decode(call.reply, call.version, reply);
+    const abandoned = Promise.withResolvers<never>();
+    const listener = signal && addAbortListener(signal, () => abandoned.reject(signal.reason));
+    try {
+      return decode(call.reply, call.version, await Promise.race([reply, abandoned.promise]));
+    } finally {
+      listener?.[Symbol.dispose]();
+    }
   }
 
   serve<M, R>(

@@ -6,3 +6,4 @@ export * from './names.js';
 export * from './pod-ref.js';
 export * from './pod-state.js';
 export * from './presence.js';
+export * from './turn.js';

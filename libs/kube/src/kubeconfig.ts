@@ -15,13 +15,6 @@ export function loadKubeconfig(file: string): KubeConfig {
   return config;
 }
 
-/** The service account of the pod that this process runs in. */
-export function loadInCluster(): KubeConfig {
-  const config = new KubeConfig();
-  config.loadFromCluster();
-  return config;
-}
-
 function checkContext(config: KubeConfig): void {
   const name = config.getCurrentContext();
   if (!name) throw new Error('it has no current-context');

@@ -1,0 +1,40 @@
+import { EventRecorder } from '@tender/kube';
+import { eventReadings, integer, observe, type Service, type SettingTable } from '@tender/service';
+import { Binder } from './binder.js';
+import { takeOrders } from './intake.js';
+import { Slots } from './slots.js';
+
+const EVENT_FLUSH_MS = 10_000;
+
+const SETTINGS = {
+  bindConcurrency: {
+    value: 'n',
+    description: 'how many Bindings one binder posts at once',
+    schema: integer(1, 1024),
+    default: '32',
+  },
+} satisfies SettingTable;
+
+export const binderService: Service<typeof SETTINGS> = {
+  name: 'binder',
+  settings: SETTINGS,
+  async run(context) {
+    const { kube, log, meter, settings, signal } = context;
+    const slots = new Slots(settings.bindConcurrency);
+    const events = new EventRecorder(kube, {
+      controller: settings.schedulerName,
+      log,
+      shouldYield: () => slots.busy,
+    });
+    observe(meter, signal, eventReadings('binder', events));
+    const abandon = new AbortController();
+    const binder = new Binder(context, slots, events, abandon.signal);
+    context.setPhase('active');
+    await takeOrders(context, {
+      handle: (delivery) => binder.carryOut(delivery),
+      available: () => slots.available(),
+    });
+    abandon.abort();
+    await events.close(EVENT_FLUSH_MS);
+  },
+};

@@ -1,0 +1,46 @@
+import { ACK_WAIT_MS, ClaimStream, type Delivery } from '@tender/bus';
+import { RECOVERED } from '@tender/contracts';
+import { messageOf, pause } from '@tender/kube';
+import { every, type ServiceContext } from '@tender/service';
+
+const REOPEN_MS = 500;
+const FINISH_MS = 3000;
+
+export interface IntakeOptions {
+  readonly handle: (delivery: Delivery) => Promise<void>;
+  /** Resolves when there is room for another order. */
+  readonly available: () => Promise<void>;
+}
+
+/** Takes orders from the stream of whichever epoch is current, until shutdown. */
+export async function takeOrders(
+  { bus, log, signal }: ServiceContext,
+  { handle, available }: IntakeOptions,
+): Promise<void> {
+  const stream = new ClaimStream(bus);
+  const underWay = new Map<Delivery, Promise<void>>();
+  every(ACK_WAIT_MS / 3, signal, () => underWay.forEach((_done, delivery) => delivery.stillWorking()));
+
+  // A pull from a stream that was recreated would sit unanswered until it expires.
+  let epoch = new AbortController();
+  bus.subscribe(RECOVERED, signal, () => epoch.abort());
+  signal.addEventListener('abort', () => epoch.abort());
+
+  while (!signal.aborted) {
+    epoch = new AbortController();
+    try {
+      for await (const delivery of stream.deliveries(epoch.signal)) {
+        const done = handle(delivery).then(() => {
+          underWay.delete(delivery);
+          if (!signal.aborted) delivery.done();
+        });
+        underWay.set(delivery, done);
+        await available();
+      }
+    } catch (error) {
+      log.debug(`no stream of claims: ${messageOf(error)}`);
+    }
+    await pause(REOPEN_MS, epoch.signal);
+  }
+  await Promise.race([Promise.all(underWay.values()), pause(FINISH_MS)]);
+}

@@ -1,0 +1,44 @@
+import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { messageOf } from '@tender/kube';
+import { z } from 'zod';
+
+const FILE = 'tender.json';
+
+/** How other commands reach the Tender that `tender up` last ran in a folder. */
+const LocalTender = z.object({
+  format: z.literal(1),
+  schedulerName: z.string(),
+  leaseNamespace: z.string(),
+  kubeconfig: z.string(),
+  nats: z.object({ url: z.string(), token: z.string().optional() }),
+  jaeger: z.object({ uiUrl: z.string(), zipkinUrl: z.string() }).optional(),
+});
+export type LocalTender = z.infer<typeof LocalTender>;
+
+export function dataDirOf({ dataDir }: { dataDir: string | undefined }): string {
+  return resolve(dataDir ?? join(process.env.XDG_DATA_HOME || join(homedir(), '.local', 'share'), 'tender'));
+}
+
+export function recordLocalTender(dataDir: string, local: Omit<LocalTender, 'format'>): void {
+  const file = join(dataDir, FILE);
+  writeFileSync(`${file}.new`, JSON.stringify({ format: 1, ...local }, null, 2), { mode: 0o600 });
+  renameSync(`${file}.new`, file);
+}
+
+export function findLocalTender(dataDir: string): LocalTender | undefined {
+  const file = join(dataDir, FILE);
+  if (!existsSync(file)) return undefined;
+  try {
+    return LocalTender.parse(JSON.parse(readFileSync(file, 'utf8')));
+  } catch (error) {
+    // A parser's message may quote the file, which holds a token.
+    const why =
+      error instanceof SyntaxError || error instanceof z.ZodError
+        ? 'it is damaged, or from a newer Tender'
+        : messageOf(error);
+    // eslint-disable-next-line preserve-caught-error
+    throw new Error(`cannot read ${file}: ${why}`);
+  }
+}

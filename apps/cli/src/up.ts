@@ -1,0 +1,109 @@
+import { hash, randomUUID } from 'node:crypto';
+import { realpathSync } from 'node:fs';
+import { hostname } from 'node:os';
+import { resolve } from 'node:path';
+import type { BusAddress } from '@tender/bus';
+import { messageOf, type KubeClient } from '@tender/kube';
+import { Servers, simulateNodes, startControlPlane, startJaeger, startNats } from '@tender/sandbox';
+import {
+  aborted,
+  createLogger,
+  hostServices,
+  readSettings,
+  readTraceConfig,
+  shutdownSignal,
+  type CommonSettings,
+  type Logger,
+} from '@tender/service';
+import { clientFor, namedBus } from './connect.js';
+import { dataDirOf, recordLocalTender } from './data-dir.js';
+import type { Flags } from './flags.js';
+import { SERVICE_SETTINGS, SERVICES } from './services.js';
+import { welcome } from './welcome.js';
+
+const USUAL_HTTP_PORT = 9470;
+
+/** `tender up`: every service in one process, with the servers that the flags do not name. */
+export async function up(flags: Flags): Promise<void> {
+  const settings = readSettings(SERVICE_SETTINGS, flags, process.env);
+  // Whatever is wrong with the user's input is said before any server starts.
+  readTraceConfig(process.env);
+  const bus = namedBus(settings);
+  if (settings.kubeconfig) await checkAccess(clientFor(settings.kubeconfig));
+
+  const shutdown = shutdownSignal();
+  const servers = await Servers.open(dataDirOf(settings), { progress: (line) => console.error(line) });
+  const failed = new AbortController();
+  void servers.failed.then((error) => failed.abort(error));
+  const signal = AbortSignal.any([shutdown, failed.signal]);
+  const log = createLogger(settings.logLevel);
+  try {
+    const local = await Promise.race([startServers(servers, settings, bus, log, signal), aborted(signal)]);
+    if (local) await schedule(servers, settings, local, log, signal);
+  } catch (error) {
+    if (!signal.aborted) throw error;
+  } finally {
+    await servers.stop();
+  }
+  if (!shutdown.aborted) failed.signal.throwIfAborted();
+}
+
+async function checkAccess(kube: KubeClient): Promise<void> {
+  try {
+    await kube.get('/api/v1/nodes', { query: { limit: 1 }, signal: AbortSignal.timeout(15_000) });
+  } catch (error) {
+    throw new Error(`cannot use the API server at ${kube.server}: ${messageOf(error)}`, { cause: error });
+  } finally {
+    await kube.close();
+  }
+}
+
+async function startServers(
+  servers: Servers,
+  settings: CommonSettings,
+  bus: BusAddress | undefined,
+  log: Logger,
+  signal: AbortSignal,
+) {
+  if (settings.kubeconfig)
+    return { kubeconfig: resolve(settings.kubeconfig), nats: bus ?? (await startNats(servers)) };
+  // One request, so that one message names everything that is missing.
+  const { kubectl } = await servers.programs([
+    'etcd',
+    'kube-apiserver',
+    'kube-controller-manager',
+    'kubectl',
+    ...(bus ? [] : (['nats-server'] as const)),
+  ]);
+  const [{ kubeconfig }, nats, jaeger] = await Promise.all([
+    startControlPlane(servers, { controllerManager: true }),
+    bus ?? startNats(servers),
+    startJaeger(servers),
+  ]);
+  await simulateNodes(clientFor(kubeconfig), { log: log.child({ service: 'sandbox' }), signal });
+  return { kubeconfig, nats, jaeger, sandbox: { kubeconfig, kubectl, jaeger } };
+}
+
+async function schedule(
+  servers: Servers,
+  settings: CommonSettings,
+  { kubeconfig, nats, jaeger, sandbox }: Awaited<ReturnType<typeof startServers>>,
+  log: Logger,
+  signal: AbortSignal,
+): Promise<void> {
+  const { schedulerName, leaseNamespace } = settings;
+  recordLocalTender(servers.dataDir, { schedulerName, leaseNamespace, kubeconfig, nats, jaeger });
+  // We hold the folder's lock, so an earlier run in this folder is dead and can be succeeded at once.
+  const place = `${hostname()}_${hash('sha256', realpathSync(servers.dataDir)).slice(0, 12)}`;
+  await hostServices({
+    services: SERVICES,
+    settings: { ...settings, httpPort: settings.httpPort ?? (await servers.port('http', USUAL_HTTP_PORT)) },
+    identity: `${place}/${randomUUID().slice(0, 8)}`,
+    kube: clientFor(kubeconfig),
+    nats,
+    traces: readTraceConfig(process.env, jaeger?.zipkinUrl),
+    log,
+    signal,
+    onReady: (probesUrl) => console.log(welcome(schedulerName, probesUrl, sandbox)),
+  });
+}

@@ -1,0 +1,87 @@
+import { ClaimStream } from '@tender/bus';
+import { MATCH, RECOVERED } from '@tender/contracts';
+import { fencePod, messageOf } from '@tender/kube';
+import { aborted, aboutPod, Bell, every, observe, type Term } from '@tender/service';
+import { Ledger } from './ledger.js';
+import { MatchDesk } from './match-desk.js';
+import { Outbox } from './outbox.js';
+import { Recovery } from './recovery.js';
+import type { OffersContext } from './settings.js';
+import { sendWakes } from './waker.js';
+import { startWatches } from './watches.js';
+
+const STUCK_CHECK_MS = 500;
+const MAX_FENCES_AT_ONCE = 128;
+/** How long a shutdown waits for open claims, to spare the successor the fencing. */
+const DRAIN_MS = 2000;
+
+/** One term of the offers service: recover, then match. It returns true after a clean stop. */
+export async function serveTerm(context: OffersContext, term: Term): Promise<boolean> {
+  const { bus, log, settings } = context;
+  const ledger = new Ledger({
+    schedulerName: settings.schedulerName,
+    policy: { pool: settings.nodeSelector },
+    claimTimeoutMs: settings.claimTimeout,
+  });
+  const changed = new Bell();
+  const stream = new ClaimStream(bus);
+  await new Recovery(context, term, stream).run(() =>
+    startWatches(context, ledger, term.signal, () => changed.ring()),
+  );
+  log.info({ epoch: term.epoch, nodes: ledger.cluster.nodes.size }, 'recovered');
+
+  const serving = AbortSignal.any([context.signal, term.signal]);
+  const outbox = new Outbox(stream, term.epoch, log, term.signal);
+  const desk = new MatchDesk(context, term, ledger, outbox, changed);
+  bus.serve(MATCH, serving, async (request, parent) => ({
+    verdicts: await desk.answer(request, parent).finally(() => changed.ring()),
+  }));
+  fenceStuckClaims(context, ledger, term.signal);
+  observeLedger(context, ledger, term.signal);
+  bus.publish(RECOVERED, { epoch: term.epoch });
+  context.setPhase('active');
+
+  await Promise.race([aborted(serving), outbox.streamLost(), sendWakes(bus, ledger, changed, serving)]);
+  if (!context.signal.aborted) return false;
+  const until = performance.now() + DRAIN_MS;
+  while (ledger.openClaims > 0 && term.holds() && performance.now() < until)
+    await changed.wait(100, term.signal);
+  return ledger.openClaims === 0;
+}
+
+function fenceStuckClaims({ kube, log, meter }: OffersContext, ledger: Ledger, signal: AbortSignal): void {
+  const fences = meter.createCounter('tender_offers_stuck_claims_total', {
+    description: 'Claims that were fenced at their deadline',
+  });
+  let underWay = 0;
+  every(STUCK_CHECK_MS, signal, () => {
+    for (const { pod, reason } of ledger.takeStuckClaims(MAX_FENCES_AT_ONCE - underWay, performance.now())) {
+      log.warn(aboutPod(pod), `fencing a stuck claim: ${reason}`);
+      fences.add(1);
+      underWay++;
+      void fencePod(kube, pod, { reason, signal })
+        .catch((error: unknown) => log.warn(aboutPod(pod), `could not fence: ${messageOf(error)}`))
+        .finally(() => underWay--);
+    }
+  });
+}
+
+function observeLedger({ meter }: OffersContext, ledger: Ledger, signal: AbortSignal): void {
+  observe(meter, signal, [
+    {
+      name: 'tender_offers_nodes',
+      description: 'Nodes in the ledger',
+      read: (report) => report(ledger.cluster.nodes.size),
+    },
+    {
+      name: 'tender_offers_open_claims',
+      description: 'Claims that are not yet bound',
+      read: (report) => report(ledger.openClaims),
+    },
+    {
+      name: 'tender_offers_waiting_pods',
+      description: 'Pods that fit nowhere',
+      read: (report) => report(ledger.waiting.size),
+    },
+  ]);
+}

@@ -1,0 +1,88 @@
+import { conditionOf, refOf, type Pod, type PodRef } from '@tender/contracts';
+import {
+  messageOf,
+  patchPodStatus,
+  waitingCondition,
+  WorkQueue,
+  type EventRecorder,
+  type KubeClient,
+} from '@tender/kube';
+import type { Logger } from '@tender/service';
+
+/** Few, so that a crowd of pods that cannot fit leaves the API server to those that can. */
+const WRITERS = 4;
+
+interface Report {
+  pod: PodRef;
+  generation: number | undefined;
+  /** The reason for waiting that the pod shows now. */
+  shown: string | undefined;
+  /** The one that it should show. Nothing means that it is not known to wait. */
+  wanted?: string;
+}
+
+/** Keeps each waiting pod's PodScheduled condition true to the ledger's last verdict. */
+export class WaitReporter {
+  private readonly reports = new Map<string, Report>();
+  private readonly writes: WorkQueue<string>;
+
+  constructor(
+    private readonly kube: KubeClient,
+    private readonly events: EventRecorder,
+    log: Logger,
+    private readonly signal: AbortSignal,
+  ) {
+    this.writes = new WorkQueue({
+      concurrency: WRITERS,
+      signal,
+      work: (uid) => this.write(uid),
+      onError: (error, uid) => log.warn({ uid }, `could not write why a pod waits: ${messageOf(error)}`),
+    });
+  }
+
+  observe(pod: Pod): void {
+    const { uid, generation } = pod.metadata;
+    const condition = conditionOf(pod, 'PodScheduled');
+    const shown =
+      condition?.status === 'False' && condition.reason === 'Unschedulable' ? condition.message : undefined;
+    const wanted = this.reports.get(uid)?.wanted;
+    this.reports.set(uid, { pod: refOf(pod), generation, shown });
+    this.want(uid, wanted);
+  }
+
+  remove(uid: string): void {
+    this.reports.delete(uid);
+  }
+
+  want(uid: string, message: string | undefined): void {
+    const report = this.reports.get(uid);
+    if (!report) return;
+    report.wanted = message;
+    if (isOwed(report)) this.writes.add(uid);
+  }
+
+  private async write(uid: string): Promise<void> {
+    const report = this.reports.get(uid);
+    if (!report || !isOwed(report)) return;
+    const { pod, wanted, shown, generation } = report;
+    const condition = {
+      ...waitingCondition(wanted),
+      observedGeneration: generation,
+      lastTransitionTime: shown === undefined ? new Date().toISOString() : undefined,
+    };
+    // If the pod has changed, its watch event brings us back here.
+    if (!(await patchPodStatus(this.kube, pod, { conditions: [condition] }, this.signal))) return;
+    report.shown = wanted;
+    this.events.record({
+      pod,
+      type: 'Warning',
+      reason: 'FailedScheduling',
+      action: 'Scheduling',
+      note: wanted,
+    });
+  }
+}
+
+function isOwed(report: Report): report is Report & { wanted: string } {
+  return report.wanted !== undefined && report.wanted !== report.shown;
+}

@@ -1,0 +1,22 @@
+import type { Pod } from './kubernetes.js';
+
+/** A pod's place in line. The queue asks, and the ledger wakes, in this order. */
+export interface Turn {
+  readonly priority: number;
+  readonly createdAt: number;
+  readonly sequence: number;
+}
+
+/** Take it once, when the pod is first seen. */
+export function turnOf({ metadata, spec }: Pod): Turn {
+  return {
+    priority: spec.priority ?? 0,
+    createdAt: Date.parse(metadata.creationTimestamp ?? ''),
+    // Creation times are whole seconds. Versions are opaque by contract, so they only break such ties.
+    sequence: Number(metadata.resourceVersion),
+  };
+}
+
+export function compareTurns(a: Turn, b: Turn): number {
+  return b.priority - a.priority || a.createdAt - b.createdAt || a.sequence - b.sequence || 0;
+}

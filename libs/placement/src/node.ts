@@ -1,0 +1,97 @@
+import type { Node } from '@tender/contracts';
+import type { PodInfo } from './pod.js';
+import { readResources, type Resources } from './requests.js';
+import type { Labels } from './selector.js';
+import type { Taint } from './tolerations.js';
+
+/** All that placement reads of a Node. Heartbeats and conditions are not part of it. */
+export interface NodeInfo {
+  readonly name: string;
+  readonly labels: Labels;
+  readonly taints: readonly Taint[];
+  readonly cordoned: boolean;
+  readonly allocatable: Resources;
+}
+
+export function readNode({ metadata, spec, status }: Node): NodeInfo {
+  return {
+    name: metadata.name,
+    labels: metadata.labels ?? {},
+    taints: spec?.taints?.map(({ key, value, effect }) => ({ key, value, effect })) ?? [],
+    cordoned: spec?.unschedulable ?? false,
+    allocatable: readResources(status?.allocatable),
+  };
+}
+
+/** Stands for a Node that pods name but that does not exist, or not yet. */
+export const absentNode = (name: string): NodeInfo => ({
+  name,
+  labels: {},
+  taints: [],
+  cordoned: false,
+  allocatable: new Map(),
+});
+
+/** CPU and memory as floating-point numbers. Scores may round; the fit never does. */
+export interface Load {
+  readonly cpu: number;
+  readonly memory: number;
+}
+
+export const loadOf = (resources: Resources): Load => ({
+  cpu: Number(resources.get('cpu') ?? 0n),
+  memory: Number(resources.get('memory') ?? 0n),
+});
+
+/** A node and the pods that hold room on it, bound or claimed. Only the Cluster changes it. */
+export class NodeState {
+  readonly pods = new Map<string, PodInfo>();
+  /** Allocatable less requests. It is negative on a node that others have overcommitted. */
+  readonly free = new Map<string, bigint>();
+  podLimit = 0;
+  size: Load = { cpu: 0, memory: 0 };
+  /** The sum of the pods' assumed requests. */
+  load: Load = { cpu: 0, memory: 0 };
+  private readonly assumed = new Map<string, bigint>();
+
+  /** `order` breaks the last tie between equal nodes. */
+  constructor(
+    public info: NodeInfo,
+    readonly order: number,
+  ) {
+    this.measure();
+  }
+
+  describe(info: NodeInfo): void {
+    adjust(this.free, this.info.allocatable, -1n);
+    this.info = info;
+    this.measure();
+  }
+
+  add(pod: PodInfo): void {
+    this.pods.set(pod.uid, pod);
+    this.count(pod, 1n);
+  }
+
+  remove(pod: PodInfo): void {
+    this.pods.delete(pod.uid);
+    this.count(pod, -1n);
+  }
+
+  private measure(): void {
+    const { allocatable } = this.info;
+    adjust(this.free, allocatable, 1n);
+    this.podLimit = Number(allocatable.get('pods') ?? 0n);
+    this.size = loadOf(allocatable);
+  }
+
+  private count({ demand }: PodInfo, sign: bigint): void {
+    adjust(this.free, demand.requests, -sign);
+    adjust(this.assumed, demand.assumed, sign);
+    this.load = loadOf(this.assumed);
+  }
+}
+
+function adjust(amounts: Map<string, bigint>, by: Resources, sign: bigint): void {
+  for (const [name, amount] of by) amounts.set(name, (amounts.get(name) ?? 0n) + sign * amount);
+}

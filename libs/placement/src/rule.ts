@@ -1,0 +1,42 @@
+import type { Cluster } from './cluster.js';
+import type { NodeState } from './node.js';
+import type { PodInfo } from './pod.js';
+import type { Selector } from './selector.js';
+
+/** What can happen in a cluster that may help a waiting pod. A pod that is edited leaves and arrives. */
+export type Change = 'node' | 'pod-arrived' | 'pod-left';
+
+/** The operator's choices. */
+export interface Policy {
+  /** Tender's own pool of nodes. */
+  readonly pool: Selector;
+}
+
+/** Why a pod cannot go somewhere: the facts as fields, and their wording on demand. */
+export interface Refusal {
+  readonly kind: string;
+  /** Whether removing pods from the node could cure it. */
+  readonly evictionHelps: boolean;
+  /** kube-scheduler's phrases, which the pod's condition counts. */
+  readonly summary: readonly string[];
+  /** The numbers and names. */
+  readonly detail: string;
+}
+
+export interface Check {
+  refuse(node: NodeState): Refusal | undefined;
+}
+
+/** The pod can go nowhere, whatever the node. */
+export interface Blocked {
+  readonly blocked: Refusal;
+}
+
+export interface Rule {
+  readonly curedBy: readonly Change[];
+  /**
+   * Runs once for each class of pods, and returns nothing if the rule does not concern them. The result
+   * is used until the cluster's generation changes.
+   */
+  prepare(pod: PodInfo, cluster: Cluster, policy: Policy): Check | Blocked | undefined;
+}

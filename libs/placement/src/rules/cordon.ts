@@ -1,0 +1,20 @@
+import type { Refusal, Rule } from '../rule.js';
+import { tolerates } from '../tolerations.js';
+
+export class Cordoned implements Refusal {
+  readonly kind = 'cordoned';
+  readonly evictionHelps = false;
+  readonly summary = ['node(s) were unschedulable'];
+  readonly detail = 'is cordoned';
+}
+
+const CORDON_TAINT = { key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule' };
+const CORDONED = new Cordoned();
+
+export const cordon: Rule = {
+  curedBy: ['node'],
+  prepare({ demand }) {
+    if (tolerates(demand.tolerations, CORDON_TAINT)) return undefined;
+    return { refuse: ({ info }) => (info.cordoned ? CORDONED : undefined) };
+  },
+};

@@ -1,0 +1,52 @@
+import type { Demand } from '../demand.js';
+import { holdsForName, matchesTerm, satisfiesNodeAffinity } from '../node-selector.js';
+import type { NodeInfo } from '../node.js';
+import type { Refusal, Rule } from '../rule.js';
+import { formatRequirement } from '../selector-text.js';
+import { holds, labelOf, type Requirement } from '../selector.js';
+
+export class WrongNode implements Refusal {
+  readonly kind = 'node-affinity';
+  readonly evictionHelps = false;
+  readonly summary = ["node(s) didn't match Pod's node affinity/selector"];
+
+  constructor(
+    private readonly demand: Demand,
+    private readonly node: NodeInfo,
+  ) {}
+
+  /** What the node lacks for the selector, and for the term that it is closest to. */
+  get unmet(): Requirement[] {
+    const { demand, node } = this;
+    const failing = (requirements: readonly Requirement[] = []) =>
+      requirements.filter((one) => !holds(one, node.labels));
+    const terms = demand.nodeTerms?.some((term) => matchesTerm(term, node)) ? [] : (demand.nodeTerms ?? []);
+    const [closest = []] = terms
+      .map(({ matchExpressions, matchFields = [] }) => [
+        ...failing(matchExpressions),
+        ...matchFields.filter((field) => !holdsForName(field, node)),
+      ])
+      .filter((unmet) => unmet.length > 0)
+      .sort((a, b) => a.length - b.length);
+    return [...failing(demand.nodeSelector), ...closest];
+  }
+
+  get detail() {
+    const parts = this.unmet.map((requirement) => {
+      const value =
+        requirement.key === 'metadata.name' ? this.node.name : labelOf(this.node.labels, requirement.key);
+      return `needs ${formatRequirement(requirement)}, has ${value === undefined ? 'no such label' : `${requirement.key}=${value}`}`;
+    });
+    return parts.join('; ') || "the pod's node affinity has only empty terms, which match no node";
+  }
+}
+
+export const nodeAffinity: Rule = {
+  curedBy: ['node'],
+  prepare({ demand }) {
+    if (demand.nodeSelector.length === 0 && !demand.nodeTerms) return undefined;
+    return {
+      refuse: ({ info }) => (satisfiesNodeAffinity(demand, info) ? undefined : new WrongNode(demand, info)),
+    };
+  },
+};

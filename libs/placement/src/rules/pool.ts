@@ -1,0 +1,24 @@
+import type { Refusal, Rule } from '../rule.js';
+import { formatSelector } from '../selector-text.js';
+import { matches, type Selector } from '../selector.js';
+
+export class OutsidePool implements Refusal {
+  readonly kind = 'outside-pool';
+  readonly evictionHelps = false;
+  readonly summary = ["node(s) didn't match the scheduler's node selector"];
+
+  constructor(readonly pool: Selector) {}
+
+  get detail() {
+    return `is outside Tender's pool, ${formatSelector(this.pool)}`;
+  }
+}
+
+export const pool: Rule = {
+  curedBy: ['node'],
+  prepare(_pod, _cluster, policy) {
+    if (policy.pool.length === 0) return undefined;
+    const refusal = new OutsidePool(policy.pool);
+    return { refuse: ({ info }) => (matches(policy.pool, info.labels) ? undefined : refusal) };
+  },
+};
