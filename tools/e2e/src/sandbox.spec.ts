@@ -1,0 +1,179 @@
+// A new user's path, through the real `npm start` and kubectl. The tests run in order, on one data folder.
+import { execFile, spawn, type ChildProcess } from 'node:child_process';
+import { mkdtempSync, readdirSync, readFileSync, readlinkSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import type { V1PodList } from '@kubernetes/client-node';
+import { findPrograms, Servers } from '@tender/sandbox';
+import { afterAll, beforeAll, expect, test, vi } from 'vitest';
+
+const run = promisify(execFile);
+const checkout = join(import.meta.dirname, '../../..');
+const dataDir = mkdtempSync(join(tmpdir(), 'tender sandbox '));
+const patience = { timeout: 60_000, interval: 200 };
+
+let npm: ChildProcess | undefined;
+let greeting: string;
+
+/** Runs `npm start` in a process group of its own, as a shell does. Resolves with its output once ready. */
+function npmStart(): Promise<string> {
+  const child = spawn('npm', ['start', '--', '--data-dir', dataDir], { cwd: checkout, detached: true });
+  return new Promise((resolve, reject) => {
+    let output = '';
+    const hear = (chunk: Buffer) => {
+      output += chunk.toString();
+      if (output.includes('tender is ready')) resolve(output);
+    };
+    child.stdout.on('data', hear);
+    child.stderr.on('data', hear);
+    child.on('error', reject).on('close', () => reject(new Error(`npm start ended:\n${output}`)));
+    // A start beside a live one is refused, and must not take its place here.
+    if (!isUp()) npm = child;
+  });
+}
+
+const isUp = () => npm?.exitCode === null && npm.signalCode === null;
+
+function signalGroup(signal: NodeJS.Signals): void {
+  if (npm?.pid && isUp()) process.kill(-npm.pid, signal);
+}
+
+async function kubectl(...args: string[]): Promise<string> {
+  const programs = await findPrograms(['kubectl']);
+  const flags = ['--kubeconfig', join(dataDir, 'kubeconfig'), '--cache-dir', join(dataDir, 'kubectl')];
+  return (await run(programs.kubectl, [...flags, ...args], { cwd: checkout })).stdout;
+}
+
+const rolledOut = () => kubectl('rollout', 'status', 'deployment/hello', '--timeout=90s');
+
+async function pods() {
+  const { items } = JSON.parse(await kubectl('get', 'pods', '-o', 'json')) as V1PodList;
+  return items.map(({ metadata, spec }) => ({
+    uid: metadata?.uid,
+    node: spec?.nodeName,
+    image: spec?.containers[0]?.image,
+  }));
+}
+
+async function liveProcesses() {
+  const { stdout } = await run('ps', ['-A', '-ww', '-o', 'pid=,ppid=,state=,args=']);
+  return [...stdout.matchAll(/^ *(\d+) +(\d+) +[^Z ]\S* +(.*)$/gm)].map(([, pid, parent, command = '']) => ({
+    pid: Number(pid),
+    parent: Number(parent),
+    command,
+  }));
+}
+
+/** npm and all its descendants. */
+async function family() {
+  const all = await liveProcesses();
+  const members = all.filter(({ pid }) => pid === npm?.pid);
+  for (const member of members) members.push(...all.filter(({ parent }) => parent === member.pid));
+  return members;
+}
+
+async function survivorsOf(members: readonly { pid: number }[]) {
+  return (await liveProcesses()).filter(({ pid }) => members.some((member) => member.pid === pid));
+}
+
+/** The addresses of a process's listening TCP and unconnected UDP sockets, as Linux writes them. */
+function listeningAddresses(pid: number): string[] {
+  const files = readdirSync(`/proc/${pid}/fd`).map((fd) => {
+    try {
+      return readlinkSync(`/proc/${pid}/fd/${fd}`);
+    } catch {
+      return 'closed meanwhile';
+    }
+  });
+  const listeningState: Record<string, string> = { tcp: '0A', tcp6: '0A', udp: '07', udp6: '07' };
+  return readdirSync('/proc/net')
+    .filter((table) => table in listeningState)
+    .flatMap((table) =>
+      readFileSync(`/proc/net/${table}`, 'utf8')
+        .split('\n')
+        .map((row) => row.trim().split(/\s+/))
+        .filter((row) => row[3] === listeningState[table] && files.includes(`socket:[${row[9]}]`))
+        .map((row) => row[1]?.split(':')[0] ?? ''),
+    );
+}
+
+beforeAll(async () => {
+  // Another test's Tender may start at this moment, and find the same usual ports free.
+  const servers = await Servers.open(dataDir, { randomPorts: true });
+  for (const name of ['nats', 'etcd', 'etcd-peer', 'kube-apiserver', 'jaeger-ui', 'jaeger-zipkin', 'http']) {
+    await servers.port(name);
+  }
+  await servers.stop();
+  greeting = await npmStart();
+});
+
+afterAll(async () => {
+  const npmAndTender = (await family()).filter(({ pid, parent }) => [pid, parent].includes(npm?.pid ?? NaN));
+  signalGroup('SIGKILL');
+  await vi.waitUntil(async () => (await survivorsOf(npmAndTender)).length === 0, patience);
+  // Opening the folder ends whatever servers a failed test has left.
+  await (await Servers.open(dataDir)).stop();
+  rmSync(dataDir, { recursive: true });
+});
+
+test('it says how to use kubectl, what to apply and where the traces are', () => {
+  expect(greeting).toContain(`export KUBECONFIG='${join(dataDir, 'kubeconfig')}'`);
+  expect(greeting).toMatch(/apply -f .*examples\/deployment\.yaml/);
+  expect(greeting).toMatch(/Traces: +http:\/\/127\.0\.0\.1:\d+/);
+});
+
+test('the example Deployment rolls out over all nodes, and rolls to a new version', async () => {
+  await kubectl('apply', '-f', 'examples/deployment.yaml');
+  await rolledOut();
+  expect(new Set((await pods()).map(({ node }) => node))).toEqual(
+    new Set(['simulated-a', 'simulated-b', 'simulated-c']),
+  );
+
+  await kubectl('set', 'image', 'deployment/hello', 'web=nginx:next');
+  await rolledOut();
+  await expect
+    .poll(async () => (await pods()).map(({ image }) => image), patience)
+    .toEqual(Array(6).fill('nginx:next'));
+});
+
+test.runIf(process.platform === 'linux')('every listener of every process is on loopback', async () => {
+  const addresses = (await family()).flatMap(({ pid }) => listeningAddresses(pid));
+  expect(new Set(addresses)).toEqual(new Set(['0100007F'])); // 127.0.0.1
+});
+
+test('only npm, Tender and five servers run, with no token on a command line', async () => {
+  const commands = (await family()).map(({ command }) => command);
+  expect(commands).toHaveLength(7);
+  for (const name of ['admin', 'controller-manager', 'nats']) {
+    expect(commands.join()).not.toContain(
+      readFileSync(join(dataDir, 'credentials', `${name}.token`), 'utf8'),
+    );
+  }
+});
+
+test('a second start on the same folder is refused, and harms nothing', async () => {
+  const members = await family();
+  await expect(npmStart()).rejects.toThrow(/Another Tender \(process \d+\) is using/);
+  expect(await survivorsOf(members)).toHaveLength(members.length);
+});
+
+test("a start after kill -9 ends the old servers, has the user's objects, and schedules", async () => {
+  const [members, before] = await Promise.all([family(), pods()]);
+  signalGroup('SIGKILL');
+  await expect.poll(isUp, patience).toBe(false);
+
+  await npmStart();
+  expect(await survivorsOf(members)).toEqual([]);
+  expect(await pods()).toEqual(before);
+  await kubectl('scale', 'deployment/hello', '--replicas=9');
+  await rolledOut();
+  expect(await pods()).toHaveLength(9);
+});
+
+test('Ctrl-C leaves no process behind', async () => {
+  const members = await family();
+  expect(members).not.toEqual([]);
+  signalGroup('SIGINT');
+  await expect.poll(() => survivorsOf(members), patience).toEqual([]);
+});
