@@ -1,0 +1,87 @@
+import { expect, test } from 'vitest';
+import { requestSourceOf, totalRequests } from './requests.js';
+
+const asks = (requests, name = 'app') => ({ name, resources: { requests } });
+const cpu = (amount, name?) => asks({ cpu: amount }, name);
+const sidecar = (amount) => ({ ...cpu(amount, 'side'), restartPolicy: 'Always' });
+const running = (name, requested, allocated) => ({
+  ...cpu(requested, name),
+  allocatedResources: { cpu: allocated },
+});
+const infeasible = [{ type: 'PodResizePending', status: 'True', reason: 'Infeasible' }];
+
+test.each([
+  { name: 'containers add up', spec: { containers: [cpu('1'), cpu('500m')] }, total: { cpu: 1500n } },
+  {
+    name: 'an init container counts alone',
+    spec: { initContainers: [cpu('3'), cpu('2')] },
+    total: { cpu: 3000n },
+  },
+  {
+    name: 'a sidecar adds to the containers',
+    spec: { initContainers: [sidecar('2')] },
+    total: { cpu: 3000n },
+  },
+  {
+    name: 'a sidecar adds to a later init container',
+    spec: { initContainers: [sidecar('1'), cpu('3')] },
+    total: { cpu: 4000n },
+  },
+  {
+    name: 'but not to an earlier one',
+    spec: { initContainers: [cpu('3'), sidecar('1')] },
+    total: { cpu: 3000n },
+  },
+  {
+    name: 'pod-level requests replace only what they name, and overhead comes on top',
+    spec: {
+      containers: [asks({ cpu: '1', memory: '5' })],
+      resources: { requests: { cpu: '2' } },
+      overhead: { cpu: '100m' },
+    },
+    total: { cpu: 2100n, memory: 5n },
+  },
+  {
+    name: 'fractions are summed before they are rounded',
+    spec: { containers: [asks({ memory: '400m' }), asks({ memory: '400m' })] },
+    total: { memory: 1n },
+  },
+  { name: 'zero is no request', spec: { containers: [cpu('0')] }, total: {} },
+  {
+    name: 'a shrinking container holds its old amount',
+    status: { containerStatuses: [running('app', '3', '2')] },
+    total: { cpu: 3000n },
+  },
+  {
+    name: 'what the kubelet allocated counts',
+    status: { containerStatuses: [running('app', '1', '2')] },
+    total: { cpu: 2000n },
+  },
+  {
+    name: 'a growing container holds its new amount',
+    status: { containerStatuses: [running('app', '1m', '1m')] },
+    total: { cpu: 1000n },
+  },
+  {
+    name: 'unless the resize is infeasible',
+    status: { containerStatuses: [running('app', '1m', '1m')], conditions: infeasible },
+    total: { cpu: 1n },
+  },
+  {
+    name: 'a sidecar is resized too',
+    spec: { initContainers: [sidecar('1')] },
+    status: { initContainerStatuses: [running('side', '2', '2')] },
+    total: { cpu: 3000n },
+  },
+])('$name', ({ spec, status, total }) => {
+  const source = requestSourceOf({ spec: { containers: [cpu('1')], ...spec }, status });
+  expect(Object.fromEntries(totalRequests(source))).toEqual(total);
+});
+
+test('a default stands in for an absent request, but not for an explicit zero', () => {
+  const source = requestSourceOf({ spec: { containers: [cpu('0'), { name: 'bare' }] } });
+  expect(Object.fromEntries(totalRequests(source, { cpu: '100m', memory: '7' }))).toEqual({
+    cpu: 100n,
+    memory: 14n,
+  });
+});
