@@ -24,6 +24,11 @@ export async function newStoreFolder(label: string): Promise<string> {
   return mkdtemp(join(cacheFolder(), STORE, `${label}-`));
 }
 
+/** It retries, because an interrupted tool may still be writing there for a moment. */
+export function removeStoreFolder(folder: string): Promise<void> {
+  return rm(folder, { recursive: true, force: true, maxRetries: 5 });
+}
+
 /** Lets `install` fill a new folder, then publishes it as `name` in one step. */
 export async function installInCache(
   name: string,
@@ -33,7 +38,7 @@ export async function installInCache(
   try {
     await install(join(folder, 'prefix'));
   } catch (error) {
-    await rm(folder, { recursive: true, force: true });
+    await removeStoreFolder(folder);
     throw error;
   }
   // Of two installs at once the later wins. Both are whole, and the earlier stays for whoever uses it.
@@ -54,7 +59,7 @@ export async function sweepCache(): Promise<void> {
     if (published.includes(join(STORE, name, 'prefix'))) continue;
     const stats = await stat(join(store, name)).catch(() => undefined); // Its maker may just have removed it.
     if (stats && Date.now() - stats.mtimeMs > ABANDONED_AFTER_MS) {
-      await rm(join(store, name), { recursive: true, force: true });
+      await removeStoreFolder(join(store, name));
     }
   }
 }

@@ -1,6 +1,12 @@
-import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { cacheFolder, installInCache, newStoreFolder, programFolders, sweepCache } from './cache.js';
+import {
+  cacheFolder,
+  installInCache,
+  newStoreFolder,
+  programFolders,
+  removeStoreFolder,
+  sweepCache,
+} from './cache.js';
 import { CATALOG, type ProgramName, type Source } from './catalog.js';
 import { condaInstaller } from './conda.js';
 import { debianInstaller } from './debian.js';
@@ -24,6 +30,7 @@ export async function findPrograms<Name extends ProgramName>(
   names: readonly Name[],
   options: FindOptions = {},
 ): Promise<Record<Name, string>> {
+  await sweepCache();
   const located = await Promise.all(names.map(locateProgram));
   const absent = names.filter((_, index) => !located[index]);
   const failures = absent.length > 0 ? await fetchAll(absent, options) : undefined;
@@ -50,7 +57,6 @@ export async function locateProgram(name: ProgramName): Promise<string | undefin
 
 /** Returns why each source that failed did so. */
 async function fetchAll(names: readonly ProgramName[], options: FindOptions): Promise<Map<Source, string>> {
-  await sweepCache();
   const scratch = await newStoreFolder('downloads');
   const failures = new Map<Source, string>();
   try {
@@ -61,7 +67,7 @@ async function fetchAll(names: readonly ProgramName[], options: FindOptions): Pr
       if (failure) failures.set(source, failure);
     }
   } finally {
-    await rm(scratch, { recursive: true, force: true });
+    await removeStoreFolder(scratch);
   }
   return failures;
 }

@@ -34,6 +34,7 @@ export class Servers {
   private closed?: Promise<void>;
   /** In the order of their start. */
   private readonly running = new Map<string, ServerProcess>();
+  private readonly searches: Promise<unknown>[] = [];
   private readonly ports: Ports;
 
   /** Takes the folder's lock, and ends any servers that a killed predecessor left. */
@@ -81,7 +82,9 @@ export class Servers {
 
   /** Like `findPrograms`, but `stop()` interrupts it. */
   programs<Name extends ProgramName>(names: readonly Name[]): Promise<Record<Name, string>> {
-    return findPrograms(names, { progress: this.progress, signal: this.closing.signal });
+    const search = findPrograms(names, { progress: this.progress, signal: this.closing.signal });
+    this.searches.push(search);
+    return search;
   }
 
   /** Starts the server, unless one of that name is running, and waits until it is ready. */
@@ -111,6 +114,8 @@ export class Servers {
   private async close(signal: NodeJS.Signals): Promise<void> {
     this.closing.abort(new Error('the servers have been stopped'));
     for (const server of [...this.running.values()].reverse()) await server.stop(signal);
+    // An interrupted fetch removes its downloads, which an exit would cut short.
+    await Promise.allSettled(this.searches);
     process.off('exit', this.killAll);
     this.unlock();
   }
