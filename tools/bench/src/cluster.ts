@@ -1,0 +1,56 @@
+import { setMaxListeners } from 'node:events';
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { KubeClient, loadKubeconfig } from '@tender/kube';
+import { Servers, startControlPlane } from '@tender/sandbox';
+import { aborted } from '@tender/service';
+import type { Contender } from './contenders/contender.js';
+
+export interface Cluster {
+  readonly servers: Servers;
+  readonly kubeconfig: string;
+  readonly kube: KubeClient;
+  /** Aborts on Ctrl-C, when a server or the contender dies, and once the work is over. */
+  readonly signal: AbortSignal;
+}
+
+/** Runs `work` on a fresh control plane. However it ends, no process and no file is left. */
+export async function withCluster<T>(
+  contender: Contender,
+  interrupted: AbortSignal,
+  work: (cluster: Cluster) => Promise<T>,
+): Promise<T> {
+  const folder = await mkdtemp(join(tmpdir(), 'tender-bench-'));
+  const servers = await Servers.open(folder, { randomPorts: true });
+  const over = new AbortController();
+  void servers.failed.then((error) => over.abort(error));
+  const signal = AbortSignal.any([interrupted, over.signal]);
+  // Every request in flight listens to it.
+  setMaxListeners(0, signal);
+  // Stopping at once also ends the waits that take no signal, such as that for a server's start.
+  const stopped = aborted(signal).then(() => stopAll(servers, contender));
+  let kube: KubeClient | undefined;
+  try {
+    const { kubeconfig } = await startControlPlane(servers, { controllerManager: false });
+    kube = new KubeClient(loadKubeconfig(kubeconfig));
+    return await work({ servers, kubeconfig, kube, signal });
+  } catch (error) {
+    throw signal.aborted ? signal.reason : error;
+  } finally {
+    over.abort();
+    await stopped;
+    await kube?.close();
+    await rm(folder, { recursive: true, force: true });
+  }
+}
+
+async function stopAll(servers: Servers, contender: Contender): Promise<void> {
+  try {
+    await servers.stop(contender.name);
+  } finally {
+    // The control plane's data is thrown away, so it needs no orderly stop.
+    await servers.stop(undefined, 'SIGKILL');
+    await contender.cleanUp?.(servers);
+  }
+}

@@ -1,0 +1,27 @@
+import { tmpdir } from 'node:os';
+import { Command } from 'commander';
+import { expect, test } from 'vitest';
+import { addOptions, checkRoom, type Options } from './options.js';
+
+function parse(flags: string[]): Options {
+  const command = new Command().exitOverride().configureOutput({ writeErr: () => undefined });
+  const options = addOptions(command).parse(flags, { from: 'user' }).opts<Options>();
+  checkRoom(command, options);
+  return options;
+}
+
+test('the default is the full size', () => {
+  expect(parse([])).toEqual({ nodes: 5000, pods: 5000, idlePods: 500, runs: 1 });
+});
+
+test.each([
+  ['--nodes=0', 'whole number from 1'],
+  ['--pods=1e3', 'whole number from 2'],
+  ['--runs=1.5', 'whole number from 1'],
+  ['--only=other', 'tender, kube-scheduler, ceiling'],
+  ['--nodes=137', 'need --nodes 138 or more'],
+  ['--json=no-such-folder/figures.json', 'cannot be written'],
+  [`--json=${tmpdir()}`, 'it is a folder'],
+])('%s is refused', (flag, message) => {
+  expect(() => parse([flag])).toThrow(message);
+});

@@ -1,0 +1,57 @@
+import { accessSync, constants, statSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
+import { InvalidArgumentError, Option, type Command } from 'commander';
+import { CONTENDER_NAMES, type ContenderName } from './contenders/contender.js';
+import { WORKLOADS } from './workloads.js';
+
+export interface Size {
+  readonly nodes: number;
+  readonly pods: number;
+  readonly idlePods: number;
+}
+
+export interface Options extends Size {
+  readonly runs: number;
+  readonly only?: ContenderName;
+  readonly json?: string;
+}
+
+export function addOptions(command: Command): Command {
+  return command
+    .option('--nodes <n>', 'nodes in the cluster', wholeNumber(1, 100_000), 5000)
+    .option('--pods <n>', 'pods in the backlog', wholeNumber(2, 500_000), 5000)
+    .option('--idle-pods <n>', 'pods created one at a time, for the latency', wholeNumber(1, 10_000), 500)
+    .option('--runs <n>', 'runs to take the median of', wholeNumber(1, 99), 1)
+    .addOption(new Option('--only <contender>', 'measure one contender').choices(CONTENDER_NAMES))
+    .option('--json <file>', 'also write the figures of every run to this file', writableFile);
+}
+
+/** Refuses a size at which some pods could never be bound. */
+export function checkRoom(command: Command, { nodes, pods, idlePods }: Size): void {
+  const podsPerNode = Math.min(...WORKLOADS.map((workload) => workload.podsPerNode));
+  const needed = Math.ceil((pods + idlePods) / podsPerNode);
+  if (nodes < needed) {
+    command.error(`error: --pods ${pods} and --idle-pods ${idlePods} need --nodes ${needed} or more`);
+  }
+}
+
+function wholeNumber(least: number, most: number) {
+  return (text: string): number => {
+    if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
+    throw new InvalidArgumentError(`It must be a whole number from ${least} to ${most}.`);
+  };
+}
+
+/** Checked now, so that a typing mistake does not cost the minutes of a run. */
+function writableFile(text: string): string {
+  // npm moves to the root of the checkout, but a path means what it meant where it was typed.
+  const file = resolve(process.env.INIT_CWD ?? '.', text);
+  try {
+    const existing = statSync(file, { throwIfNoEntry: false });
+    if (existing?.isDirectory()) throw new Error('it is a folder');
+    accessSync(existing ? file : dirname(file), constants.W_OK);
+    return file;
+  } catch (error) {
+    throw new InvalidArgumentError(`It cannot be written: ${(error as Error).message}.`);
+  }
+}

@@ -1,0 +1,89 @@
+import { CONTENDER_NAMES } from '../contenders/contender.js';
+import type { Figures } from '../measure/figures.js';
+import { HAS_PROC } from '../measure/processes.js';
+import type { Size } from '../options.js';
+import { median } from '../statistics.js';
+import type { Machine } from './machine.js';
+import type { Ratio, Run, Verdicts } from './verdicts.js';
+
+export interface WorkloadResult {
+  readonly workload: string;
+  readonly runs: readonly Run[];
+  readonly verdicts: Verdicts;
+}
+
+export interface Report {
+  readonly machine: Machine;
+  readonly size: Size;
+  readonly results: readonly WorkloadResult[];
+}
+
+const LABEL_WIDTH = 34;
+const COLUMN_WIDTH = 16;
+
+const ROWS: readonly [label: string, figure: keyof Figures, decimals: number][] = [
+  ['pods/s', 'podsPerSecond', 0],
+  ['pods/s, events included', 'podsPerSecondWithEvents', 0],
+  ['last pod bound (s)', 'drainSeconds', 2],
+  ['last event written (s)', 'lastEventSeconds', 2],
+  ['Scheduled events', 'scheduledEvents', 0],
+  ['CPU a pod, events included (ms)', 'cpuMsPerPod', 2],
+  ['peak resident memory (MiB)', 'peakMemoryMiB', 0],
+  ['idle create-to-bound p50 (ms)', 'idleP50Ms', 1],
+  ['idle create-to-bound p99 (ms)', 'idleP99Ms', 1],
+  ['start-up (s)', 'startUpSeconds', 1],
+  ['start-up CPU (s)', 'startUpCpuSeconds', 1],
+];
+
+export function formatReport({ machine, size, results }: Report): string {
+  const { cores, processor, memoryGiB, system, node, kubernetes, loadBefore } = machine;
+  return [
+    ...results.flatMap((result) => formatResult(result, size)),
+    'Tender writes its events after its Bindings, so read its pods/s beside the rate with events included.',
+    'Start-up, from launch until the clock starts, is in no rate and not in CPU a pod. It is in peak memory.',
+    ...(HAS_PROC ? [] : ['CPU and memory were not measured: they are read from /proc, which needs Linux.']),
+    `Hardware: ${cores} cores (${processor}) and ${memoryGiB} GiB, shared with etcd and the API server.`,
+    `Software: ${system}, Node ${node}, ${kubernetes}. Load average before the run: ${loadBefore.toFixed(2)}.`,
+  ].join('\n');
+}
+
+function formatResult({ workload, runs, verdicts }: WorkloadResult, size: Size): string[] {
+  const { ratios, everyEventWritten, shareOfCeiling, placementsSound } = verdicts;
+  const basis = runs.length === 1 ? 'one run' : `median of ${runs.length} runs`;
+  return [
+    `${workload}: ${size.nodes} nodes, a backlog of ${size.pods} pods, then ${size.idlePods} one at a time (${basis})`,
+    '',
+    ...formatTable(runs),
+    '',
+    ...(ratios.length > 0 ? ['Tender against kube-scheduler:', ...ratios.map(formatRatio)] : []),
+    ...(everyEventWritten === undefined ? [] : [`Every Scheduled event written: ${mark(everyEventWritten)}`]),
+    ...(shareOfCeiling === undefined ? [] : [`Share of the ceiling: ${(shareOfCeiling * 100).toFixed(0)}%`]),
+    placementsSound
+      ? 'No node is overcommitted and no pod is unbound.'
+      : 'FAILED: a node is overcommitted or a pod is unbound.',
+    '',
+  ];
+}
+
+function formatTable(runs: readonly Run[]): string[] {
+  const names = CONTENDER_NAMES.filter((name) => runs.some((run) => run[name]));
+  const line = (label: string, cells: readonly string[]) =>
+    label.padEnd(LABEL_WIDTH) + cells.map((cell) => cell.padStart(COLUMN_WIDTH)).join('');
+  const medians = (figure: keyof Figures, decimals: number) =>
+    names.map((name) => median(runs.map((run) => run[name]?.[figure]))?.toFixed(decimals) ?? '-');
+  const totals = (figure: keyof Figures) =>
+    names.map((name) => String(runs.reduce((sum, run) => sum + (run[name]?.[figure] ?? 0), 0)));
+  return [
+    line('', names),
+    ...ROWS.map(([label, figure, decimals]) => line(label, medians(figure, decimals))),
+    line('unbound pods, in all runs', totals('unboundPods')),
+    line('overcommitted nodes, in all runs', totals('overcommittedNodes')),
+  ];
+}
+
+function formatRatio({ name, ratio, target }: Ratio): string {
+  const verdict = target ? `   target ${target.bound} ${target.limit}x: ${mark(target.met)}` : '';
+  return `  ${name.padEnd(24)}${ratio.toFixed(2)}x${verdict}`;
+}
+
+const mark = (met: boolean) => (met ? 'met' : 'MISSED');

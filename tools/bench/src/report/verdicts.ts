@@ -1,0 +1,61 @@
+import type { ContenderName } from '../contenders/contender.js';
+import type { Figures } from '../measure/figures.js';
+import { median } from '../statistics.js';
+
+export type Run = Partial<Record<ContenderName, Figures>>;
+
+export interface Target {
+  readonly bound: 'at least' | 'at most';
+  readonly limit: number;
+}
+
+export interface Ratio {
+  readonly name: string;
+  readonly ratio: number;
+  readonly target?: Target & { readonly met: boolean };
+}
+
+const P50_TARGET: Target = { bound: 'at most', limit: 1.5 };
+const MEMORY_TARGET: Target = { bound: 'at most', limit: 2.5 };
+
+/** How Tender did. What the runs cannot tell is left out. */
+export function judge(runs: readonly Run[], pods: number, rateTarget: number) {
+  const compare = (name: string, figure: keyof Figures, target?: Target): Ratio[] => {
+    const ratio = medianRatio(runs, 'kube-scheduler', figure);
+    if (ratio === undefined) return [];
+    return [{ name, ratio, target: target && { ...target, met: meets(ratio, target) } }];
+  };
+  const tenders = runs.flatMap((run) => run.tender ?? []);
+  return {
+    ratios: [
+      ...compare('rate', 'podsPerSecond', { bound: 'at least', limit: rateTarget }),
+      ...compare('idle p50', 'idleP50Ms', P50_TARGET),
+      ...compare('memory', 'peakMemoryMiB', MEMORY_TARGET),
+      ...compare('rate, events included', 'podsPerSecondWithEvents'),
+      ...compare('CPU a pod', 'cpuMsPerPod'),
+      ...compare('idle p99', 'idleP99Ms'),
+    ],
+    everyEventWritten: tenders.length > 0 ? tenders.every((run) => run.scheduledEvents === pods) : undefined,
+    shareOfCeiling: medianRatio(runs, 'ceiling', 'podsPerSecond'),
+    // No median here: one bad run is enough.
+    placementsSound: runs
+      .flatMap((run) => Object.values(run))
+      .every(({ unboundPods, overcommittedNodes }) => unboundPods + overcommittedNodes === 0),
+  };
+}
+
+export type Verdicts = ReturnType<typeof judge>;
+
+/** Each ratio is taken within one run, because a machine's speed drifts between runs. */
+function medianRatio(runs: readonly Run[], peer: ContenderName, figure: keyof Figures): number | undefined {
+  return median(
+    runs.map((run) => {
+      const [ours, theirs] = [run.tender?.[figure], run[peer]?.[figure]];
+      return ours === undefined || !theirs ? undefined : ours / theirs;
+    }),
+  );
+}
+
+function meets(ratio: number, { bound, limit }: Target): boolean {
+  return bound === 'at least' ? ratio >= limit : ratio <= limit;
+}
