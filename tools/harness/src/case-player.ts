@@ -1,0 +1,91 @@
+import assert from 'node:assert/strict';
+import { nodesCounted, settled } from './barrier.js';
+import type { BoundCount, PodStates, Step, StepArguments } from './case-steps.js';
+import { eventually } from './eventually.js';
+import { stateOf } from './pod-state.js';
+import type { TestCluster } from './test-cluster.js';
+
+type Players = {
+  readonly [Name in keyof StepArguments]: (
+    cluster: TestCluster,
+    argument: StepArguments[Name],
+  ) => Promise<void>;
+};
+
+const PLAYERS: Players = {
+  async create(cluster, manifests) {
+    for (const manifest of manifests) {
+      await cluster.create(manifest);
+      if (manifest.kind === 'Node') await nodesCounted(cluster);
+    }
+  },
+  patch: (cluster, step) => cluster.patch(step, step.with),
+  patchStatus: (cluster, step) => cluster.patchStatus(step, step.with),
+  async delete(cluster, step) {
+    await cluster.delete(step, step.gracePeriodSeconds);
+    if ('node' in step) await nodesCounted(cluster);
+  },
+  expect: (cluster, states) => comesTrueAndStays(cluster, () => checkPods(cluster, states)),
+  expectBound: (cluster, count) => comesTrueAndStays(cluster, () => checkBound(cluster, count)),
+  expectReason: (cluster, reasons) => comesTrueAndStays(cluster, () => checkReasons(cluster, reasons)),
+};
+
+/** Plays the steps in order against a cluster with a running Tender. */
+export async function play(cluster: TestCluster, steps: readonly Step[]): Promise<void> {
+  await nodesCounted(cluster);
+  for (const [index, step] of steps.entries()) {
+    const names = Object.keys(step);
+    const name = names[0] as keyof Players;
+    assert(
+      names.length === 1 && Object.hasOwn(PLAYERS, name),
+      `step ${index + 1} is unknown: ${names.join()}`,
+    );
+    await playStep(cluster, name, step as StepArguments).catch((error: Error) => {
+      error.message = `step ${index + 1} (${name}): ${error.message}`;
+      throw error;
+    });
+  }
+}
+
+function playStep<Name extends keyof Players>(cluster: TestCluster, name: Name, step: StepArguments) {
+  return PLAYERS[name](cluster, step[name]);
+}
+
+export async function comesTrueAndStays(cluster: TestCluster, check: () => Promise<void>): Promise<void> {
+  await eventually(check);
+  await settled(cluster);
+  await check();
+}
+
+/** Throws unless the pods are in these states now. */
+export async function checkPods(cluster: TestCluster, expected: PodStates): Promise<void> {
+  const actual = Object.entries(expected).map(async ([name, state]) => {
+    const pod = await cluster.findPod(name);
+    return [name, state === 'bound' && pod?.spec.nodeName ? 'bound' : stateOf(pod)] as const;
+  });
+  assert.deepEqual(Object.fromEntries(await Promise.all(actual)), expected);
+}
+
+async function checkBound(cluster: TestCluster, { of, count, perNode }: BoundCount): Promise<void> {
+  const pods = await Promise.all(of.map((name) => cluster.findPod(name)));
+  const nodes = pods.flatMap((pod) => pod?.spec.nodeName ?? []);
+  const waiting = pods.filter((pod) => stateOf(pod) === 'waits');
+  assert.deepEqual(
+    { bound: nodes.length, waiting: waiting.length },
+    { bound: count, waiting: of.length - count },
+  );
+  if (!perNode) return;
+  const counts = Array.from(Map.groupBy(nodes, (name) => name).values(), ({ length }) => length);
+  assert.deepEqual(
+    counts.sort((a, b) => a - b),
+    perNode,
+  );
+}
+
+async function checkReasons(cluster: TestCluster, reasons: StepArguments['expectReason']): Promise<void> {
+  for (const [name, text] of Object.entries(reasons)) {
+    await checkPods(cluster, { [name]: 'waits' });
+    const reason = await cluster.reasonOf(name);
+    assert(reason?.includes(text), `${name} should wait with "${text}", but its reason is "${reason}"`);
+  }
+}

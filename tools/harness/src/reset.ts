@@ -1,0 +1,65 @@
+import assert from 'node:assert/strict';
+import type { KubeObject } from '@tender/contracts';
+import { ignoring, listAll, path, type KubeClient } from '@tender/kube';
+import { eventually } from './eventually.js';
+
+/** Events stay, since they are read by UID. So do Leases, which a running Tender holds. */
+const RESOURCES = {
+  '/api/v1': [
+    'pods',
+    'nodes',
+    'persistentvolumeclaims',
+    'persistentvolumes',
+    'services',
+    'endpoints',
+    'replicationcontrollers',
+    'configmaps',
+    'secrets',
+    'limitranges',
+    'resourcequotas',
+  ],
+  '/apis/apps/v1': ['deployments', 'replicasets', 'statefulsets', 'daemonsets'],
+  '/apis/batch/v1': ['jobs'],
+  '/apis/discovery.k8s.io/v1': ['endpointslices'],
+  '/apis/node.k8s.io/v1': ['runtimeclasses'],
+  '/apis/policy/v1': ['poddisruptionbudgets'],
+  '/apis/resource.k8s.io/v1': ['resourceclaims', 'resourceclaimtemplates', 'deviceclasses'],
+  '/apis/scheduling.k8s.io/v1': ['priorityclasses'],
+  '/apis/storage.k8s.io/v1': [
+    'storageclasses',
+    'csidrivers',
+    'csinodes',
+    'csistoragecapacities',
+    'volumeattachments',
+  ],
+};
+
+/** What the API server makes for itself, as `RESOURCE/NAME`. */
+const BUILT_IN =
+  /^(services\/kubernetes$|priorityclasses\/system-|namespaces\/(default$|kube-)|configmaps\/(extension-apiserver|kube-apiserver)-)/;
+
+/** Removes what tests have made. No controller runs, so finalizers are taken off by hand. */
+export async function removeObjects(kube: KubeClient): Promise<void> {
+  await Promise.all(
+    Object.entries(RESOURCES).flatMap(([group, resources]) =>
+      resources.map((resource) => removeAll(kube, group, resource)),
+    ),
+  );
+  await removeAll(kube, '/api/v1', 'namespaces');
+}
+
+async function removeAll(kube: KubeClient, group: string, resource: string): Promise<void> {
+  const remove = async ({ metadata: { namespace, name, finalizers } }: KubeObject) => {
+    const self = `${group}${namespace ? path`/namespaces/${namespace}` : ''}${path`/${resource}/${name}`}`;
+    if (finalizers) await kube.patch(self, 'merge', { metadata: { finalizers: null } });
+    await kube.delete(self, { gracePeriodSeconds: 0, propagationPolicy: 'Background' });
+    if (resource === 'namespaces')
+      await kube.replace(`${self}/finalize`, { ...(await kube.get<object>(self)), spec: { finalizers: [] } });
+  };
+  await eventually(async () => {
+    const all = await listAll(kube, `${group}/${resource}`);
+    const left = all.filter(({ metadata }) => !BUILT_IN.test(`${resource}/${metadata.name}`));
+    await Promise.all(left.map((object) => remove(object).catch(ignoring(404))));
+    assert.equal(left.length, 0, `some ${resource} will not go`);
+  });
+}
