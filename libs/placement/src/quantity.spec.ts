@@ -38,7 +38,7 @@ test.each([
   ['example.com/chip', 2048n, '2048'],
 ])('%s %s reads %s', (resource, amount, text) => expect(formatAmount(resource, amount)).toBe(text));
 
-test('what is shown is exactly what is counted', () => {
+test('what is shown is exactly what is counted', async () => {
   const amounts = fc.tuple(
     fc.bigInt(0n, 10n ** 6n),
     fc.constantFrom(1n, 1000n, 1024n, 2n ** 30n, 10n ** 18n),
@@ -50,5 +50,5 @@ test('what is shown is exactly what is counted', () => {
       expect(toUnits(resource, parseMilli(formatAmount(resource, count * unit)))).toBe(count * unit);
     },
   );
-  fc.assert(property, { seed: 1 });
+  await fc.assert(property, { seed: 1 });
 });
