@@ -39,8 +39,9 @@ export class Tracing {
     this.tracer = this.provider.getTracer('tender');
   }
 
+  /** A `startTime` that is a number is a reading of `performance.now()`. */
   start(name: string, options?: SpanOptions, parent: Context = ROOT_CONTEXT): Span {
-    return this.tracer?.startSpan(name, options, parent) ?? NO_SPAN;
+    return this.tracer?.startSpan(name, withWholeStartTime(options), parent) ?? NO_SPAN;
   }
 
   /** A span in the pod's own trace. Its id is the pod's UID, so it stays one trace across restarts. */
@@ -56,4 +57,10 @@ export class Tracing {
   async shutdown(): Promise<void> {
     await this.provider?.shutdown();
   }
+}
+
+/** The Zipkin exporter passes fractions of a microsecond on, and Jaeger refuses a whole batch for one. */
+function withWholeStartTime(options: SpanOptions | undefined): SpanOptions | undefined {
+  if (typeof options?.startTime !== 'number') return options;
+  return { ...options, startTime: new Date(Date.now() - Math.round(performance.now() - options.startTime)) };
 }
