@@ -3,7 +3,7 @@ import { setGlobalErrorHandler } from '@opentelemetry/core';
 import { PrometheusExporter } from '@opentelemetry/exporter-prometheus';
 import { MeterProvider } from '@opentelemetry/sdk-metrics';
 import { AuthorizationError, Bus, type BusAddress } from '@tender/bus';
-import { messageOf, pause, retryDelayMs, type KubeClient } from '@tender/kube';
+import { hasCode, messageOf, pause, retryDelayMs, type KubeClient } from '@tender/kube';
 import type { CommonSettings } from './common-settings.js';
 import type { Logger } from './log.js';
 import { observe } from './metrics.js';
@@ -67,6 +67,7 @@ class Host {
     this.observeProcess(meter);
     warnOfLostSpans(log);
     try {
+      await this.checkCredentials();
       this.bus = await this.connect();
       if (this.bus && !signal.aborted) await this.runAll({ bus: this.bus, meter });
     } finally {
@@ -119,10 +120,22 @@ class Host {
     return this.phases.values().every((phase) => phase === 'active' || phase === 'standby');
   }
 
+  private pingApiServer(): Promise<unknown> {
+    return this.options.kube.get('/version', { signal: AbortSignal.timeout(2000) });
+  }
+
+  /** A service with no Lease to take would otherwise start with a wrong token, and fail the work it takes. */
+  private async checkCredentials(): Promise<void> {
+    const { kube, log } = this.options;
+    await this.pingApiServer().catch((error: unknown) => {
+      const problem = `cannot use the API server at ${kube.server}: ${messageOf(error)}`;
+      if (hasCode(error, 401)) throw new Error(problem, { cause: error });
+      log.warn(`${problem}; starting anyway`);
+    });
+  }
+
   private async readiness() {
-    const apiProblem = await this.options.kube
-      .get('/version', { signal: AbortSignal.timeout(2000) })
-      .then(() => undefined, messageOf);
+    const apiProblem = await this.pingApiServer().then(() => undefined, messageOf);
     const lines = [
       ...this.phases.entries().map(([name, phase]) => `${name}: ${phase}`),
       `NATS: ${this.bus?.connected ? 'ok' : 'not connected'}`,
