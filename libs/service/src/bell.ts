@@ -15,7 +15,7 @@ export class Bell {
         this.sleepers.delete(wake);
         resolve();
       };
-      const timer = setTimeout(wake, ms);
+      const timer = setTimeout(wake, Math.max(ms, 0));
       signal.addEventListener('abort', wake);
       this.sleepers.add(wake);
     });
