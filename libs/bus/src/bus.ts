@@ -3,7 +3,7 @@ import { connect, type Msg, type NatsConnection } from '@nats-io/transport-node'
 import type { Context, Span } from '@opentelemetry/api';
 import { subjectToken, type Call, type Topic } from '@tender/contracts';
 import type { Logger } from 'pino';
-import { BadMessageError, contextOf, decode, encode, encodeError, headersFor } from './codec.js';
+import { BadMessageError, contextOf, decode, decodeReply, encode, encodeError, headersFor } from './codec.js';
 
 export { AuthorizationError } from '@nats-io/transport-node';
 
@@ -80,7 +80,7 @@ export class Bus {
     const abandoned = Promise.withResolvers<never>();
     const listener = signal && addAbortListener(signal, () => abandoned.reject(signal.reason));
     try {
-      return decode(call.reply, call.version, await Promise.race([reply, abandoned.promise]));
+      return decodeReply(call.reply, call.version, await Promise.race([reply, abandoned.promise]));
     } finally {
       listener?.[Symbol.dispose]();
     }

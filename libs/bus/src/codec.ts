@@ -18,8 +18,17 @@ export const encode = (version: number, body: unknown) => JSON.stringify({ v: ve
 export const encodeError = (version: number, error: string) => JSON.stringify({ v: version, error });
 
 export function decode<T>(schema: z.ZodType<T>, version: number, message: { string(): string }): T {
+  return bodyOf(schema, version, parse(Envelope, parseJson(message.string())));
+}
+
+/** Only a reply may carry an error in place of its body. */
+export function decodeReply<T>(schema: z.ZodType<T>, version: number, message: { string(): string }): T {
   const envelope = parse(Envelope, parseJson(message.string()));
   if (envelope.error !== undefined) throw new RefusedError(envelope.error);
+  return bodyOf(schema, version, envelope);
+}
+
+function bodyOf<T>(schema: z.ZodType<T>, version: number, envelope: z.infer<typeof Envelope>): T {
   if (envelope.v !== version) {
     throw new BadMessageError(`the message has schema version ${envelope.v}; this release reads ${version}`);
   }
