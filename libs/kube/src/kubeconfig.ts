@@ -8,11 +8,20 @@ export function loadKubeconfig(file: string): KubeConfig {
     config.loadFromFile(file);
     checkContext(config);
   } catch (error) {
-    // After its first line, a YAML error quotes the file, and the file holds credentials.
+    // The cause may quote the file, and the file holds credentials.
     // eslint-disable-next-line preserve-caught-error
-    throw new Error(`cannot use the kubeconfig ${file}: ${messageOf(error).split('\n')[0]}`);
+    throw new Error(`cannot use the kubeconfig ${file}: ${faultOf(error)}`);
   }
   return config;
+}
+
+/** Even the first line of a YAML error can quote a value, so only its position is kept. */
+function faultOf(error: unknown): string {
+  if (!(error instanceof Error) || error.name !== 'YAMLException') return messageOf(error);
+  const { mark } = error as { mark?: { line: number; column: number } };
+  return mark
+    ? `it is not valid YAML at line ${mark.line + 1}, column ${mark.column + 1}`
+    : 'it is empty, or is not one YAML document';
 }
 
 function checkContext(config: KubeConfig): void {
@@ -27,4 +36,6 @@ function checkContext(config: KubeConfig): void {
   if (!/^https?:$/.test(URL.parse(cluster.server)?.protocol ?? '')) {
     throw new Error(`its server "${cluster.server}" is not an http or https URL`);
   }
+  if (cluster.server.startsWith('http:') && !cluster.skipTLSVerify)
+    throw new Error('its server uses plain http, which needs insecure-skip-tls-verify: true');
 }
