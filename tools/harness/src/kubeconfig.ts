@@ -8,13 +8,16 @@ export interface Access {
 
 /** A kubeconfig in the YAML that kubectl writes. */
 export function kubeconfigText({ server, token, caFile }: Access): string {
+  const trust = server.startsWith('http:')
+    ? 'insecure-skip-tls-verify: true'
+    : `certificate-authority-data: ${readFileSync(caFile, 'base64')}`;
   return `apiVersion: v1
 kind: Config
 clusters:
 - name: test
   cluster:
     server: ${server}
-    certificate-authority-data: ${readFileSync(caFile, 'base64')}
+    ${trust}
 users:
 - name: test
   user:

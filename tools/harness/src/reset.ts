@@ -1,6 +1,9 @@
 import assert from 'node:assert/strict';
+import { jetstreamManager } from '@nats-io/jetstream';
+import { connect } from '@nats-io/transport-node';
 import type { KubeObject } from '@tender/contracts';
 import { ignoring, listAll, path, type KubeClient } from '@tender/kube';
+import type { Nats } from '@tender/sandbox';
 import { eventually } from './eventually.js';
 
 /** Events stay, since they are read by UID. So do Leases, which a running Tender holds. */
@@ -46,6 +49,17 @@ export async function removeObjects(kube: KubeClient): Promise<void> {
     ),
   );
   await removeAll(kube, '/api/v1', 'namespaces');
+}
+
+/** An order that a killed binder left would otherwise reach the binder of a later test. */
+export async function removeStreams({ url, token }: Nats): Promise<void> {
+  const connection = await connect({ servers: url, token });
+  try {
+    const { streams } = await jetstreamManager(connection);
+    for await (const name of streams.names()) await streams.delete(name);
+  } finally {
+    await connection.close();
+  }
 }
 
 async function removeAll(kube: KubeClient, group: string, resource: string): Promise<void> {

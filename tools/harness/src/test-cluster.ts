@@ -6,7 +6,7 @@ import { Servers, startControlPlane, startNats, type ControlPlane, type Nats } f
 import { FaultProxy } from './fault-proxy.js';
 import { kubeconfigText } from './kubeconfig.js';
 import { Objects } from './objects.js';
-import { removeObjects } from './reset.js';
+import { removeObjects, removeStreams } from './reset.js';
 import { TenderProcess, type Variables } from './tender-process.js';
 
 export interface LaunchOptions {
@@ -98,7 +98,7 @@ export class TestCluster extends Objects {
     return removeObjects(this.kube);
   }
 
-  /** Ends every Tender and proxy, so that the next Tender has no predecessor. */
+  /** Ends every Tender and proxy, and clears their Leases and streams: the next has no predecessor. */
   async stopTenders(): Promise<void> {
     // Only a Tender that is asked to stop takes the servers that it started with it.
     const stop = (tender: TenderProcess) =>
@@ -106,6 +106,7 @@ export class TestCluster extends Objects {
     await Promise.all(this.tenders.splice(0).map(stop));
     for (const proxy of this.proxies.splice(0)) proxy.close();
     await this.kube.delete('/apis/coordination.k8s.io/v1/namespaces/kube-system/leases');
+    await removeStreams(this.nats);
   }
 
   async stop(): Promise<void> {

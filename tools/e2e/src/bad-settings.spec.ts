@@ -1,0 +1,76 @@
+import { mkdtempSync, readdirSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { TenderProcess, type Variables } from '@tender/harness';
+import { expect, test } from 'vitest';
+
+const SECRET = 'a-secret-in-the-wrong-place';
+
+test.for<{ name: string; args: string[]; variables?: Variables; says: string[] }>([
+  {
+    name: 'an unknown flag',
+    args: ['up', '--kubeconfg', 'x'],
+    says: ['--kubeconfg', 'Did you mean --kubeconfig'],
+  },
+  { name: 'an unknown service', args: ['run', 'bidner'], says: ['bidner', 'binder'] },
+  { name: 'a flag without its value', args: ['up', '--claim-timeout'], says: ['--claim-timeout', 'missing'] },
+  {
+    name: 'every bad flag at once',
+    args: [
+      'up',
+      '--scheduler-name=Not_A_Name',
+      '--lease-duration=15',
+      '--claim-timeout=0s',
+      '--http-port=70000',
+      '--http-address=nowhere',
+      '--bind-concurrency=1.5',
+      '--log-level=loud',
+      '--node-selector=pool in (',
+      '--kubeconfig=',
+      `--nats-url=nats://user:${SECRET}@127.0.0.1`,
+    ],
+    says: [
+      '--scheduler-name must be at most 63 lower-case',
+      '--lease-duration must be a duration',
+      '--claim-timeout must be a duration from 1s',
+      '--http-port must be a whole number',
+      '--http-address must be an IP address',
+      '--bind-concurrency must be a whole number',
+      '--log-level must be one of',
+      '--node-selector is not a label selector',
+      '--kubeconfig must not be empty',
+      '--nats-url must be like',
+    ],
+  },
+  {
+    name: 'a bad variable',
+    args: ['run', 'offers'],
+    variables: { TENDER_RECOVERY_TIMEOUT: SECRET },
+    says: ['TENDER_RECOVERY_TIMEOUT must be a duration'],
+  },
+  {
+    name: 'a bad tracing variable',
+    args: ['up'],
+    variables: { OTEL_TRACES_SAMPLER: 'sometimes' },
+    says: ['OTEL_TRACES_SAMPLER must be one of'],
+  },
+  { name: 'a token without a bus', args: ['up', '--nats-token-file', 'x'], says: ['needs --nats-url'] },
+  {
+    name: 'a service without a cluster',
+    args: ['run', 'queue'],
+    says: ['needs --kubeconfig and --nats-url'],
+  },
+])('$name is refused before anything starts', async ({ args, variables, says }, { onTestFinished }) => {
+  const dataDir = mkdtempSync(join(tmpdir(), 'tender e2e '));
+  const tender = new TenderProcess(args, { TENDER_DATA_DIR: dataDir, ...variables });
+  onTestFinished(async () => {
+    await tender.stop();
+    rmSync(dataDir, { recursive: true });
+  });
+
+  expect(await tender.exited()).toBe(2);
+  for (const text of says) expect(tender.output).toContain(text);
+  expect(tender.output).not.toContain(SECRET);
+  expect(tender.output).not.toMatch(/^\s+at /m);
+  expect(readdirSync(dataDir)).toEqual([]);
+});

@@ -1,0 +1,107 @@
+import { readFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { kubeconfigText, node, play, pod, type TenderProcess, type TestCluster } from '@tender/harness';
+import { expect } from 'vitest';
+import { test } from './fixtures.js';
+
+const WRONG_TOKEN = 'a-token-that-nobody-issued';
+
+function expectNoSecrets({ output }: TenderProcess, { controlPlane, nats }: TestCluster): void {
+  for (const secret of [controlPlane.token, nats.token, WRONG_TOKEN]) expect(output).not.toContain(secret);
+}
+
+async function expectRefusal(tender: TenderProcess, cluster: TestCluster, code: number, says: RegExp) {
+  expect(await tender.exited()).toBe(code);
+  expect(tender.output).toMatch(says);
+  expect(tender.output).not.toMatch(/^\s+at |is ready/m);
+  expectNoSecrets(tender, cluster);
+}
+
+test.for<{ name: string; spoil: (good: string) => string; says: RegExp }>([
+  { name: 'is empty', spoil: () => '', says: /is empty/ },
+  {
+    name: 'is not YAML',
+    spoil: (good) => good.replace('token: ', 'token: "'),
+    says: /not valid YAML at line \d+/,
+  },
+  { name: 'is some other text', spoil: () => WRONG_TOKEN, says: /no current-context/ },
+  {
+    name: 'has no context',
+    spoil: (good) => good.replace('current-context: test', ''),
+    says: /no current-context/,
+  },
+  {
+    name: 'names a missing context',
+    spoil: (good) => good.replace('current-context: test', 'current-context: prod'),
+    says: /"prod" is not among its contexts/,
+  },
+  { name: 'drops TLS unasked', spoil: (good) => good.replace('https:', 'http:'), says: /plain http/ },
+  { name: 'has no URL', spoil: (good) => good.replace('https://', ''), says: /not an http or https URL/ },
+  {
+    name: 'has a token that YAML takes for a tag',
+    spoil: (good) => good.replace('token: ', 'token: !'),
+    says: /YAML/,
+  },
+  {
+    name: 'has a token that YAML takes for an alias',
+    spoil: (good) => good.replace('token: ', 'token: *'),
+    says: /YAML/,
+  },
+])('a kubeconfig that $name is refused', async ({ spoil, says }, { cluster }) => {
+  const kubeconfig = cluster.writeFile('spoilt', spoil(kubeconfigText(cluster.controlPlane)));
+  const tender = cluster.up({ kubeconfig });
+  await expectRefusal(tender, cluster, 2, says);
+  expect(tender.output).toContain(kubeconfig);
+});
+
+test('a missing kubeconfig is refused', async ({ cluster }) => {
+  const kubeconfig = join(cluster.servers.dataDir, 'absent');
+  await expectRefusal(cluster.up({ kubeconfig }), cluster, 2, /kubeconfig .*absent: .*no such file/);
+});
+
+test('a server that does not listen is named', async ({ cluster }) => {
+  const server = `https://127.0.0.1:${await cluster.servers.port('unused')}`;
+  const kubeconfig = cluster.writeFile('unreachable', kubeconfigText({ ...cluster.controlPlane, server }));
+  await expectRefusal(cluster.up({ kubeconfig }), cluster, 1, new RegExp(`${server}: .*ECONNREFUSED`));
+});
+
+test('a wrong token stops every command', async ({ cluster }) => {
+  const kubeconfig = cluster.writeFile(
+    'wrong',
+    kubeconfigText({ ...cluster.controlPlane, token: WRONG_TOKEN }),
+  );
+  const services = ['queue', 'offers', 'binder'].map((service) => cluster.run(service, { kubeconfig }));
+  for (const tender of [cluster.up({ kubeconfig }), ...services])
+    await expectRefusal(tender, cluster, 1, /Unauthorized \(HTTP 401\)/);
+});
+
+test('a wrong or missing token for NATS is refused', async ({ cluster }) => {
+  const withTokenFile = (file: string) => cluster.run('binder', { flags: ['--nats-token-file', file] });
+  const wrong = cluster.writeFile('wrong', WRONG_TOKEN);
+  await expectRefusal(withTokenFile(wrong), cluster, 1, /cannot connect to NATS.*check --nats-token-file/);
+  await expectRefusal(withTokenFile(`${wrong}.absent`), cluster, 2, /cannot read --nats-token-file/);
+});
+
+test.for<{ name: string; text: (cluster: TestCluster) => string }>([
+  {
+    name: 'CRLF line ends',
+    text: ({ controlPlane }) => kubeconfigText(controlPlane).replaceAll('\n', '\r\n'),
+  },
+  { name: 'a byte order mark', text: ({ controlPlane }) => `\uFEFF${kubeconfigText(controlPlane)}` },
+  { name: 'JSON syntax', text: ({ controlPlane }) => readFileSync(controlPlane.kubeconfig, 'utf8') },
+  {
+    name: 'a relative path to its authority',
+    text(cluster) {
+      const authority = cluster.writeFile('ca.crt', readFileSync(cluster.controlPlane.caFile, 'utf8'));
+      return kubeconfigText(cluster.controlPlane).replace(/-data: .*/, `: ${basename(authority)}`);
+    },
+  },
+])('a kubeconfig with $name works, and no token is shown', async ({ text }, { cluster }) => {
+  const kubeconfig = cluster.writeFile('unusual', text(cluster));
+  const tender = await cluster.up({ kubeconfig, flags: ['--log-level', 'debug'] }).ready();
+
+  await play(cluster, [{ create: [node('n1'), pod('a')] }, { expect: { a: 'n1' } }]);
+
+  expect(await tender.stop()).toBe(0);
+  expectNoSecrets(tender, cluster);
+});

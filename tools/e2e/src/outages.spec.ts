@@ -1,0 +1,118 @@
+import {
+  eventually,
+  isWatch,
+  node,
+  numbered,
+  play,
+  pod,
+  type Exchange,
+  type TestCluster,
+} from '@tender/harness';
+import { expect } from 'vitest';
+import { test } from './fixtures.js';
+
+const WHOLE_NODE = { requests: { cpu: '4' } };
+const isOfPodsOrNodes = ({ url }: Exchange) => /^\/api\/v1\/(pods|nodes)$/.test(url.pathname);
+const isList = (request: Exchange) => isOfPodsOrNodes(request) && !isWatch(request);
+
+test('losing NATS with its disk loses no pod and touches no running one', async ({ cluster }) => {
+  const tender = await cluster.up().ready();
+  await play(cluster, [
+    { create: [...numbered('n', 3).map((name) => node(name)), pod('running', WHOLE_NODE)] },
+    { expect: { running: 'bound' } },
+  ]);
+  const before = await cluster.pod('running');
+
+  await cluster.loseNats(async () => {
+    await cluster.create(...numbered('p', 3).map((name) => pod(name, WHOLE_NODE)));
+    await eventually(async () =>
+      expect(await tender.probe('/readyz')).toEqual({
+        status: 503,
+        text: expect.stringContaining('NATS: not'),
+      }),
+    );
+    expect((await tender.probe('/healthz')).status).toBe(200);
+  });
+
+  await play(cluster, [
+    { expectBound: { of: ['running', ...numbered('p', 3)], count: 3, perNode: [1, 1, 1] } },
+  ]);
+  expect(await cluster.pod('running')).toEqual(before);
+  await eventually(async () => expect((await tender.probe('/readyz')).status).toBe(200));
+});
+
+test('claims that are lost with the stream are made again', async ({ cluster }) => {
+  await cluster.create(node('n1'), pod('a', WHOLE_NODE), pod('b', WHOLE_NODE));
+  const [offers] = await Promise.all([
+    cluster.run('offers', { flags: ['--claim-timeout', '1h'] }).ready(),
+    cluster.run('queue').ready(),
+  ]);
+  await eventually(async () => expect(await cluster.reasonOf('b')).toContain('Insufficient cpu'));
+
+  await cluster.loseNats();
+  await cluster.run('binder').ready();
+
+  await offers.says(/the stream of claims has gone/);
+  await play(cluster, [{ expectBound: { of: ['a', 'b'], count: 1 } }]);
+});
+
+/** Cuts Tender's watches, and makes a change of every kind before they may come back. */
+async function changeUnseen(cluster: TestCluster) {
+  const { proxy, kubeconfig } = await cluster.startProxy();
+  await cluster.create(
+    node('n1'),
+    node('doomed', { unschedulable: true }),
+    pod('holder', { nodeName: 'n1', ...WHOLE_NODE }),
+  );
+  await cluster.up({ kubeconfig }).ready();
+  await play(cluster, [
+    { create: [pod('a', WHOLE_NODE), pod('withdrawn', WHOLE_NODE)] },
+    { expect: { a: 'waits' } },
+  ]);
+
+  const outage = proxy.inject(isWatch, { kind: 'answer', status: 503 });
+  const since = proxy.exchanges.length;
+  proxy.cutWatches();
+  await cluster.delete({ pod: 'withdrawn' });
+  await cluster.delete({ pod: 'holder' });
+  await cluster.delete({ node: 'doomed' });
+  await cluster.create(node('n2'), pod('b', WHOLE_NODE));
+  return { proxy, outage, listsSince: () => proxy.exchanges.slice(since).filter(isList) };
+}
+
+async function expectCaughtUp(cluster: TestCluster): Promise<void> {
+  await play(cluster, [
+    { expectBound: { of: ['a', 'b'], count: 2, perNode: [1, 1] } },
+    { create: [pod('c', WHOLE_NODE)] },
+    { expectReason: { c: '0/2 nodes are available: 2 Insufficient cpu.' } },
+  ]);
+  await eventually(async () => expect(await cluster.metric('tender_queue_pods')).toBe(1));
+}
+
+test('a watch that is cut resumes where it was, without a list', async ({ cluster }) => {
+  const { outage, listsSince } = await changeUnseen(cluster);
+
+  outage.lift();
+
+  await expectCaughtUp(cluster);
+  expect(listsSince()).toEqual([]);
+});
+
+test('a watch that gets 410 lists again, and infers what was deleted', async ({ cluster }) => {
+  const { proxy, outage, listsSince } = await changeUnseen(cluster);
+  const collectionOf = ({ url }: Exchange) => `${url.pathname} ${url.searchParams.get('fieldSelector')}`;
+  const notListedSince = (watch: Exchange) => !listsSince().map(collectionOf).includes(collectionOf(watch));
+  const expired = proxy.inject(
+    (request) => isWatch(request) && isOfPodsOrNodes(request) && notListedSince(request),
+    {
+      kind: 'expire-watch',
+    },
+  );
+
+  outage.lift();
+
+  await expectCaughtUp(cluster);
+  expect(new Set(expired.caught.map(({ url }) => url.pathname))).toEqual(
+    new Set(['/api/v1/pods', '/api/v1/nodes']),
+  );
+});
