@@ -15,46 +15,67 @@ export type Outcome =
   | { readonly kind: 'bound' }
   /** The pod changed or went, and a new claim follows if it needs one. */
   | { readonly kind: 'voided' }
-  /** The API server would not take the Binding, and the pod is fenced. */
+  /** The pod could not be bound, and is fenced. */
   | { readonly kind: 'refused'; readonly reason: string };
 
+/** The API server, for as long as the signal lasts. */
+export interface Api {
+  readonly kube: KubeClient;
+  readonly signal: AbortSignal;
+}
+
 /** About three seconds. After that the room goes back, and the queue's backoff takes over. */
-const ATTEMPTS = 6;
+export const ATTEMPTS = 6;
 
 /** Posts the Binding. `repeated` means that another binder may have posted it already. */
-export async function bind(
-  kube: KubeClient,
-  claim: Claim,
-  repeated: boolean,
-  signal: AbortSignal,
-): Promise<Outcome> {
-  const { pod, node } = claim;
-  const binding = {
-    metadata: { name: pod.name, namespace: pod.namespace, uid: pod.uid, resourceVersion: pod.version },
-    target: { kind: 'Node', name: node },
-  };
+export async function bind(api: Api, claim: Claim, repeated: boolean): Promise<Outcome> {
   let mayHaveLanded = repeated;
-  const post = () =>
-    kube.create(`${podPath(pod)}/binding`, binding, { signal }).catch((error: unknown) => {
+  const attempt = () =>
+    post(api, claim).catch((error: unknown) => {
       mayHaveLanded ||= isTransient(error) && !hasCode(error, 429);
       throw error;
     });
   try {
-    await retrying(post, { attempts: ATTEMPTS, signal });
+    await retrying(attempt, { attempts: ATTEMPTS, signal: api.signal });
     return { kind: 'bound' };
   } catch (error) {
     // Even a 404 or 409 may come from a webhook or proxy with the pod unchanged. Only the fence makes sure.
-    const reason = `The Binding to ${node} failed: ${messageOf(error)}`;
-    if (await retrying(() => fencePod(kube, pod, { reason, signal }), { signal }))
-      return { kind: 'refused', reason };
-    return mayHaveLanded && (await isBound(kube, claim, signal)) ? { kind: 'bound' } : { kind: 'voided' };
+    return giveUp(api, claim, `The Binding to ${claim.node} failed: ${messageOf(error)}`, mayHaveLanded);
   }
 }
 
-/** A repeat of a Binding that landed gets 409 too. This decides only the event, never the room. */
-async function isBound(kube: KubeClient, { pod, node }: Claim, signal: AbortSignal): Promise<boolean> {
+/** Throws unless the API server and its webhooks would take the Binding. */
+export async function rehearse(api: Api, claim: Claim): Promise<void> {
+  await retrying(() => post(api, claim, 'All'), { attempts: ATTEMPTS, signal: api.signal });
+}
+
+/** Ends the claim by fencing its pod. */
+export async function giveUp(
+  api: Api,
+  claim: Claim,
+  reason: string,
+  mayHaveLanded: boolean,
+): Promise<Outcome> {
+  const { kube, signal } = api;
+  if (await retrying(() => fencePod(kube, claim.pod, { reason, signal }), { signal }))
+    return { kind: 'refused', reason };
+  // A repeat of a Binding that landed gets 409 too. This read decides only the event, never the room.
+  const current = mayHaveLanded ? await readPod(api, claim) : undefined;
+  return current?.spec.nodeName === claim.node ? { kind: 'bound' } : { kind: 'voided' };
+}
+
+/** The claim's pod as it is now, and never a namesake. */
+export async function readPod({ kube, signal }: Api, { pod }: Claim): Promise<Pod | undefined> {
   const current = await retrying(() => kube.get<Pod>(podPath(pod), { signal }).catch(ignoring(404)), {
     signal,
   });
-  return current?.metadata.uid === pod.uid && current.spec.nodeName === node;
+  return current?.metadata.uid === pod.uid ? current : undefined;
+}
+
+function post({ kube, signal }: Api, { pod, node }: Claim, dryRun?: 'All'): Promise<unknown> {
+  const binding = {
+    metadata: { name: pod.name, namespace: pod.namespace, uid: pod.uid, resourceVersion: pod.version },
+    target: { kind: 'Node', name: node },
+  };
+  return kube.create(`${podPath(pod)}/binding`, binding, { signal, query: dryRun && { dryRun } });
 }

@@ -1,37 +1,61 @@
-import { SpanKind, SpanStatusCode, type Counter } from '@opentelemetry/api';
+import { SpanKind, SpanStatusCode, type Counter, type Span } from '@opentelemetry/api';
 import { contextOfTraceParent, type Delivery } from '@tender/bus';
-import type { Claim } from '@tender/contracts';
+import type { Claim, Eviction } from '@tender/contracts';
 import { messageOf, type EventRecorder } from '@tender/kube';
 import { aboutPod, type ServiceContext } from '@tender/service';
-import { bind } from './bind.js';
+import { bind, giveUp, type Api, type Outcome } from './bind.js';
+import { evict } from './evict.js';
+import { Preparer, type Hitch } from './prepare.js';
 import type { Slots } from './slots.js';
 
 /** Carries out orders, and reports each outcome as an event, a span and a count. */
 export class Binder {
-  private readonly outcomes: Counter;
+  private readonly api: Api;
+  private readonly preparer: Preparer;
+  private readonly bindings: Counter;
+  private readonly evictions: Counter;
 
   constructor(
     private readonly context: ServiceContext,
     private readonly slots: Slots,
     private readonly events: EventRecorder,
-    private readonly signal: AbortSignal,
+    signal: AbortSignal,
   ) {
-    this.outcomes = context.meter.createCounter('tender_binder_bindings_total', {
+    this.api = { kube: context.kube, signal };
+    this.preparer = new Preparer(this.api, slots);
+    this.bindings = context.meter.createCounter('tender_binder_bindings_total', {
       description: 'Claims handled, by outcome',
+    });
+    this.evictions = context.meter.createCounter('tender_binder_evictions_total', {
+      description: 'Victims of preemption, by outcome',
     });
   }
 
   /** Never rejects. A claim that it cannot settle stays in the ledger, which fences it in time. */
   async carryOut({ order, repeated }: Delivery): Promise<void> {
-    await Promise.all(order.claims.map((claim) => this.slots.run(() => this.settle(claim, repeated))));
+    if (order.kind === 'evict')
+      await Promise.all(
+        order.evictions.map((eviction) => this.slots.run(() => this.evict(eviction, order.strict))),
+      );
+    else if (order.kind === 'gang') await this.bindTogether(order.claims, repeated, order.gang);
+    else await Promise.all(order.claims.map((claim) => this.bindTogether([claim], repeated)));
   }
 
-  private async settle(claim: Claim, repeated: boolean): Promise<void> {
-    const { kube, log, tracing } = this.context;
-    const { pod, node } = claim;
-    const options = { kind: SpanKind.CLIENT, attributes: { 'k8s.node.name': node } };
-    const span = tracing.startForPod(pod.uid, 'bind', options, contextOfTraceParent(claim.trace));
-    const outcome = await bind(kube, claim, repeated, this.signal).catch(
+  private async bindTogether(claims: readonly Claim[], repeated: boolean, gang?: string): Promise<void> {
+    const { api } = this;
+    const traced = claims.map((claim) => ({ claim, span: this.startSpan('bind', claim.pod.uid, claim) }));
+    const needsPreparing = claims.length > 1 || claims.some(({ volumes }) => volumes);
+    const hitch = needsPreparing ? await this.preparer.prepare(claims) : undefined;
+    const settle = (claim: Claim) =>
+      hitch ? giveUp(api, claim, reasonFor(hitch, gang), repeated) : bind(api, claim, repeated);
+    await Promise.all(
+      traced.map(({ claim, span }) => this.slots.run(() => this.report(claim, span, settle(claim)))),
+    );
+  }
+
+  private async report({ pod, node }: Claim, span: Span, settled: Promise<Outcome>): Promise<void> {
+    const { log } = this.context;
+    const outcome = await settled.catch(
       (error: unknown) =>
         ({ kind: 'unsettled', reason: `could neither bind nor fence: ${messageOf(error)}` }) as const,
     );
@@ -47,13 +71,53 @@ export class Binder {
         note: outcome.reason,
       });
     }
-    if ('reason' in outcome) {
-      span.setStatus({ code: SpanStatusCode.ERROR, message: outcome.reason });
-      log.warn(aboutPod(pod, span), outcome.reason);
-    } else if (log.isLevelEnabled('debug')) {
-      log.debug({ ...aboutPod(pod, span), node }, outcome.kind);
-    }
-    this.outcomes.add(1, { outcome: outcome.kind });
+    if ('reason' in outcome) this.fail(pod, span, outcome.reason);
+    else if (log.isLevelEnabled('debug')) log.debug({ ...aboutPod(pod, span), node }, outcome.kind);
+    this.bindings.add(1, { outcome: outcome.kind });
     span.setAttribute('tender.outcome', outcome.kind).end();
   }
+
+  private async evict(eviction: Eviction, strict: boolean): Promise<void> {
+    const { victim, node, preemptorUid } = eviction;
+    const span = this.startSpan('evict', preemptorUid, eviction).setAttribute(
+      'tender.victim',
+      `${victim.namespace}/${victim.name}`,
+    );
+    try {
+      const evicted = await evict(this.api, eviction, this.context.settings.schedulerName, strict);
+      this.evictions.add(1, { outcome: evicted ? 'evicted' : 'gone' });
+      if (!evicted) return;
+      const note = `Preempted by pod ${preemptorUid} on node ${node}`;
+      // A pod is preempted once, whatever its version.
+      this.events.record({
+        pod: { ...victim, version: 'any' },
+        type: 'Normal',
+        reason: 'Preempted',
+        action: 'Preempting',
+        note,
+      });
+      this.context.log.info(aboutPod(victim, span), note);
+    } catch (error) {
+      this.evictions.add(1, { outcome: 'refused' });
+      this.fail(victim, span, `could not evict: ${messageOf(error)}`);
+    } finally {
+      span.end();
+    }
+  }
+
+  private startSpan(name: string, uid: string, { node, trace }: { node: string; trace?: string }): Span {
+    const options = { kind: SpanKind.CLIENT, attributes: { 'k8s.node.name': node } };
+    return this.context.tracing.startForPod(uid, name, options, contextOfTraceParent(trace));
+  }
+
+  private fail(pod: { namespace: string; name: string }, span: Span, message: string): void {
+    span.setStatus({ code: SpanStatusCode.ERROR, message });
+    this.context.log.warn(aboutPod(pod, span), message);
+  }
+}
+
+function reasonFor({ claim, problem }: Hitch, gang: string | undefined): string {
+  return gang === undefined
+    ? `The volumes for ${claim.node} could not be bound: ${problem}`
+    : `Gang ${gang} could not start, because ${claim.pod.name} cannot be bound to ${claim.node}: ${problem}`;
 }

@@ -1,35 +1,29 @@
+import { isDeepStrictEqual } from 'node:util';
+import { awaitsScheduler, hasEnded, turnOf, type Node, type Pod } from '@tender/contracts';
 import {
-  awaitsScheduler,
-  hasEnded,
-  MAX_REASON_LENGTH,
-  turnOf,
-  type Node,
-  type Pod,
-  type PodRef,
-  type Verdict,
-  type Wake,
-} from '@tender/contracts';
-import { Cluster, Matcher, PodReader, readNode, type Policy } from '@tender/placement';
-import { ClaimWindow } from './claim-window.js';
+  Catalog,
+  Cluster,
+  Matcher,
+  PodReader,
+  readNode,
+  type NodeInfo,
+  type PodInfo,
+  type Policy,
+} from '@tender/placement';
+import { Chooser } from './chooser.js';
+import { Claims, type ClaimTimes } from './claims.js';
+import { Evictions } from './evictions.js';
+import { GangKeeper, type GangTimes } from './gang-keeper.js';
+import { Gangs } from './gangs.js';
 import type { PendingPod } from './pending-pod.js';
 import { WaitingRoom } from './waiting-room.js';
+import { Wakes } from './wakes.js';
 
-export interface LedgerOptions {
+export interface LedgerOptions extends ClaimTimes, GangTimes {
   readonly schedulerName: string;
   readonly policy: Policy;
-  readonly claimTimeoutMs: number;
+  readonly strictBudgets: boolean;
 }
-
-/** A verdict, and what is new about it. */
-export interface Decision {
-  readonly verdict: Verdict;
-  /** A claim that was made just now, and must be appended to the stream. */
-  readonly claim?: { readonly pod: PodRef; readonly node: string };
-  /** The pod waits, and not for the reason that it was given before. */
-  readonly newReason?: boolean;
-}
-
-const FENCE_RETRY_MS = 5000;
 
 /**
  * Who holds which room. A claim ends only when the watch shows its pod changed or gone: no timer and no
@@ -37,38 +31,36 @@ const FENCE_RETRY_MS = 5000;
  */
 export class Ledger {
   readonly cluster = new Cluster((change, node) => this.waiting.note(change, node));
-  readonly window = new ClaimWindow();
+  readonly nodes = new Catalog<Node, NodeInfo>({
+    read: readNode,
+    onChange: (name, info) => this.setNode(name, info),
+  });
+  readonly pending = new Map<string, PendingPod>();
+  readonly gangs = new Gangs();
+  readonly matcher: Matcher;
+  readonly claims: Claims;
+  readonly evictions: Evictions;
+  readonly chooser: Chooser;
   readonly waiting: WaitingRoom;
-  private readonly matcher: Matcher;
+  readonly wakes: Wakes;
+  readonly keeper: GangKeeper;
   private readonly reader = new PodReader();
-  private readonly pending = new Map<string, PendingPod>();
-  private readonly claimed = new Set<PendingPod>();
-  private readonly nodeNames = new Map<string, string>();
-  private readonly nodeUids = new Map<string, string>();
-  private readonly toWake: Record<Wake['cause'], string[]> = { 'could-fit': [], voided: [] };
 
   constructor(private readonly options: LedgerOptions) {
     this.matcher = new Matcher(this.cluster, options.policy);
-    this.waiting = new WaitingRoom(this.cluster, this.matcher);
-  }
-
-  get openClaims(): number {
-    return this.claimed.size;
-  }
-
-  observeNode(node: Node): void {
-    this.nodeNames.set(node.metadata.uid, node.metadata.name);
-    this.nodeUids.set(node.metadata.name, node.metadata.uid);
-    this.cluster.setNode(readNode(node));
-  }
-
-  forgetNode(uid: string): void {
-    const name = this.nodeNames.get(uid);
-    this.nodeNames.delete(uid);
-    // A relist shows a namesake before it finds the old Node missing.
-    if (name === undefined || this.nodeUids.get(name) !== uid) return;
-    this.nodeUids.delete(name);
-    this.cluster.removeNode(name);
+    this.claims = new Claims(this.cluster, options);
+    this.evictions = new Evictions(this.cluster, options.strictBudgets);
+    this.chooser = new Chooser(this.matcher, this.gangs, this.evictions);
+    this.waiting = new WaitingRoom(this.matcher, this.chooser);
+    this.wakes = new Wakes(this.waiting, this.gangs);
+    this.keeper = new GangKeeper(
+      this.matcher,
+      this.chooser.gangPlacer,
+      this.gangs,
+      this.claims,
+      options,
+      (gang) => this.wakes.gang(gang),
+    );
   }
 
   observePod(object: Pod, now: number): void {
@@ -77,93 +69,65 @@ export class Ledger {
     if (awaitsScheduler(object, this.options.schedulerName)) {
       if (this.pending.get(uid)?.pod.version !== resourceVersion) this.observePending(object, now);
     } else if (nodeName && !hasEnded(object)) {
+      const pod = this.reader.read(object);
       // The claim ends and the pod is counted in one step, so its room is never seen as free.
-      this.cluster.place(this.reader.read(object), nodeName);
+      this.cluster.place(pod, nodeName);
       this.dropPending(uid, true, now);
+      if (pod.terminating) this.gangs.remove(uid);
+      else this.gangs.set(pod, { bound: pod }, now);
     } else {
-      this.forgetPod(uid, now);
+      this.releaseRoom(uid, now);
+      const pod = object.status?.phase === 'Succeeded' ? this.reader.read(object) : undefined;
+      if (pod) this.gangs.set(pod, { succeeded: pod }, now);
+      else this.gangs.remove(uid);
     }
   }
 
   forgetPod(uid: string, now: number): void {
-    this.dropPending(uid, false, now);
-    this.cluster.unplace(uid);
+    this.releaseRoom(uid, now);
+    this.gangs.remove(uid);
   }
 
   knows(uid: string): boolean {
     return this.pending.has(uid) || this.cluster.placementOf(uid) !== undefined;
   }
 
-  /** Decides on one pod, which sees every claim made before it. */
-  match(uid: string, now: number): Decision {
-    const pending = this.pending.get(uid);
-    if (!pending) return { verdict: { kind: 'unknown' } };
-    if (pending.claim) return { verdict: { kind: 'claimed' } };
-    if (this.window.room(now) <= 0) return { verdict: { kind: 'deferred' } };
-    const node = this.matcher.choose(pending.pod);
-    return node
-      ? this.claim(pending, node.info.name, now)
-      : this.wait(pending, this.matcher.summarize(pending.pod));
-  }
-
-  /** What the queue must be told since the last call. A review finds the pods that changes have helped. */
-  takeWakes({ review }: { review: boolean }): Wake[] {
-    const helped = review && this.waiting.needsReview ? this.waiting.review() : [];
-    const wakes: Wake[] = [
-      { cause: 'voided', uids: this.toWake.voided.splice(0) },
-      { cause: 'could-fit', uids: [...this.toWake['could-fit'].splice(0), ...helped] },
-    ];
-    return wakes.filter(({ uids }) => uids.length > 0);
-  }
-
-  /** Claims to fence. They stay debited, and are named again if the fence does not end them. */
-  takeStuckClaims(max: number, now: number): { pod: PodRef; reason: string }[] {
-    const stuck = [];
-    for (const { pod, claim } of this.claimed) {
-      if (stuck.length >= max) break;
-      if (!claim || claim.deadline > now) continue;
-      claim.deadline = now + FENCE_RETRY_MS;
-      stuck.push({ pod, reason: `The pod has room on ${claim.node}, but no binder bound it in time.` });
-    }
-    return stuck;
+  private setNode(name: string, info: NodeInfo | undefined): void {
+    if (info) return this.cluster.setNode(info);
+    // The API server would bind a pod to a node that does not exist.
+    for (const pending of this.claims.open)
+      if (pending.claim?.node === name) this.claims.lapse(pending, `The pod's node ${name} was deleted.`);
+    for (const uid of this.cluster.nodes.get(name)?.nominees.keys() ?? []) this.wakes.askAgain(uid);
+    this.cluster.removeNode(name);
   }
 
   private observePending(object: Pod, now: number): void {
     const pod = this.reader.read(object);
-    const pending = this.pending.get(pod.uid);
-    if (!pending) {
-      this.pending.set(pod.uid, { pod, turn: turnOf(object) });
-      return;
-    }
+    const known = this.pending.get(pod.uid);
+    const pending = known ?? { pod, turn: turnOf(object) };
     const before = pending.pod;
     pending.pod = pod;
+    this.pending.set(pod.uid, pending);
+    this.gangs.set(pod, { pending }, now);
+    // The status is how a nomination outlives the ledger that made it.
+    const nominated = known
+      ? this.cluster.nominationOf(pod.uid)?.node.info.name
+      : object.status?.nominatedNodeName;
+    if (nominated) this.cluster.nominate(pod, nominated);
     if (pending.claim) {
-      this.endClaim(pending, false, now);
-      this.cluster.unplace(pod.uid);
-      this.toWake.voided.push(pod.uid);
-    } else if (this.waiting.has(pending) && this.matcher.classOf(before) !== this.matcher.classOf(pod)) {
+      this.claims.end(pending, false, now);
+      this.wakes.voided(pod.uid);
+    } else if (this.waiting.has(pending) && !asksAlike(before, pod)) {
       // The queue may have asked about this edit before we saw it.
       this.waiting.remove(pending);
-      this.toWake['could-fit'].push(pod.uid);
+      this.wakes.askAgain(pod.uid);
     }
   }
 
-  private claim(pending: PendingPod, node: string, now: number): Decision {
-    const { uid, namespace, name, version } = pending.pod;
-    this.waiting.remove(pending);
-    this.cluster.place(pending.pod, node);
-    pending.claim = { node, deadline: now + this.options.claimTimeoutMs };
-    pending.reason = undefined;
-    this.claimed.add(pending);
-    this.window.opened(uid, now);
-    return { verdict: { kind: 'claimed' }, claim: { pod: { uid, namespace, name, version }, node } };
-  }
-
-  private wait(pending: PendingPod, reason: string): Decision {
-    const newReason = pending.reason !== reason;
-    pending.reason = reason;
-    this.waiting.add(pending);
-    return { verdict: { kind: 'waits', message: reason.slice(0, MAX_REASON_LENGTH) }, newReason };
+  private releaseRoom(uid: string, now: number): void {
+    this.dropPending(uid, false, now);
+    this.cluster.unplace(uid);
+    this.evictions.forget(uid);
   }
 
   private dropPending(uid: string, bound: boolean, now: number): void {
@@ -171,12 +135,10 @@ export class Ledger {
     if (!pending) return;
     this.pending.delete(uid);
     this.waiting.remove(pending);
-    if (pending.claim) this.endClaim(pending, bound, now);
-  }
-
-  private endClaim(pending: PendingPod, bound: boolean, now: number): void {
-    pending.claim = undefined;
-    this.claimed.delete(pending);
-    this.window.closed(pending.pod.uid, bound, now);
+    this.claims.end(pending, bound, now);
+    this.cluster.unnominate(uid);
   }
 }
+
+const asksAlike = (a: PodInfo, b: PodInfo) =>
+  a.demand === b.demand && isDeepStrictEqual([a.labels, a.gang], [b.labels, b.gang]);

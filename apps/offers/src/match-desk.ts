@@ -1,8 +1,17 @@
-import { SpanKind, type Context, type Counter, type Histogram } from '@opentelemetry/api';
+import {
+  SpanKind,
+  type Attributes,
+  type Context,
+  type Counter,
+  type Histogram,
+  type Span,
+} from '@opentelemetry/api';
 import { contextOfTraceParent, traceParentOf } from '@tender/bus';
-import type { Claim, MatchRequest, Verdict } from '@tender/contracts';
-import { SECONDS_BUCKETS, type Bell, type Term } from '@tender/service';
+import type { MatchRequest, Verdict } from '@tender/contracts';
+import { now, SECONDS_BUCKETS, type Bell, type Term } from '@tender/service';
+import { Decider, type Decision } from './decider.js';
 import type { Ledger } from './ledger.js';
+import { ordersFor } from './orders.js';
 import type { Outbox } from './outbox.js';
 import type { OffersContext } from './settings.js';
 
@@ -10,13 +19,12 @@ import type { OffersContext } from './settings.js';
 const UNSEEN_HOLD_MS = 50;
 /** Holding the reply is what paces the queue while the window is full. */
 const WINDOW_HOLD_MS = 250;
-/** Small orders spread over the binders. */
-const CLAIMS_AN_ORDER = 32;
 /** Watches, Leases and questions get their turn at least this often. */
 const MAX_BATCH_MS = 50;
 
-/** Answers the queue's batches from the ledger, and sends the claims on. */
+/** Answers the queue's batches from the ledger, and sends the orders on. */
 export class MatchDesk {
+  private readonly decider: Decider;
   private readonly verdicts: Counter;
   private readonly batchSeconds: Histogram;
 
@@ -27,6 +35,7 @@ export class MatchDesk {
     private readonly outbox: Outbox,
     private readonly ledgerChanged: Bell,
   ) {
+    this.decider = new Decider(ledger);
     this.verdicts = context.meter.createCounter('tender_offers_verdicts_total', {
       description: 'Answers to the queue, by kind',
     });
@@ -36,9 +45,14 @@ export class MatchDesk {
     });
   }
 
+  resumeGangs(): void {
+    const startedAt = now();
+    this.send(this.decider.resumeGangs(startedAt).map((decision) => this.traceClaims(decision, startedAt)));
+  }
+
   async answer({ pods }: MatchRequest, parent: Context): Promise<Verdict[]> {
     const { ledger } = this;
-    await this.hold(WINDOW_HOLD_MS, () => ledger.window.admits(pods.length, performance.now()));
+    await this.hold(WINDOW_HOLD_MS, () => ledger.claims.window.admits(pods.length, now()));
     const unseen = pods.filter(({ uid }) => !ledger.knows(uid));
     await this.hold(UNSEEN_HOLD_MS, () => unseen.every(({ uid }) => ledger.knows(uid)));
     if (!this.term.holds() || this.context.signal.aborted) throw new Error('the ledger is stopping');
@@ -48,45 +62,77 @@ export class MatchDesk {
       { kind: SpanKind.SERVER, attributes: { 'tender.pods': pods.length } },
       parent,
     );
-    const startedAt = performance.now();
-    const claims: Claim[] = [];
-    const verdicts: Verdict[] = [];
+    const startedAt = now();
+    const decisions: Decision[] = [];
     for (const pod of pods) {
       // After one pod is deferred, those behind it must not overtake it.
-      const stopped = verdicts.at(-1)?.kind === 'deferred' || performance.now() - startedAt > MAX_BATCH_MS;
-      verdicts.push(stopped ? { kind: 'deferred' } : this.match(pod, claims));
+      const stopped = decisions.at(-1)?.verdict.kind === 'deferred' || now() - startedAt > MAX_BATCH_MS;
+      decisions.push(stopped ? { verdict: { kind: 'deferred' } } : this.match(pod));
     }
-    while (claims.length > 0)
-      void this.outbox.send({ kind: 'bind', claims: claims.splice(0, CLAIMS_AN_ORDER) }, span);
-    this.batchSeconds.record((performance.now() - startedAt) / 1000);
+    this.send(decisions, span);
+    const verdicts = decisions.map(({ verdict }) => verdict);
+    this.batchSeconds.record((now() - startedAt) / 1000);
     for (const [kind, { length }] of Map.groupBy(verdicts, (verdict) => verdict.kind))
       this.verdicts.add(length, { kind });
     span.end();
     return verdicts;
   }
 
-  private match({ uid, trace }: MatchRequest['pods'][number], claims: Claim[]): Verdict {
-    const startTime = performance.now();
-    const { verdict, claim, newReason } = this.ledger.match(uid, startTime);
+  private match(pod: MatchRequest['pods'][number]): Decision {
+    const startedAt = now();
+    const decision = this.decide(pod, startedAt);
+    const { verdict, newReason } = decision;
     // A pod that waits for days must not grow a span a minute.
-    if (!claim && !newReason) return verdict;
-    const attributes =
-      verdict.kind === 'waits' ? { 'tender.reason': verdict.message } : { 'k8s.node.name': claim?.node };
+    if (newReason && verdict.kind === 'waits')
+      this.span(pod.uid, pod.trace, startedAt, { 'tender.reason': verdict.message });
+    return this.traceClaims(decision, startedAt);
+  }
+
+  /** A pod that the rules cannot handle must not cost the rest of its batch their orders. */
+  private decide(pod: MatchRequest['pods'][number], at: number): Decision {
+    try {
+      return this.decider.match(pod, at);
+    } catch (err) {
+      this.context.log.error({ err, uid: pod.uid }, 'could not match a pod');
+      return {
+        verdict: {
+          kind: 'waits',
+          message: 'Tender failed to judge this pod. The log of its offers service has the error.',
+        },
+      };
+    }
+  }
+
+  private traceClaims(decision: Decision, startedAt: number): Decision {
+    for (const claim of decision.claims ?? [])
+      claim.trace = this.span(claim.pod.uid, claim.trace, startedAt, { 'k8s.node.name': claim.node });
+    return decision;
+  }
+
+  private span(
+    uid: string,
+    parent: string | undefined,
+    startTime: number,
+    attributes: Attributes,
+  ): string | undefined {
     const span = this.context.tracing.startForPod(
       uid,
       'match',
       { startTime, attributes },
-      contextOfTraceParent(trace),
+      contextOfTraceParent(parent),
     );
-    if (claim) claims.push({ ...claim, trace: traceParentOf(span) });
     span.end();
-    return verdict;
+    return traceParentOf(span);
+  }
+
+  private send(decisions: readonly Decision[], span?: Span): void {
+    for (const order of ordersFor(decisions, this.ledger.evictions.strict))
+      void this.outbox.send(order, span);
   }
 
   private async hold(ms: number, done: () => boolean): Promise<void> {
-    const until = performance.now() + ms;
+    const until = now() + ms;
     const { signal } = this.term;
-    while (!done() && !signal.aborted && performance.now() < until)
-      await this.ledgerChanged.wait(until - performance.now(), signal);
+    while (!done() && !signal.aborted && now() < until) await this.ledgerChanged.wait(until - now(), signal);
   }
 }

@@ -3,8 +3,13 @@ import type { PodInfo } from '@tender/placement';
 
 export interface OpenClaim {
   readonly node: string;
-  /** When it counts as stuck. */
+  readonly madeAt: number;
+  /** The volume claims that must be bound first. */
+  readonly volumes: readonly string[];
+  /** When it is fenced, if it is still open. */
   deadline: number;
+  /** What the pod is told then. */
+  lapse: string;
 }
 
 /** A pod that this scheduler owes a node. */
@@ -15,4 +20,6 @@ export interface PendingPod {
   claim?: OpenClaim;
   /** The last reason given for its wait. */
   reason?: string;
+  /** The queue's span for it. A gang's members are claimed whichever of them was asked about. */
+  trace?: string;
 }

@@ -1,7 +1,7 @@
 import { ClaimStream } from '@tender/bus';
 import { MATCH, RECOVERED } from '@tender/contracts';
 import { fencePod, messageOf } from '@tender/kube';
-import { aborted, aboutPod, Bell, every, observe, type Term } from '@tender/service';
+import { aborted, aboutPod, Bell, every, now, observe, type Term } from '@tender/service';
 import { Ledger } from './ledger.js';
 import { MatchDesk } from './match-desk.js';
 import { Outbox } from './outbox.js';
@@ -11,6 +11,7 @@ import { sendWakes } from './waker.js';
 import { startWatches } from './watches.js';
 
 const STUCK_CHECK_MS = 500;
+const GANG_CHECK_MS = 250;
 const MAX_FENCES_AT_ONCE = 128;
 /** How long a shutdown waits for open claims, to spare the successor the fencing. */
 const DRAIN_MS = 2000;
@@ -19,9 +20,8 @@ const DRAIN_MS = 2000;
 export async function serveTerm(context: OffersContext, term: Term): Promise<boolean> {
   const { bus, log, settings } = context;
   const ledger = new Ledger({
-    schedulerName: settings.schedulerName,
-    policy: { pool: settings.nodeSelector },
-    claimTimeoutMs: settings.claimTimeout,
+    ...settings,
+    policy: { pool: settings.nodeSelector, profile: settings.profile },
   });
   const changed = new Bell();
   const stream = new ClaimStream(bus);
@@ -33,9 +33,14 @@ export async function serveTerm(context: OffersContext, term: Term): Promise<boo
   const serving = AbortSignal.any([context.signal, term.signal]);
   const outbox = new Outbox(stream, term.epoch, log, term.signal);
   const desk = new MatchDesk(context, term, ledger, outbox, changed);
+  desk.resumeGangs();
   bus.serve(MATCH, serving, async (request, parent) => ({
     verdicts: await desk.answer(request, parent).finally(() => changed.ring()),
   }));
+  every(GANG_CHECK_MS, serving, () => {
+    ledger.keeper.tick(now());
+    changed.ring();
+  });
   fenceStuckClaims(context, ledger, term.signal);
   observeLedger(context, ledger, term.signal);
   bus.publish(RECOVERED, { epoch: term.epoch });
@@ -43,10 +48,9 @@ export async function serveTerm(context: OffersContext, term: Term): Promise<boo
 
   await Promise.race([aborted(serving), outbox.streamLost(), sendWakes(bus, ledger, changed, serving)]);
   if (!context.signal.aborted) return false;
-  const until = performance.now() + DRAIN_MS;
-  while (ledger.openClaims > 0 && term.holds() && performance.now() < until)
-    await changed.wait(100, term.signal);
-  return ledger.openClaims === 0;
+  const until = now() + DRAIN_MS;
+  while (ledger.claims.open.size > 0 && term.holds() && now() < until) await changed.wait(100, term.signal);
+  return ledger.claims.open.size === 0;
 }
 
 function fenceStuckClaims({ kube, log, meter }: OffersContext, ledger: Ledger, signal: AbortSignal): void {
@@ -55,7 +59,7 @@ function fenceStuckClaims({ kube, log, meter }: OffersContext, ledger: Ledger, s
   });
   let underWay = 0;
   every(STUCK_CHECK_MS, signal, () => {
-    for (const { pod, reason } of ledger.takeStuckClaims(MAX_FENCES_AT_ONCE - underWay, performance.now())) {
+    for (const { pod, reason } of ledger.claims.takeLapsed(MAX_FENCES_AT_ONCE - underWay, now())) {
       log.warn(aboutPod(pod), `fencing a stuck claim: ${reason}`);
       fences.add(1);
       underWay++;
@@ -76,7 +80,7 @@ function observeLedger({ meter }: OffersContext, ledger: Ledger, signal: AbortSi
     {
       name: 'tender_offers_open_claims',
       description: 'Claims that are not yet bound',
-      read: (report) => report(ledger.openClaims),
+      read: (report) => report(ledger.claims.open.size),
     },
     {
       name: 'tender_offers_waiting_pods',

@@ -1,6 +1,13 @@
 import { messageOf } from '@tender/kube';
-import { parseSelector } from '@tender/placement';
-import { duration, type ServiceContext, type SettingsOf, type SettingTable } from '@tender/service';
+import { parseSelector, PROFILES } from '@tender/placement';
+import {
+  duration,
+  oneOf,
+  toggle,
+  type ServiceContext,
+  type SettingsOf,
+  type SettingTable,
+} from '@tender/service';
 import { z } from 'zod';
 
 const labelSelector = z.string().transform((text, context) => {
@@ -17,6 +24,31 @@ export const SETTINGS = {
     value: 'selector',
     description: 'place pods only on nodes with these labels, such as pool=batch',
     schema: labelSelector.default([]),
+  },
+  profile: {
+    value: 'name',
+    description: 'spread pods as kube-scheduler does, or pack them onto few nodes',
+    schema: oneOf(PROFILES),
+    default: 'spread',
+  },
+  strictBudgets: { description: 'never preempt a pod against its disruption budget', schema: toggle },
+  gangWait: {
+    value: 'time',
+    description: 'how long a gang waits before room is kept for it',
+    schema: duration('0s', '30d'),
+    default: '5m',
+  },
+  gangTimeout: {
+    value: 'time',
+    description: 'how long a gang that has room may take to be bound',
+    schema: duration('1s', '24h'),
+    default: '2m',
+  },
+  volumeTimeout: {
+    value: 'time',
+    description: 'how long a pod keeps its room while its volumes are bound',
+    schema: duration('1s', '24h'),
+    default: '10m',
   },
   claimTimeout: {
     value: 'time',

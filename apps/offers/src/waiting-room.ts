@@ -1,12 +1,14 @@
 import { compareTurns } from '@tender/contracts';
-import type { Change, Cluster, Matcher, NodeState, PodInfo } from '@tender/placement';
+import { oneOfEachDemand, type Change, type Matcher, type NodeState } from '@tender/placement';
 import { Heap } from 'heap-js';
+import type { Choice, Chooser } from './chooser.js';
 import type { PendingPod } from './pending-pod.js';
+import { RecentChanges } from './recent-changes.js';
 
 /** More follow in the next review. They are taken in turn, so nobody is overtaken. */
 const MAX_WOKEN = 1024;
 
-/** The waiting pods of one class. */
+/** Waiting pods that share a fate: if the first does not fit, none behind it does. */
 interface Line {
   readonly key: string;
   readonly members: Set<PendingPod>;
@@ -17,16 +19,17 @@ interface Line {
 export class WaitingRoom {
   private readonly lines = new Map<string, Line>();
   private readonly lineOf = new Map<PendingPod, Line>();
-  private readonly changes = new Set<Change>();
-  private readonly changedNodes = new Set<NodeState>();
+  private readonly changes: RecentChanges;
   private readonly woken = new Set<PendingPod>();
   private due = false;
-  private reviewing = false;
+  private selectedLabelKeys = 0;
 
   constructor(
-    private readonly cluster: Cluster,
     private readonly matcher: Matcher,
-  ) {}
+    private readonly chooser: Chooser,
+  ) {
+    this.changes = new RecentChanges(matcher, chooser.preemptor);
+  }
 
   get size(): number {
     return this.lineOf.size;
@@ -42,53 +45,41 @@ export class WaitingRoom {
 
   add(pending: PendingPod): void {
     this.answered(pending);
-    const key = this.matcher.classOf(pending.pod);
-    if (this.lineOf.get(pending)?.key === key) return;
-    this.remove(pending);
-    const line = this.lines.get(key) ?? { key, members: new Set() };
-    this.lines.set(key, line);
-    this.lineOf.set(pending, line);
-    line.members.add(pending);
-    line.inTurn = undefined;
+    this.file(pending);
   }
 
   remove(pending: PendingPod): void {
     this.answered(pending);
-    const line = this.lineOf.get(pending);
-    if (!line) return;
-    this.lineOf.delete(pending);
-    line.members.delete(pending);
-    if (line.members.size === 0) this.lines.delete(line.key);
+    this.unfile(pending);
   }
 
   note(change: Change, node: NodeState | undefined): void {
-    if (this.reviewing || this.lines.size === 0) return;
-    this.changes.add(change);
-    if (node && change !== 'pod-arrived') this.changedNodes.add(node);
+    if (this.lines.size === 0) return;
+    this.changes.add(change, node);
     this.due = true;
   }
 
   /**
-   * The pods that would fit now. It places them on trial, in turn, so that room for one pod wakes one pod
-   * and not everyone who waits for it.
+   * The pods that would fit now, or could preempt. It places them on trial, in turn, so that room for one pod
+   * wakes one pod and not everyone who waits for it.
    */
-  review(): string[] {
+  review(now: number): string[] {
+    const { cluster } = this.matcher;
     this.due = false;
-    this.reviewing = true;
-    const fitting = this.placeOnTrial();
-    for (const { pod } of fitting) this.cluster.unplace(pod.uid);
-    this.reviewing = false;
-    this.woken.clear();
-    for (const pending of fitting) this.woken.add(pending);
-    // The changes are kept until they help nobody: those who were woken may leave some room over.
-    if (fitting.length === 0) {
-      this.changes.clear();
-      this.changedNodes.clear();
+    if (this.selectedLabelKeys !== cluster.selectedLabelKeys.size) {
+      // A label that nothing selected on before may split a class.
+      this.selectedLabelKeys = cluster.selectedLabelKeys.size;
+      for (const pending of [...this.lineOf.keys()]) this.file(pending);
     }
-    return fitting.map(({ pod }) => pod.uid);
+    const helped = cluster.onTrial(() => this.placeInTurn(now));
+    this.woken.clear();
+    for (const pending of helped) this.woken.add(pending);
+    // The changes are kept until they help nobody: those who were woken may leave some room over.
+    if (helped.length === 0) this.changes.clear();
+    return helped.map(({ pod }) => pod.uid);
   }
 
-  private placeOnTrial(): PendingPod[] {
+  private placeInTurn(now: number): PendingPod[] {
     const heads = new Heap<{ head: PendingPod; rest: Iterator<PendingPod> }>((a, b) =>
       compareTurns(a.head.turn, b.head.turn),
     );
@@ -96,29 +87,59 @@ export class WaitingRoom {
       const next = rest.next();
       if (!next.done) heads.push({ head: next.value, rest });
     };
-    for (const line of this.lines.values()) if (this.mayBeCured(line)) advance(inTurn(line));
-    const fitting: PendingPod[] = [];
-    for (let line = heads.pop(); line && fitting.length < MAX_WOKEN; line = heads.pop()) {
-      const node = this.findRoom(line.head.pod);
-      // If one of a class does not fit, none behind it does.
-      if (!node) continue;
-      this.cluster.place(line.head.pod, node.info.name);
-      fitting.push(line.head);
-      advance(line.rest);
+    for (const line of this.lines.values()) advance(inTurn(line));
+    const helped: PendingPod[] = [];
+    for (let line = heads.pop(); line && helped.length < MAX_WOKEN; line = heads.pop()) {
+      const choice = this.tryOut(line.head, now);
+      if (!choice) continue;
+      helped.push(line.head);
+      // One member is enough to wake a gang. Preemption is too slow to do twice, so it wakes one at a time.
+      if (choice.kind === 'place' && !choice.gang) advance(line.rest);
     }
-    return fitting;
+    return helped;
   }
 
-  private mayBeCured({ members }: Line): boolean {
-    const [first] = members;
-    return !!first && !this.matcher.planFor(first.pod).curedBy.isDisjointFrom(this.changes);
+  private tryOut(pending: PendingPod, now: number): Choice | undefined {
+    const { cluster } = this.matcher;
+    const gang = this.chooser.gangHolding(pending);
+    if (gang && gang.standing.kind !== 'short') return undefined;
+    if (!(gang ? oneOfEachDemand(gang.members) : [pending.pod]).some((pod) => this.changes.mayHelp(pod)))
+      return undefined;
+    const choice = this.chooser.choose(pending, now);
+    if (choice.kind === 'wait' || choice.kind === 'later') return undefined;
+    if (choice.kind === 'place')
+      for (const { pod, node, volumes } of choice.placements) cluster.place(pod, node.info.name, volumes);
+    else for (const { pod, node } of choice.placements) cluster.nominate(pod, node.info.name);
+    return choice;
   }
 
-  private findRoom(pod: PodInfo): NodeState | undefined {
-    const plan = this.matcher.planFor(pod);
-    // Every other node has refused this class already.
-    const helped = this.changedNodes.values().some((node) => !plan.refuse(node));
-    return helped ? this.matcher.choose(pod) : undefined;
+  private file(pending: PendingPod): void {
+    const key = this.keyOf(pending);
+    if (this.lineOf.get(pending)?.key === key) return;
+    this.unfile(pending);
+    const line = this.lines.get(key) ?? { key, members: new Set() };
+    this.lines.set(key, line);
+    this.lineOf.set(pending, line);
+    line.members.add(pending);
+    line.inTurn = undefined;
+  }
+
+  private unfile(pending: PendingPod): void {
+    const line = this.lineOf.get(pending);
+    if (!line) return;
+    this.lineOf.delete(pending);
+    line.members.delete(pending);
+    if (line.members.size === 0) this.lines.delete(line.key);
+  }
+
+  private keyOf(pending: PendingPod): string {
+    const { pod } = pending;
+    const gang = this.chooser.gangHolding(pending);
+    if (gang) return `gang ${gang.key}`;
+    // A nominee can take room that the rest of its class cannot.
+    return this.matcher.cluster.nominationOf(pod.uid)
+      ? `nominee ${pod.uid}`
+      : `${this.matcher.classOf(pod)} ${pod.gang?.key}`;
   }
 
   private answered(pending: PendingPod): void {
@@ -126,7 +147,8 @@ export class WaitingRoom {
   }
 }
 
-function inTurn(line: Line): Iterator<PendingPod> {
-  line.inTurn ??= [...line.members].sort((a, b) => compareTurns(a.turn, b.turn));
-  return line.inTurn.values().filter((pending) => line.members.has(pending));
+function* inTurn(line: Line): Generator<PendingPod> {
+  if (!line.inTurn || line.inTurn.length > 2 * line.members.size)
+    line.inTurn = [...line.members].sort((a, b) => compareTurns(a.turn, b.turn));
+  for (const pending of line.inTurn) if (line.members.has(pending)) yield pending;
 }

@@ -1,7 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
 import type { Bus } from '@tender/bus';
 import { MAX_WAKE, WAKE } from '@tender/contracts';
-import type { Bell } from '@tender/service';
+import { now, type Bell } from '@tender/service';
 import type { Ledger } from './ledger.js';
 
 /** After a review, the next waits this many times as long as it took: reviews get a fifth of the time at most. */
@@ -17,15 +17,15 @@ export async function sendWakes(
 ): Promise<void> {
   let nextReviewAt = 0;
   while (!signal.aborted) {
-    const startedAt = performance.now();
+    const startedAt = now();
     const review = startedAt >= nextReviewAt;
-    for (const { cause, uids } of ledger.takeWakes({ review })) {
+    for (const { cause, uids } of ledger.wakes.take({ review }, startedAt)) {
       while (uids.length > 0) bus.publish(WAKE, { cause, uids: uids.splice(0, MAX_WAKE) });
     }
-    const now = performance.now();
-    if (review) nextReviewAt = now + (now - startedAt) * REVIEW_REST;
+    const endedAt = now();
+    if (review) nextReviewAt = endedAt + (endedAt - startedAt) * REVIEW_REST;
     await ledgerChanged.wait(
-      ledger.waiting.needsReview ? Math.max(nextReviewAt - now, 0) : MAX_SLEEP_MS,
+      ledger.waiting.needsReview ? Math.max(nextReviewAt - endedAt, 0) : MAX_SLEEP_MS,
       signal,
     );
     // Lets the changes that arrived together be reviewed together.

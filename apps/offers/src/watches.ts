@@ -1,9 +1,15 @@
-import type { KubeObject, Node, Pod } from '@tender/contracts';
-import { Reflector, type ReflectorOptions } from '@tender/kube';
+import type { KubeObject, Pod } from '@tender/contracts';
+import { Reflector } from '@tender/kube';
+import { now } from '@tender/service';
 import type { Ledger } from './ledger.js';
 import type { OffersContext } from './settings.js';
 
 export type Watch = Pick<Reflector<KubeObject>, 'synced' | 'problem'>;
+
+interface Sink<T> {
+  observe(object: T): void;
+  forget(uid: string): void;
+}
 
 /** Feeds the ledger from the API server. `onChange` runs after each object. */
 export function startWatches(
@@ -12,35 +18,42 @@ export function startWatches(
   signal: AbortSignal,
   onChange: () => void,
 ): Watch[] {
-  const watch = <T extends KubeObject>({
-    upsert,
-    remove,
-    ...what
-  }: Omit<ReflectorOptions<T>, 'log' | 'signal'>) =>
+  const watch = <T extends KubeObject>(path: string, sink: Sink<T>, optional = false) =>
     new Reflector<T>(kube, {
-      ...what,
+      path,
+      optional,
       log,
       signal,
       upsert(object) {
-        upsert(object);
+        sink.observe(object);
         onChange();
       },
       remove(uid) {
-        remove(uid);
+        sink.forget(uid);
         onChange();
       },
     });
+  const { storage, surroundings } = ledger.cluster;
   return [
-    watch<Node>({
-      path: '/api/v1/nodes',
-      upsert: (node) => ledger.observeNode(node),
-      remove: (uid) => ledger.forgetNode(uid),
-    }),
+    watch('/api/v1/nodes', ledger.nodes),
     // One watch over all pods: with two, a pod could be missing from both as it is bound.
-    watch<Pod>({
-      path: '/api/v1/pods',
-      upsert: (pod) => ledger.observePod(pod, performance.now()),
-      remove: (uid) => ledger.forgetPod(uid, performance.now()),
+    watch<Pod>('/api/v1/pods', {
+      observe: (pod) => ledger.observePod(pod, now()),
+      forget: (uid) => ledger.forgetPod(uid, now()),
     }),
+    watch('/api/v1/namespaces', surroundings.namespaces),
+    watch('/api/v1/services', surroundings.services),
+    watch('/api/v1/replicationcontrollers', surroundings.replicationControllers),
+    watch('/apis/apps/v1/replicasets', surroundings.replicaSets),
+    watch('/apis/apps/v1/statefulsets', surroundings.statefulSets),
+    watch('/apis/policy/v1/poddisruptionbudgets', surroundings.budgets),
+    watch('/api/v1/persistentvolumeclaims', storage.claims),
+    watch('/api/v1/persistentvolumes', storage.volumes),
+    watch('/apis/storage.k8s.io/v1/storageclasses', storage.classes),
+    watch('/apis/storage.k8s.io/v1/csistoragecapacities', storage.capacities),
+    watch('/apis/storage.k8s.io/v1/csidrivers', storage.drivers),
+    watch('/apis/storage.k8s.io/v1/csinodes', storage.csiNodes),
+    watch('/apis/storage.k8s.io/v1/volumeattachments', storage.attachments),
+    watch('/apis/scheduling.x-k8s.io/v1alpha1/podgroups', ledger.gangs.podGroups, true),
   ];
 }

@@ -62,6 +62,8 @@ export class Dispatcher {
   private listen(): void {
     const { bus, meter } = this.context;
     bus.subscribe(WAKE, this.signal, (wake) => {
+      // The reason is out of date, and the pod may have been claimed with its gang.
+      for (const uid of wake.uids) this.reporter.want(uid, undefined);
       this.queue.wake(wake, performance.now());
       this.work.ring();
     });
@@ -116,7 +118,7 @@ export class Dispatcher {
     uids.forEach((uid, index) => {
       const verdict = verdicts?.[index] ?? { kind: 'deferred' };
       this.queue.settle(uid, verdict, performance.now());
-      if (verdict.kind === 'waits') this.reporter.want(uid, verdict.message);
+      if (verdict.kind === 'waits') this.reporter.want(uid, verdict);
       // A write now would void the claim.
       if (verdict.kind === 'claimed') this.reporter.want(uid, undefined);
     });

@@ -12,16 +12,21 @@ import type { Logger } from '@tender/service';
 /** Few, so that a crowd of pods that cannot fit leaves the API server to those that can. */
 const WRITERS = 4;
 
+interface Wait {
+  readonly message: string | undefined;
+  readonly nominatedNode?: string;
+}
+
 interface Report {
   pod: PodRef;
   generation: number | undefined;
-  /** The reason for waiting that the pod shows now. */
-  shown: string | undefined;
-  /** The one that it should show. Nothing means that it is not known to wait. */
-  wanted?: string;
+  /** What the pod's status shows now. */
+  shown: Wait;
+  /** What it should show. Nothing means that it is not known to wait. */
+  wanted?: Wait & { message: string };
 }
 
-/** Keeps each waiting pod's PodScheduled condition true to the ledger's last verdict. */
+/** Keeps each waiting pod's PodScheduled condition and nominated node true to the ledger's last verdict. */
 export class WaitReporter {
   private readonly reports = new Map<string, Report>();
   private readonly writes: WorkQueue<string>;
@@ -43,8 +48,11 @@ export class WaitReporter {
   observe(pod: Pod): void {
     const { uid, generation } = pod.metadata;
     const condition = conditionOf(pod, 'PodScheduled');
-    const shown =
-      condition?.status === 'False' && condition.reason === 'Unschedulable' ? condition.message : undefined;
+    const waits = condition?.status === 'False' && condition.reason === 'Unschedulable';
+    const shown = {
+      message: waits ? condition.message : undefined,
+      nominatedNode: pod.status?.nominatedNodeName,
+    };
     const wanted = this.reports.get(uid)?.wanted;
     this.reports.set(uid, { pod: refOf(pod), generation, shown });
     this.want(uid, wanted);
@@ -54,35 +62,36 @@ export class WaitReporter {
     this.reports.delete(uid);
   }
 
-  want(uid: string, message: string | undefined): void {
+  want(uid: string, wait: Report['wanted']): void {
     const report = this.reports.get(uid);
     if (!report) return;
-    report.wanted = message;
+    report.wanted = wait;
     if (isOwed(report)) this.writes.add(uid);
   }
 
   private async write(uid: string): Promise<void> {
     const report = this.reports.get(uid);
-    if (!report || !isOwed(report)) return;
+    if (!report?.wanted || !isOwed(report)) return;
     const { pod, wanted, shown, generation } = report;
     const condition = {
-      ...waitingCondition(wanted),
+      ...waitingCondition(wanted.message),
       observedGeneration: generation,
-      lastTransitionTime: shown === undefined ? new Date().toISOString() : undefined,
+      lastTransitionTime: shown.message === undefined ? new Date().toISOString() : undefined,
     };
+    const status = { conditions: [condition], nominatedNodeName: wanted.nominatedNode ?? null };
     // If the pod has changed, its watch event brings us back here.
-    if (!(await patchPodStatus(this.kube, pod, { conditions: [condition] }, this.signal))) return;
+    if (!(await patchPodStatus(this.kube, pod, status, this.signal))) return;
     report.shown = wanted;
     this.events.record({
       pod,
       type: 'Warning',
       reason: 'FailedScheduling',
       action: 'Scheduling',
-      note: wanted,
+      note: wanted.message,
     });
   }
 }
 
-function isOwed(report: Report): report is Report & { wanted: string } {
-  return report.wanted !== undefined && report.wanted !== report.shown;
+function isOwed({ wanted, shown }: Report): boolean {
+  return !!wanted && (wanted.message !== shown.message || wanted.nominatedNode !== shown.nominatedNode);
 }

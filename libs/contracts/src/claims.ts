@@ -1,16 +1,51 @@
 import { z } from 'zod';
 import { topic } from './contract.js';
-import { ObjectName, PodRef, TraceParent } from './pod-ref.js';
+import { ObjectName, PodRef, TraceParent, Uid } from './pod-ref.js';
 
-export const MAX_CLAIMS_A_MESSAGE = 1024;
+/** A gang travels in one message, so this is also the largest gang. */
+export const MAX_CLAIMS_A_MESSAGE = 5000;
+export const MAX_VICTIMS_A_MESSAGE = 256;
+
+/** A WaitForFirstConsumer claim in the pod's namespace, which must be bound before the pod. */
+export const VolumeStep = z.object({
+  claim: ObjectName,
+  claimUid: Uid,
+  /** The volume to bind it to. Without one, a provisioner is asked to make one for the node. */
+  volume: ObjectName.optional(),
+});
+export type VolumeStep = z.infer<typeof VolumeStep>;
 
 /** Room on one node, set aside for one pod at one version. */
-export const Claim = z.object({ pod: PodRef, node: ObjectName, trace: TraceParent.optional() });
+export const Claim = z.object({
+  pod: PodRef,
+  node: ObjectName,
+  volumes: z.array(VolumeStep).max(1024).optional(),
+  trace: TraceParent.optional(),
+});
 export type Claim = z.infer<typeof Claim>;
+
+const Claims = z.array(Claim).min(1).max(MAX_CLAIMS_A_MESSAGE);
+
+export const Eviction = z.object({
+  victim: PodRef.omit({ version: true }),
+  node: ObjectName,
+  preemptorUid: Uid,
+  trace: TraceParent.optional(),
+});
+export type Eviction = z.infer<typeof Eviction>;
 
 /** Work for a binder. */
 export const Order = z.discriminatedUnion('kind', [
-  z.object({ kind: z.literal('bind'), claims: z.array(Claim).min(1).max(MAX_CLAIMS_A_MESSAGE) }),
+  /** Claims that have nothing to do with each other. */
+  z.object({ kind: z.literal('bind'), claims: Claims }),
+  /** Claims of which none is bound until all are ready. */
+  z.object({ kind: z.literal('gang'), gang: z.string().max(512), claims: Claims }),
+  z.object({
+    kind: z.literal('evict'),
+    evictions: z.array(Eviction).min(1).max(MAX_VICTIMS_A_MESSAGE),
+    /** Go through the Eviction API, so that the API server itself guards the disruption budgets. */
+    strict: z.boolean(),
+  }),
 ]);
 export type Order = z.infer<typeof Order>;
 

@@ -14,3 +14,18 @@ export type Stored<T> = Omit<Wire<T>, 'metadata'> & KubeObject;
 
 export type Pod = Stored<api.V1Pod> & { metadata: { namespace: string }; spec: Wire<api.V1PodSpec> };
 export type Node = Stored<api.V1Node>;
+export type Namespace = Stored<api.V1Namespace>;
+export type Service = Stored<api.V1Service>;
+export type ReplicationController = Stored<api.V1ReplicationController>;
+/** A ReplicaSet or a StatefulSet, as far as its selector goes. */
+export type Workload = Stored<{ spec?: { selector: api.V1LabelSelector } }>;
+export type PodDisruptionBudget = Stored<api.V1PodDisruptionBudget>;
+export type PersistentVolume = Stored<api.V1PersistentVolume>;
+export type PersistentVolumeClaim = Stored<api.V1PersistentVolumeClaim>;
+export type StorageClass = Stored<api.V1StorageClass>;
+export type CsiNode = Stored<api.V1CSINode>;
+export type CsiDriver = Stored<api.V1CSIDriver>;
+export type CsiStorageCapacity = Stored<api.V1CSIStorageCapacity>;
+export type VolumeAttachment = Stored<api.V1VolumeAttachment>;
+/** The custom resource of the coscheduling plugin. */
+export type PodGroup = Stored<{ spec?: { minMember?: number } }>;

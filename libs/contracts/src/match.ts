@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { call, topic } from './contract.js';
-import { TraceParent, Uid } from './pod-ref.js';
+import { ObjectName, TraceParent, Uid } from './pod-ref.js';
 
 export const MAX_BATCH = 256;
 export const MAX_WAKE = 8192;
@@ -9,10 +9,15 @@ export const MAX_REASON_LENGTH = 2048;
 export const Verdict = z.discriminatedUnion('kind', [
   /** Room is set aside. A wake follows if the claim ends with the pod still pending. */
   z.object({ kind: z.literal('claimed') }),
-  z.object({ kind: z.literal('waits'), message: z.string().max(MAX_REASON_LENGTH) }),
+  z.object({
+    kind: z.literal('waits'),
+    message: z.string().max(MAX_REASON_LENGTH),
+    /** Pods are being evicted there to make room for this one. */
+    nominatedNode: ObjectName.optional(),
+  }),
   /** Not tried, because enough claims are open. Ask again at once: the ledger paces its replies. */
   z.object({ kind: z.literal('deferred') }),
-  /** The ledger does not know the pod as pending: one of the two watches is behind. */
+  /** Ask again shortly: one of the two watches is behind, or the pod's gang is in the middle of a start. */
   z.object({ kind: z.literal('unknown') }),
 ]);
 export type Verdict = z.infer<typeof Verdict>;

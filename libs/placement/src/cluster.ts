@@ -1,41 +1,79 @@
 import { isDeepStrictEqual } from 'node:util';
+import type { VolumeStep } from '@tender/contracts';
+import { addTo } from './collections.js';
 import { Journal } from './journal.js';
+import { KnownTerms } from './known-terms.js';
 import { absentNode, NodeState, type NodeInfo } from './node.js';
 import type { PodInfo } from './pod.js';
 import type { Change } from './rule.js';
+import type { Selector } from './selector.js';
+import { Storage } from './storage/storage.js';
+import { Surroundings } from './surroundings.js';
+import { Tally, type TallyQuery } from './tally.js';
 
+/** A pod and its node. */
 export interface Placed {
   readonly pod: PodInfo;
   readonly node: NodeState;
+  /** What must be bound before the pod is. Until the placement ends, nobody else gets those volumes. */
+  readonly volumes?: readonly VolumeStep[];
 }
 
-/** The nodes, and the pods that hold room on them. */
+/** Each tally looks at every pod that comes or goes. */
+const MAX_TALLIES = 512;
+
+/** The nodes, the pods that hold room on them, and the pods for which room is kept. */
 export class Cluster {
   readonly nodes = new Map<string, NodeState>();
-  /** Every node whose pods changed, so that a cache can catch up on those alone. */
+  readonly storage = new Storage(() => this.outdate('storage'));
+  readonly surroundings = new Surroundings({
+    namespaces: () => this.dropTallies('namespace'),
+    selectors: (selector) => this.noteSelector(selector),
+    budgets: () => {
+      this.budgetChanges++;
+      this.announce('budget');
+    },
+  });
+  readonly terms = new KnownTerms(({ selector = [] }) => this.noteSelector(selector));
+  /** Every node whose pods or nominees changed, so that a cache can catch up on those alone. */
   readonly touched = new Journal<NodeState>();
   /** Rises when anything else changes that a rule or score has read. Caches then start afresh. */
   generation = 0;
-  /** Placed pods with required anti-affinity. */
-  readonly repellers = new Map<string, PodInfo>();
+  /** The keys of pod labels that a Service or a placed pod's term has selected on. */
+  readonly selectedLabelKeys = new Set<string>();
+  /** How many placed pods have each priority. */
+  readonly priorities = new Map<number, number>();
+  /** How many nodes hold each image. */
+  readonly imageHolders = new Map<string, number>();
+  softTaints = 0;
   private readonly absent = new Map<string, NodeState>();
   private readonly placed = new Map<string, Placed>();
+  private readonly nominated = new Map<string, Placed>();
+  private readonly tallies = new Map<string, Tally>();
+  /** Set during a trial: how to take its changes back. */
+  private undo?: (() => void)[];
   private nodesSeen = 0;
+  private budgetChanges = 0;
 
   constructor(private readonly onChange: (change: Change, node?: NodeState) => void = () => undefined) {}
 
+  /** While this stays the same, so does every answer. */
+  get stamp(): string {
+    return `${this.generation} ${this.touched.end} ${this.budgetChanges}`;
+  }
+
   setNode(info: NodeInfo): void {
     const node = this.nodeNamed(info.name);
-    if (this.nodes.has(info.name) && isDeepStrictEqual(node.info, info)) return;
     this.absent.delete(info.name);
     this.nodes.set(info.name, node);
     this.describe(node, info);
   }
 
-  /** Its pods go on counting, in case a Node of that name returns. */
+  /** Its pods go on counting, in case a Node of that name returns. Room is no longer kept there. */
   removeNode(name: string): void {
     const node = this.nodes.get(name);
     if (!node) return;
+    for (const uid of node.nominees.keys()) this.unnominate(uid);
     this.nodes.delete(name);
     if (node.pods.size > 0) this.absent.set(name, node);
     this.describe(node, absentNode(name));
@@ -46,41 +84,153 @@ export class Cluster {
   }
 
   /** Counts the pod on this node, in place of any earlier record of it. */
-  place(pod: PodInfo, nodeName: string): void {
+  place(pod: PodInfo, nodeName: string, volumes?: readonly VolumeStep[]): void {
     const before = this.placed.get(pod.uid);
-    if (before?.node.info.name === nodeName && countsAlike(before.pod, pod)) {
+    if (
+      before?.node.info.name === nodeName &&
+      !this.undo &&
+      !before.volumes &&
+      !volumes &&
+      countsAlike(before.pod, pod)
+    ) {
       before.node.pods.set(pod.uid, pod);
       this.placed.set(pod.uid, { pod, node: before.node });
       return;
     }
     this.unplace(pod.uid);
-    const node = this.nodeNamed(nodeName);
-    this.placed.set(pod.uid, { pod, node });
-    node.add(pod);
-    if (pod.demand.repels.length > 0) {
-      this.repellers.set(pod.uid, pod);
-      this.generation++;
-    }
-    this.touched.add(node);
-    this.onChange('pod-arrived', node);
+    const placed = { pod, node: this.nodeNamed(nodeName), volumes };
+    this.placed.set(pod.uid, placed);
+    this.undo?.push(() => this.unplace(pod.uid));
+    this.account(placed, true);
   }
 
   unplace(uid: string): void {
     const placed = this.placed.get(uid);
     if (!placed) return;
-    const { pod, node } = placed;
+    const { pod, node, volumes } = placed;
     this.placed.delete(uid);
-    node.remove(pod);
-    if (this.repellers.delete(uid)) this.generation++;
-    if (node.pods.size === 0) this.absent.delete(node.info.name);
+    this.undo?.push(() => this.place(pod, node.info.name, volumes));
+    this.account(placed, false);
+    if (node.pods.size === 0 && node.nominees.size === 0) this.absent.delete(node.info.name);
+  }
+
+  nominationOf(uid: string): Placed | undefined {
+    return this.nominated.get(uid);
+  }
+
+  /** Keeps room for the pod from all of equal or lower priority. While the pod is placed, this lies dormant. */
+  nominate(pod: PodInfo, nodeName: string): void {
+    const before = this.nominated.get(pod.uid);
+    if (before?.node.info.name === nodeName && countsAlike(before.pod, pod)) return;
+    this.unnominate(pod.uid);
+    const node = this.nodeNamed(nodeName);
+    this.nominated.set(pod.uid, { pod, node });
+    this.undo?.push(() => this.unnominate(pod.uid));
+    node.nominees.set(pod.uid, pod);
+    this.terms.hold(pod.demand.podTerms);
     this.touched.add(node);
-    this.onChange('pod-left', node);
+  }
+
+  unnominate(uid: string): void {
+    const nomination = this.nominated.get(uid);
+    if (!nomination) return;
+    const { pod, node } = nomination;
+    this.nominated.delete(uid);
+    this.undo?.push(() => this.nominate(pod, node.info.name));
+    node.nominees.delete(uid);
+    this.terms.release(pod.demand.podTerms);
+    this.touched.add(node);
+    if (!this.placed.has(uid)) this.announce('pod-left', node);
+  }
+
+  /** Runs `attempt`, and then takes back its placements and nominations. Nobody hears of them. */
+  onTrial<T>(attempt: () => T): T {
+    const outer = this.undo;
+    const undo: (() => void)[] = (this.undo = []);
+    try {
+      return attempt();
+    } finally {
+      this.undo = [];
+      for (const step of undo.reverse()) step();
+      this.undo = outer;
+    }
+  }
+
+  /**
+   * Adds or removes a pod in all that rules read, and in nothing else. This is for asking "what if" about
+   * one node: the caller puts things back before anything is ranked.
+   */
+  suppose(pod: PodInfo, node: NodeState, present: boolean): void {
+    if (present) node.add(pod);
+    else node.remove(pod);
+    for (const tally of this.tallies.values()) tally.update(pod, node, present);
+    for (const { key } of pod.demand.volumes.claims) {
+      if (present) this.storage.users.set(key, pod.uid, pod);
+      else this.storage.users.delete(key, pod.uid);
+    }
+  }
+
+  /** The tally for this query, which `id` must tell from every other with the same topology key. */
+  tally(id: string, query: TallyQuery): Tally {
+    const key = `${query.topologyKey} ${id}`;
+    let tally = this.tallies.get(key);
+    if (!tally) this.tallies.set(key, (tally = new Tally(query, this.nodes.values())));
+    return tally;
+  }
+
+  /** Call it only where no plan is in use. */
+  trimTallies(): void {
+    if (this.tallies.size > MAX_TALLIES) this.dropTallies();
+  }
+
+  private account({ pod, node, volumes }: Placed, present: boolean): void {
+    this.suppose(pod, node, present);
+    addTo(this.priorities, pod.demand.priority, present ? 1 : -1);
+    this.terms[present ? 'hold' : 'release'](pod.demand.podTerms);
+    this.touched.add(node);
+    this.announce(present ? 'pod-arrived' : 'pod-left', node);
+    const kept = this.nominated.get(pod.uid)?.node;
+    if (kept && kept !== node) {
+      this.touched.add(kept);
+      if (present) this.announce('pod-left', kept);
+    }
+    if (!volumes) return;
+    if (present) this.storage.reserve(pod, node.info.name, volumes);
+    else this.storage.release(pod, volumes);
+    this.outdate('storage');
   }
 
   private describe(node: NodeState, info: NodeInfo): void {
+    const before = node.info;
     node.describe(info);
+    for (const [{ images, taints }, sign] of [
+      [before, -1],
+      [info, 1],
+    ] as const) {
+      for (const image of Object.keys(images)) addTo(this.imageHolders, image, sign);
+      this.softTaints += sign * taints.filter(({ effect }) => effect === 'PreferNoSchedule').length;
+    }
+    if (!isDeepStrictEqual([before.labels, before.taints], [info.labels, info.taints])) this.dropTallies();
+    this.outdate('node', node);
+  }
+
+  private noteSelector(selector: Selector): void {
+    for (const { key } of selector) this.selectedLabelKeys.add(key);
+    this.outdate();
+  }
+
+  private dropTallies(change?: Change): void {
+    this.tallies.clear();
+    this.outdate(change);
+  }
+
+  private outdate(change?: Change, node?: NodeState): void {
     this.generation++;
-    this.onChange('node', node);
+    if (change) this.announce(change, node);
+  }
+
+  private announce(change: Change, node?: NodeState): void {
+    if (!this.undo) this.onChange(change, node);
   }
 
   private nodeNamed(name: string): NodeState {

@@ -1,7 +1,10 @@
-import type { V1NodeSelectorTerm, V1Toleration } from '@kubernetes/client-node';
+import type { V1NodeSelectorTerm, V1PreferredSchedulingTerm, V1Toleration } from '@kubernetes/client-node';
 import type { Pod } from '@tender/contracts';
+import { readPodTerms, type PodTerm } from './pod-terms.js';
 import { isSidecar, requestSourceOf, totalRequests, type Resources } from './requests.js';
-import { selectorOf, selectorOfLabels, type Selector } from './selector.js';
+import { selectorOfLabels, type Selector } from './selector.js';
+import { readSpreadConstraint, type SpreadConstraint } from './spread-constraints.js';
+import { readPodVolumes, type PodVolumes } from './storage/pod-volumes.js';
 
 export const ANY_ADDRESS = '0.0.0.0';
 
@@ -11,10 +14,11 @@ export interface HostPort {
   readonly port: number;
 }
 
-/** What a pod's spec asks of a node. Pods that ask for the same share one record. */
+/** What a pod's spec asks of a node. Pods of one namespace that ask for the same share one record. */
 export interface Demand {
   readonly id: number;
   readonly priority: number;
+  readonly mayPreempt: boolean;
   readonly requests: Resources;
   /** For scores only: a container that asks for nothing is not free. */
   readonly assumed: Resources;
@@ -23,54 +27,59 @@ export interface Demand {
   readonly nodeSelector: Selector;
   /** Required node affinity: one term must match. */
   readonly nodeTerms: readonly V1NodeSelectorTerm[] | undefined;
-  /** Hard rules that the pod relies on and that Tender cannot judge. */
-  readonly unsupported: readonly string[];
-  readonly repels: readonly { readonly selector: Selector | undefined }[];
+  readonly preferredNodeTerms: readonly V1PreferredSchedulingTerm[];
+  readonly podTerms: readonly PodTerm[];
+  readonly spread: readonly SpreadConstraint[];
+  readonly volumes: PodVolumes;
+  readonly resourceClaims: readonly string[];
+  /** One for each container. */
+  readonly images: readonly string[];
+  /** Its controller, if that is of a kind whose pods are spread by default. */
+  readonly owner: { readonly apiVersion: string; readonly kind: string; readonly name: string } | undefined;
+  /** The keys of the pod's own labels that its rules may read. */
+  readonly labelKeys: ReadonlySet<string>;
 }
 
 const ASSUMED_REQUESTS = { cpu: '100m', memory: '200Mi' };
+const SPREAD_OWNERS = ['ReplicaSet', 'StatefulSet', 'ReplicationController'];
 
 /** The parts of a pod that its demand depends on, as plain data: equal sources give equal demands. */
 export function demandSourceOf(pod: Pod) {
-  const { spec } = pod;
-  const running = [...spec.containers, ...(spec.initContainers?.filter(isSidecar) ?? [])];
-  const { nodeAffinity, podAffinity, podAntiAffinity } = spec.affinity ?? {};
-  const uses = {
-    'inter-pod affinity': podAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.length,
-    'inter-pod anti-affinity': podAntiAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.length,
-    'topology spread': spec.topologySpreadConstraints?.some((c) => c.whenUnsatisfiable === 'DoNotSchedule'),
-    'persistent volumes': spec.volumes?.some(
-      (v) =>
-        v.persistentVolumeClaim ??
-        v.ephemeral ??
-        v.gcePersistentDisk ??
-        v.awsElasticBlockStore ??
-        v.iscsi ??
-        v.rbd,
-    ),
-    'resource claims (DRA)': spec.resourceClaims?.length,
-    gangs:
-      pod.metadata.annotations?.['scheduling.tender/gang'] ??
-      pod.metadata.labels?.['scheduling.x-k8s.io/pod-group'],
-  };
+  const { metadata, spec } = pod;
+  const { containers, initContainers = [] } = spec;
+  const owner = metadata.ownerReferences?.find(
+    ({ controller, kind }) => controller && SPREAD_OWNERS.includes(kind),
+  );
   return {
+    namespace: metadata.namespace,
     priority: spec.priority ?? 0,
+    mayPreempt: spec.preemptionPolicy !== 'Never',
     requests: requestSourceOf(pod),
-    ports: running.flatMap(({ ports = [] }) => ports.filter(({ hostPort }) => hostPort)),
+    ports: [...containers, ...initContainers.filter(isSidecar)].flatMap(({ ports = [] }) =>
+      ports.filter(({ hostPort }) => hostPort),
+    ),
     tolerations: spec.tolerations ?? [],
     nodeSelector: spec.nodeSelector,
-    nodeAffinity,
-    unsupported: Object.entries(uses)
-      .filter(([, used]) => used)
-      .map(([name]) => name),
-    antiAffinity: podAntiAffinity?.requiredDuringSchedulingIgnoredDuringExecution ?? [],
+    affinity: spec.affinity ?? {},
+    spread: spec.topologySpreadConstraints ?? [],
+    volumes: readPodVolumes(pod),
+    resourceClaims: spec.resourceClaims?.map(({ name }) => name) ?? [],
+    images: [...initContainers, ...containers].map(({ image = '' }) => image),
+    owner: owner && { apiVersion: owner.apiVersion, kind: owner.kind, name: owner.name },
   };
 }
 
 export function readDemand(id: number, source: ReturnType<typeof demandSourceOf>): Demand {
+  const { priority, mayPreempt, tolerations, volumes, resourceClaims, images, owner, affinity } = source;
+  const podTerms = readPodTerms(source.namespace, affinity);
+  const spread = source.spread.map(readSpreadConstraint);
+  const selectorKeys = [...podTerms, ...spread].flatMap(({ selector = [] }) =>
+    selector.map(({ key }) => key),
+  );
   return {
     id,
-    priority: source.priority,
+    priority,
+    mayPreempt,
     requests: totalRequests(source.requests),
     assumed: totalRequests(source.requests, ASSUMED_REQUESTS),
     ports: source.ports.map(({ hostIP, protocol = 'TCP', hostPort = 0 }) => ({
@@ -78,12 +87,16 @@ export function readDemand(id: number, source: ReturnType<typeof demandSourceOf>
       protocol,
       port: hostPort,
     })),
-    tolerations: source.tolerations,
+    tolerations,
     nodeSelector: selectorOfLabels(source.nodeSelector),
-    nodeTerms: source.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms,
-    unsupported: source.unsupported,
-    repels: source.antiAffinity.map(({ labelSelector }) => ({
-      selector: labelSelector && selectorOf(labelSelector),
-    })),
+    nodeTerms: affinity.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms,
+    preferredNodeTerms: affinity.nodeAffinity?.preferredDuringSchedulingIgnoredDuringExecution ?? [],
+    podTerms,
+    spread,
+    volumes,
+    resourceClaims,
+    images,
+    owner,
+    labelKeys: new Set([...selectorKeys, ...spread.flatMap(({ matchLabelKeys }) => matchLabelKeys)]),
   };
 }

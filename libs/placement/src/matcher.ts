@@ -1,10 +1,12 @@
+import type { VolumeStep } from '@tender/contracts';
 import { LRUCache } from 'lru-cache';
-import type { Cluster } from './cluster.js';
+import type { Cluster, Placed } from './cluster.js';
 import type { NodeState } from './node.js';
 import { Plan } from './plan.js';
 import type { PodInfo } from './pod.js';
 import { Ranking } from './ranking.js';
 import type { Policy } from './rule.js';
+import { VolumeFinder } from './storage/volume-finder.js';
 import { summarize } from './summary.js';
 
 /** A ranking has an entry for each node, so few are kept. A plan is small. */
@@ -13,21 +15,28 @@ const MAX_PLANS = 8192;
 
 /** Finds nodes for pods. Pods that no rule or score can tell apart form a class, and share the work. */
 export class Matcher {
-  private readonly plans = new LRUCache<string, Plan>({ max: MAX_PLANS });
+  private readonly plans = new LRUCache<string, Plan>({ maxSize: MAX_PLANS, sizeCalculation: () => 1 });
   private readonly rankings = new LRUCache<Plan, Ranking>({ max: MAX_RANKINGS });
   private readonly summaries = new WeakMap<Plan, { position: number; text: string }>();
   private generation = -1;
 
   constructor(
-    private readonly cluster: Cluster,
-    private readonly policy: Policy,
+    readonly cluster: Cluster,
+    readonly policy: Policy,
   ) {}
 
-  classOf(pod: PodInfo): string {
-    return `${pod.demand.id} ${JSON.stringify(pod.labels)}`;
+  /** Labels that nothing selects on are left out, or each pod of an indexed Job would be a class of its own. */
+  classOf({ demand, labels }: PodInfo): string {
+    const { selectedLabelKeys } = this.cluster;
+    let key = String(demand.id);
+    for (const name in labels)
+      if (selectedLabelKeys.has(name) || demand.labelKeys.has(name)) key += ` ${name}=${labels[name]}`;
+    return key;
   }
 
+  /** Use it before the cluster's generation next changes, and before asking for another. */
   planFor(pod: PodInfo): Plan {
+    this.cluster.trimTallies();
     if (this.generation !== this.cluster.generation) {
       this.generation = this.cluster.generation;
       this.plans.clear();
@@ -39,22 +48,46 @@ export class Matcher {
     return plan;
   }
 
-  /** The best node of all, not of a sample. */
-  choose(pod: PodInfo): NodeState | undefined {
+  /** Runs `judge` on trial, with the nominations of these pods lifted: room kept for a pod is its to take. */
+  withoutRoomKeptFor<T>(pods: readonly PodInfo[], judge: () => T): T {
+    return this.cluster.onTrial(() => {
+      for (const { uid } of pods) this.cluster.unnominate(uid);
+      return judge();
+    });
+  }
+
+  /** The `preferred` node if the pod fits it, and otherwise the best of all nodes, not of a sample. */
+  choose(pod: PodInfo, preferred = this.cluster.nominationOf(pod.uid)?.node): Placed | undefined {
+    const node = this.withoutRoomKeptFor([pod], () =>
+      preferred && !this.planFor(pod).refuse(preferred) ? preferred : this.leaders(pod)[0],
+    );
+    return node && { pod, node, volumes: this.volumesFor(pod, node) };
+  }
+
+  /** Nodes that the pod fits, best first: one from each set of nodes that its rules and scores treat alike. */
+  leaders(pod: PodInfo): NodeState[] {
     const plan = this.planFor(pod);
-    if (plan.blocked) return undefined;
+    if (plan.blocked) return [];
     let ranking = this.rankings.get(plan);
     if (!ranking) this.rankings.set(plan, (ranking = new Ranking(plan)));
-    return ranking.best();
+    return ranking.leaders();
   }
 
   /** Why `choose` found nothing. */
   summarize(pod: PodInfo): string {
-    const plan = this.planFor(pod);
-    const position = this.cluster.touched.end;
-    let summary = this.summaries.get(plan);
-    if (summary?.position !== position)
-      this.summaries.set(plan, (summary = { position, text: summarize(plan) }));
-    return summary.text;
+    return this.withoutRoomKeptFor([pod], () => {
+      const plan = this.planFor(pod);
+      const position = this.cluster.touched.end;
+      let summary = this.summaries.get(plan);
+      if (summary?.position !== position)
+        this.summaries.set(plan, (summary = { position, text: summarize(plan) }));
+      return summary.text;
+    });
+  }
+
+  private volumesFor(pod: PodInfo, node: NodeState): VolumeStep[] | undefined {
+    if (pod.demand.volumes.claims.length === 0) return undefined;
+    const finding = new VolumeFinder(pod, this.cluster.storage).find(node.info);
+    return 'steps' in finding && finding.steps.length > 0 ? finding.steps : undefined;
   }
 }

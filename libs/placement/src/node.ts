@@ -11,6 +11,8 @@ export interface NodeInfo {
   readonly taints: readonly Taint[];
   readonly cordoned: boolean;
   readonly allocatable: Resources;
+  /** Sizes in bytes, by every name of each image. */
+  readonly images: Readonly<Record<string, number>>;
 }
 
 export function readNode({ metadata, spec, status }: Node): NodeInfo {
@@ -20,6 +22,10 @@ export function readNode({ metadata, spec, status }: Node): NodeInfo {
     taints: spec?.taints?.map(({ key, value, effect }) => ({ key, value, effect })) ?? [],
     cordoned: spec?.unschedulable ?? false,
     allocatable: readResources(status?.allocatable),
+    images: Object.fromEntries(
+      status?.images?.flatMap(({ names = [], sizeBytes = 0 }) => names.map((name) => [name, sizeBytes])) ??
+        [],
+    ),
   };
 }
 
@@ -30,6 +36,7 @@ export const absentNode = (name: string): NodeInfo => ({
   taints: [],
   cordoned: false,
   allocatable: new Map(),
+  images: {},
 });
 
 /** CPU and memory as floating-point numbers. Scores may round; the fit never does. */
@@ -46,12 +53,17 @@ export const loadOf = (resources: Resources): Load => ({
 /** A node and the pods that hold room on it, bound or claimed. Only the Cluster changes it. */
 export class NodeState {
   readonly pods = new Map<string, PodInfo>();
+  /** Pending pods for which room is kept here. */
+  readonly nominees = new Map<string, PodInfo>();
   /** Allocatable less requests. It is negative on a node that others have overcommitted. */
   readonly free = new Map<string, bigint>();
   podLimit = 0;
   size: Load = { cpu: 0, memory: 0 };
-  /** The sum of the pods' assumed requests. */
+  /** What the pods request. */
+  used: Load = { cpu: 0, memory: 0 };
+  /** The same, with assumed amounts for containers that request nothing. */
   load: Load = { cpu: 0, memory: 0 };
+  private readonly requested = new Map<string, bigint>();
   private readonly assumed = new Map<string, bigint>();
 
   /** `order` breaks the last tie between equal nodes. */
@@ -88,7 +100,9 @@ export class NodeState {
   private count({ demand }: PodInfo, sign: bigint): void {
     adjust(this.free, demand.requests, -sign);
     adjust(this.assumed, demand.assumed, sign);
+    adjust(this.requested, demand.requests, sign);
     this.load = loadOf(this.assumed);
+    this.used = loadOf(this.requested);
   }
 }
 

@@ -1,21 +1,24 @@
 import type { Cluster } from './cluster.js';
 import type { NodeState } from './node.js';
 import type { PodInfo } from './pod.js';
+import { RoomKept } from './room-kept.js';
 import type { Change, Check, Policy, Refusal } from './rule.js';
 import { RULES } from './rules/index.js';
-import { leastAllocated } from './scores/allocation.js';
 
-/** The rules and scores, prepared for one class of pods. It is good for one generation of the cluster. */
+/** The rules, prepared for one class of pods. It is good for one generation of the cluster. */
 export class Plan {
   readonly blocked: Refusal | undefined;
   readonly curedBy = new Set<Change>();
-  readonly score: (node: NodeState) => number;
+  /** Whether each node's verdict depends on that node's pods alone. */
+  readonly isLocal: boolean;
   private readonly checks: Check[] = [];
+  private readonly localChecks: Check[];
 
+  /** `pod` is any one of the class. */
   constructor(
     readonly pod: PodInfo,
     readonly cluster: Cluster,
-    policy: Policy,
+    readonly policy: Policy,
   ) {
     for (const rule of RULES) {
       const prepared = rule.prepare(pod, cluster, policy);
@@ -24,15 +27,57 @@ export class Plan {
       if ('blocked' in prepared) this.blocked ??= prepared.blocked;
       else this.checks.push(prepared);
     }
-    this.score = leastAllocated(pod);
+    this.localChecks = this.checks.filter(({ groupOf }) => !groupOf);
+    this.isLocal = this.localChecks.length === this.checks.length;
   }
 
+  /** The node's first refusal. A pod's own nomination counts against it: see `Matcher.withoutRoomKeptFor`. */
   refuse(node: NodeState): Refusal | undefined {
-    if (this.blocked) return this.blocked;
-    for (const check of this.checks) {
-      const refusal = check.refuse(node);
-      if (refusal) return refusal;
-    }
-    return undefined;
+    return this.blocked ?? this.firstRefusal(this.checks, node);
   }
+
+  /** The same, by the rules that read only this node's pods. */
+  refuseLocally(node: NodeState): Refusal | undefined {
+    return this.blocked ?? this.firstRefusal(this.localChecks, node);
+  }
+
+  /** Every rule's refusal. */
+  refusals(node: NodeState): Refusal[] {
+    return this.blocked
+      ? [this.blocked]
+      : this.checks.flatMap((check) => this.firstRefusal([check], node) ?? []);
+  }
+
+  /** Nodes of one group that pass the local rules all pass the rest, or all fail them. */
+  groupOf(node: NodeState): string {
+    if (this.isLocal) return '';
+    if (this.nomineesAhead(node).length > 0) return `@${node.info.name}`;
+    return this.checks.reduce((group, { groupOf }) => (groupOf ? `${group}${groupOf(node)};` : group), '');
+  }
+
+  /** A node must pass both with and without the nominees, since they may never come. */
+  private firstRefusal(checks: readonly Check[], node: NodeState): Refusal | undefined {
+    const refusal = firstOf(checks, node);
+    if (refusal || node.nominees.size === 0) return refusal;
+    const nominees = this.nomineesAhead(node);
+    for (const nominee of nominees) this.cluster.suppose(nominee, node, true);
+    const cause = firstOf(checks, node);
+    for (const nominee of nominees) this.cluster.suppose(nominee, node, false);
+    return cause && new RoomKept(cause, nominees);
+  }
+
+  private nomineesAhead({ nominees }: NodeState): PodInfo[] {
+    if (nominees.size === 0) return [];
+    return [...nominees.values()].filter(
+      ({ uid, demand }) => demand.priority >= this.pod.demand.priority && !this.cluster.placementOf(uid),
+    );
+  }
+}
+
+function firstOf(checks: readonly Check[], node: NodeState): Refusal | undefined {
+  for (const check of checks) {
+    const refusal = check.refuse(node);
+    if (refusal) return refusal;
+  }
+  return undefined;
 }

@@ -1,6 +1,7 @@
-import { refOf, type Pod, type PodRef } from '@tender/contracts';
+import { conditionOf, FOREIGN_NAMES, refOf, type Pod, type PodRef } from '@tender/contracts';
 import { LRUCache } from 'lru-cache';
 import { demandSourceOf, readDemand, type Demand } from './demand.js';
+import { readGangRef, type GangRef } from './gang-ref.js';
 import type { Labels } from './selector.js';
 
 /** All that placement keeps of a pod. */
@@ -8,9 +9,21 @@ export interface PodInfo extends PodRef {
   readonly labels: Labels;
   readonly demand: Demand;
   readonly terminating: boolean;
+  /** A scheduler has marked it as a victim. */
+  readonly preempted: boolean;
+  /** When the kubelet took it, or Infinity if it has not yet. */
+  readonly startedAt: number;
+  /** A `task` ends by itself, a `service` runs until it is deleted, and a `fixture` comes back if it is. */
+  readonly life: 'task' | 'service' | 'fixture';
+  readonly controllerUid: string | undefined;
+  readonly gang: GangRef | undefined;
 }
 
 export const nameOf = ({ namespace, name }: { namespace: string; name: string }) => `${namespace}/${name}`;
+
+export const oneOfEachDemand = (pods: readonly PodInfo[]) => [
+  ...new Map(pods.map((pod) => [pod.demand, pod])).values(),
+];
 
 /** Turns pods into records, and gives pods that ask for the same the same Demand. */
 export class PodReader {
@@ -21,11 +34,21 @@ export class PodReader {
   private lastId = 0;
 
   read(pod: Pod): PodInfo {
+    const controller = pod.metadata.ownerReferences?.find((owner) => owner.controller);
+    const disruption = conditionOf(pod, 'DisruptionTarget');
+    // The kubelet's own static pods are owned by their Node.
+    const fixture = controller?.kind === 'DaemonSet' || controller?.kind === 'Node';
+    const ends = pod.spec.restartPolicy === 'Never' || pod.spec.restartPolicy === 'OnFailure';
     return {
       ...refOf(pod),
       labels: pod.metadata.labels ?? {},
       demand: this.demandOf(pod),
       terminating: pod.metadata.deletionTimestamp !== undefined,
+      preempted: disruption?.status === 'True' && disruption.reason === FOREIGN_NAMES.preemptionReason,
+      startedAt: pod.status?.startTime ? Date.parse(pod.status.startTime) : Infinity,
+      life: fixture ? 'fixture' : ends ? 'task' : 'service',
+      controllerUid: controller?.uid,
+      gang: readGangRef(pod),
     };
   }
 

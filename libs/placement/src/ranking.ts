@@ -1,52 +1,82 @@
 import { Heap } from 'heap-js';
 import type { NodeState } from './node.js';
 import type { Plan } from './plan.js';
+import { bestFirst, Scoring, type Scored } from './scoring.js';
 
-interface Entry {
-  readonly node: NodeState;
-  readonly score: number;
-  readonly pods: number;
+interface Group {
+  readonly key: string;
+  /** May hold outdated entries: an entry counts only while it is its node's current one. */
+  readonly heap: Heap<Entry>;
+  size: number;
 }
 
-/** Scores are whole numbers, so small pods tie. The emptier node then wins, which spreads them. */
-const bestFirst = (a: Entry, b: Entry) => b.score - a.score || a.pods - b.pods || a.node.order - b.node.order;
+interface Entry extends Scored {
+  readonly group: Group;
+}
 
-/** The nodes that a class of pods fits, best first. Only nodes whose pods changed are judged again. */
+/**
+ * The nodes that a class of pods fits. Local rules and own scores are judged again only for nodes whose pods
+ * changed. Whatever depends on other nodes is the same within a group, so it is judged once for each group.
+ */
 export class Ranking {
-  /** May hold outdated entries: an entry counts only while it is the node's current one. */
-  private readonly heap = new Heap<Entry>(bestFirst);
+  private readonly scoring: Scoring;
+  private readonly groups = new Map<string, Group>();
   private readonly current = new Map<NodeState, Entry>();
   private position = -1;
 
-  constructor(private readonly plan: Plan) {}
+  constructor(private readonly plan: Plan) {
+    this.scoring = new Scoring(plan.pod, plan.cluster, plan.policy);
+  }
 
-  best(): NodeState | undefined {
+  /** The best node of each group that the pod fits. The first is the best of all. */
+  leaders(): NodeState[] {
     this.catchUp();
-    for (let top = this.heap.peek(); top; top = this.heap.peek()) {
-      if (this.current.get(top.node) === top) return top.node;
-      this.heap.pop();
+    const candidates = [];
+    for (const group of this.groups.values()) {
+      const top = this.topOf(group);
+      if (top && (this.plan.isLocal || !this.plan.refuse(top.node)))
+        candidates.push({ ...top, count: group.size });
     }
-    return undefined;
+    return (candidates.length > 1 ? this.scoring.totals(candidates).sort(bestFirst) : candidates).map(
+      ({ node }) => node,
+    );
   }
 
   private catchUp(): void {
     const { touched, nodes } = this.plan.cluster;
     const changed = touched.since(this.position);
     this.position = touched.end;
-    for (const node of changed ? new Set(changed) : nodes.values()) {
-      const entry = this.judge(node);
-      if (entry && changed) this.heap.push(entry);
-    }
-    if (!changed || this.heap.length > 2 * nodes.size) this.heap.init([...this.current.values()]);
+    for (const node of changed ? new Set(changed) : nodes.values()) this.judge(node);
   }
 
-  private judge(node: NodeState): Entry | undefined {
-    if (this.plan.refuse(node)) {
+  private judge(node: NodeState): void {
+    const before = this.current.get(node);
+    if (before) {
       this.current.delete(node);
-      return undefined;
+      if (--before.group.size === 0) this.groups.delete(before.group.key);
     }
-    const entry = { node, score: this.plan.score(node), pods: node.pods.size };
+    if (this.plan.refuseLocally(node)) return;
+    const key = this.plan.groupOf(node) + this.scoring.groupOf(node);
+    let group = this.groups.get(key);
+    if (!group) this.groups.set(key, (group = { key, heap: new Heap<Entry>(bestFirst), size: 0 }));
+    const { score, crowding } = this.scoring.ownScore(node);
+    const entry = { node, score, crowding, group };
     this.current.set(node, entry);
-    return entry;
+    group.size++;
+    group.heap.push(entry);
+    if (group.heap.length > 2 * group.size + 16)
+      group.heap.init(group.heap.toArray().filter((one) => this.isCurrent(one)));
+  }
+
+  private topOf({ heap }: Group): Entry | undefined {
+    for (let top = heap.peek(); top; top = heap.peek()) {
+      if (this.isCurrent(top)) return top;
+      heap.pop();
+    }
+    return undefined;
+  }
+
+  private isCurrent(entry: Entry): boolean {
+    return this.current.get(entry.node) === entry;
   }
 }

@@ -4,12 +4,15 @@ import type { PodInfo } from './pod.js';
 import type { Selector } from './selector.js';
 
 /** What can happen in a cluster that may help a waiting pod. A pod that is edited leaves and arrives. */
-export type Change = 'node' | 'pod-arrived' | 'pod-left';
+export type Change = 'node' | 'pod-arrived' | 'pod-left' | 'storage' | 'namespace' | 'budget';
+
+export const PROFILES = ['spread', 'pack'] as const;
 
 /** The operator's choices. */
 export interface Policy {
   /** Tender's own pool of nodes. */
   readonly pool: Selector;
+  readonly profile: (typeof PROFILES)[number];
 }
 
 /** Why a pod cannot go somewhere: the facts as fields, and their wording on demand. */
@@ -21,10 +24,17 @@ export interface Refusal {
   readonly summary: readonly string[];
   /** The numbers and names. */
   readonly detail: string;
+  /** The least that would cure it, as an instruction. */
+  readonly remedy: string;
 }
 
 export interface Check {
   refuse(node: NodeState): Refusal | undefined;
+  /**
+   * Needed if the verdict depends on pods of other nodes. Nodes of one group always share a verdict, and a
+   * node changes group only when its own pods change.
+   */
+  readonly groupOf?: (node: NodeState) => string;
 }
 
 /** The pod can go nowhere, whatever the node. */

@@ -1,4 +1,5 @@
 export * from './bell.js';
+export * from './clock.js';
 export * from './common-settings.js';
 export * from './host.js';
 export * from './leader.js';

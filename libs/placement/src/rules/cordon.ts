@@ -6,6 +6,7 @@ export class Cordoned implements Refusal {
   readonly evictionHelps = false;
   readonly summary = ['node(s) were unschedulable'];
   readonly detail = 'is cordoned';
+  readonly remedy = 'uncordon the node';
 }
 
 const CORDON_TAINT = { key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule' };

@@ -17,6 +17,10 @@ export class PortTaken implements Refusal {
     const socket = `${port}${protocol === 'TCP' ? '' : `/${protocol}`}${address === ANY_ADDRESS ? '' : ` on ${address}`}`;
     return `port ${socket} is held by ${this.holder}`;
   }
+
+  get remedy() {
+    return `use another host port than ${this.held.port}, or remove ${this.holder}`;
+  }
 }
 
 export const hostPorts: Rule = {

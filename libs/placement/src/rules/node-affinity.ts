@@ -2,7 +2,7 @@ import type { Demand } from '../demand.js';
 import { holdsForName, matchesTerm, satisfiesNodeAffinity } from '../node-selector.js';
 import type { NodeInfo } from '../node.js';
 import type { Refusal, Rule } from '../rule.js';
-import { formatRequirement } from '../selector-text.js';
+import { formatRequirement, formatSelector } from '../selector-text.js';
 import { holds, labelOf, type Requirement } from '../selector.js';
 
 export class WrongNode implements Refusal {
@@ -38,6 +38,14 @@ export class WrongNode implements Refusal {
       return `needs ${formatRequirement(requirement)}, has ${value === undefined ? 'no such label' : `${requirement.key}=${value}`}`;
     });
     return parts.join('; ') || "the pod's node affinity has only empty terms, which match no node";
+  }
+
+  get remedy() {
+    const { unmet } = this;
+    const byLabel = unmet.length > 0 && unmet.every(({ key }) => key !== 'metadata.name');
+    return byLabel
+      ? `label the node to match ${formatSelector(unmet)}`
+      : `let the pod's node affinity match ${this.node.name}`;
   }
 }
 

@@ -12,6 +12,10 @@ export class OutsidePool implements Refusal {
   get detail() {
     return `is outside Tender's pool, ${formatSelector(this.pool)}`;
   }
+
+  get remedy() {
+    return `label the node to match ${formatSelector(this.pool)}`;
+  }
 }
 
 export const pool: Rule = {

@@ -27,6 +27,10 @@ export class TooLittleRoom implements Refusal {
   get detail() {
     return this.shortfalls.map(describeShortfall).join('; ');
   }
+
+  get remedy() {
+    return this.shortfalls.map(remedyFor).join(' and ');
+  }
 }
 
 function describeShortfall({ resource, needs, free, allocatable }: Shortfall): string {
@@ -34,6 +38,15 @@ function describeShortfall({ resource, needs, free, allocatable }: Shortfall): s
   const amount = (value: bigint) => formatAmount(resource, value);
   const limit = needs > allocatable && free < allocatable ? ` of ${amount(allocatable)}` : '';
   return `needs ${amount(needs)} ${resource}, ${amount(free > 0n ? free : 0n)}${limit} free`;
+}
+
+function remedyFor({ resource, needs, free, allocatable }: Shortfall): string {
+  if (resource === 'pods')
+    return allocatable > 0n ? `remove ${needs - free} of the node's pods` : 'let the node take pods';
+  const amount = (value: bigint) => formatAmount(resource, value);
+  const lower =
+    free > 0n ? `lower the ${resource} request to ${amount(free)}` : `drop the ${resource} request`;
+  return needs > allocatable ? lower : `free ${amount(needs - free)} ${resource} (or ${lower})`;
 }
 
 export const resources: Rule = {

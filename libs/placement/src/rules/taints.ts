@@ -11,6 +11,10 @@ export class Tainted implements Refusal {
   get detail() {
     return `has the taint ${formatTaint(this.taint)}, which the pod does not tolerate`;
   }
+
+  get remedy() {
+    return `tolerate the taint ${formatTaint(this.taint)}`;
+  }
 }
 
 export const taints: Rule = {

@@ -1,0 +1,61 @@
+import type { Claim } from '@tender/contracts';
+import { messageOf, pause } from '@tender/kube';
+import { readPod, rehearse, type Api } from './bind.js';
+import type { Slots } from './slots.js';
+import { requestVolumes, volumesAreBound } from './volumes.js';
+
+const FIRST_POLL_MS = 50;
+const MAX_POLL_MS = 1000;
+
+/** What keeps a claim, and so those that go with it, from being bound. */
+export interface Hitch {
+  readonly claim: Claim;
+  readonly problem: string;
+}
+
+/** Gets claims ready to be bound together. It has no deadline: the ledger's fence ends the wait. */
+export class Preparer {
+  constructor(
+    private readonly api: Api,
+    private readonly slots: Slots,
+  ) {}
+
+  async prepare(claims: readonly Claim[]): Promise<Hitch | undefined> {
+    const together = claims.length > 1;
+    const withVolumes = claims.filter(({ volumes }) => volumes);
+    // A dry run finds the member that a webhook refuses before any other is bound, or has volumes made.
+    const rehearsal = () => (together ? this.each(claims, (claim) => rehearse(this.api, claim)) : undefined);
+    const hitch = await rehearsal();
+    if (hitch || withVolumes.length === 0) return hitch;
+    return (await this.bindVolumes(withVolumes)) ?? (await rehearsal());
+  }
+
+  private async bindVolumes(claims: readonly Claim[]): Promise<Hitch | undefined> {
+    const { api } = this;
+    const unbound = new Set(claims);
+    let hitch = await this.each(claims, (claim) => requestVolumes(api, claim));
+    for (let delay = FIRST_POLL_MS; !hitch && unbound.size > 0; delay = Math.min(2 * delay, MAX_POLL_MS)) {
+      await pause(delay, api.signal);
+      hitch = await this.each([...unbound], async (claim) => {
+        if (await volumesAreBound(api, claim)) unbound.delete(claim);
+        else if ((await readPod(api, claim))?.metadata.resourceVersion !== claim.pod.version)
+          throw new Error('the pod has changed');
+      });
+    }
+    return hitch;
+  }
+
+  /** Holds a slot only for the requests, so that a slow provisioner holds up no other pod. */
+  private async each(
+    claims: readonly Claim[],
+    step: (claim: Claim) => Promise<void>,
+  ): Promise<Hitch | undefined> {
+    let hitch: Hitch | undefined;
+    const attempt = async (claim: Claim) => {
+      if (!hitch)
+        await step(claim).catch((error: unknown) => (hitch ??= { claim, problem: messageOf(error) }));
+    };
+    await Promise.all(claims.map((claim) => this.slots.run(() => attempt(claim))));
+    return hitch;
+  }
+}

@@ -1,0 +1,117 @@
+import {
+  FOREIGN_NAMES,
+  type Claim,
+  type KubeObject,
+  type Node,
+  type PersistentVolume,
+  type PersistentVolumeClaim,
+  type VolumeStep,
+} from '@tender/contracts';
+import { ignoring, path, retrying } from '@tender/kube';
+import { reaches, readClaim, readVolume } from '@tender/placement';
+import { ATTEMPTS, type Api } from './bind.js';
+
+const MAX_CONFLICTS = 5;
+
+const volumePath = (name: string) => path`/api/v1/persistentvolumes/${name}`;
+const claimPath = ({ pod }: Claim, step: VolumeStep) =>
+  path`/api/v1/namespaces/${pod.namespace}/persistentvolumeclaims/${step.claim}`;
+
+/** Asks Kubernetes to bind or provision each of the pod's volumes. It may be repeated. */
+export async function requestVolumes(api: Api, claim: Claim): Promise<void> {
+  for (const step of claim.volumes ?? []) {
+    if (step.volume) await promiseVolume(api, claim, step, step.volume);
+    else await selectNode(api, claim, step);
+  }
+}
+
+/** Whether all are bound, within the node's reach. It throws if they never will be. */
+export async function volumesAreBound(api: Api, claim: Claim): Promise<boolean> {
+  const names = [];
+  for (const step of claim.volumes ?? []) names.push(await boundVolumeOf(api, claim, step));
+  if (!names.every((name) => name !== undefined)) return false;
+  const { labels = {} } = (await read<Node>(api, path`/api/v1/nodes/${claim.node}`)).metadata;
+  for (const name of names) {
+    if (!reaches(readVolume(await read(api, volumePath(name))), labels))
+      throw new Error(`${claim.node} cannot reach the volume ${name}`);
+  }
+  return true;
+}
+
+function promiseVolume(api: Api, claim: Claim, step: VolumeStep, name: string): Promise<void> {
+  const claimRef = {
+    apiVersion: 'v1',
+    kind: 'PersistentVolumeClaim',
+    namespace: claim.pod.namespace,
+    name: step.claim,
+    uid: step.claimUid,
+  };
+  return update<PersistentVolume>(api, volumePath(name), ({ spec }) => {
+    const held = spec?.claimRef;
+    if (!held)
+      return { annotations: { [FOREIGN_NAMES.boundByControllerAnnotation]: 'yes' }, spec: { claimRef } };
+    if (held.uid === claimRef.uid) return undefined;
+    if (held.uid || held.namespace !== claimRef.namespace || held.name !== claimRef.name)
+      throw new Error(`another claim has taken the volume ${name}`);
+    // Someone promised it by name. Without the annotation, the volume controller leaves that promise theirs.
+    return { spec: { claimRef } };
+  });
+}
+
+function selectNode(api: Api, claim: Claim, step: VolumeStep): Promise<void> {
+  return update<PersistentVolumeClaim>(api, claimPath(claim, step), (object) => {
+    const { selectedNode, bound } = sameClaim(object, step);
+    if (bound || selectedNode === claim.node) return undefined;
+    if (selectedNode !== undefined)
+      throw new Error(`the claim ${step.claim} is being provisioned for ${selectedNode}`);
+    return { annotations: { [FOREIGN_NAMES.selectedNodeAnnotation]: claim.node } };
+  });
+}
+
+async function boundVolumeOf(api: Api, claim: Claim, step: VolumeStep): Promise<string | undefined> {
+  const { bound, volumeName, selectedNode } = sameClaim(await read(api, claimPath(claim, step)), step);
+  if (bound) return volumeName;
+  if (!step.volume) {
+    // This is how a provisioner says that it cannot serve the node.
+    if (selectedNode !== claim.node)
+      throw new Error(`the provisioner of the claim ${step.claim} gave ${claim.node} back`);
+  } else if (
+    (await read<PersistentVolume>(api, volumePath(step.volume))).spec?.claimRef?.uid !== step.claimUid
+  ) {
+    throw new Error(`the volume ${step.volume} is no longer promised to the claim ${step.claim}`);
+  }
+  return undefined;
+}
+
+function sameClaim(object: PersistentVolumeClaim, step: VolumeStep) {
+  if (object.metadata.uid !== step.claimUid) throw new Error(`the claim ${step.claim} was replaced`);
+  return readClaim(object);
+}
+
+function read<T>({ kube, signal }: Api, at: string): Promise<T> {
+  return retrying(() => kube.get<T>(at, { signal }), { signal });
+}
+
+/** Writes the change that `decide` asks for, to the version that it saw. */
+async function update<T extends KubeObject>(
+  api: Api,
+  at: string,
+  decide: (current: T) => { annotations?: object; spec?: object } | undefined,
+): Promise<void> {
+  const { kube, signal } = api;
+  for (let conflicts = 0; conflicts < MAX_CONFLICTS; conflicts++) {
+    const current = await read<T>(api, at);
+    const change = decide(current);
+    if (!change) return;
+    const { uid, resourceVersion } = current.metadata;
+    const patch = { metadata: { uid, resourceVersion, annotations: change.annotations }, spec: change.spec };
+    if (
+      await retrying(() => kube.patch<T>(at, 'merge', patch, { signal }), {
+        attempts: ATTEMPTS,
+        signal,
+      }).catch(ignoring(409))
+    )
+      return;
+  }
+  throw new Error(`${at} keeps changing`);
+}

@@ -1,0 +1,18 @@
+import type { Scorer } from '../score.js';
+import { allocation } from './allocation.js';
+import { balance } from './balance.js';
+import { imageLocality } from './image-locality.js';
+import { preferredNodes } from './preferred-nodes.js';
+import { preferredPods } from './preferred-pods.js';
+import { softSpread } from './soft-spread.js';
+import { softTaints } from './soft-taints.js';
+
+export const SCORERS: readonly Scorer[] = [
+  softTaints,
+  preferredNodes,
+  softSpread,
+  preferredPods,
+  allocation,
+  balance,
+  imageLocality,
+];

@@ -1,0 +1,15 @@
+import { matchesTerm } from '../node-selector.js';
+import { shareOfHighest, type Scorer } from '../score.js';
+
+export const preferredNodes: Scorer = {
+  weight: 2,
+  prepare({ demand: { preferredNodeTerms } }) {
+    if (preferredNodeTerms.length === 0) return undefined;
+    return shareOfHighest(({ info }) =>
+      preferredNodeTerms.reduce(
+        (sum, { weight, preference }) => sum + (matchesTerm(preference, info) ? weight : 0),
+        0,
+      ),
+    );
+  },
+};

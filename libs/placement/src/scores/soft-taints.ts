@@ -1,0 +1,16 @@
+import { shareOfHighest, type Scorer } from '../score.js';
+import { tolerates } from '../tolerations.js';
+
+export const softTaints: Scorer = {
+  weight: 3,
+  prepare({ demand }, cluster) {
+    if (cluster.softTaints === 0) return undefined;
+    return shareOfHighest(
+      ({ info }) =>
+        info.taints.filter(
+          (taint) => taint.effect === 'PreferNoSchedule' && !tolerates(demand.tolerations, taint),
+        ).length,
+      (share) => 100 - share,
+    );
+  },
+};

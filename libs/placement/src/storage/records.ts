@@ -1,0 +1,114 @@
+import {
+  FOREIGN_NAMES,
+  type CsiNode,
+  type CsiStorageCapacity,
+  type KubeObject,
+  type PersistentVolume,
+  type PersistentVolumeClaim,
+  type StorageClass,
+} from '@tender/contracts';
+import { keyOf } from '../catalog.js';
+import { parseMilli, toUnits } from '../quantity.js';
+import { matches, selectorOf, type Labels, type Selector } from '../selector.js';
+import { migratedHandleOf, type Handle } from './handles.js';
+
+const bytesOf = (quantity: string | undefined) => toUnits('storage', parseMilli(quantity ?? 0));
+
+const classOf = ({ metadata }: KubeObject, inSpec: string | undefined) =>
+  metadata.annotations?.['volume.beta.kubernetes.io/storage-class'] ?? inSpec ?? '';
+
+export function readClaim(claim: PersistentVolumeClaim) {
+  const { metadata, spec = {}, status } = claim;
+  const { annotations = {} } = metadata;
+  return {
+    key: keyOf(metadata.namespace, metadata.name),
+    name: metadata.name,
+    uid: metadata.uid,
+    ownerUid: metadata.ownerReferences?.find(({ controller }) => controller)?.uid,
+    terminating: metadata.deletionTimestamp !== undefined,
+    lost: status?.phase === 'Lost',
+    volumeName: spec.volumeName,
+    /** The phase lags behind this, and is not read. */
+    bound: !!spec.volumeName && FOREIGN_NAMES.bindCompletedAnnotation in annotations,
+    selectedNode: annotations[FOREIGN_NAMES.selectedNodeAnnotation],
+    className: classOf(claim, spec.storageClassName),
+    bytes: bytesOf(spec.resources?.requests?.storage),
+    accessModes: spec.accessModes ?? [],
+    volumeMode: spec.volumeMode ?? 'Filesystem',
+    attributesClass: spec.volumeAttributesClassName ?? '',
+    selector: selectorOf(spec.selector ?? {}),
+  };
+}
+export type ClaimInfo = Readonly<ReturnType<typeof readClaim>>;
+
+export function readVolume(volume: PersistentVolume) {
+  const { metadata, spec = {}, status } = volume;
+  const { claimRef, csi } = spec;
+  const handle: Handle | undefined = csi
+    ? { driver: csi.driver, id: csi.volumeHandle }
+    : migratedHandleOf(spec);
+  // Only labels are matched, so `matchFields` always passes. A term with neither matches nothing.
+  const terms = spec.nodeAffinity?.required?.nodeSelectorTerms.filter(
+    (term) => term.matchExpressions?.length || term.matchFields?.length,
+  );
+  return {
+    name: metadata.name,
+    labels: metadata.labels ?? {},
+    terminating: metadata.deletionTimestamp !== undefined,
+    available: status?.phase === 'Available',
+    claimRef: claimRef && { key: keyOf(claimRef.namespace, claimRef.name ?? ''), uid: claimRef.uid },
+    className: classOf(volume, spec.storageClassName),
+    bytes: bytesOf(spec.capacity?.storage),
+    accessModes: spec.accessModes ?? [],
+    volumeMode: spec.volumeMode ?? 'Filesystem',
+    attributesClass: spec.volumeAttributesClassName ?? '',
+    /** A node must match one of these. */
+    reach: terms?.map((term): Selector => term.matchExpressions ?? []),
+    handle,
+  };
+}
+export type VolumeInfo = Readonly<ReturnType<typeof readVolume>>;
+
+/** For a volume, or for what a storage class may provision. */
+export function reaches(
+  { reach }: { readonly reach: readonly Selector[] | undefined },
+  node: Labels,
+): boolean {
+  return !reach || reach.some((selector) => matches(selector, node));
+}
+
+export function readStorageClass({ provisioner, volumeBindingMode, allowedTopologies }: StorageClass) {
+  const reach = allowedTopologies
+    ?.map(({ matchLabelExpressions = [] }): Selector =>
+      matchLabelExpressions.map((one) => ({ ...one, operator: 'In' })),
+    )
+    .filter((selector) => selector.length > 0);
+  return {
+    provisioner,
+    waitsForConsumer: volumeBindingMode === 'WaitForFirstConsumer',
+    reach: allowedTopologies?.length ? reach : undefined,
+  };
+}
+
+export function readCapacity({
+  storageClassName,
+  nodeTopology,
+  maximumVolumeSize,
+  capacity,
+}: CsiStorageCapacity) {
+  return {
+    className: storageClassName,
+    reach: nodeTopology ? [selectorOf(nodeTopology)] : [],
+    bytes: bytesOf(maximumVolumeSize ?? capacity),
+  };
+}
+
+export function readCsiNode({ metadata, spec }: CsiNode) {
+  const limits = (spec.drivers ?? []).flatMap(({ name, allocatable }) =>
+    allocatable?.count === undefined ? [] : [[name, allocatable.count] as const],
+  );
+  return {
+    limits: new Map(limits),
+    migratedPlugins: metadata.annotations?.['storage.alpha.kubernetes.io/migrated-plugins']?.split(',') ?? [],
+  };
+}

@@ -1,0 +1,83 @@
+import type { VolumeStep } from '@tender/contracts';
+import type { NodeInfo } from '../node.js';
+import type { PodInfo } from '../pod.js';
+import { matches } from '../selector.js';
+import { ByReach } from './by-reach.js';
+import { reaches, type ClaimInfo, type VolumeInfo } from './records.js';
+import type { Storage } from './storage.js';
+
+const NO_PROVISIONER = 'kubernetes.io/no-provisioner';
+
+export type Obstacle = 'selected-elsewhere' | 'no-volume' | 'topology' | 'capacity';
+export type Finding =
+  { readonly steps: VolumeStep[] } | { readonly claim: ClaimInfo; readonly obstacle: Obstacle };
+
+const bySize = (a: { bytes: bigint; name: string }, b: { bytes: bigint; name: string }) =>
+  Number(a.bytes - b.bytes) || a.name.localeCompare(b.name);
+
+/** Finds volumes, node by node, for the claims of a pod that wait for their first consumer. */
+export class VolumeFinder {
+  private readonly wants;
+
+  constructor(
+    pod: PodInfo,
+    private readonly storage: Storage,
+  ) {
+    const unbound = pod.demand.volumes.claims
+      .flatMap(({ key }) => storage.claims.get(key) ?? [])
+      .filter(({ bound }) => !bound);
+    this.wants = unbound.sort(bySize).map((claim) => ({
+      claim,
+      selectedNode: storage.selectedNodeOf(claim),
+      volumes: new ByReach(this.candidatesFor(claim).sort(bySize)),
+      capacities: new ByReach(
+        storage.capacities.in(claim.className).filter(({ bytes }) => bytes >= claim.bytes),
+      ),
+    }));
+  }
+
+  find(node: NodeInfo): Finding {
+    const steps: VolumeStep[] = [];
+    for (const { claim, selectedNode, volumes, capacities } of this.wants) {
+      if (selectedNode !== undefined && selectedNode !== node.name)
+        return { claim, obstacle: 'selected-elsewhere' };
+      const unused = (volume: VolumeInfo) => !steps.some((step) => step.volume === volume.name);
+      const [volume] = selectedNode === undefined ? volumes.firsts(node.labels, unused).sort(bySize) : [];
+      const obstacle = volume
+        ? undefined
+        : this.provisioningObstacle(claim, node, capacities.firsts(node.labels).length > 0);
+      if (obstacle) return { claim, obstacle };
+      steps.push({ claim: claim.name, claimUid: claim.uid, volume: volume?.name });
+    }
+    return { steps };
+  }
+
+  private candidatesFor(claim: ClaimInfo): VolumeInfo[] {
+    const { storage } = this;
+    const suitable = storage.volumes
+      .in(claim.className)
+      .filter((volume) => volume.bytes >= claim.bytes && !volume.terminating)
+      .filter(
+        (volume) =>
+          volume.volumeMode === claim.volumeMode && volume.attributesClass === claim.attributesClass,
+      );
+    const promised = suitable.find((volume) => {
+      const ref = storage.claimRefOf(volume);
+      return ref?.key === claim.key && (!ref.uid || ref.uid === claim.uid);
+    });
+    if (promised) return [promised];
+    return suitable
+      .filter(
+        (volume) => volume.available && !storage.claimRefOf(volume) && matches(claim.selector, volume.labels),
+      )
+      .filter((volume) => claim.accessModes.every((mode) => volume.accessModes.includes(mode)));
+  }
+
+  private provisioningObstacle(claim: ClaimInfo, node: NodeInfo, hasCapacity: boolean): Obstacle | undefined {
+    const storageClass = this.storage.classes.get(claim.className);
+    if (!storageClass || storageClass.provisioner === NO_PROVISIONER) return 'no-volume';
+    if (!reaches(storageClass, node.labels)) return 'topology';
+    const reportsCapacity = this.storage.drivers.get(storageClass.provisioner)?.reportsCapacity;
+    return reportsCapacity && !hasCapacity ? 'capacity' : undefined;
+  }
+}
