@@ -3,12 +3,18 @@ import nx from '@nx/eslint-plugin';
 import { defineConfig } from 'eslint/config';
 import typescript from 'typescript-eslint';
 
+const TESTS = ['**/*.spec.ts', '**/*.fixture.ts'];
+
 const boundaries = (allow) => [
   'error',
   {
     allow,
     depConstraints: [
-      { sourceTag: 'pure', onlyDependOnLibsWithTags: ['pure'], bannedExternalImports: ['undici', '@nats-io/*'] },
+      {
+        sourceTag: 'pure',
+        onlyDependOnLibsWithTags: ['pure'],
+        bannedExternalImports: ['undici', '@nats-io/*'],
+      },
       { sourceTag: 'io', onlyDependOnLibsWithTags: ['pure', 'io'] },
       { sourceTag: 'service', onlyDependOnLibsWithTags: ['pure', 'io'] },
       { sourceTag: 'harness', onlyDependOnLibsWithTags: ['pure', 'io'] },
@@ -27,22 +33,38 @@ export default defineConfig(
     rules: { '@nx/enforce-module-boundaries': boundaries([]) },
   },
   {
+    files: TESTS,
+    ignores: ['scripts/**'],
+    rules: { '@nx/enforce-module-boundaries': boundaries(['@tender/harness']) },
+  },
+  {
     files: ['apps/cli/**/*.ts', 'tools/**/*.ts'],
-    rules: { '@nx/enforce-module-boundaries': boundaries(['@tender/queue', '@tender/offers', '@tender/binder']) },
+    rules: {
+      '@nx/enforce-module-boundaries': boundaries(['@tender/queue', '@tender/offers', '@tender/binder']),
+    },
   },
   {
     files: ['{apps,libs,tools,scripts}/**/*.ts'],
-    ignores: ['**/*.spec.ts'],
+    ignores: TESTS,
     extends: [typescript.configs.recommendedTypeChecked],
     languageOptions: { parserOptions: { project: './tsconfig.json' } },
-    rules: { '@typescript-eslint/switch-exhaustiveness-check': ['error', { considerDefaultExhaustiveForUnions: true }] },
+    rules: {
+      '@typescript-eslint/switch-exhaustiveness-check': [
+        'error',
+        { considerDefaultExhaustiveForUnions: true },
+      ],
+    },
   },
   {
     files: ['libs/placement/**/*.ts'],
-    ignores: ['**/*.spec.ts'],
+    ignores: TESTS,
     rules: {
       'no-restricted-globals': ['error', 'setTimeout', 'setInterval', 'performance', 'process', 'fetch'],
-      'no-restricted-properties': ['error', { object: 'Date', property: 'now' }, { object: 'Math', property: 'random' }],
+      'no-restricted-properties': [
+        'error',
+        { object: 'Date', property: 'now' },
+        { object: 'Math', property: 'random' },
+      ],
     },
   },
 );

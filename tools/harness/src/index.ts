@@ -9,3 +9,6 @@ export * from './objects.js';
 export * from './pod-state.js';
 export * from './tender-process.js';
 export * from './test-cluster.js';
+export * from './stored.js';
+export * from './rule-builders.js';
+export * from './random-objects.js';

@@ -1,0 +1,153 @@
+import { inGang, near, node, numbered, pod, podTerm, ZONE } from '@tender/harness';
+import { expect, test } from 'vitest';
+import { Desk } from './desk.fixture.js';
+
+const gang = (name, size, cpu, options?) =>
+  numbered(name, size).map((member) =>
+    pod(member, { annotations: inGang(name, size), requests: { cpu }, ...options }),
+  );
+const sized = (name, cpu, options?) => pod(name, { requests: { cpu }, ...options });
+const claimed = (desk) => Array.from(desk.ledger.claims.open, ({ pod }) => pod.name).sort();
+const TWO_NODES = [node('n1'), node('n2')];
+const NO_CPU = expect.stringContaining('Insufficient cpu');
+
+test('two gangs never split the room', () => {
+  const desk = new Desk([...TWO_NODES, node('n3'), ...gang('a', 2, '4'), ...gang('b', 2, '4')]);
+  expect(desk.decide('a0')).toMatchObject({ gang: 'a', claims: [{ node: 'n1' }, { node: 'n2' }] });
+  expect(desk.ask('b0')).toBe(
+    'Gang b needs room for 2 pods at once, and there is room for 1. For the next: 0/3 nodes are available: 3 Insufficient cpu.',
+  );
+  expect(claimed(desk)).toEqual(['a0', 'a1']);
+});
+
+test.each([
+  ['0', 'Gang g has the size "0", which must be a whole number from 1 to 5000.'],
+  ['5001', 'Gang g has the size "5001", which must be a whole number from 1 to 5000.'],
+  ['2.0', 'Gang g has the size "2.0", which must be a whole number from 1 to 5000.'],
+  ['3', 'The members of gang g disagree about its size: 2 and 3.'],
+])('the size %s holds the gang until it is mended', (size, reason) => {
+  const desk = new Desk([node('n1'), ...gang('g', 2, '1')]);
+  desk.edit('g1', { metadata: { annotations: inGang('g', size) } });
+  expect(desk.ask('g0')).toBe(reason);
+  desk.edit('g1', { metadata: { annotations: inGang('g', 2) } });
+  expect([desk.woken(), desk.ask('g0')]).toEqual([['g0'], 'n1']);
+});
+
+test('a PodGroup gives the size', () => {
+  const desk = new Desk([node('n1'), pod('p', { labels: { 'scheduling.x-k8s.io/pod-group': 'g' } })]);
+  expect(desk.ask('p')).toContain('the PodGroup g (scheduling.x-k8s.io/v1alpha1) does not exist');
+  desk.put({ kind: 'PodGroup', metadata: { name: 'g', namespace: 'default' }, spec: { minMember: 1 } });
+  expect([desk.woken(), desk.ask('p')]).toEqual([['p'], 'n1']);
+});
+
+test.each([
+  { name: 'a running gang', other: { phase: 'Running' }, joins: true },
+  { name: 'the finished members of its own Job', other: { phase: 'Succeeded' }, owner: 'job', joins: true },
+  { name: 'those of an earlier Job', other: { phase: 'Succeeded' }, owner: 'earlier', joins: false },
+  { name: 'failed members', other: { phase: 'Failed' }, owner: 'job', joins: false },
+])('a replacement joins $name: $joins', ({ other, owner, joins }) => {
+  const desk = new Desk([node('n1'), ...gang('g', 2, '1')]);
+  const ownedBy = (uid) => ({ ownerReferences: [{ controller: true, kind: 'Job', uid }] });
+  desk.edit('g0', { metadata: ownedBy(owner), spec: { nodeName: 'n1' }, status: other });
+  desk.edit('g1', { metadata: ownedBy('job') });
+  desk.pass(1000);
+  expect(desk.ask('g1')).toBe(joins ? 'n1' : 'Gang g needs 2 members, and not all of them exist yet.');
+});
+
+test('mixed sizes are packed when spreading them fails', () => {
+  const members = ['2', '2', '1500m', '1500m', '1'].map((cpu, index) =>
+    sized(`g${index}`, cpu, { annotations: inGang('g', 5) }),
+  );
+  const desk = new Desk([...TWO_NODES, ...members]);
+  desk.ask('g0');
+  expect(claimed(desk)).toHaveLength(5);
+});
+
+test('members that must share a zone find the one that holds them all', () => {
+  const labels = { job: 'g' };
+  const zones = [
+    node('big', { labels: { [ZONE]: 'a' }, allocatable: { cpu: '5' } }),
+    ...['b1', 'b2'].map((name) => node(name, { labels: { [ZONE]: 'b' } })),
+  ];
+  const desk = new Desk([...zones, ...gang('g', 2, '3', { labels, affinity: near(podTerm(labels, ZONE)) })]);
+  expect([desk.ask('g0'), desk.ask('g1')]).toEqual(['b1', 'b2']);
+});
+
+test.each([
+  [0, ['x', 'y']],
+  [10, []],
+])('a gang evicts only if all of it then fits (the second node has priority %i)', (priority, evicted) => {
+  const desk = new Desk([
+    ...TWO_NODES,
+    sized('x', '4', { nodeName: 'n1' }),
+    sized('y', '4', { nodeName: 'n2', priority }),
+    ...gang('g', 2, '4', { priority: 5 }),
+  ]);
+  desk.ask('g0');
+  desk.ask('g1');
+  expect(desk.evicted.sort()).toEqual(evicted);
+});
+
+test('a voided member keeps its room until the gang runs out of time', () => {
+  const desk = new Desk([...TWO_NODES, ...gang('g', 2, '4'), sized('solo', '4')]);
+  desk.ask('g0');
+  desk.bind('g0');
+  desk.edit('g1');
+  expect(desk.ask('solo')).toEqual(NO_CPU);
+  expect(desk.ask('g1')).toBe('n2');
+  desk.pass(120_001);
+  const reason = expect.stringContaining('Gang g was not bound within 120 s');
+  expect(desk.ledger.claims.takeLapsed(9, desk.now)).toMatchObject([{ pod: { name: 'g1' }, reason }]);
+  desk.edit('g1');
+  expect([desk.ask('g1'), desk.ask('solo')]).toEqual([reason, 'n2']);
+});
+
+test('a voided member is not matched while the others may still be given up', () => {
+  const desk = new Desk([...TWO_NODES, ...gang('g', 2, '4')]);
+  desk.ask('g0');
+  desk.edit('g1');
+  expect(desk.ask('g1')).toBe('unknown');
+});
+
+test('a gang that loses a member before any is bound keeps nothing', () => {
+  const desk = new Desk([...TWO_NODES, ...gang('g', 2, '4'), ...gang('h', 2, '4')]);
+  desk.ask('g0');
+  desk.delete('g1');
+  desk.edit('g0');
+  desk.pass(1000);
+  desk.ask('g0');
+  desk.ask('h0');
+  expect(claimed(desk)).toEqual(['h0', 'h1']);
+});
+
+test('a partly bound gang goes first after recovery', () => {
+  const desk = new Desk([...TWO_NODES, sized('solo', '4'), ...gang('g', 2, '4')]);
+  desk.edit('g0', { spec: { nodeName: 'n1' } });
+  expect(desk.decider.resumeGangs(desk.now)).toMatchObject([{ gang: 'g', claims: [{ node: 'n2' }] }]);
+});
+
+test('after the wait, the oldest gang that could ever fit keeps room as it frees', () => {
+  const small = numbered('s', 4).map((name, index) => sized(name, '2', { nodeName: `n${1 + (index % 2)}` }));
+  const desk = new Desk([
+    ...TWO_NODES,
+    ...small,
+    ...gang('never', 3, '4'),
+    ...gang('g', 2, '4'),
+    sized('early', '2'),
+    sized('late', '2'),
+  ]);
+  ['never0', 'g0', 'g1'].forEach((name) => desk.ask(name));
+  desk.pass(299_000);
+  desk.delete('s0');
+  expect(desk.ask('early')).toBe('n1');
+  desk.bind('early');
+  desk.pass(1000);
+  desk.delete('s1');
+  expect([desk.ask('late'), desk.ask('g0')]).toEqual([
+    NO_CPU,
+    expect.stringContaining('Room is kept for this gang'),
+  ]);
+  desk.delete('s2', 's3', 'early');
+  expect(desk.woken()).not.toContain('late');
+  expect([desk.ask('g0'), desk.ask('g1')].sort()).toEqual(['n1', 'n2']);
+});

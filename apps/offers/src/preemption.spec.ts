@@ -1,0 +1,165 @@
+import { budget, inGang, node, pod } from '@tender/harness';
+import { expect, test } from 'vitest';
+import { Desk } from './desk.fixture.js';
+
+const on = (nodeName, name, cpu, priority = 0, options?) =>
+  pod(name, { nodeName, priority, requests: { cpu }, ...options });
+const urgent = (cpu, options?) => pod('urgent', { priority: 10, requests: { cpu }, ...options });
+const since = (year) => ({ status: { startTime: `${year}-01-01T00:00:00Z` } });
+const guarded = { labels: { app: 'db' } };
+const member = { annotations: inGang('g', 2) };
+const TERMINATING = { metadata: { deletionTimestamp: '2030-01-01T00:00:00Z' } };
+
+test.each([
+  {
+    name: 'only as many as needed, the cheapest first',
+    pods: [on('n1', 'a', '2', 1), on('n1', 'b', '2', 2), on('n2', 'c', '4', 10)],
+    cpu: '2',
+    victims: ['a'],
+  },
+  {
+    name: 'a small cheap pod is spared if it would not help',
+    pods: [on('n1', 'a', '1', 1), on('n1', 'b', '3', 2), on('n2', 'c', '4', 10)],
+    cpu: '3',
+    victims: ['b'],
+  },
+  {
+    name: 'the lowest top priority beats the fewest',
+    pods: [on('n1', 'a', '4', 2), on('n2', 'b', '2', 1), on('n2', 'c', '2', 1)],
+    victims: ['b', 'c'],
+  },
+  {
+    name: 'then the fewest',
+    pods: [on('n1', 'a', '2'), on('n1', 'b', '2'), on('n2', 'c', '4')],
+    victims: ['c'],
+  },
+  {
+    name: 'then the youngest',
+    pods: [on('n1', 'a', '4', 0, since(2020)), on('n2', 'b', '4', 0, since(2021))],
+    victims: ['b'],
+  },
+  { name: 'never an equal', pods: [on('n1', 'a', '4', 10), on('n2', 'b', '4', 10)], victims: [] },
+  {
+    name: 'nobody if the pod may not preempt',
+    pods: [on('n1', 'a', '4'), on('n2', 'b', '4')],
+    options: { preemptionPolicy: 'Never' },
+    victims: [],
+  },
+  { name: 'nobody if it would not fit anyway', pods: [on('n1', 'a', '4')], cpu: '5', victims: [] },
+  {
+    name: 'a budget outweighs priority',
+    pods: [budget('db', guarded.labels, 0), on('n1', 'a', '4', 0, guarded), on('n2', 'b', '4', 9)],
+    victims: ['b'],
+  },
+  {
+    name: 'a budget yields if it must',
+    pods: [budget('db', guarded.labels, 0), on('n1', 'a', '4', 0, guarded), on('n2', 'b', '4', 10)],
+    victims: ['a'],
+  },
+  {
+    name: 'but not a strict one',
+    strictBudgets: true,
+    pods: [budget('db', guarded.labels, 0), on('n1', 'a', '4', 0, guarded), on('n2', 'b', '4', 10)],
+    victims: [],
+  },
+  {
+    name: 'a member costs its whole gang',
+    pods: [on('n1', 'a', '4', 0, member), on('n9', 'b', '4', 0, member), on('n2', 'c', '4', 0, since(2020))],
+    victims: ['c'],
+  },
+  {
+    name: 'on one node too',
+    pods: [
+      on('n1', 'c', '2', 0, since(2020)),
+      on('n1', 'a', '2', 0, member),
+      on('n9', 'b', '4', 0, member),
+      on('n2', 'd', '4', 10),
+    ],
+    cpu: '2',
+    victims: ['c'],
+  },
+])('victims: $name', ({ pods, cpu = '4', options, strictBudgets = false, victims }) => {
+  const desk = new Desk([node('n1'), node('n2'), ...pods, urgent(cpu, options)], { strictBudgets });
+  desk.ask('urgent');
+  expect(desk.evicted.sort()).toEqual(victims);
+});
+
+/** `urgent` has had `a` and `b` evicted from the only node. */
+function preempting() {
+  const desk = new Desk([
+    node('n1'),
+    on('n1', 'a', '2'),
+    on('n1', 'b', '2'),
+    urgent('4'),
+    pod('low', { requests: { cpu: '1' } }),
+  ]);
+  expect(desk.decide('urgent').verdict).toMatchObject({ kind: 'waits', nominatedNode: 'n1' });
+  expect(desk.evicted.splice(0)).toEqual(['a', 'b']);
+  return desk;
+}
+
+test('room is kept as the victims leave, and nobody more is evicted', () => {
+  const desk = preempting();
+  desk.edit('b', TERMINATING);
+  desk.delete('a');
+  desk.pass(60_000);
+  expect([desk.ask('low'), desk.woken()]).toEqual([expect.stringContaining('Insufficient cpu'), []]);
+  expect([desk.ask('urgent'), desk.evicted]).toEqual([expect.stringContaining('being evicted from n1'), []]);
+  desk.delete('b');
+  expect([desk.woken(), desk.ask('urgent')]).toEqual([['urgent'], 'n1']);
+});
+
+test('an eviction that never happened is ordered again', () => {
+  const desk = preempting();
+  desk.delete('a');
+  desk.pass(10_000);
+  desk.ask('urgent');
+  expect(desk.evicted).toEqual(['b']);
+});
+
+test('a preemptor that is deleted gives the room back', () => {
+  const desk = preempting();
+  desk.delete('a');
+  desk.ask('low');
+  desk.delete('urgent');
+  expect([desk.woken(), desk.ask('low')]).toEqual([['low'], 'n1']);
+});
+
+test('a higher preemptor takes over the nomination', () => {
+  const desk = preempting();
+  desk.put(pod('top', { priority: 20, requests: { cpu: '4' } }));
+  expect(desk.decide('top').verdict.nominatedNode).toBe('n1');
+  expect([desk.woken(), desk.decide('urgent').verdict.nominatedNode, desk.evicted]).toEqual([
+    ['urgent'],
+    undefined,
+    [],
+  ]);
+});
+
+test('a new ledger keeps the room that the status nominates', () => {
+  const desk = new Desk([
+    urgent('4', { status: { nominatedNodeName: 'n1' } }),
+    node('n1'),
+    pod('low', { requests: { cpu: '1' } }),
+  ]);
+  expect([desk.ask('low'), desk.ask('urgent')]).toEqual([expect.stringContaining('Insufficient cpu'), 'n1']);
+});
+
+test('a strict budget counts evictions that its status does not show yet, and wakes when it allows more', () => {
+  const pods = [
+    on('n1', 'a', '4', 0, guarded),
+    on('n2', 'b', '4', 0, guarded),
+    urgent('4'),
+    pod('next', { priority: 10, requests: { cpu: '4' } }),
+  ];
+  const desk = new Desk([node('n1'), node('n2'), budget('db', guarded.labels, 1), ...pods], {
+    strictBudgets: true,
+  });
+  desk.ask('urgent');
+  expect([desk.ask('next'), desk.evicted]).toEqual([
+    expect.stringContaining('No eviction that the disruption budgets allow'),
+    ['a'],
+  ]);
+  desk.put(budget('db', guarded.labels, 2));
+  expect(desk.woken()).toEqual(['next']);
+});
