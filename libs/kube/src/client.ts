@@ -1,8 +1,8 @@
 import type { Readable } from 'node:stream';
-import type { KubeConfig } from '@kubernetes/client-node';
 import type { Dispatcher } from 'undici';
 import { Connection } from './connection.js';
 import { ApiError } from './errors.js';
+import type { Kubeconfig } from './kubeconfig.js';
 
 export type Query = Record<string, string | number | boolean | undefined>;
 
@@ -25,16 +25,17 @@ const DEFAULT_TIMEOUT_MS = 65_000;
 
 /** JSON requests to one API server. Nothing here retries: see `retrying`. */
 export class KubeClient {
+  /** Without any credentials that the URL held. */
   readonly server: string;
   private readonly origin: string;
   private readonly basePath: string;
   private readonly connection: Connection;
 
-  constructor(config: KubeConfig) {
-    this.server = config.getCurrentCluster()?.server ?? '';
-    const url = new URL(this.server);
+  constructor(config: Kubeconfig) {
+    const url = new URL(config.getCurrentCluster()?.server ?? '');
     this.origin = url.origin;
     this.basePath = url.pathname.replace(/\/$/, '');
+    this.server = this.origin + this.basePath;
     this.connection = new Connection(config);
   }
 

@@ -1,7 +1,7 @@
-import type { RequestOptions } from 'node:https';
 import { isDeepStrictEqual } from 'node:util';
-import type { KubeConfig } from '@kubernetes/client-node';
 import { Agent, ProxyAgent, type Dispatcher } from 'undici';
+import { applyCredentials } from './credentials.js';
+import type { Kubeconfig } from './kubeconfig.js';
 
 /** client-go rereads a token file once a minute, and so do we. */
 const CREDENTIALS_MAX_AGE_MS = 60_000;
@@ -17,7 +17,7 @@ export class Connection {
   private linkedAt = 0;
   private pool?: { tls: object; dispatcher: Dispatcher };
 
-  constructor(private readonly config: KubeConfig) {}
+  constructor(private readonly config: Kubeconfig) {}
 
   current(): Promise<Link> {
     if (!this.link || performance.now() - this.linkedAt > CREDENTIALS_MAX_AGE_MS) {
@@ -37,11 +37,7 @@ export class Connection {
   }
 
   private async authenticate(): Promise<Link> {
-    const headers: Record<string, string> = {};
-    const options: RequestOptions = { headers };
-    await this.config.applyToHTTPSOptions(options);
-    const { ca, cert, key, servername, rejectUnauthorized = true, auth } = options;
-    const tls = { ca, cert, key, servername, rejectUnauthorized };
+    const { tls, headers } = await applyCredentials(this.config);
     if (!this.pool || !isDeepStrictEqual(tls, this.pool.tls)) {
       void this.pool?.dispatcher.close();
       const proxy = this.config.getCurrentCluster()?.proxyUrl;
@@ -51,10 +47,9 @@ export class Connection {
         : new Agent({ connect: tls, allowH2: false, keepAliveTimeout: 60_000 });
       this.pool = { tls, dispatcher };
     }
-    const basic = auth ? { authorization: `Basic ${Buffer.from(auth).toString('base64')}` } : undefined;
     return {
       dispatcher: this.pool.dispatcher,
-      headers: { ...headers, ...basic, accept: 'application/json', 'user-agent': 'tender' },
+      headers: { ...headers, accept: 'application/json', 'user-agent': 'tender' },
     };
   }
 }

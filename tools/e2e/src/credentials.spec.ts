@@ -35,6 +35,11 @@ test.for<{ name: string; spoil: (good: string) => string; says: RegExp }>([
     spoil: (good) => good.replace('current-context: test', 'current-context: prod'),
     says: /"prod" is not among its contexts/,
   },
+  {
+    name: 'names a missing file',
+    spoil: (good) => good.replace(/-data: .*/, ': absent.crt'),
+    says: /absent\.crt/,
+  },
   { name: 'drops TLS unasked', spoil: (good) => good.replace('https:', 'http:'), says: /plain http/ },
   { name: 'has no URL', spoil: (good) => good.replace('https://', ''), says: /not an http or https URL/ },
   {
@@ -65,6 +70,13 @@ test('a server that does not listen is named', async ({ cluster }) => {
   await expectRefusal(cluster.up({ kubeconfig }), cluster, 1, new RegExp(`${server}: .*ECONNREFUSED`));
 });
 
+test('what a credential plugin prints by mistake is not shown', async ({ cluster }) => {
+  const exec = `exec: { apiVersion: client.authentication.k8s.io/v1, command: echo, args: [${WRONG_TOKEN}] }`;
+  const text = kubeconfigText(cluster.controlPlane).replace(/token: .*/, exec);
+  const tender = cluster.up({ kubeconfig: cluster.writeFile('plugin', text) });
+  await expectRefusal(tender, cluster, 1, /plugin echo failed: it did not print an ExecCredential/);
+});
+
 test('a wrong token stops every command', async ({ cluster }) => {
   const kubeconfig = cluster.writeFile(
     'wrong',
@@ -88,6 +100,13 @@ test.for<{ name: string; text: (cluster: TestCluster) => string }>([
     text: ({ controlPlane }) => kubeconfigText(controlPlane).replaceAll('\n', '\r\n'),
   },
   { name: 'a byte order mark', text: ({ controlPlane }) => `\uFEFF${kubeconfigText(controlPlane)}` },
+  {
+    name: 'a tokenFile',
+    text(cluster) {
+      const file = cluster.writeFile('token', `${cluster.controlPlane.token}\n`);
+      return kubeconfigText(cluster.controlPlane).replace(/token: .*/, `tokenFile: ${basename(file)}`);
+    },
+  },
   { name: 'JSON syntax', text: ({ controlPlane }) => readFileSync(controlPlane.kubeconfig, 'utf8') },
   {
     name: 'a relative path to its authority',
