@@ -37,11 +37,14 @@ export class Recovery {
   private async steps(startWatches: () => Watch[]): Promise<void> {
     const { term, stream } = this;
     this.begin(() => `opening the stream of epoch ${term.epoch}`);
+    // A stream without a Lease means that the Lease was deleted.
+    const hadStream = (await this.persist(() => stream.epoch())) !== undefined;
     await this.persist(() => stream.recreate(term.epoch));
     // If we were paused before that step, we have just shut out a newer leader. It will notice; we stop.
     await this.persist(() => term.confirm());
 
-    if (term.followsUncleanStop) await this.fencePendingPods();
+    if (term.predecessor === 'may-have-work' || (term.predecessor === 'unknown' && hadStream))
+      await this.fencePendingPods();
 
     const watches = startWatches();
     this.begin(() => ['listing the cluster', ...watches.flatMap(({ problem }) => problem ?? [])].join('; '));

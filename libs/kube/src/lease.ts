@@ -18,6 +18,8 @@ export interface LeaseOptions {
 const FORMAT = 1;
 const REQUEST_TIMEOUT_MS = 5000;
 
+const promptly = () => ({ signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS) });
+
 export class LeaseLostError extends Error {}
 export class LeaseFormatError extends Error {}
 
@@ -38,9 +40,7 @@ export class Lease {
   }
 
   async read(): Promise<LeaseRecord | undefined> {
-    const record = await this.kube
-      .get<LeaseRecord>(this.self, { timeoutMs: REQUEST_TIMEOUT_MS })
-      .catch(ignoring(404));
+    const record = await this.kube.get<LeaseRecord>(this.self, promptly()).catch(ignoring(404));
     const format = Number(record?.metadata.annotations?.[NAMES.formatAnnotation]);
     if (format > FORMAT) {
       throw new LeaseFormatError(
@@ -72,7 +72,7 @@ export class Lease {
     };
     const written = previous
       ? this.write(record)
-      : this.kube.create<LeaseRecord>(this.collection, record, { timeoutMs: REQUEST_TIMEOUT_MS });
+      : this.kube.create<LeaseRecord>(this.collection, record, promptly());
     return written.catch(ignoring(409));
   }
 
@@ -109,6 +109,6 @@ export class Lease {
   }
 
   private write(record: object): Promise<LeaseRecord> {
-    return this.kube.replace(this.self, record, { timeoutMs: REQUEST_TIMEOUT_MS });
+    return this.kube.replace(this.self, record, promptly());
   }
 }

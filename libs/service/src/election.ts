@@ -1,4 +1,4 @@
-import { presenceOf } from '@tender/contracts';
+import { NAMES, presenceOf } from '@tender/contracts';
 import { isTransient, LeaseFormatError, messageOf, pause, type Lease, type LeaseRecord } from '@tender/kube';
 import type { ServiceContext } from './service.js';
 
@@ -7,9 +7,12 @@ const PRESENCE_TIMEOUT_MS = 1000;
 /** A leader that renews this often without answering is alive, and on another bus. */
 const SILENT_RENEWALS = 3;
 
+/** `unknown`: there was no Lease. Either this is the first term ever, or someone deleted it. */
+export type Predecessor = 'unknown' | 'stopped-cleanly' | 'may-have-work';
+
 export interface Victory {
   readonly record: LeaseRecord;
-  readonly previous: LeaseRecord | undefined;
+  readonly predecessor: Predecessor;
   /** When the winning write was sent, on the monotonic clock. */
   readonly at: number;
 }
@@ -31,15 +34,19 @@ export async function campaign(
 ): Promise<Victory | undefined> {
   const { signal, log } = context;
   let rival: Rival | undefined;
+  let leaseExisted = !first;
   let lastProblem: string | undefined;
   while (!signal.aborted) {
     try {
       const previous = await lease.read();
+      leaseExisted ||= previous !== undefined;
       rival = follow(rival, previous);
       if (!previous || !rival || isGone(rival, previous, context.identity, first)) {
         const at = performance.now();
         const record = await lease.take(previous);
-        if (record) return { record, previous, at };
+        const clean = previous?.metadata.annotations?.[NAMES.cleanStopAnnotation] === 'true';
+        const predecessor = clean ? 'stopped-cleanly' : leaseExisted ? 'may-have-work' : 'unknown';
+        if (record) return { record, predecessor, at };
       } else if (!rival.answered) {
         await lookFor(rival, context, lease);
       }

@@ -1,14 +1,13 @@
-import { NAMES, presenceOf } from '@tender/contracts';
+import { presenceOf } from '@tender/contracts';
 import { epochOf, Lease, LeaseLostError, messageOf, pause } from '@tender/kube';
-import { campaign, type Victory } from './election.js';
+import { campaign, type Predecessor, type Victory } from './election.js';
 import type { ServiceContext } from './service.js';
 
 /** One spell of leadership. */
 export interface Term {
   /** Higher than that of every earlier term. */
   readonly epoch: number;
-  /** False only if there was no earlier term, or the last one recorded a clean stop. */
-  readonly followsUncleanStop: boolean;
+  readonly predecessor: Predecessor;
   /** Aborts when the Lease is lost or the term's work has returned. A shutdown alone leaves time to finish. */
   readonly signal: AbortSignal;
   /** Unlike the signal, this is right in the first instant after the process was frozen. */
@@ -48,7 +47,7 @@ export async function lead(context: ServiceContext, work: (term: Term) => Promis
 
 class HeldTerm implements Term {
   readonly epoch: number;
-  readonly followsUncleanStop: boolean;
+  readonly predecessor: Predecessor;
   private readonly ended = new AbortController();
   readonly signal = this.ended.signal;
   private readonly renewals: Promise<void>;
@@ -57,14 +56,13 @@ class HeldTerm implements Term {
 
   constructor(
     private readonly lease: Lease,
-    { record, previous, at }: Victory,
+    { record, predecessor, at }: Victory,
     private readonly context: ServiceContext,
   ) {
     this.record = record;
     this.renewedAt = at;
     this.epoch = epochOf(record);
-    this.followsUncleanStop =
-      !!previous && previous.metadata.annotations?.[NAMES.cleanStopAnnotation] !== 'true';
+    this.predecessor = predecessor;
     this.renewals = this.keepRenewing();
   }
 
@@ -83,9 +81,10 @@ class HeldTerm implements Term {
   }
 
   async end({ release, clean }: { release: boolean; clean: boolean }): Promise<void> {
+    const lost = this.signal.aborted;
     this.ended.abort();
+    if (!release || lost) return;
     await this.renewals;
-    if (!release) return;
     await this.lease
       .release(this.record, clean)
       .catch((error: unknown) => this.context.log.warn(`could not release the Lease: ${messageOf(error)}`));

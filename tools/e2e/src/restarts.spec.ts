@@ -104,6 +104,28 @@ test.for(['SIGKILL', 'SIGTERM'] as const)(
   },
 );
 
+test.for(['its leader runs', 'its leader is dead'])(
+  'a Lease that is deleted while %s does not spare the fence',
+  async (when, { cluster }) => {
+    const { proxy, tender } = await startWithoutWaitReports(cluster);
+    const held = proxy.inject(bindingOf('early'), { kind: 'hold' });
+    await cluster.create(node('n1'), priorityClass('high', 1000), pod('early', WHOLE_NODE));
+    await eventually(() => expect(held.caught).toHaveLength(1));
+    await cluster.create(
+      pod('urgent', { priorityClassName: 'high', preemptionPolicy: 'Never', ...WHOLE_NODE }),
+    );
+
+    if (when === 'its leader is dead') await tender.stop('SIGKILL');
+    await cluster.kube.delete('/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/tender-offers');
+    if (when === 'its leader is dead')
+      (await startWithoutWaitReports(cluster)).proxy.inject(bindingOf('early'), { kind: 'hold' });
+
+    await eventually(() => checkPods(cluster, { urgent: 'n1' }));
+    await release(held);
+    expect(held.caught.map(({ status }) => status)).toEqual([409]);
+  },
+);
+
 test('a clean stop spares pending pods the fence, and a kill does not', async ({ cluster }) => {
   await cluster.create(
     pod('ours', { namespace: 'kube-public' }),
