@@ -5,7 +5,7 @@ import { writePrivateFile } from '../servers/private-files.js';
 import type { Servers } from '../servers/servers.js';
 import { lastingCertificates, type Certificates } from './certificates.js';
 import { startEtcd } from './etcd.js';
-import { writeKubeconfig, type Access } from './kubeconfig.js';
+import { refuseForeignKubeconfig, writeKubeconfig, type Access } from './kubeconfig.js';
 import { probe } from './probe.js';
 import { credentialFile, lastingToken } from './tokens.js';
 
@@ -30,6 +30,8 @@ export async function startControlPlane(
   servers: Servers,
   options: ControlPlaneOptions,
 ): Promise<ControlPlane> {
+  const kubeconfig = join(servers.dataDir, 'kubeconfig');
+  refuseForeignKubeconfig(kubeconfig);
   const optional = options.controllerManager ? (['kube-controller-manager'] as const) : [];
   const programs = await servers.programs(['etcd', 'kube-apiserver', ...optional]);
   const certificates = await lastingCertificates(servers);
@@ -65,7 +67,7 @@ export async function startControlPlane(
       ],
     });
   }
-  return { ...access, kubeconfig: writeKubeconfig(join(servers.dataDir, 'kubeconfig'), access) };
+  return { ...access, kubeconfig: writeKubeconfig(kubeconfig, access) };
 }
 
 function writeTokenTable(servers: Servers): string {

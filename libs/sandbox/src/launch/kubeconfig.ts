@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { writeJsonFile } from '../servers/private-files.js';
 
 const NAME = 'tender-sandbox';
@@ -7,6 +7,11 @@ export interface Access {
   readonly server: string;
   readonly token: string;
   readonly caFile: string;
+}
+
+export function refuseForeignKubeconfig(path: string): void {
+  if (!existsSync(path) || readFileSync(path, 'utf8').includes(NAME)) return;
+  throw new Error(`${path} is not the sandbox's own, and would be overwritten. Use another data folder.`);
 }
 
 /** Writes a kubeconfig that refers to no other file, so that it can be copied. JSON is valid YAML. */
