@@ -8,7 +8,11 @@ const boundaries = (allow) => [
   {
     allow,
     depConstraints: [
-      { sourceTag: 'pure', onlyDependOnLibsWithTags: ['pure'], bannedExternalImports: ['undici', '@nats-io/*'] },
+      {
+        sourceTag: 'pure',
+        onlyDependOnLibsWithTags: ['pure'],
+        bannedExternalImports: ['undici', '@nats-io/*'],
+      },
       { sourceTag: 'io', onlyDependOnLibsWithTags: ['pure', 'io'] },
       { sourceTag: 'service', onlyDependOnLibsWithTags: ['pure', 'io'] },
       { sourceTag: 'harness', onlyDependOnLibsWithTags: ['pure', 'io'] },
@@ -28,21 +32,32 @@ export default defineConfig(
   },
   {
     files: ['apps/cli/**/*.ts', 'tools/**/*.ts'],
-    rules: { '@nx/enforce-module-boundaries': boundaries(['@tender/queue', '@tender/offers', '@tender/binder']) },
+    rules: {
+      '@nx/enforce-module-boundaries': boundaries(['@tender/queue', '@tender/offers', '@tender/binder']),
+    },
   },
   {
     files: ['{apps,libs,tools,scripts}/**/*.ts'],
     ignores: ['**/*.spec.ts'],
     extends: [typescript.configs.recommendedTypeChecked],
     languageOptions: { parserOptions: { project: './tsconfig.json' } },
-    rules: { '@typescript-eslint/switch-exhaustiveness-check': ['error', { considerDefaultExhaustiveForUnions: true }] },
+    rules: {
+      '@typescript-eslint/switch-exhaustiveness-check': [
+        'error',
+        { considerDefaultExhaustiveForUnions: true },
+      ],
+    },
   },
   {
     files: ['libs/placement/**/*.ts'],
     ignores: ['**/*.spec.ts'],
     rules: {
       'no-restricted-globals': ['error', 'setTimeout', 'setInterval', 'performance', 'process', 'fetch'],
-      'no-restricted-properties': ['error', { object: 'Date', property: 'now' }, { object: 'Math', property: 'random' }],
+      'no-restricted-properties': [
+        'error',
+        { object: 'Date', property: 'now' },
+        { object: 'Math', property: 'random' },
+      ],
     },
   },
 );

@@ -1,7 +1,8 @@
-import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, renameSync, statSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { messageOf } from '@tender/kube';
+import { UsageError } from '@tender/service';
 import { z } from 'zod';
 
 const FILE = 'tender.json';
@@ -10,7 +11,8 @@ const FILE = 'tender.json';
 const LocalTender = z.object({
   format: z.literal(1),
   schedulerName: z.string(),
-  leaseNamespace: z.string(),
+  /** Its settings as `TENDER_*` variables, for the services that join it. */
+  variables: z.record(z.string(), z.string()),
   kubeconfig: z.string(),
   nats: z.object({ url: z.string(), token: z.string().optional() }),
   jaeger: z.object({ uiUrl: z.string(), zipkinUrl: z.string() }).optional(),
@@ -18,6 +20,8 @@ const LocalTender = z.object({
 export type LocalTender = z.infer<typeof LocalTender>;
 
 export function dataDirOf({ dataDir }: { dataDir: string | undefined }): string {
+  if (dataDir && statSync(dataDir, { throwIfNoEntry: false })?.isFile())
+    throw new UsageError(`--data-dir ${dataDir} is a file, not a folder`);
   return resolve(dataDir ?? join(process.env.XDG_DATA_HOME || join(homedir(), '.local', 'share'), 'tender'));
 }
 

@@ -17,15 +17,12 @@ import { SERVICE_SETTINGS, SERVICES } from './services.js';
 export async function run(name: string, flags: Flags): Promise<void> {
   const given = readSettings(SERVICE_SETTINGS, flags, process.env);
   const local = given.natsUrl ? undefined : findLocalTender(dataDirOf(given));
-  const inherited = {
-    TENDER_SCHEDULER_NAME: local?.schedulerName,
-    TENDER_LEASE_NAMESPACE: local?.leaseNamespace,
-  };
-  const settings = readSettings(SERVICE_SETTINGS, flags, { ...inherited, ...process.env });
+  const settings = readSettings(SERVICE_SETTINGS, flags, { ...local?.variables, ...process.env });
   const nats = namedBus(settings) ?? local?.nats;
   const kubeconfig = settings.kubeconfig ?? local?.kubeconfig;
   if (!nats || !kubeconfig)
     throw new UsageError('tender run needs --kubeconfig and --nats-url, or the --data-dir of a `tender up`');
+  const log = createLogger(settings.logLevel);
   await hostServices({
     services: SERVICES.filter((service) => service.name === name),
     settings,
@@ -33,8 +30,8 @@ export async function run(name: string, flags: Flags): Promise<void> {
     kube: clientFor(kubeconfig),
     nats,
     traces: readTraceConfig(process.env, local?.jaeger?.zipkinUrl),
-    log: createLogger(settings.logLevel),
-    signal: shutdownSignal(),
+    log,
+    signal: shutdownSignal(log),
     onReady: () => console.log(`${name} is ready`),
   });
 }

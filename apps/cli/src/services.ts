@@ -1,10 +1,29 @@
 import { binderService } from '@tender/binder';
 import { offersService } from '@tender/offers';
 import { queueService } from '@tender/queue';
-import { COMMON_SETTINGS, type Service } from '@tender/service';
+import { COMMON_SETTINGS, variableOf, type Service } from '@tender/service';
+import type { Flags } from './flags.js';
 
 /** In the order of stopping: the binder outlives the ledger, so that the last claims are bound. */
 export const SERVICES: readonly Service[] = [queueService, offersService, binderService];
 
 /** Every service takes every flag, so that one set of flags or variables can serve them all. */
 export const SERVICE_SETTINGS = { ...COMMON_SETTINGS, ...offersService.settings, ...binderService.settings };
+
+const PER_PROCESS = [
+  'dataDir',
+  'kubeconfig',
+  'natsUrl',
+  'natsTokenFile',
+  'httpAddress',
+  'httpPort',
+  'logLevel',
+];
+
+/** The given settings that a standby must share with its leader, or a failover would change the rules. */
+export function sharedVariables(flags: Flags): Record<string, string> {
+  const given = Object.keys(SERVICE_SETTINGS)
+    .filter((key) => !PER_PROCESS.includes(key))
+    .map((key) => [variableOf(key), flags[key]?.toString() ?? process.env[variableOf(key)]] as const);
+  return Object.fromEntries(given.filter((entry): entry is [string, string] => entry[1] !== undefined));
+}

@@ -18,7 +18,7 @@ import {
 import { clientFor, namedBus } from './connect.js';
 import { dataDirOf, recordLocalTender } from './data-dir.js';
 import type { Flags } from './flags.js';
-import { SERVICE_SETTINGS, SERVICES } from './services.js';
+import { SERVICE_SETTINGS, SERVICES, sharedVariables } from './services.js';
 import { welcome } from './welcome.js';
 
 const USUAL_HTTP_PORT = 9470;
@@ -31,15 +31,25 @@ export async function up(flags: Flags): Promise<void> {
   const bus = namedBus(settings);
   if (settings.kubeconfig) await checkAccess(clientFor(settings.kubeconfig));
 
-  const shutdown = shutdownSignal();
+  const log = createLogger(settings.logLevel);
+  const shutdown = shutdownSignal(log);
   const servers = await Servers.open(dataDirOf(settings), { progress: (line) => console.error(line) });
   const failed = new AbortController();
   void servers.failed.then((error) => failed.abort(error));
   const signal = AbortSignal.any([shutdown, failed.signal]);
-  const log = createLogger(settings.logLevel);
   try {
     const local = await Promise.race([startServers(servers, settings, bus, log, signal), aborted(signal)]);
-    if (local) await schedule(servers, settings, local, log, signal);
+    if (local) {
+      const { kubeconfig, nats, jaeger } = local;
+      recordLocalTender(servers.dataDir, {
+        schedulerName: settings.schedulerName,
+        variables: sharedVariables(flags),
+        kubeconfig,
+        nats,
+        jaeger,
+      });
+      await schedule(servers, settings, local, log, signal);
+    }
   } catch (error) {
     if (!signal.aborted) throw error;
   } finally {
@@ -91,8 +101,6 @@ async function schedule(
   log: Logger,
   signal: AbortSignal,
 ): Promise<void> {
-  const { schedulerName, leaseNamespace } = settings;
-  recordLocalTender(servers.dataDir, { schedulerName, leaseNamespace, kubeconfig, nats, jaeger });
   // We hold the folder's lock, so an earlier run in this folder is dead and can be succeeded at once.
   const place = `${hostname()}_${hash('sha256', realpathSync(servers.dataDir)).slice(0, 12)}`;
   await hostServices({
@@ -104,6 +112,6 @@ async function schedule(
     traces: readTraceConfig(process.env, jaeger?.zipkinUrl),
     log,
     signal,
-    onReady: (probesUrl) => console.log(welcome(schedulerName, probesUrl, sandbox)),
+    onReady: (probesUrl) => console.log(welcome(settings.schedulerName, probesUrl, sandbox)),
   });
 }

@@ -1,6 +1,6 @@
 import { isSpanContextValid, type Span } from '@opentelemetry/api';
 import { pino, type Logger } from 'pino';
-import pretty from 'pino-pretty';
+import { prettyFactory } from 'pino-pretty';
 
 export type { Logger };
 
@@ -8,9 +8,12 @@ const SECRET_FIELDS = ['token', 'password', 'authorization', 'key'].flatMap((fie
 
 /** Logs go to standard error: readable lines on a terminal, JSON lines anywhere else. */
 export function createLogger(level: string): Logger {
-  const destination = process.stderr.isTTY
-    ? pretty({ destination: 2, sync: true, singleLine: true, colorize: true })
-    : pino.destination({ dest: 2, sync: true });
+  // Once the terminal is closed every write fails, and that must not cut the shutdown short.
+  for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined);
+  const readable = prettyFactory({ singleLine: true, colorize: true });
+  const destination = {
+    write: (line: string) => process.stderr.write(process.stderr.isTTY ? readable(line) : line),
+  };
   return pino(
     { level, base: undefined, redact: SECRET_FIELDS, formatters: { level: (label) => ({ level: label }) } },
     destination,

@@ -1,9 +1,30 @@
 import { once } from 'node:events';
 
-/** Aborts on Ctrl-C, SIGTERM or a closed terminal. Repeats change nothing: npm passes each Ctrl-C on again. */
-export function shutdownSignal(): AbortSignal {
+/** Inside a pod's default grace period of 30 s. */
+const SHUTDOWN_MS = 25_000;
+/** npm passes each Ctrl-C on again, so a repeat this soon is the same one. */
+const ECHO_MS = 1000;
+
+/** Aborts on Ctrl-C, SIGTERM or a closed terminal. A second Ctrl-C, or the deadline, ends the process. */
+export function shutdownSignal(
+  log: Record<'info' | 'error', (line: string) => void>,
+  withinMs = SHUTDOWN_MS,
+): AbortSignal {
   const controller = new AbortController();
-  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(name, () => controller.abort());
+  let askedAt = Infinity;
+  const giveUp = (why: string) => {
+    log.error(`stopping at once: ${why}`);
+    process.exit(1);
+  };
+  const onSignal = (name: NodeJS.Signals) => {
+    if (name === 'SIGINT' && performance.now() - askedAt > ECHO_MS) giveUp('interrupted again');
+    if (controller.signal.aborted) return;
+    askedAt = performance.now();
+    log.info('stopping');
+    setTimeout(giveUp, withinMs, `a clean stop took more than ${withinMs / 1000} s`).unref();
+    controller.abort();
+  };
+  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) process.on(name, onSignal);
   return controller.signal;
 }
 

@@ -29,7 +29,9 @@ program.command(`${POST_BINDINGS_COMMAND} <kubeconfig>`, { hidden: true }).actio
 /** Even an uncaught error, such as that of a closed pipe, must go through the orderly stop. */
 function stopSignal(): AbortSignal {
   const stop = new AbortController();
-  shutdownSignal().addEventListener('abort', () => stop.abort(new Error('interrupted')));
+  shutdownSignal({ info: console.error, error: console.error }).addEventListener('abort', () =>
+    stop.abort(new Error('interrupted')),
+  );
   process.on('uncaughtException', (error) => stop.abort(error));
   return stop.signal;
 }

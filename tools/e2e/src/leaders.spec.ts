@@ -1,4 +1,4 @@
-import { eventually, node, play, pod, type TenderProcess, type TestCluster } from '@tender/harness';
+import { eventually, node, play, pod, TenderProcess, type TestCluster } from '@tender/harness';
 import { expect } from 'vitest';
 import { test } from './fixtures.js';
 
@@ -77,4 +77,24 @@ test('a leader that was frozen past its Lease wakes up as a standby', async ({ c
 
   await expectRole(leader, 'standby');
   await expectScheduling(cluster);
+});
+
+test('a standby that joins through the data folder keeps the pool', async ({ cluster }) => {
+  const leader = await cluster.up({ flags: ['--node-selector', 'pool=batch'] }).ready();
+  for (const service of ['queue', 'offers', 'binder']) {
+    const joiner = new TenderProcess([
+      'run',
+      service,
+      '--data-dir',
+      cluster.servers.folder('tender'),
+      '--http-port',
+      '0',
+    ]);
+    cluster.tenders.push(joiner);
+    await joiner.ready();
+  }
+  expect(await leader.stop()).toBe(0);
+
+  await cluster.create(node('n1'), pod('a'));
+  await eventually(async () => expect(await cluster.reasonOf('a')).toContain("scheduler's node selector"));
 });
