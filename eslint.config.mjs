@@ -40,7 +40,13 @@ export default defineConfig(
   {
     files: ['apps/cli/**/*.ts', 'tools/**/*.ts'],
     rules: {
-      '@nx/enforce-module-boundaries': boundaries(['@tender/queue', '@tender/offers', '@tender/binder']),
+      '@nx/enforce-module-boundaries': boundaries([
+        '@tender/queue',
+        '@tender/offers',
+        '@tender/binder',
+        '@tender/relay',
+        '@tender/executor',
+      ]),
     },
   },
   {

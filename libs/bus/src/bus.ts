@@ -1,9 +1,10 @@
 import { addAbortListener } from 'node:events';
-import { connect, type Msg, type NatsConnection } from '@nats-io/transport-node';
+import { connect, jwtAuthenticator, type Msg, type NatsConnection } from '@nats-io/transport-node';
 import type { Context, Span } from '@opentelemetry/api';
 import { subjectToken, type Call, type Topic } from '@tender/contracts';
 import type { Logger } from 'pino';
 import { BadMessageError, contextOf, decode, decodeReply, encode, encodeError, headersFor } from './codec.js';
+import { hostSubjects } from './host-subjects.js';
 
 export { AuthorizationError } from '@nats-io/transport-node';
 
@@ -11,11 +12,17 @@ export interface BusAddress {
   /** One URL, or several with commas between them. */
   readonly url: string;
   readonly token?: string;
+  /** A user of a NATS in operator mode. */
+  readonly user?: { readonly jwt: string; readonly seed: string };
+  /** In PEM. With it, TLS is required, and only this authority is trusted. */
+  readonly ca?: string;
 }
 
 export interface BusOptions extends BusAddress {
   readonly schedulerName: string;
   readonly clientName: string;
+  /** For an executor: its Node's name. Every subject then lies under that host's prefix. */
+  readonly host?: string;
   readonly log: Logger;
 }
 
@@ -34,14 +41,19 @@ export class Bus {
     readonly connection: NatsConnection,
     readonly options: BusOptions,
   ) {
-    this.prefix = `tender.${subjectToken(options.schedulerName)}`;
+    const { schedulerName, host } = options;
+    this.prefix = host ? hostSubjects(schedulerName, host).prefix : `tender.${subjectToken(schedulerName)}`;
     void this.followStatus();
   }
 
   static async connect(options: BusOptions): Promise<Bus> {
+    const { user, ca, host, schedulerName } = options;
     const connection = await connect({
       servers: options.url.split(','),
       token: options.token,
+      authenticator: user && jwtAuthenticator(user.jwt, Buffer.from(user.seed)),
+      tls: ca ? { ca } : undefined,
+      ...(host && { inboxPrefix: hostSubjects(schedulerName, host).inbox }),
       name: options.clientName,
       timeout: 5000,
       pingInterval: 5000,
@@ -114,7 +126,7 @@ export class Bus {
     else log.error({ subject, err: error }, 'could not handle a message');
   }
 
-  private listen(topic: { subject: string }, signal: AbortSignal, receive: (message: Msg) => void): void {
+  listen(topic: { subject: string }, signal: AbortSignal, receive: (message: Msg) => void): void {
     if (signal.aborted) return;
     const subscription = this.connection.subscribe(this.subjectOf(topic), {
       callback: (error, message) => (error ? this.report(topic, error) : receive(message)),

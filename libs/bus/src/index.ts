@@ -2,3 +2,5 @@ export * from './bus.js';
 export * from './claim-stream.js';
 export { BadMessageError, RefusedError } from './codec.js';
 export * from './trace.js';
+export * from './host-lines.js';
+export * from './host-subjects.js';

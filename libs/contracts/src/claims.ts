@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { topic } from './contract.js';
+import { LaunchTerms } from './lending/offers.js';
 import { ObjectName, PodRef, TraceParent, Uid } from './pod-ref.js';
 
 /** A gang travels in one message, so this is also the largest gang. */
@@ -20,6 +21,8 @@ export const Claim = z.object({
   pod: PodRef,
   node: ObjectName,
   volumes: z.array(VolumeStep).max(1024).optional(),
+  /** For an offer from outside the cluster: the task must be launched before the Binding. */
+  launch: LaunchTerms.optional(),
   trace: TraceParent.optional(),
 });
 export type Claim = z.infer<typeof Claim>;

@@ -7,3 +7,4 @@ export * from './pod-ref.js';
 export * from './pod-state.js';
 export * from './presence.js';
 export * from './turn.js';
+export * from './lending/index.js';

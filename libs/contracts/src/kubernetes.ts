@@ -29,3 +29,5 @@ export type CsiStorageCapacity = Stored<api.V1CSIStorageCapacity>;
 export type VolumeAttachment = Stored<api.V1VolumeAttachment>;
 /** The custom resource of the coscheduling plugin. */
 export type PodGroup = Stored<{ spec?: { minMember?: number } }>;
+export type ConfigMap = Stored<api.V1ConfigMap>;
+export type PodSpec = Wire<api.V1PodSpec>;

@@ -3,6 +3,16 @@ export const NAMES = {
   fenceCondition: 'scheduling.tender/Fence',
   gangAnnotation: 'scheduling.tender/gang',
   gangSizeAnnotation: 'scheduling.tender/gang-size',
+  /** The taint of a lent host's Node, and its label. Only a toleration that names it opts a pod in. */
+  lent: 'scheduling.tender/lent',
+  gangOnLentAnnotation: 'scheduling.tender/gang-on-lent',
+  /** `assign` asks for a host port from the lent range for each container port that has none. */
+  hostPortsAnnotation: 'scheduling.tender/host-ports',
+  taskAnnotation: 'scheduling.tender/task',
+  agentAnnotation: 'scheduling.tender/agent',
+  portsAnnotation: 'scheduling.tender/ports',
+  untilAnnotation: 'scheduling.tender/until',
+  invitationLabel: 'scheduling.tender/invitation',
   simulatedLabel: 'scheduling.tender/simulated',
   epochAnnotation: 'scheduling.tender/epoch',
   cleanStopAnnotation: 'scheduling.tender/clean-stop',

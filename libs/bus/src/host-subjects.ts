@@ -1,0 +1,7 @@
+import { subjectToken } from '@tender/contracts';
+
+/** Everything that one lent host may publish or read lies under its own prefix. */
+export function hostSubjects(schedulerName: string, node: string) {
+  const prefix = `tender.${subjectToken(schedulerName)}.host.${subjectToken(node)}`;
+  return { prefix, publish: `${prefix}.up.>`, subscribe: `${prefix}.down.>`, inbox: `${prefix}.down.inbox` };
+}
