@@ -1,0 +1,132 @@
+import { addAbortListener } from 'node:events';
+import { ApiError, messageOf, WorkQueue } from '@tender/kube';
+import { Unresolved, type Reference } from './inputs.js';
+import { describe, keyOf } from './references.js';
+
+const CONCURRENCY = 16;
+const FIRST_RETRY_MS = 250;
+const SLOWEST_RETRY_MS = 15_000;
+/** Reads that began together drift apart by up to this share of their interval. */
+const JITTER = 0.05;
+
+export interface Reading<Value> {
+  readonly value: Value;
+  /** Differs whenever the value does. */
+  readonly version: string;
+  readonly goodForMs: number;
+}
+
+interface Entry<Ref, Value> {
+  readonly reference: Ref;
+  readonly users: Set<string>;
+  /** Users that came after the last finished read began. What it found may be older than they are. */
+  readonly newcomers: Set<string>;
+  /** Users that cannot start with what was found. */
+  readonly blocked: Set<string>;
+  reading?: Reading<Value>;
+  failure?: string;
+  retries: number;
+  timer?: NodeJS.Timeout;
+}
+
+export interface SharedReadsOptions<Ref, Value> {
+  readonly signal: AbortSignal;
+  readonly read: (reference: Ref) => Promise<Reading<Value>>;
+  /** Something that this pod uses has been read for it, or has changed. */
+  readonly onNews: (uid: string) => void;
+}
+
+/** Keeps what pods refer to up to date, with one read for all its users, and only while it has any. */
+export class SharedReads<Ref extends Reference, Value> {
+  private readonly entries = new Map<string, Entry<Ref, Value>>();
+  private readonly queue: WorkQueue<string>;
+
+  constructor(private readonly options: SharedReadsOptions<Ref, Value>) {
+    const { signal } = options;
+    // `refresh` keeps its failures, for the pods to report.
+    const work = (key: string) => this.refresh(key);
+    this.queue = new WorkQueue({ concurrency: CONCURRENCY, signal, work, onError: () => undefined });
+    addAbortListener(signal, () => this.entries.forEach(({ timer }) => clearTimeout(timer)));
+  }
+
+  use(uid: string, reference: Ref): void {
+    const key = keyOf(reference);
+    const entry = this.entries.get(key) ?? {
+      reference,
+      users: new Set(),
+      newcomers: new Set(),
+      blocked: new Set(),
+      retries: 0,
+    };
+    if (entry.users.has(uid)) return;
+    this.entries.set(key, entry);
+    entry.users.add(uid);
+    entry.newcomers.add(uid);
+    entry.retries = 0;
+    this.queue.add(key);
+  }
+
+  release(uid: string, reference: Ref): void {
+    const entry = this.entries.get(keyOf(reference));
+    if (!entry) return;
+    for (const users of [entry.users, entry.newcomers, entry.blocked]) users.delete(uid);
+    if (entry.users.size > 0) return;
+    clearTimeout(entry.timer);
+    this.entries.delete(keyOf(reference));
+  }
+
+  isReadFor(uid: string, reference: Ref): boolean {
+    return !this.entries.get(keyOf(reference))?.newcomers.has(uid);
+  }
+
+  /** Throws `Unresolved` if the last read failed. */
+  valueOf(reference: Ref): Value {
+    const { reading, failure } = this.entries.get(keyOf(reference)) ?? {};
+    if (reading && !failure) return reading.value;
+    throw new Unresolved(`cannot get ${describe(reference)}: ${failure}`, reference);
+  }
+
+  /** While it blocks any pod, it is read again soon. */
+  setBlocked(uid: string, reference: Ref, isBlocked: boolean): void {
+    const entry = this.entries.get(keyOf(reference));
+    if (!entry || entry.blocked.has(uid) === isBlocked) return;
+    if (!isBlocked) return void entry.blocked.delete(uid);
+    entry.blocked.add(uid);
+    if (entry.blocked.size === 1 && !entry.failure) this.schedule(entry);
+  }
+
+  private async refresh(key: string): Promise<void> {
+    const entry = this.entries.get(key);
+    if (!entry) return;
+    const served = [...entry.newcomers];
+    const before = { version: entry.reading?.version, failure: entry.failure };
+    let askedDelayMs: number | undefined;
+    try {
+      const reading = await this.options.read(entry.reference);
+      // An unchanged value is kept, because the bodies made from it share its memory.
+      if (reading.version !== before.version) entry.reading = reading;
+      entry.failure = undefined;
+    } catch (error) {
+      // The message of a SyntaxError quotes the reply.
+      entry.failure = error instanceof SyntaxError ? 'the reply is not JSON' : messageOf(error);
+      if (error instanceof ApiError) askedDelayMs = error.retryAfterMs;
+    }
+    if (this.entries.get(key) !== entry || this.options.signal.aborted) return;
+    for (const uid of served) entry.newcomers.delete(uid);
+    this.schedule(entry, askedDelayMs);
+    const changed = entry.reading?.version !== before.version || entry.failure !== before.failure;
+    for (const uid of changed ? entry.users : served) this.options.onNews(uid);
+  }
+
+  private schedule(entry: Entry<Ref, Value>, askedDelayMs?: number): void {
+    const { reading, failure, blocked, reference } = entry;
+    entry.retries = failure || blocked.size > 0 ? entry.retries + 1 : 0;
+    const retryMs = Math.min(FIRST_RETRY_MS * 2 ** (entry.retries - 1), SLOWEST_RETRY_MS);
+    const delayMs = Math.min(entry.retries > 0 ? retryMs : Infinity, reading?.goodForMs ?? Infinity);
+    clearTimeout(entry.timer);
+    entry.timer = setTimeout(
+      () => this.queue.add(keyOf(reference)),
+      askedDelayMs ?? delayMs * (1 - JITTER * Math.random()),
+    ).unref();
+  }
+}

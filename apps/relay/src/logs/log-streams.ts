@@ -1,0 +1,176 @@
+import { randomUUID } from 'node:crypto';
+import type { ServerResponse } from 'node:http';
+import type { HostLines } from '@tender/bus';
+import {
+  BEAT,
+  LOG_CHUNK,
+  LOG_DEMAND,
+  LOG_DEMAND_INTERVAL_MS,
+  LOG_WINDOW,
+  type LogOptions,
+} from '@tender/contracts';
+import { now } from '@tender/service';
+import type { z } from 'zod';
+import { Refusal, refuse } from './refusal.js';
+
+export const MAX_STREAMS = 512;
+// Together these two keep logs under what `HostLines` lets a host send, past which its reports would be lost too.
+export const MAX_STREAMS_A_HOST = 24;
+const MS_A_CHUNK = 8;
+export const SILENCE_MS = 10_000;
+
+type Chunk = z.infer<typeof LOG_CHUNK.message>;
+
+export interface LogSource {
+  readonly node: string;
+  readonly taskId: string;
+  readonly options: LogOptions;
+}
+
+interface Host {
+  readonly streams: Map<string, Stream>;
+  beatAt: number;
+  /** When the chunks that it has been allowed so far are paid for. */
+  pacedUntil: number;
+}
+
+interface Stream extends LogSource {
+  readonly id: string;
+  readonly host: Host;
+  readonly response: ServerResponse;
+  readonly ticker: NodeJS.Timeout;
+  /** Counts of chunks: from the host, taken by the caller, and confirmed to the host. */
+  arrived: number;
+  passedOn: number;
+  confirmed: number;
+  confirmation?: NodeJS.Timeout;
+  /** Since when the host has been free to send a chunk. */
+  awaitedSince: number;
+}
+
+/** Carries logs from hosts to callers, no faster than each caller reads. */
+export class LogStreams {
+  /** Only those with an open stream. */
+  private readonly hosts = new Map<string, Host>();
+  private count = 0;
+
+  constructor(private readonly lines: Pick<HostLines, 'publish' | 'subscribe'>) {
+    lines.subscribe(LOG_CHUNK, (node, chunk) => {
+      const stream = this.hosts.get(node)?.streams.get(chunk.stream);
+      if (stream) this.receive(stream, chunk);
+    });
+    lines.subscribe(BEAT, (node) => {
+      const host = this.hosts.get(node);
+      if (host) host.beatAt = now();
+    });
+  }
+
+  open(source: LogSource, response: ServerResponse): void {
+    if (response.destroyed) return;
+    const host = this.hosts.get(source.node) ?? { streams: new Map(), beatAt: now(), pacedUntil: 0 };
+    if (this.count >= MAX_STREAMS)
+      throw new Refusal(500, `${MAX_STREAMS} logs of lent hosts are open already`);
+    if (host.streams.size >= MAX_STREAMS_A_HOST)
+      throw new Refusal(500, `${MAX_STREAMS_A_HOST} logs of the lent host ${source.node} are open already`);
+    const stream: Stream = {
+      ...source,
+      id: randomUUID(),
+      host,
+      response,
+      ticker: setInterval(() => this.tick(stream), LOG_DEMAND_INTERVAL_MS),
+      arrived: 0,
+      passedOn: 0,
+      confirmed: 0,
+      awaitedSince: now(),
+    };
+    this.hosts.set(source.node, host);
+    host.streams.set(stream.id, stream);
+    this.count++;
+    response.once('close', () => this.close(stream));
+    this.demand(stream);
+  }
+
+  closeAll(): void {
+    for (const { streams } of this.hosts.values()) for (const stream of streams.values()) this.close(stream);
+  }
+
+  private receive(stream: Stream, { index, data, last, error }: Chunk): void {
+    const { response, node } = stream;
+    if (error && !data) return this.fail(stream, new Refusal(400, error));
+    if (index < stream.arrived) return;
+    if (index > stream.arrived)
+      return this.fail(stream, new Refusal(500, `a part of the log from the lent host ${node} was lost`));
+    // The chunk that ends a stream may lie just beyond the window.
+    if (index >= stream.confirmed + LOG_WINDOW && !last)
+      return this.fail(stream, new Refusal(500, `the lent host ${node} sent more than it was asked for`));
+
+    stream.arrived++;
+    stream.awaitedSince = now();
+    if (index === 0) response.writeHead(200, { 'content-type': 'text/plain' }).flushHeaders();
+    response.write(Buffer.from(data, 'base64'), () => {
+      stream.passedOn++;
+      this.confirmInTurn(stream);
+    });
+    if (error) return this.fail(stream, new Refusal(400, error));
+    if (!last) return;
+    this.close(stream);
+    response.end();
+  }
+
+  private confirmInTurn(stream: Stream): void {
+    const { host, passedOn, confirmed } = stream;
+    if (stream.confirmation || !host.streams.has(stream.id)) return;
+    // The first is confirmed by itself, so that a repeated demand cannot open the stream again.
+    if (passedOn - confirmed < (confirmed === 0 ? 1 : LOG_WINDOW / 2)) return;
+    const turn = Math.max(host.pacedUntil, now());
+    host.pacedUntil = turn + (passedOn - confirmed) * MS_A_CHUNK;
+    stream.confirmation = setTimeout(() => {
+      stream.confirmation = undefined;
+      stream.confirmed = passedOn;
+      stream.awaitedSince = now();
+      this.demand(stream);
+      this.confirmInTurn(stream);
+    }, turn - now());
+  }
+
+  private tick(stream: Stream): void {
+    const { arrived, confirmed, options, host, node } = stream;
+    // A followed log may be quiet for ever, and a slow caller holds any log up. Then only the beats tell.
+    const owesChunk = arrived === 0 || (!options.follow && arrived < confirmed + LOG_WINDOW);
+    const heardAt = owesChunk ? stream.awaitedSince : Math.max(stream.awaitedSince, host.beatAt);
+    if (now() - heardAt < SILENCE_MS) this.demand(stream);
+    else this.fail(stream, new Refusal(500, `the lent host ${node} does not answer`));
+  }
+
+  private demand({ node, id, taskId, options, confirmed }: Stream, cancel?: true): void {
+    try {
+      this.lines.publish(node, LOG_DEMAND, {
+        stream: id,
+        task: taskId,
+        options,
+        received: confirmed,
+        cancel,
+      });
+    } catch {
+      // The bus is closed. Each end gives the stream up once the other is silent.
+    }
+  }
+
+  private fail(stream: Stream, refusal: Refusal): void {
+    const { response } = stream;
+    this.close(stream);
+    if (!response.headersSent) return refuse(response, refusal);
+    // The API server hides a broken connection from its user, so the reason goes into the log, as a kubelet's does.
+    response.write(`\nerror: ${refusal.message}\n`, () => response.destroy());
+  }
+
+  private close(stream: Stream): void {
+    const { host, node } = stream;
+    if (!host.streams.delete(stream.id)) return;
+    if (host.streams.size === 0) this.hosts.delete(node);
+    this.count--;
+    clearInterval(stream.ticker);
+    clearTimeout(stream.confirmation);
+    this.demand(stream, true);
+  }
+}
