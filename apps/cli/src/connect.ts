@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import type { BusAddress } from '@tender/bus';
 import { KubeClient, loadKubeconfig, messageOf } from '@tender/kube';
 import { UsageError, type CommonSettings } from '@tender/service';
+import { readAuthorityFile, readCredsFile, reading } from './invite/credential-files.js';
 
 export function clientFor(kubeconfig: string): KubeClient {
   try {
@@ -15,14 +16,16 @@ export function clientFor(kubeconfig: string): KubeClient {
 export function namedBus({
   natsUrl,
   natsTokenFile,
-}: Pick<CommonSettings, 'natsUrl' | 'natsTokenFile'>): BusAddress | undefined {
-  if (!natsUrl) {
-    if (natsTokenFile) throw new UsageError('--nats-token-file needs --nats-url');
-    return undefined;
-  }
-  try {
-    return { url: natsUrl, token: natsTokenFile && readFileSync(natsTokenFile, 'utf8').trim() };
-  } catch (error) {
-    throw new UsageError(`cannot read --nats-token-file: ${messageOf(error)}`);
-  }
+  natsCredsFile,
+  natsCaFile,
+}: Pick<CommonSettings, 'natsUrl' | 'natsTokenFile' | 'natsCredsFile' | 'natsCaFile'>):
+  BusAddress | undefined {
+  const read = <T>(flag: string, file: string | undefined, parse: (file: string) => T) => {
+    if (file && !natsUrl) throw new UsageError(`${flag} needs --nats-url`);
+    return file ? reading(flag, () => parse(file)) : undefined;
+  };
+  const token = read('--nats-token-file', natsTokenFile, (file) => readFileSync(file, 'utf8').trim());
+  const user = read('--nats-creds-file', natsCredsFile, readCredsFile);
+  const ca = read('--nats-ca-file', natsCaFile, readAuthorityFile);
+  return natsUrl ? { url: natsUrl, token, user, ca } : undefined;
 }

@@ -14,7 +14,15 @@ const LocalTender = z.object({
   /** Its settings as `TENDER_*` variables, for the services that join it. */
   variables: z.record(z.string(), z.string()),
   kubeconfig: z.string(),
-  nats: z.object({ url: z.string(), token: z.string().optional() }),
+  nats: z.object({
+    url: z.string(),
+    token: z.string().optional(),
+    user: z.object({ jwt: z.string(), seed: z.string() }).optional(),
+    ca: z.string().optional(),
+    tlsName: z.string().optional(),
+  }),
+  /** It started that NATS, and so can invite hosts. */
+  ownNats: z.boolean().optional(),
   jaeger: z.object({ uiUrl: z.string(), zipkinUrl: z.string() }).optional(),
 });
 export type LocalTender = z.infer<typeof LocalTender>;

@@ -2,6 +2,8 @@ import { messageOf } from '@tender/kube';
 import { UsageError } from '@tender/service';
 import { Argument, Command, CommanderError } from 'commander';
 import { addFlags, type Flags } from './flags.js';
+import { addInvitationCommands } from './invite/commands.js';
+import { OWN_NATS_SETTINGS } from './invite/own-nats.js';
 import { run } from './run.js';
 import { SERVICE_SETTINGS, SERVICES } from './services.js';
 import { actAsIfRunDirectly } from './under-npm.js';
@@ -12,7 +14,7 @@ const EXIT_USAGE = 2;
 
 const program = new Command('tender').description('An offer-based Kubernetes scheduler').exitOverride();
 
-addFlags(program.command('up'), SERVICE_SETTINGS)
+addFlags(program.command('up'), { ...SERVICE_SETTINGS, ...OWN_NATS_SETTINGS })
   .description('run every service: in a local sandbox, or for the cluster in --kubeconfig')
   .action((flags: Flags) => up(flags));
 
@@ -20,6 +22,8 @@ addFlags(program.command('run'), SERVICE_SETTINGS)
   .description('run one service in this process')
   .addArgument(new Argument('<service>').choices(SERVICES.map(({ name }) => name)))
   .action((name: string, flags: Flags) => run(name, flags));
+
+addInvitationCommands(program);
 
 async function exitCode(): Promise<number> {
   try {

@@ -15,6 +15,8 @@ const PER_PROCESS = [
   'kubeconfig',
   'natsUrl',
   'natsTokenFile',
+  'natsCredsFile',
+  'natsCaFile',
   'httpAddress',
   'httpPort',
   'logLevel',

@@ -4,7 +4,14 @@ import { hostname } from 'node:os';
 import { resolve } from 'node:path';
 import type { BusAddress } from '@tender/bus';
 import { messageOf, type KubeClient } from '@tender/kube';
-import { Servers, simulateNodes, startControlPlane, startJaeger, startNats } from '@tender/sandbox';
+import {
+  Servers,
+  simulateNodes,
+  startControlPlane,
+  startJaeger,
+  startNats,
+  type NatsOptions,
+} from '@tender/sandbox';
 import {
   aborted,
   createLogger,
@@ -18,6 +25,7 @@ import {
 import { clientFor, namedBus } from './connect.js';
 import { dataDirOf, recordLocalTender } from './data-dir.js';
 import type { Flags } from './flags.js';
+import { ownNatsOptions } from './invite/own-nats.js';
 import { SERVICE_SETTINGS, SERVICES, sharedVariables } from './services.js';
 import { welcome } from './welcome.js';
 
@@ -29,6 +37,7 @@ export async function up(flags: Flags): Promise<void> {
   // Whatever is wrong with the user's input is said before any server starts.
   readTraceConfig(process.env);
   const bus = namedBus(settings);
+  const ownNats = ownNatsOptions(flags, settings);
   if (settings.kubeconfig) await checkAccess(clientFor(settings.kubeconfig));
 
   const log = createLogger(settings.logLevel);
@@ -38,7 +47,10 @@ export async function up(flags: Flags): Promise<void> {
   void servers.failed.then((error) => failed.abort(error));
   const signal = AbortSignal.any([shutdown, failed.signal]);
   try {
-    const local = await Promise.race([startServers(servers, settings, bus, log, signal), aborted(signal)]);
+    const local = await Promise.race([
+      startServers(servers, settings, bus, ownNats, log, signal),
+      aborted(signal),
+    ]);
     if (local) {
       const { kubeconfig, nats, jaeger } = local;
       recordLocalTender(servers.dataDir, {
@@ -46,6 +58,7 @@ export async function up(flags: Flags): Promise<void> {
         variables: sharedVariables(flags),
         kubeconfig,
         nats,
+        ownNats: !bus,
         jaeger,
       });
       await schedule(servers, settings, local, log, signal);
@@ -72,11 +85,12 @@ async function startServers(
   servers: Servers,
   settings: CommonSettings,
   bus: BusAddress | undefined,
+  ownNats: NatsOptions,
   log: Logger,
   signal: AbortSignal,
 ) {
   if (settings.kubeconfig)
-    return { kubeconfig: resolve(settings.kubeconfig), nats: bus ?? (await startNats(servers)) };
+    return { kubeconfig: resolve(settings.kubeconfig), nats: bus ?? (await startNats(servers, ownNats)) };
   // One request, so that one message names everything that is missing.
   const { kubectl } = await servers.programs([
     'etcd',
@@ -87,7 +101,7 @@ async function startServers(
   ]);
   const [{ kubeconfig }, nats, jaeger] = await Promise.all([
     startControlPlane(servers, { controllerManager: true }),
-    bus ?? startNats(servers),
+    bus ?? startNats(servers, ownNats),
     startJaeger(servers),
   ]);
   await simulateNodes(clientFor(kubeconfig), { log: log.child({ service: 'sandbox' }), signal });

@@ -1,9 +1,10 @@
 import { addAbortListener } from 'node:events';
-import { connect, jwtAuthenticator, type Msg, type NatsConnection } from '@nats-io/transport-node';
+import type { Msg, NatsConnection } from '@nats-io/transport-node';
 import type { Context, Span } from '@opentelemetry/api';
 import { subjectToken, type Call, type Topic } from '@tender/contracts';
 import type { Logger } from 'pino';
 import { BadMessageError, contextOf, decode, decodeReply, encode, encodeError, headersFor } from './codec.js';
+import { connectToNats } from './connect.js';
 import { hostSubjects } from './host-subjects.js';
 
 export { AuthorizationError } from '@nats-io/transport-node';
@@ -16,6 +17,8 @@ export interface BusAddress {
   readonly user?: { readonly jwt: string; readonly seed: string };
   /** In PEM. With it, TLS is required, and only this authority is trusted. */
   readonly ca?: string;
+  /** The name or address that the certificate must cover, if that is not the URL's. */
+  readonly tlsName?: string;
 }
 
 export interface BusOptions extends BusAddress {
@@ -47,12 +50,8 @@ export class Bus {
   }
 
   static async connect(options: BusOptions): Promise<Bus> {
-    const { user, ca, host, schedulerName } = options;
-    const connection = await connect({
-      servers: options.url.split(','),
-      token: options.token,
-      authenticator: user && jwtAuthenticator(user.jwt, Buffer.from(user.seed)),
-      tls: ca ? { ca } : undefined,
+    const { host, schedulerName } = options;
+    const connection = await connectToNats(options, {
       ...(host && { inboxPrefix: hostSubjects(schedulerName, host).inbox }),
       name: options.clientName,
       timeout: 5000,

@@ -1,6 +1,7 @@
 export * from './bus.js';
 export * from './claim-stream.js';
 export { BadMessageError, RefusedError } from './codec.js';
+export * from './connect.js';
 export * from './trace.js';
 export * from './host-lines.js';
 export * from './host-subjects.js';

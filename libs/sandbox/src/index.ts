@@ -1,6 +1,9 @@
 export { startControlPlane, type ControlPlane, type ControlPlaneOptions } from './launch/control-plane.js';
 export { startJaeger, type Jaeger } from './launch/jaeger.js';
-export { startNats, type Nats } from './launch/nats.js';
+export { checkNatsRuns } from './launch/nats-access.js';
+export { isWildcard, parseEndpoint } from './launch/nats-endpoints.js';
+export { inviteHost, revokeHost, type InvitationTerms, type InvitedHost } from './launch/nats-invitations.js';
+export { natsCredsFile, startNats, type Nats, type NatsOptions } from './launch/nats.js';
 export { SANDBOX_PROGRAMS, type ProgramName } from './programs/catalog.js';
 export { findPrograms, type FindOptions, type Progress } from './programs/find-programs.js';
 export { MissingProgramsError } from './programs/missing-programs-error.js';

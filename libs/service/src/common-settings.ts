@@ -27,6 +27,16 @@ export const COMMON_SETTINGS = {
     description: 'a file that holds the token for NATS',
     schema: text.optional(),
   },
+  natsCredsFile: {
+    value: 'file',
+    description: "a NATS credentials file, with a user's JWT and seed",
+    schema: text.optional(),
+  },
+  natsCaFile: {
+    value: 'file',
+    description: "the authority that signed NATS's certificate; TLS is then required",
+    schema: text.optional(),
+  },
   leaseNamespace: {
     value: 'name',
     description: 'where the Leases of the leaders are kept',

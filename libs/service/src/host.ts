@@ -153,7 +153,7 @@ class Host {
       } catch (error) {
         const problem = `cannot connect to NATS at ${nats.url}: ${messageOf(error)}`;
         if (error instanceof AuthorizationError)
-          throw new Error(`${problem}; check --nats-token-file`, { cause: error });
+          throw new Error(`${problem}; check --nats-token-file or --nats-creds-file`, { cause: error });
         log.warn(`${problem}; trying again`);
         await pause(retryDelayMs(error, failures), signal);
       }

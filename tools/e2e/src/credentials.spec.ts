@@ -7,7 +7,8 @@ import { test } from './fixtures.js';
 const WRONG_TOKEN = 'a-token-that-nobody-issued';
 
 function expectNoSecrets({ output }: TenderProcess, { controlPlane, nats }: TestCluster): void {
-  for (const secret of [controlPlane.token, nats.token, WRONG_TOKEN]) expect(output).not.toContain(secret);
+  for (const secret of [controlPlane.token, nats.user.seed, WRONG_TOKEN])
+    expect(output).not.toContain(secret);
 }
 
 async function expectRefusal(tender: TenderProcess, cluster: TestCluster, code: number, says: RegExp) {
@@ -88,7 +89,11 @@ test('a wrong token stops every command', async ({ cluster }) => {
 });
 
 test('a wrong or missing token for NATS is refused', async ({ cluster }) => {
-  const withTokenFile = (file: string) => cluster.run('binder', { flags: ['--nats-token-file', file] });
+  const withTokenFile = (file: string) =>
+    cluster.run('binder', {
+      ownBus: true,
+      flags: ['--nats-url', cluster.nats.url, '--nats-token-file', file],
+    });
   const wrong = cluster.writeFile('wrong', WRONG_TOKEN);
   await expectRefusal(withTokenFile(wrong), cluster, 1, /cannot connect to NATS.*check --nats-token-file/);
   await expectRefusal(withTokenFile(`${wrong}.absent`), cluster, 2, /cannot read --nats-token-file/);

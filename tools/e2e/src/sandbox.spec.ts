@@ -145,11 +145,12 @@ test.runIf(process.platform === 'linux')('every listener of every process is on 
 test('only npm, Tender and five servers run, with no token on a command line', async () => {
   const commands = (await family()).map(({ command }) => command);
   expect(commands).toHaveLength(7);
-  for (const name of ['admin', 'controller-manager', 'nats']) {
+  for (const name of ['admin', 'controller-manager']) {
     expect(commands.join()).not.toContain(
       readFileSync(join(dataDir, 'credentials', `${name}.token`), 'utf8'),
     );
   }
+  expect(commands.join()).not.toMatch(/\bS[OAU][A-Z2-7]{56}\b/); // A NATS seed.
 });
 
 test('a second start on the same folder is refused, and harms nothing', async () => {

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { jetstreamManager } from '@nats-io/jetstream';
-import { connect } from '@nats-io/transport-node';
+import { connectToNats } from '@tender/bus';
 import type { KubeObject } from '@tender/contracts';
 import { ignoring, listAll, path, type KubeClient } from '@tender/kube';
 import type { Nats } from '@tender/sandbox';
@@ -52,8 +52,8 @@ export async function removeObjects(kube: KubeClient): Promise<void> {
 }
 
 /** An order that a killed binder left would otherwise reach the binder of a later test. */
-export async function removeStreams({ url, token }: Nats): Promise<void> {
-  const connection = await connect({ servers: url, token });
+export async function removeStreams(nats: Nats): Promise<void> {
+  const connection = await connectToNats(nats);
   try {
     const { streams } = await jetstreamManager(connection);
     for await (const name of streams.names()) await streams.delete(name);

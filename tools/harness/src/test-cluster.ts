@@ -1,8 +1,20 @@
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import type { Invitation } from '@tender/contracts';
 import { KubeClient, loadKubeconfig } from '@tender/kube';
-import { Servers, startControlPlane, startNats, type ControlPlane, type Nats } from '@tender/sandbox';
+import {
+  inviteHost,
+  natsCredsFile,
+  revokeHost,
+  Servers,
+  startControlPlane,
+  startNats,
+  type ControlPlane,
+  type InvitationTerms,
+  type InvitedHost,
+  type Nats,
+} from '@tender/sandbox';
 import { FaultProxy } from './fault-proxy.js';
 import { kubeconfigText } from './kubeconfig.js';
 import { Objects } from './objects.js';
@@ -20,12 +32,15 @@ export interface LaunchOptions {
   readonly ownBus?: boolean;
 }
 
+/** By default those of a Tender with no flags. */
+type Scheduler = Partial<Pick<InvitedHost, 'schedulerName' | 'leaseNamespace'>>;
+
 /** Real etcd, kube-apiserver and NATS, with no controllers and no kubelets, and the Tenders that use them. */
 export class TestCluster extends Objects {
   /** Those started since the last `stopTenders`, dead or alive. */
   readonly tenders: TenderProcess[] = [];
   private readonly proxies: FaultProxy[] = [];
-  private readonly natsTokenFile: string;
+  private invitations = 0;
 
   static async start(): Promise<TestCluster> {
     const servers = await Servers.open(mkdtempSync(join(tmpdir(), 'tender e2e ')), { randomPorts: true });
@@ -47,7 +62,6 @@ export class TestCluster extends Objects {
     readonly nats: Nats,
   ) {
     super(new KubeClient(loadKubeconfig(controlPlane.kubeconfig)));
-    this.natsTokenFile = this.writeFile('nats-token', nats.token);
   }
 
   /** Starts `tender up`. Await its `ready()`. */
@@ -58,6 +72,22 @@ export class TestCluster extends Objects {
   /** Starts `tender run SERVICE`. Await its `ready()`. */
   run(service: string, options: LaunchOptions = {}): TenderProcess {
     return this.launch(['run', service], options);
+  }
+
+  /** Invites a host to the cluster's NATS, with or without a Tender. The file is for `tender lend --invite`. */
+  async invite(
+    node: string,
+    options: InvitationTerms & Scheduler = {},
+  ): Promise<{ invitation: Invitation; file: string }> {
+    const invitation = await inviteHost({ ...options, ...this.host(node, options) });
+    return {
+      invitation,
+      file: this.writeFile(`invitation-${node}-${++this.invitations}.json`, JSON.stringify(invitation)),
+    };
+  }
+
+  async revoke(node: string, scheduler: Scheduler = {}): Promise<void> {
+    await revokeHost(this.host(node, scheduler));
   }
 
   /** A proxy in front of the API server, and a kubeconfig that leads through it. */
@@ -118,6 +148,13 @@ export class TestCluster extends Objects {
     }
   }
 
+  private host(
+    node: string,
+    { schedulerName = 'tender', leaseNamespace = 'kube-system' }: Scheduler,
+  ): InvitedHost {
+    return { dataDir: this.servers.dataDir, kube: this.kube, schedulerName, leaseNamespace, node };
+  }
+
   private launch(command: string[], options: LaunchOptions): TenderProcess {
     const {
       flags = [],
@@ -126,7 +163,7 @@ export class TestCluster extends Objects {
       home = 'tender',
       ownBus,
     } = options;
-    const bus = ['--nats-url', this.nats.url, '--nats-token-file', this.natsTokenFile];
+    const bus = ['--nats-url', this.nats.url, '--nats-creds-file', natsCredsFile(this.servers.dataDir)];
     const common = ['--kubeconfig', kubeconfig, '--data-dir', this.servers.folder(home), '--http-port', '0'];
     const tender = new TenderProcess([...command, ...common, ...(ownBus ? [] : bus), ...flags], variables);
     this.tenders.push(tender);

@@ -1,37 +1,86 @@
-import { connect } from '@nats-io/transport-node';
+import { connectToNats, type BusAddress } from '@tender/bus';
 import { LOOPBACK } from '../servers/ports.js';
-import { writeJsonFile } from '../servers/private-files.js';
+import { writeJsonFile, writePrivateFile } from '../servers/private-files.js';
 import type { Servers } from '../servers/servers.js';
+import { recordLocation } from './nats-access.js';
+import { issueNatsCertificate, type NatsCertificate } from './nats-certificate.js';
+import { hostAndPort, isLoopback, localHostOf, type Endpoint } from './nats-endpoints.js';
+import { natsFile } from './nats-files.js';
+import { accountJwt, credsText, lastingKeys, type NatsKeys, type NatsUser } from './nats-keys.js';
+import { forgetExpiredRevocations, readRevocations } from './nats-users.js';
 import { PROBE_TIMEOUT_MS } from './probe.js';
-import { credentialFile, lastingToken } from './tokens.js';
 
-const MAX_PAYLOAD_BYTES = 8 * 1024 * 1024;
+export const MAX_PAYLOAD_BYTES = 8 * 1024 * 1024;
+/** The server's own 2 s are too few for a distant host, or for many that connect at once. */
+const HANDSHAKE_TIMEOUT_S = 10;
 
-export interface Nats {
-  readonly url: string;
-  readonly token: string;
+export interface NatsOptions {
+  /** By default loopback. Without a port: last time's, else the usual one, else any that is free. */
+  readonly listen?: Endpoint;
+  /** Where hosts reach it. By default, where it listens. */
+  readonly advertise?: Endpoint;
+  /** Asks for TLS on loopback too. Anywhere else there is no choice. */
+  readonly tls?: boolean;
+  /** In place of a generated one. It must cover the advertised host. */
+  readonly certificate?: NatsCertificate;
 }
 
-/** Starts nats-server with JetStream. After a stop, it comes back with the same port and token. */
-export async function startNats(servers: Servers): Promise<Nats> {
+export interface Nats extends BusAddress {
+  readonly user: NatsUser;
+}
+
+/** The services' user, as `--nats-creds-file` takes it. */
+export const natsCredsFile = (dataDir: string) => natsFile(dataDir, 'services.creds');
+
+/** Starts nats-server with JetStream. After a stop, it comes back with the same port, users and revocations. */
+export async function startNats(servers: Servers, options: NatsOptions = {}): Promise<Nats> {
+  const { dataDir } = servers;
   const programs = await servers.programs(['nats-server']);
-  const listen = `${LOOPBACK}:${await servers.port('nats', 4222)}`;
-  const url = `nats://${listen}`;
-  const token = lastingToken(servers, 'nats');
-  const config = writeJsonFile(credentialFile(servers, 'nats.conf'), {
-    listen,
-    max_payload: MAX_PAYLOAD_BYTES,
-    authorization: { token },
-  });
+  const host = options.listen?.host ?? LOOPBACK;
+  const port = options.listen?.port ?? (await servers.port('nats', 4222));
+  const advertisedHost = options.advertise?.host ?? localHostOf(host);
+
+  const needsTls = options.tls || !isLoopback(host) || !isLoopback(advertisedHost);
+  const certificate =
+    options.certificate ?? (needsTls ? await issueNatsCertificate(dataDir, [advertisedHost]) : undefined);
+  const scheme = certificate ? 'tls' : 'nats';
+  const local = {
+    url: `${scheme}://${hostAndPort(localHostOf(host), port)}`,
+    ...(certificate && { ca: certificate.ca, tlsName: advertisedHost }),
+  };
+  const advertisedUrl = `${scheme}://${hostAndPort(advertisedHost, options.advertise?.port ?? port)}`;
+  recordLocation(dataDir, { local, advertisedUrl });
+
+  const keys = await lastingKeys(dataDir);
+  const nats = { ...local, user: keys.account.user };
+  writePrivateFile(natsCredsFile(dataDir), credsText(nats.user));
+  const config = await writeConfig(dataDir, hostAndPort(host, port), keys, certificate);
   await servers.start({
     name: 'nats-server',
     program: programs['nats-server'],
     args: ['--config', config, '--jetstream', '--store_dir', servers.folder('nats')],
     // The server accepts clients only once JetStream has recovered its store.
     checkReady: async () => {
-      const connection = await connect({ servers: url, token, reconnect: false, timeout: PROBE_TIMEOUT_MS });
+      const connection = await connectToNats(nats, { reconnect: false, timeout: PROBE_TIMEOUT_MS });
       await connection.close();
     },
   });
-  return { url, token };
+  return nats;
+}
+
+async function writeConfig(dataDir: string, listen: string, keys: NatsKeys, tls?: NatsCertificate) {
+  forgetExpiredRevocations(dataDir, Date.now());
+  return writeJsonFile(natsFile(dataDir, 'server.conf'), {
+    listen,
+    max_payload: MAX_PAYLOAD_BYTES,
+    authorization: { timeout: HANDSHAKE_TIMEOUT_S },
+    tls: tls && { cert_file: tls.certFile, key_file: tls.keyFile, timeout: HANDSHAKE_TIMEOUT_S },
+    operator: keys.operator.jwt,
+    system_account: keys.system.id,
+    resolver: 'MEMORY',
+    resolver_preload: {
+      [keys.system.id]: keys.system.jwt,
+      [keys.account.id]: await accountJwt(keys, readRevocations(dataDir)),
+    },
+  });
 }

@@ -1,0 +1,106 @@
+import {
+  createAccount,
+  createOperator,
+  createUser,
+  encodeAccount,
+  encodeOperator,
+  encodeUser,
+  fmtCreds,
+  fromSeed,
+  type KeyPair,
+  type RevocationList,
+  type User,
+} from '@nats-io/jwt';
+import { LRUCache } from 'lru-cache';
+import * as z from 'zod';
+import { natsFile, readVersioned, writeVersioned } from './nats-files.js';
+
+const UNLIMITED = -1;
+const CONNECTION_LIMITS = { conn: UNLIMITED, subs: UNLIMITED, data: UNLIMITED, payload: UNLIMITED };
+const STREAM_LIMITS = { disk_storage: UNLIMITED, streams: UNLIMITED, consumer: UNLIMITED };
+
+const NatsUser = z.object({ jwt: z.string(), seed: z.string() });
+export type NatsUser = z.infer<typeof NatsUser>;
+
+const NatsKeys = z.object({
+  operator: z.object({ jwt: z.string(), seed: z.string() }),
+  /** Its user can tell the server of revocations. */
+  system: z.object({ id: z.string(), jwt: z.string(), user: NatsUser }),
+  /** The services and the hosts share it. Its user is the services'. */
+  account: z.object({ id: z.string(), seed: z.string(), user: NatsUser }),
+});
+export type NatsKeys = z.infer<typeof NatsKeys>;
+
+const keysFile = (dataDir: string) => natsFile(dataDir, 'keys.json');
+
+export function readKeys(dataDir: string): NatsKeys | undefined {
+  return readVersioned(keysFile(dataDir), NatsKeys);
+}
+
+/** Made on first use. The caller must hold the folder's lock. */
+export async function lastingKeys(dataDir: string): Promise<NatsKeys> {
+  const stored = readKeys(dataDir);
+  if (stored) return stored;
+  const operator = memoized(createOperator());
+  const system = memoized(createAccount());
+  const account = memoized(createAccount());
+  const keys = {
+    operator: {
+      jwt: await encodeOperator('tender', operator, { system_account: system.getPublicKey() }),
+      seed: seedOf(operator),
+    },
+    system: {
+      id: system.getPublicKey(),
+      jwt: await encodeAccount('system', system, { limits: CONNECTION_LIMITS }, { signer: operator }),
+      user: (await signUser(system, 'system')).user,
+    },
+    account: {
+      id: account.getPublicKey(),
+      seed: seedOf(account),
+      user: (await signUser(account, 'services')).user,
+    },
+  };
+  writeVersioned(keysFile(dataDir), keys);
+  return keys;
+}
+
+export function accountJwt({ operator, account }: NatsKeys, revocations: RevocationList): Promise<string> {
+  const limits = { ...CONNECTION_LIMITS, ...STREAM_LIMITS, disallow_bearer: true };
+  return encodeAccount(
+    'tender',
+    account.id,
+    { limits, revocations },
+    { signer: signers.memo(operator.seed) },
+  );
+}
+
+/** A new user of the services' account. `expires` is in seconds since 1970. */
+export function issueUser({ account }: NatsKeys, name: string, rights: Partial<User>, expires: number) {
+  return signUser(signers.memo(account.seed), name, rights, expires);
+}
+
+/** In the format that every NATS client reads. */
+export function credsText({ jwt, seed }: NatsUser): string {
+  return Buffer.from(fmtCreds(jwt, fromSeed(Buffer.from(seed)))).toString();
+}
+
+async function signUser(account: KeyPair, name: string, rights: Partial<User> = {}, exp?: number) {
+  const pair = createUser();
+  const id = pair.getPublicKey();
+  const jwt = await encodeUser(name, id, account, rights, { exp });
+  return { id, user: { jwt, seed: seedOf(pair) } };
+}
+
+const seedOf = (pair: KeyPair) => Buffer.from(pair.getSeed()).toString();
+
+const signers = new LRUCache<string, KeyPair>({
+  max: 8,
+  memoMethod: (seed) => memoized(fromSeed(Buffer.from(seed))),
+});
+
+/** The library derives a key anew whenever it is asked for one, which takes milliseconds, and asks often. */
+function memoized(pair: KeyPair): KeyPair {
+  const publicKey = pair.getPublicKey();
+  const privateKey = pair.getPrivateKey();
+  return Object.assign(pair, { getPublicKey: () => publicKey, getPrivateKey: () => privateKey });
+}
