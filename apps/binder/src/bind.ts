@@ -28,10 +28,15 @@ export interface Api {
 export const ATTEMPTS = 6;
 
 /** Posts the Binding. `repeated` means that another binder may have posted it already. */
-export async function bind(api: Api, claim: Claim, repeated: boolean): Promise<Outcome> {
+export async function bind(
+  api: Api,
+  claim: Claim,
+  repeated: boolean,
+  annotations?: object,
+): Promise<Outcome> {
   let mayHaveLanded = repeated;
   const attempt = () =>
-    post(api, claim).catch((error: unknown) => {
+    post(api, claim, { annotations }).catch((error: unknown) => {
       mayHaveLanded ||= isTransient(error) && !hasCode(error, 429);
       throw error;
     });
@@ -46,7 +51,7 @@ export async function bind(api: Api, claim: Claim, repeated: boolean): Promise<O
 
 /** Throws unless the API server and its webhooks would take the Binding. */
 export async function rehearse(api: Api, claim: Claim): Promise<void> {
-  await retrying(() => post(api, claim, 'All'), { attempts: ATTEMPTS, signal: api.signal });
+  await retrying(() => post(api, claim, { dryRun: 'All' }), { attempts: ATTEMPTS, signal: api.signal });
 }
 
 /** Ends the claim by fencing its pod. */
@@ -72,9 +77,19 @@ export async function readPod({ kube, signal }: Api, { pod }: Claim): Promise<Po
   return current?.metadata.uid === pod.uid ? current : undefined;
 }
 
-function post({ kube, signal }: Api, { pod, node }: Claim, dryRun?: 'All'): Promise<unknown> {
+function post(
+  { kube, signal }: Api,
+  { pod, node }: Claim,
+  { annotations, dryRun }: { annotations?: object; dryRun?: 'All' },
+): Promise<unknown> {
   const binding = {
-    metadata: { name: pod.name, namespace: pod.namespace, uid: pod.uid, resourceVersion: pod.version },
+    metadata: {
+      name: pod.name,
+      namespace: pod.namespace,
+      uid: pod.uid,
+      resourceVersion: pod.version,
+      annotations,
+    },
     target: { kind: 'Node', name: node },
   };
   return kube.create(`${podPath(pod)}/binding`, binding, { signal, query: dryRun && { dryRun } });

@@ -5,6 +5,7 @@ import { messageOf, type EventRecorder } from '@tender/kube';
 import { aboutPod, type ServiceContext } from '@tender/service';
 import { bind, giveUp, type Api, type Outcome } from './bind.js';
 import { evict } from './evict.js';
+import { launch } from './launch.js';
 import { Preparer, type Hitch } from './prepare.js';
 import type { Slots } from './slots.js';
 
@@ -43,13 +44,18 @@ export class Binder {
 
   private async bindTogether(claims: readonly Claim[], repeated: boolean, gang?: string): Promise<void> {
     const { api } = this;
-    const traced = claims.map((claim) => ({ claim, span: this.startSpan('bind', claim.pod.uid, claim) }));
-    const needsPreparing = claims.length > 1 || claims.some(({ volumes }) => volumes);
-    const hitch = needsPreparing ? await this.preparer.prepare(claims) : undefined;
+    const spans = new Map(claims.map((claim) => [claim, this.startSpan('bind', claim.pod.uid, claim)]));
+    const annotations = new Map<Claim, object | undefined>();
+    const needsPreparing = claims.length > 1 || claims.some((claim) => claim.volumes ?? claim.launch);
+    const launchTask = async (claim: Claim) =>
+      void annotations.set(claim, await launch(this.context.bus, claim, spans.get(claim), api.signal));
+    const hitch = needsPreparing ? await this.preparer.prepare(claims, launchTask) : undefined;
     const settle = (claim: Claim) =>
-      hitch ? giveUp(api, claim, reasonFor(hitch, gang), repeated) : bind(api, claim, repeated);
+      hitch
+        ? giveUp(api, claim, reasonFor(hitch, gang), repeated)
+        : bind(api, claim, repeated, annotations.get(claim));
     await Promise.all(
-      traced.map(({ claim, span }) => this.slots.run(() => this.report(claim, span, settle(claim)))),
+      Array.from(spans, ([claim, span]) => this.slots.run(() => this.report(claim, span, settle(claim)))),
     );
   }
 
@@ -116,8 +122,10 @@ export class Binder {
   }
 }
 
-function reasonFor({ claim, problem }: Hitch, gang: string | undefined): string {
-  return gang === undefined
-    ? `The volumes for ${claim.node} could not be bound: ${problem}`
-    : `Gang ${gang} could not start, because ${claim.pod.name} cannot be bound to ${claim.node}: ${problem}`;
+function reasonFor({ claim, step, problem }: Hitch, gang: string | undefined): string {
+  if (gang !== undefined)
+    return `Gang ${gang} could not start, because ${claim.pod.name} cannot be bound to ${claim.node}: ${problem}`;
+  return step === 'launch'
+    ? `The launch on ${claim.node} failed: ${problem}`
+    : `The volumes for ${claim.node} could not be bound: ${problem}`;
 }

@@ -10,6 +10,7 @@ const MAX_POLL_MS = 1000;
 /** What keeps a claim, and so those that go with it, from being bound. */
 export interface Hitch {
   readonly claim: Claim;
+  readonly step: 'rehearsal' | 'volumes' | 'launch';
   readonly problem: string;
 }
 
@@ -20,23 +21,38 @@ export class Preparer {
     private readonly slots: Slots,
   ) {}
 
-  async prepare(claims: readonly Claim[]): Promise<Hitch | undefined> {
+  /** `launch` is called for each claim on a lent host, last, because a host keeps an accepted task only so long. */
+  async prepare(
+    claims: readonly Claim[],
+    launch: (claim: Claim) => Promise<void>,
+  ): Promise<Hitch | undefined> {
     const together = claims.length > 1;
     const withVolumes = claims.filter(({ volumes }) => volumes);
     // A dry run finds the member that a webhook refuses before any other is bound, or has volumes made.
-    const rehearsal = () => (together ? this.each(claims, (claim) => rehearse(this.api, claim)) : undefined);
-    const hitch = await rehearsal();
-    if (hitch || withVolumes.length === 0) return hitch;
-    return (await this.bindVolumes(withVolumes)) ?? (await rehearsal());
+    const rehearsal = () =>
+      together ? this.each('rehearsal', claims, (claim) => rehearse(this.api, claim)) : undefined;
+    let hitch = await rehearsal();
+    if (!hitch && withVolumes.length > 0)
+      hitch = (await this.bindVolumes(withVolumes)) ?? (await rehearsal());
+    // A launch asks nothing of the API server, so it takes no slot.
+    return (
+      hitch ??
+      firstHitch(
+        'launch',
+        claims.filter((claim) => claim.launch),
+        launch,
+        (attempt) => attempt(),
+      )
+    );
   }
 
   private async bindVolumes(claims: readonly Claim[]): Promise<Hitch | undefined> {
     const { api } = this;
     const unbound = new Set(claims);
-    let hitch = await this.each(claims, (claim) => requestVolumes(api, claim));
+    let hitch = await this.each('volumes', claims, (claim) => requestVolumes(api, claim));
     for (let delay = FIRST_POLL_MS; !hitch && unbound.size > 0; delay = Math.min(2 * delay, MAX_POLL_MS)) {
       await pause(delay, api.signal);
-      hitch = await this.each([...unbound], async (claim) => {
+      hitch = await this.each('volumes', [...unbound], async (claim) => {
         if (await volumesAreBound(api, claim)) unbound.delete(claim);
         else if ((await readPod(api, claim))?.metadata.resourceVersion !== claim.pod.version)
           throw new Error('the pod has changed');
@@ -46,16 +62,26 @@ export class Preparer {
   }
 
   /** Holds a slot only for the requests, so that a slow provisioner holds up no other pod. */
-  private async each(
+  private each(
+    step: Hitch['step'],
     claims: readonly Claim[],
-    step: (claim: Claim) => Promise<void>,
+    act: (claim: Claim) => Promise<void>,
   ): Promise<Hitch | undefined> {
-    let hitch: Hitch | undefined;
-    const attempt = async (claim: Claim) => {
-      if (!hitch)
-        await step(claim).catch((error: unknown) => (hitch ??= { claim, problem: messageOf(error) }));
-    };
-    await Promise.all(claims.map((claim) => this.slots.run(() => attempt(claim))));
-    return hitch;
+    return firstHitch(step, claims, act, (attempt) => this.slots.run(attempt));
   }
+}
+
+async function firstHitch(
+  step: Hitch['step'],
+  claims: readonly Claim[],
+  act: (claim: Claim) => Promise<void>,
+  run: (attempt: () => Promise<void>) => Promise<void>,
+): Promise<Hitch | undefined> {
+  let hitch: Hitch | undefined;
+  const attempt = async (claim: Claim) => {
+    if (!hitch)
+      await act(claim).catch((error: unknown) => (hitch ??= { claim, step, problem: messageOf(error) }));
+  };
+  await Promise.all(claims.map((claim) => run(() => attempt(claim))));
+  return hitch;
 }

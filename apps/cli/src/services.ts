@@ -1,14 +1,20 @@
 import { binderService } from '@tender/binder';
 import { offersService } from '@tender/offers';
 import { queueService } from '@tender/queue';
+import { relayService } from '@tender/relay';
 import { COMMON_SETTINGS, variableOf, type Service } from '@tender/service';
 import type { Flags } from './flags.js';
 
 /** In the order of stopping: the binder outlives the ledger, so that the last claims are bound. */
-export const SERVICES: readonly Service[] = [queueService, offersService, binderService];
+export const SERVICES: readonly Service[] = [queueService, offersService, binderService, relayService];
 
 /** Every service takes every flag, so that one set of flags or variables can serve them all. */
-export const SERVICE_SETTINGS = { ...COMMON_SETTINGS, ...offersService.settings, ...binderService.settings };
+export const SERVICE_SETTINGS = {
+  ...COMMON_SETTINGS,
+  ...offersService.settings,
+  ...binderService.settings,
+  ...relayService.settings,
+};
 
 const PER_PROCESS = [
   'dataDir',

@@ -55,6 +55,7 @@ export class Chooser {
   }
 
   choose(pending: PendingPod, now: number): Choice {
+    this.matcher.cluster.now = now;
     const gang = this.gangHolding(pending);
     if (!gang) return this.forPod(pending.pod, now);
     const state = () => `${this.matcher.cluster.stamp} ${gang.revision} ${gang.rest?.until}`;

@@ -22,10 +22,10 @@ export class Claims {
 
   make(pending: PendingPod, placed: Placed, now: number): Claim {
     const { uid, namespace, name, version } = pending.pod;
-    const { volumes } = placed;
+    const { volumes, launch } = placed;
     const node = placed.node.info.name;
     const names = volumes?.map(({ claim }) => claim) ?? [];
-    this.cluster.place(pending.pod, node, volumes);
+    this.cluster.place(placed.pod, node, volumes);
     pending.claim = {
       node,
       madeAt: now,
@@ -42,6 +42,7 @@ export class Claims {
       pod: { uid, namespace, name, version },
       node,
       volumes: volumes && [...volumes],
+      launch,
       trace: pending.trace,
     };
   }

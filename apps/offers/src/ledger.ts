@@ -15,6 +15,7 @@ import { Claims, type ClaimTimes } from './claims.js';
 import { Evictions } from './evictions.js';
 import { GangKeeper, type GangTimes } from './gang-keeper.js';
 import { Gangs } from './gangs.js';
+import { OutsideOffers } from './outside-offers.js';
 import type { PendingPod } from './pending-pod.js';
 import { WaitingRoom } from './waiting-room.js';
 import { Wakes } from './wakes.js';
@@ -34,6 +35,10 @@ export class Ledger {
   readonly nodes = new Catalog<Node, NodeInfo>({
     read: readNode,
     onChange: (name, info) => this.setNode(name, info),
+  });
+  readonly offers = new OutsideOffers((name) => {
+    const info = this.nodes.get(name);
+    if (info?.lent) this.setNode(name, info);
   });
   readonly pending = new Map<string, PendingPod>();
   readonly gangs = new Gangs();
@@ -93,7 +98,7 @@ export class Ledger {
   }
 
   private setNode(name: string, info: NodeInfo | undefined): void {
-    if (info) return this.cluster.setNode(info);
+    if (info) return this.cluster.setNode({ ...info, offer: this.offers.of(name) });
     // The API server would bind a pod to a node that does not exist.
     for (const pending of this.claims.open)
       if (pending.claim?.node === name) this.claims.lapse(pending, `The pod's node ${name} was deleted.`);

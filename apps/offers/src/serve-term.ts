@@ -1,5 +1,5 @@
 import { ClaimStream } from '@tender/bus';
-import { MATCH, RECOVERED } from '@tender/contracts';
+import { MATCH, OFFERS, RECOVERED } from '@tender/contracts';
 import { fencePod, messageOf } from '@tender/kube';
 import { aborted, aboutPod, Bell, every, now, observe, type Term } from '@tender/service';
 import { Ledger } from './ledger.js';
@@ -11,7 +11,7 @@ import { sendWakes } from './waker.js';
 import { startWatches } from './watches.js';
 
 const STUCK_CHECK_MS = 500;
-const GANG_CHECK_MS = 250;
+const TICK_MS = 250;
 const MAX_FENCES_AT_ONCE = 128;
 /** How long a shutdown waits for open claims, to spare the successor the fencing. */
 const DRAIN_MS = 2000;
@@ -37,7 +37,12 @@ export async function serveTerm(context: OffersContext, term: Term): Promise<boo
   bus.serve(MATCH, serving, async (request, parent) => ({
     verdicts: await desk.answer(request, parent).finally(() => changed.ring()),
   }));
-  every(GANG_CHECK_MS, serving, () => {
+  bus.subscribe(OFFERS, serving, (news) => {
+    ledger.offers.hear(news, now());
+    changed.ring();
+  });
+  every(TICK_MS, serving, () => {
+    ledger.offers.tick(now());
     ledger.keeper.tick(now());
     changed.ring();
   });

@@ -12,6 +12,8 @@ export const NAMES = {
   agentAnnotation: 'scheduling.tender/agent',
   portsAnnotation: 'scheduling.tender/ports',
   untilAnnotation: 'scheduling.tender/until',
+  hostLabelsAnnotation: 'scheduling.tender/host-labels',
+  schedulerLabel: 'scheduling.tender/scheduler',
   invitationLabel: 'scheduling.tender/invitation',
   simulatedLabel: 'scheduling.tender/simulated',
   epochAnnotation: 'scheduling.tender/epoch',

@@ -4,6 +4,7 @@ export * from './events.js';
 export * from './kubeconfig.js';
 export * from './lease.js';
 export * from './list.js';
+export * from './node-lease.js';
 export * from './paths.js';
 export * from './pod-writes.js';
 export * from './reflector.js';

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { VolumeStep } from '@tender/contracts';
+import type { LaunchTerms, VolumeStep } from '@tender/contracts';
 import { addTo } from './collections.js';
 import { Journal } from './journal.js';
 import { KnownTerms } from './known-terms.js';
@@ -17,6 +17,8 @@ export interface Placed {
   readonly node: NodeState;
   /** What must be bound before the pod is. Until the placement ends, nobody else gets those volumes. */
   readonly volumes?: readonly VolumeStep[];
+  /** On a lent host. `pod` then holds the ports that were assigned. */
+  readonly launch?: LaunchTerms;
 }
 
 /** Each tally looks at every pod that comes or goes. */
@@ -46,6 +48,8 @@ export class Cluster {
   /** How many nodes hold each image. */
   readonly imageHolders = new Map<string, number>();
   softTaints = 0;
+  /** In milliseconds since 1970. The owner keeps it current. */
+  now = 0;
   private readonly absent = new Map<string, NodeState>();
   private readonly placed = new Map<string, Placed>();
   private readonly nominated = new Map<string, Placed>();

@@ -1,5 +1,6 @@
 import type { V1NodeSelectorTerm, V1PreferredSchedulingTerm, V1Toleration } from '@kubernetes/client-node';
 import type { Pod } from '@tender/contracts';
+import { readOutsideNeeds, recordedPortsOf, type OutsideNeeds } from './outside-needs.js';
 import { readPodTerms, type PodTerm } from './pod-terms.js';
 import { isSidecar, requestSourceOf, totalRequests, type Resources } from './requests.js';
 import { selectorOfLabels, type Selector } from './selector.js';
@@ -32,6 +33,8 @@ export interface Demand {
   readonly spread: readonly SpreadConstraint[];
   readonly volumes: PodVolumes;
   readonly resourceClaims: readonly string[];
+  /** Set if the pod has opted in to lent hosts. */
+  readonly outside: OutsideNeeds | undefined;
   /** One for each container. */
   readonly images: readonly string[];
   /** Its controller, if that is of a kind whose pods are spread by default. */
@@ -58,6 +61,8 @@ export function demandSourceOf(pod: Pod) {
     ports: [...containers, ...initContainers.filter(isSidecar)].flatMap(({ ports = [] }) =>
       ports.filter(({ hostPort }) => hostPort),
     ),
+    recordedPorts: recordedPortsOf(pod),
+    outside: readOutsideNeeds(pod),
     tolerations: spec.tolerations ?? [],
     nodeSelector: spec.nodeSelector,
     affinity: spec.affinity ?? {},
@@ -82,11 +87,7 @@ export function readDemand(id: number, source: ReturnType<typeof demandSourceOf>
     mayPreempt,
     requests: totalRequests(source.requests),
     assumed: totalRequests(source.requests, ASSUMED_REQUESTS),
-    ports: source.ports.map(({ hostIP, protocol = 'TCP', hostPort = 0 }) => ({
-      address: hostIP || ANY_ADDRESS,
-      protocol,
-      port: hostPort,
-    })),
+    ports: [...source.ports, ...source.recordedPorts].map(hostPortOf),
     tolerations,
     nodeSelector: selectorOfLabels(source.nodeSelector),
     nodeTerms: affinity.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms,
@@ -95,8 +96,21 @@ export function readDemand(id: number, source: ReturnType<typeof demandSourceOf>
     spread,
     volumes,
     resourceClaims,
+    outside: source.outside,
     images,
     owner,
     labelKeys: new Set([...selectorKeys, ...spread.flatMap(({ matchLabelKeys }) => matchLabelKeys)]),
   };
+}
+
+export function hostPortOf({
+  hostIP,
+  protocol = 'TCP',
+  hostPort = 0,
+}: {
+  hostIP?: string;
+  protocol?: string;
+  hostPort?: number;
+}): HostPort {
+  return { address: hostIP || ANY_ADDRESS, protocol, port: hostPort };
 }

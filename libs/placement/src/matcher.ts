@@ -1,6 +1,7 @@
 import type { VolumeStep } from '@tender/contracts';
 import { LRUCache } from 'lru-cache';
 import type { Cluster, Placed } from './cluster.js';
+import { launchOn } from './launch.js';
 import type { NodeState } from './node.js';
 import { Plan } from './plan.js';
 import type { PodInfo } from './pod.js';
@@ -61,7 +62,7 @@ export class Matcher {
     const node = this.withoutRoomKeptFor([pod], () =>
       preferred && !this.planFor(pod).refuse(preferred) ? preferred : this.leaders(pod)[0],
     );
-    return node && { pod, node, volumes: this.volumesFor(pod, node) };
+    return node && (launchOn(pod, node) ?? { pod, node, volumes: this.volumesFor(pod, node) });
   }
 
   /** Nodes that the pod fits, best first: one from each set of nodes that its rules and scores treat alike. */

@@ -1,4 +1,4 @@
-import type { Node } from '@tender/contracts';
+import { NAMES, type Node, type Offer } from '@tender/contracts';
 import type { PodInfo } from './pod.js';
 import { readResources, type Resources } from './requests.js';
 import type { Labels } from './selector.js';
@@ -13,7 +13,14 @@ export interface NodeInfo {
   readonly allocatable: Resources;
   /** Sizes in bytes, by every name of each image. */
   readonly images: Readonly<Record<string, number>>;
+  /** It stands for a host outside the cluster, where no kubelet would run a pod that is merely bound. */
+  readonly lent?: boolean;
+  /** A lent host's live offer, or why it has none. */
+  readonly offer?: Offer | string;
 }
+
+export const liveOfferOf = ({ lent, offer }: NodeInfo) =>
+  lent && typeof offer === 'object' ? offer : undefined;
 
 export function readNode({ metadata, spec, status }: Node): NodeInfo {
   return {
@@ -21,6 +28,9 @@ export function readNode({ metadata, spec, status }: Node): NodeInfo {
     labels: metadata.labels ?? {},
     taints: spec?.taints?.map(({ key, value, effect }) => ({ key, value, effect })) ?? [],
     cordoned: spec?.unschedulable ?? false,
+    lent:
+      metadata.labels?.[NAMES.lent] !== undefined ||
+      metadata.annotations?.[NAMES.agentAnnotation] !== undefined,
     allocatable: readResources(status?.allocatable),
     images: Object.fromEntries(
       status?.images?.flatMap(({ names = [], sizeBytes = 0 }) => names.map((name) => [name, sizeBytes])) ??

@@ -21,7 +21,10 @@ export class Tracing {
   private readonly tracer?: Tracer;
   private chosenTraceId?: string;
 
-  constructor(service: string, config: TraceConfig | undefined) {
+  constructor(
+    service: string,
+    private readonly config: TraceConfig | undefined,
+  ) {
     if (!config) return;
     const random = new RandomIdGenerator();
     this.provider = new TracerProvider({
@@ -52,6 +55,11 @@ export class Tracing {
     const span = this.start(name, options, parent);
     this.chosenTraceId = undefined;
     return span;
+  }
+
+  /** For spans that are recorded on another service's behalf. The caller shuts it down. */
+  onBehalfOf(service: string): Tracing {
+    return new Tracing(service, this.config);
   }
 
   async shutdown(): Promise<void> {

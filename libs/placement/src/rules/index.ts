@@ -3,6 +3,9 @@ import { attachLimits } from './attach-limits.js';
 import { cordon } from './cordon.js';
 import { diskConflict } from './disk-conflict.js';
 import { hostPorts } from './host-ports.js';
+import { lentHost } from './lent-host.js';
+import { lentPortRange } from './lent-port-range.js';
+import { loanTime } from './loan-time.js';
 import { nodeAffinity } from './node-affinity.js';
 import { podAffinity } from './pod-affinity.js';
 import { existingAntiAffinity, podAntiAffinity } from './pod-anti-affinity.js';
@@ -25,6 +28,9 @@ export const RULES: readonly Rule[] = [
   cordon,
   taints,
   nodeAffinity,
+  lentHost,
+  loanTime,
+  lentPortRange,
   hostPorts,
   resources,
   diskConflict,

@@ -1,9 +1,7 @@
 import type { V1Node } from '@kubernetes/client-node';
 import type { KubeObject } from '@tender/contracts';
-import { ignoring, path, type KubeClient } from '@tender/kube';
-import { conditionsToRestore, isSimulated, newNode, renewedLease, type SimulatedNode } from './nodes.js';
-
-const LEASES = '/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases';
+import { ignoring, path, renewNodeLease, type KubeClient } from '@tender/kube';
+import { conditionsToRestore, isSimulated, newNode, type SimulatedNode } from './nodes.js';
 
 /**
  * One heartbeat: registers the Node if it is missing, renews its Lease and restores its conditions.
@@ -21,11 +19,7 @@ export async function keepNodeAlive(
   if (!isSimulated(node)) return node;
 
   const { uid } = node.metadata;
-  const lease = renewedLease({ name: simulated.name, uid }, new Date());
-  const renewed = await kube
-    .patch(`${LEASES}/${simulated.name}`, 'merge', lease, { signal })
-    .catch(ignoring(404));
-  if (!renewed) await kube.create(LEASES, lease, { signal });
+  await renewNodeLease(kube, node, signal);
 
   const conditions = conditionsToRestore(node, new Date());
   if (conditions.length > 0) {

@@ -1,5 +1,4 @@
-import type { V1Lease, V1Node, V1NodeCondition } from '@kubernetes/client-node';
-import { microTime } from '@tender/kube';
+import type { V1Node, V1NodeCondition } from '@kubernetes/client-node';
 
 export const SIMULATED_LABEL = 'scheduling.tender/simulated';
 
@@ -17,7 +16,6 @@ export const SIMULATED_NODES: readonly SimulatedNode[] = ['a', 'b', 'c'].map((le
 }));
 
 const CAPACITY = { cpu: '8', memory: '32Gi', 'ephemeral-storage': '100Gi', pods: '110' };
-const LEASE_SECONDS = 40;
 const HEALTHY = { Ready: 'True', MemoryPressure: 'False', DiskPressure: 'False', PIDPressure: 'False' };
 const HEALTH_TAINTS = ['node.kubernetes.io/not-ready', 'node.kubernetes.io/unreachable'];
 
@@ -61,15 +59,4 @@ export function conditionsToRestore(node: V1Node, now: Date): V1NodeCondition[] 
 export function isInService(node: V1Node, now: Date): boolean {
   const tainted = node.spec?.taints?.some(({ key }) => HEALTH_TAINTS.includes(key));
   return !tainted && conditionsToRestore(node, now).length === 0;
-}
-
-/** The Node owns its Lease, so that they are deleted together. */
-export function renewedLease({ name, uid }: { name: string; uid: string }, now: Date) {
-  return {
-    metadata: {
-      name,
-      ownerReferences: [{ apiVersion: 'v1', kind: 'Node', name, uid }],
-    } satisfies V1Lease['metadata'],
-    spec: { holderIdentity: name, leaseDurationSeconds: LEASE_SECONDS, renewTime: microTime(now) },
-  };
 }

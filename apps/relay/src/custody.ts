@@ -1,0 +1,33 @@
+import { podOfTask, readTaskRecord, type Pod, type TaskRecord, type TaskReport } from '@tender/contracts';
+import type { Host } from './host.js';
+
+/** How a pod that is bound to a lent host relates to that host's tasks. */
+export type Custody =
+  /** Someone else bound it. It is never sent. */
+  | { readonly kind: 'foreign' }
+  /** Without `task`, the host has not been heard or does not have it. */
+  | { readonly kind: 'launched'; readonly record: TaskRecord; readonly task?: TaskReport }
+  /** Its annotations were edited. Its task, if one can be found, is left running. */
+  | { readonly kind: 'damaged'; readonly damage: string; readonly task?: TaskReport };
+
+const records = new WeakMap<Pod, ReturnType<typeof readTaskRecord>>();
+
+export function custodyOf(host: Host, pod: Pod): Custody {
+  const { uid, annotations } = pod.metadata;
+  if (!records.has(pod)) records.set(pod, readTaskRecord(uid, annotations));
+  const record = records.get(pod);
+  const whole = record && 'taskId' in record ? record : undefined;
+  const task = whole && host.tasks.get(whole.taskId);
+  if (task) return { kind: 'launched', record: whole, task };
+
+  // A task that is only accepted may be that of a Binding which lost a race.
+  const started = host.tasks
+    .values()
+    .find(({ id, state }) => podOfTask(id).uid === uid && state !== 'accepted' && state !== 'refused');
+  if (record && 'damage' in record) return { kind: 'damaged', damage: record.damage, task: started };
+  if (whole)
+    return started?.state === 'running'
+      ? { kind: 'damaged', damage: 'they name another task', task: started }
+      : { kind: 'launched', record: whole };
+  return started ? { kind: 'damaged', damage: 'they are missing', task: started } : { kind: 'foreign' };
+}

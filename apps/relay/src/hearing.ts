@@ -1,0 +1,31 @@
+import type { Bus } from '@tender/bus';
+import { pause } from '@tender/kube';
+
+const TICK_MS = 250;
+/** A slower round trip means that hosts' messages are held up too. */
+const MAX_ROUND_TRIP_MS = 500;
+/** After an outage, hosts need this long to find NATS again. */
+const SETTLE_MS = 3000;
+
+/** Calls `tick` with the time in which a host would have been heard: none while our own bus is in doubt. */
+export async function measureHearing(
+  bus: Bus,
+  signal: AbortSignal,
+  tick: (heardMs: number) => void,
+): Promise<void> {
+  let deafUntil = 0;
+  while (!signal.aborted) {
+    const startedAt = performance.now();
+    const echo =
+      bus.connected &&
+      bus.connection.flush().then(
+        () => true,
+        () => false,
+      );
+    await pause(TICK_MS, signal);
+    const heard = await Promise.race([echo, pause(MAX_ROUND_TRIP_MS - TICK_MS).then(() => false)]);
+    if (!heard) deafUntil = performance.now() + SETTLE_MS;
+    // A frozen process has heard nothing either, so a long turn counts no more than a short one.
+    if (!signal.aborted) tick(startedAt > deafUntil ? TICK_MS : 0);
+  }
+}

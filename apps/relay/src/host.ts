@@ -1,0 +1,151 @@
+import {
+  NAMES,
+  podOfTask,
+  type Beat,
+  type HostReport,
+  type InvitationRecord,
+  type Node,
+  type Pod,
+  type SetNumber,
+  type TaskReport,
+  type WantedLaunch,
+} from '@tender/contracts';
+
+/** Four missed beats. */
+export const SILENCE_MS = 4000;
+
+/**
+ * `unheard`: this relay has had no report yet. `silent`: it takes no new pods. `lost`: its pods are given up.
+ * A host that has said that it is gone stays `live`, because its last report is the whole truth.
+ */
+export type Contact = 'unheard' | 'live' | 'silent' | 'lost';
+
+/** A task whose pod is not known to be bound. */
+export interface Launch {
+  readonly wanted: WantedLaunch;
+  readonly since: number;
+  /** When to read its pod next, to see whether a Binding can still come. */
+  checkAt: number;
+}
+
+/** All that the relay knows of one lent host. It has no clock and does no I/O. */
+export class Host {
+  invitation?: InvitationRecord;
+  /** Its record exists but cannot be read. A slip in an edit must not end its pods. */
+  invitationDamaged = false;
+  /** Its virtual Node, as the watch shows it. */
+  object?: Node;
+  /** Every pod that is bound to its name, by UID. */
+  readonly pods = new Map<string, Pod>();
+  readonly launches = new Map<string, Launch>();
+  report?: HostReport;
+  tasks: ReadonlyMap<string, TaskReport> = new Map();
+  /** Whether it has applied the current set since it was last out of touch. */
+  inStep = false;
+  /** Why its messages cannot be read, or why its Node cannot be written. */
+  troubles: { message?: string; node?: string } = {};
+  /** After it refuses a launch it offers nothing until this time, so that the pod tries elsewhere. */
+  restsUntil = 0;
+  private silentMs = 0;
+  private counter = 0;
+  private lastContent?: string;
+
+  constructor(
+    readonly node: string,
+    private readonly epoch: number,
+    private readonly timeoutMs: number,
+  ) {}
+
+  get contact(): Contact {
+    if (this.report?.state === 'gone') return 'live';
+    if (!this.invitation && this.invitationDamaged) return 'unheard';
+    if (!this.invitation || this.silentMs >= this.timeoutMs) return 'lost';
+    if (this.silentMs >= SILENCE_MS) return 'silent';
+    return this.report ? 'live' : 'unheard';
+  }
+
+  /** The machine that this host is. After a restart of the relay, the Node remembers it. */
+  get agent(): string | undefined {
+    return this.report?.agent ?? this.object?.metadata.annotations?.[NAMES.agentAnnotation];
+  }
+
+  get number(): SetNumber {
+    return { epoch: this.epoch, counter: this.counter };
+  }
+
+  /** Counts time in which the host could have been heard. True if its contact changed. */
+  listen(ms: number): boolean {
+    const before = this.contact;
+    const wasHeard = this.silentMs < SILENCE_MS;
+    this.silentMs += ms;
+    if (wasHeard && this.silentMs >= SILENCE_MS) this.fallOutOfStep();
+    return this.contact !== before;
+  }
+
+  /** True if the relay must send its set again, which also fetches a report. */
+  hearBeat(beat: Beat): boolean {
+    if (!this.believes(beat)) return false;
+    // Only a report ends a silence: a host that returns may have lost its tasks.
+    if (this.contact !== 'live' || beat.agent !== this.report?.agent) return true;
+    this.silentMs = 0;
+    return beat.revision !== this.report.revision || !this.isCurrent(beat.applied);
+  }
+
+  /** False if the report is a late one, or comes from a second machine with the same invitation. */
+  hearReport(report: HostReport, now: number): boolean {
+    if (!this.believes(report)) return false;
+    if (report.agent !== this.report?.agent || report.state === 'gone') this.inStep = false;
+    this.report = report;
+    this.tasks = new Map(report.tasks.map((task) => [task.id, task]));
+    this.silentMs = 0;
+    this.troubles.message = undefined;
+    this.inStep ||= this.isCurrent(report.applied);
+    for (const { id, namespace, name, state } of report.tasks) {
+      // An earlier relay launched it, and its Binding may still be on its way.
+      if (state !== 'accepted' || this.inStep || this.launches.has(id) || this.pods.has(podOfTask(id).uid))
+        continue;
+      this.launches.set(id, {
+        wanted: { id, namespace, name, requests: {}, ports: [] },
+        since: now,
+        checkAt: now,
+      });
+    }
+    return true;
+  }
+
+  observePod(pod: Pod): void {
+    const { uid } = pod.metadata;
+    if (!this.pods.has(uid)) for (const id of this.launchesOf(uid)) this.launches.delete(id);
+    this.pods.set(uid, pod);
+  }
+
+  launchesOf(uid: string): string[] {
+    return [...this.launches.keys()].filter((id) => podOfTask(id).uid === uid);
+  }
+
+  /** Gives a set a new number if it differs from the last one. True if it does. */
+  renumber(content: object): boolean {
+    const text = JSON.stringify(content);
+    if (text === this.lastContent) return false;
+    this.lastContent = text;
+    this.counter++;
+    return true;
+  }
+
+  private believes({ agent, revision }: Beat): boolean {
+    if (this.silentMs >= SILENCE_MS || this.agent === undefined) return true;
+    if (agent !== this.agent) return this.report?.state === 'gone';
+    return revision >= (this.report?.revision ?? 0);
+  }
+
+  private isCurrent(applied: SetNumber | undefined): boolean {
+    return (
+      this.lastContent !== undefined && applied?.epoch === this.epoch && applied.counter === this.counter
+    );
+  }
+
+  private fallOutOfStep(): void {
+    this.inStep = false;
+    this.lastContent = undefined;
+  }
+}

@@ -1,0 +1,43 @@
+import { hash } from 'node:crypto';
+import { isReservedLabel, MAX_PODS_A_HOST, type Loan, type Offer } from '@tender/contracts';
+import type { Host } from './host.js';
+
+/** Why the relay cannot use this host at all, for its owner. */
+export function complaintAbout({ troubles, report }: Host): string | undefined {
+  return (troubles.message ?? (report && faultOf(report.loan)) ?? troubles.node)?.slice(0, 400);
+}
+
+export function faultOf({ labels, resources }: Loan): string | undefined {
+  const reserved = Object.keys(labels).find(isReservedLabel);
+  if (reserved) return `the label ${reserved} is not a host's to set`;
+  const odd = Object.keys(resources).find(
+    (name) => !/^(cpu|memory|pods|ephemeral-storage)$|\//.test(name) || isReservedLabel(name),
+  );
+  if (odd) return `${odd} is not a resource that can be lent`;
+  return (resources.pods ?? 0) > MAX_PODS_A_HOST ? `it lends more than ${MAX_PODS_A_HOST} pods` : undefined;
+}
+
+/** The host's offer, or why it has none, in words that follow its name. */
+export function offerOf(host: Host, nodeIsCurrent: boolean, now: number): Offer | string {
+  const { invitation, report, contact, node } = host;
+  const complaint = complaintAbout(host);
+  if (!invitation) return 'has no valid invitation';
+  if (complaint) return `cannot be used: ${complaint}`;
+  if (contact !== 'live' || !report)
+    return contact === 'unheard' ? 'has not been heard from yet' : 'has fallen silent';
+  if (report.state === 'paused') return report.pausedBecause ?? 'takes no pods for now';
+  if (report.state !== 'open') return 'is being taken back';
+  if (!host.inStep || !nodeIsCurrent) return 'is catching up with the relay';
+  if (now < host.restsUntil) return 'has just refused a launch';
+  const { ports, allows, until = Infinity } = report.loan;
+  const terms = {
+    node,
+    source: 'lent',
+    ports,
+    allows,
+    until: Math.min(until, Date.parse(invitation.expiresAt)),
+    namespaces: invitation.namespaces,
+  };
+  // A claim names this id, so one that was made on other terms is refused.
+  return { id: hash('sha256', JSON.stringify([terms, report.agent, report.loan])).slice(0, 16), ...terms };
+}

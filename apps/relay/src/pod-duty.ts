@@ -1,0 +1,60 @@
+import { isDeepStrictEqual } from 'node:util';
+import { hasEnded, TaskStatus, type Pod, type TaskReport } from '@tender/contracts';
+import { hostAddressOf } from './addresses.js';
+import { custodyOf } from './custody.js';
+import type { Host } from './host.js';
+import { statusOf } from './pod-status.js';
+
+/** What the relay owes a pod that is bound to a lent host. */
+export interface Duty {
+  readonly status?: NonNullable<Pod['status']>;
+  /** Nothing of it runs and someone has deleted it, so the object may go. */
+  readonly finishDeletion?: boolean;
+  readonly warning?: { readonly reason: string; readonly message: string };
+}
+
+export function dutyTo(pod: Pod, host: Host, problem: string | undefined, now: number): Duty {
+  const custody = custodyOf(host, pod);
+  const deleting =
+    pod.metadata.deletionTimestamp !== undefined && pod.metadata.deletionGracePeriodSeconds !== 0;
+  // Without our Node, the name may by now be that of a real one, whose kubelet owns the pod.
+  if (custody.kind === 'foreign')
+    return {
+      finishDeletion: deleting && !!host.object && host.contact !== 'unheard' && host.contact !== 'silent',
+    };
+  if (hasEnded(pod)) return { finishDeletion: deleting };
+
+  const circumstances = {
+    hostIP: hostAddressOf(host),
+    problem,
+    time: new Date(now).toISOString().replace(/\.\d+/, ''),
+  };
+  const fail = (reason: string, message: string): Duty => {
+    const status = TaskStatus.safeParse(pod.status).data;
+    const task = { state: 'ended', disrupted: true, fault: { reason, message }, status } as const;
+    return { status: statusOf(pod, task, { ...circumstances, problem: undefined }), warning: task.fault };
+  };
+  if (host.contact === 'lost') {
+    return fail(
+      'HostLost',
+      `The lent host ${host.node} ${host.invitation ? 'was silent for too long' : 'no longer has a valid invitation'}.`,
+    );
+  }
+  if (host.contact !== 'live') return {};
+
+  const { task } = custody;
+  const damage =
+    custody.kind === 'damaged'
+      ? { reason: 'DamagedTaskRecord', message: `The pod's task annotations are damaged: ${custody.damage}.` }
+      : undefined;
+  if (!task && damage && host.report?.state !== 'gone') return { warning: damage, finishDeletion: deleting };
+  if (!task) return fail('TaskLost', `The lent host ${host.node} no longer has the pod's task.`);
+  const warning =
+    task.fault ?? damage ?? (problem ? { reason: 'FailedToResolve', message: problem } : undefined);
+  if (isUneventful(task) && !problem && !pod.status?.containerStatuses && pod.status?.phase === 'Pending')
+    return { warning };
+  const status = statusOf(pod, task, circumstances);
+  return { status: isDeepStrictEqual(status, pod.status) ? undefined : status, warning };
+}
+
+const isUneventful = ({ state, status, disrupted }: TaskReport) => state !== 'ended' && !status && !disrupted;

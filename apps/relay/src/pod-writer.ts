@@ -1,0 +1,108 @@
+import { refOf, type Pod } from '@tender/contracts';
+import { hasCode, ignoring, messageOf, podPath, WorkQueue, type EventRecorder } from '@tender/kube';
+import { now } from '@tender/service';
+import type { Fleet } from './fleet.js';
+import type { Host } from './host.js';
+import { dutyTo, type Duty } from './pod-duty.js';
+import type { RelayContext } from './settings.js';
+
+const WRITERS = 16;
+
+interface Done {
+  /** The version that a write has replaced. Until the watch shows the next, there is nothing to compare with. */
+  replaced?: string;
+  /** A status that changed nothing at this version, or that the API server would not take. */
+  futile?: string;
+  warning?: string;
+}
+
+/** Does the relay's duty to each pod: its status, its events, and the last step of its deletion. */
+export class PodWriter {
+  private readonly queue: WorkQueue<string>;
+  private readonly done = new Map<string, Done>();
+
+  constructor(
+    private readonly context: RelayContext,
+    private readonly fleet: Fleet,
+    private readonly events: EventRecorder,
+    private readonly problemOf: (uid: string) => string | undefined,
+    private readonly signal: AbortSignal,
+  ) {
+    this.queue = new WorkQueue({
+      concurrency: WRITERS,
+      signal,
+      work: (uid) => this.write(uid),
+      onError: (error, uid) =>
+        context.log.warn({ uid }, `could not update a pod of a lent host: ${messageOf(error)}`),
+    });
+  }
+
+  review(host: Host): void {
+    for (const [uid, pod] of host.pods) {
+      const { status, finishDeletion, warning } = dutyTo(pod, host, this.problemOf(uid), now());
+      if (warning) this.warn(pod, warning);
+      if (status || finishDeletion) this.queue.add(uid);
+    }
+  }
+
+  forget(uid: string): void {
+    this.done.delete(uid);
+  }
+
+  private async write(uid: string): Promise<void> {
+    const host = this.fleet.hostOfPod(uid);
+    const pod = host?.pods.get(uid);
+    if (!host || !pod) return;
+    const done = this.doneFor(uid);
+    if (done.replaced === pod.metadata.resourceVersion) return;
+    const { status, finishDeletion } = dutyTo(pod, host, this.problemOf(uid), now());
+    if (status) await this.writeStatus(pod, status, done);
+    if (!finishDeletion) return;
+    const options = { gracePeriodSeconds: 0, preconditions: { uid } };
+    await this.context.kube
+      .delete(podPath(pod.metadata), options, { signal: this.signal })
+      .catch(ignoring(404, 409));
+    done.replaced = pod.metadata.resourceVersion;
+  }
+
+  private async writeStatus(pod: Pod, status: NonNullable<Duty['status']>, done: Done): Promise<void> {
+    const { uid, resourceVersion } = pod.metadata;
+    const attempt = `${resourceVersion} ${JSON.stringify(status)}`;
+    if (done.futile === attempt) return;
+    // In a merge patch, only a null removes a field.
+    const patch = (fields: object) =>
+      this.context.kube
+        .patch<Pod>(
+          `${podPath(pod.metadata)}/status`,
+          'merge',
+          { metadata: { uid, resourceVersion }, status: { reason: null, message: null, ...fields } },
+          { signal: this.signal },
+        )
+        .catch(ignoring(404, 409));
+    const written = await patch(status).catch((error: unknown) => {
+      if (!hasCode(error, 400, 422)) throw error;
+      // Whatever is wrong with the details, the phase must get through: it frees the room.
+      this.warn(pod, {
+        reason: 'InvalidStatus',
+        message: `The host's status for the pod was refused: ${error.message}`,
+      });
+      const { phase, reason, message, conditions } = status;
+      return patch({ phase, reason, message, conditions });
+    });
+    if (written?.metadata.resourceVersion === resourceVersion) done.futile = attempt;
+    else done.replaced = resourceVersion;
+  }
+
+  private warn(pod: Pod, { reason, message }: NonNullable<Duty['warning']>): void {
+    const done = this.doneFor(pod.metadata.uid);
+    if (done.warning === reason + message) return;
+    done.warning = reason + message;
+    this.events.record({ pod: refOf(pod), type: 'Warning', reason, action: 'Running', note: message });
+  }
+
+  private doneFor(uid: string): Done {
+    const done = this.done.get(uid) ?? {};
+    this.done.set(uid, done);
+    return done;
+  }
+}

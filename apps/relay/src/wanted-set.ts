@@ -1,0 +1,34 @@
+import { hasEnded, MAX_FINISHED_A_HOST, type Pod, type WantedPod, type WantedSet } from '@tender/contracts';
+import { custodyOf } from './custody.js';
+import type { Host } from './host.js';
+import { complaintAbout } from './offer.js';
+
+/** What the host should have, but for its number. Only for a host that has reported. */
+export function wantedOf(host: Host, hashOf: (uid: string) => string | undefined): Omit<WantedSet, 'number'> {
+  const active: WantedPod[] = [];
+  const finished: WantedPod[] = [];
+  for (const pod of host.pods.values()) {
+    const custody = custodyOf(host, pod);
+    if (custody.kind === 'foreign' || !custody.task) continue;
+    const { id } = custody.task;
+    // If its task still runs, the pod was given up while the host was away, and has been replaced.
+    if (hasEnded(pod)) finished.push({ id, stopWithin: 0 });
+    else active.push({ id, hash: hashOf(pod.metadata.uid), stopWithin: graceOf(pod) });
+  }
+  return {
+    agent: host.agent,
+    launches: Array.from(host.launches.values(), ({ wanted }) => wanted),
+    pods: [...active, ...finished.slice(-MAX_FINISHED_A_HOST)],
+    released: (host.report?.state === 'gone' && !host.object && isVacated(host)) || undefined,
+    complaint: complaintAbout(host),
+  };
+}
+
+/** Whether every pod that was launched there has its final status. */
+export function isVacated(host: Host): boolean {
+  return host.pods.values().every((pod) => hasEnded(pod) || custodyOf(host, pod).kind === 'foreign');
+}
+
+function graceOf({ metadata }: Pod): number | undefined {
+  return metadata.deletionTimestamp ? (metadata.deletionGracePeriodSeconds ?? 0) : undefined;
+}

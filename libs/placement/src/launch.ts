@@ -1,0 +1,18 @@
+import type { Placed } from './cluster.js';
+import { hostPortOf } from './demand.js';
+import { assignPorts } from './lent-ports.js';
+import { liveOfferOf, type NodeState } from './node.js';
+import type { PodInfo } from './pod.js';
+
+/** The placement of a pod that fits a lent host, or nothing if the node is the cluster's own. */
+export function launchOn(pod: PodInfo, node: NodeState): Placed | undefined {
+  const offer = liveOfferOf(node.info);
+  const { demand } = pod;
+  if (!offer || !demand.outside) return undefined;
+  const ports = assignPorts(demand.outside.ports, node, offer.ports);
+  const requests = Object.fromEntries(
+    Array.from(demand.requests, ([name, amount]) => [name, Number(amount)]),
+  );
+  const holding = ports.length > 0 ? { ...pod, demand: { ...demand, ports: ports.map(hostPortOf) } } : pod;
+  return { pod: holding, node, launch: { offer: offer.id, requests, ports } };
+}
