@@ -4,6 +4,8 @@ import { Argument, Command, CommanderError } from 'commander';
 import { addFlags, type Flags } from './flags.js';
 import { addInvitationCommands } from './invite/commands.js';
 import { OWN_NATS_SETTINGS } from './invite/own-nats.js';
+import { lend } from './lend/lend.js';
+import { LEND_SETTINGS } from './lend/settings.js';
 import { run } from './run.js';
 import { SERVICE_SETTINGS, SERVICES } from './services.js';
 import { actAsIfRunDirectly } from './under-npm.js';
@@ -24,6 +26,10 @@ addFlags(program.command('run'), SERVICE_SETTINGS)
   .action((name: string, flags: Flags) => run(name, flags));
 
 addInvitationCommands(program);
+
+addFlags(program.command('lend'), LEND_SETTINGS)
+  .description('lend this host to the cluster that invited it, until interrupted')
+  .action((flags: Flags) => lend(flags));
 
 async function exitCode(): Promise<number> {
   try {

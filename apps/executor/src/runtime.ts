@@ -50,6 +50,8 @@ export interface RuntimeOptions {
   readonly node: string;
   readonly loan: Loan;
   readonly log: Logger;
+  /** Where the CDI specs of its devices are. Absent means /etc/cdi and /var/run/cdi. */
+  readonly cdiDirs?: readonly string[];
   /** Hints that `list` may have news. The executor also asks every second. */
   readonly onChange: () => void;
 }

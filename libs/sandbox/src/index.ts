@@ -7,7 +7,7 @@ export { natsCredsFile, startNats, type Nats, type NatsOptions } from './launch/
 export { SANDBOX_PROGRAMS, type ProgramName } from './programs/catalog.js';
 export { findPrograms, type FindOptions, type Progress } from './programs/find-programs.js';
 export { MissingProgramsError } from './programs/missing-programs-error.js';
-export { FolderInUseError } from './servers/folder-lock.js';
+export { FolderInUseError, lockFolder } from './servers/folder-lock.js';
 export { Servers, type ServerSpec, type ServersOptions } from './servers/servers.js';
 export { SIMULATED_LABEL, SIMULATED_NODES } from './simulation/nodes.js';
 export { simulateNodes, type SimulationOptions } from './simulation/simulate-nodes.js';

@@ -1,0 +1,34 @@
+import { readFileSync } from 'node:fs';
+import { Invitation } from '@tender/contracts';
+import { messageOf } from '@tender/kube';
+import { load } from 'js-yaml';
+import { z } from 'zod';
+
+/** The invitation, or what is wrong with it. A parser's own message may quote the secret, so none is passed on. */
+export function readInvitation(file: string, now: number): Invitation | string {
+  let bytes: Buffer;
+  try {
+    bytes = readFileSync(file);
+  } catch (error) {
+    // The invitation itself may stand where its file's name should.
+    return /["{\n]/.test(file)
+      ? '--invite must name a file that holds the invitation'
+      : `cannot read the invitation: ${messageOf(error)}`;
+  }
+  const notOne = `${file} is not an invitation from \`tender invite\``;
+  let value: unknown;
+  try {
+    // The decoder drops a byte order mark. Windows PowerShell redirects output as UTF-16.
+    value = load(new TextDecoder(bytes[0] === 0xff ? 'utf-16le' : 'utf-8').decode(bytes));
+  } catch {
+    return `${notOne}: it cannot be read as JSON or YAML`;
+  }
+  const format = z.object({ format: z.int() }).safeParse(value).data?.format ?? 0;
+  if (format > Invitation.shape.format.value)
+    return `${file} is an invitation from a newer Tender (format ${format}). Upgrade Tender on this host.`;
+  const { data, error } = Invitation.safeParse(value);
+  if (error) return `${notOne}: ${error.issues[0]?.path.join('.') || 'its content'} is missing or wrong`;
+  if (Date.parse(data.expiresAt) <= now)
+    return `the invitation for ${data.node} expired at ${data.expiresAt}. Ask for a new one.`;
+  return data;
+}

@@ -1,0 +1,87 @@
+import { existsSync, statfsSync } from 'node:fs';
+import { availableParallelism, homedir, totalmem } from 'node:os';
+import { dirname, join, resolve } from 'node:path';
+import {
+  CDI_DIRS,
+  createSimulatedRuntime,
+  EXECUTOR_DEFAULTS,
+  findCdiDevices,
+  KILL_MARGIN_MS,
+  runExecutor,
+} from '@tender/executor';
+import { createLogger, readSettings, shutdownSignal, UsageError } from '@tender/service';
+import { dataDirOf } from '../data-dir.js';
+import type { Flags } from '../flags.js';
+import { readInvitation } from './invitation-file.js';
+import { loanOf, type Machine } from './loan-of.js';
+import { LEND_SETTINGS, type LendSettings } from './settings.js';
+
+const MIB = 2 ** 20;
+/** For the runtime to end its processes and undo its changes. */
+const CLOSE_MS = 30_000;
+const ARCHITECTURES: Record<string, string> = { x64: 'amd64', ia32: '386', ppc64: 'ppc64le' };
+
+/** `tender lend`: lends this host until it is interrupted or its time is up. */
+export async function lend(flags: Flags): Promise<void> {
+  const settings = readSettings(LEND_SETTINGS, flags, process.env);
+  const invitation = settings.invite
+    ? readInvitation(settings.invite, Date.now())
+    : '--invite is needed: the file with what `tender invite NAME` printed';
+  const folder = folderOf(settings, typeof invitation === 'string' ? '' : invitation.node);
+  const cdiDirs = settings.cdiDir.length > 0 ? settings.cdiDir.map((dir) => resolve(dir)) : CDI_DIRS;
+  const minFreeDiskBytes = settings.minFreeDisk ?? (settings.simulate ? 16 : 2048) * MIB;
+  const { loan, devices, problems } = loanOf(
+    settings,
+    thisMachine(folder, minFreeDiskBytes, cdiDirs),
+    Date.now(),
+  );
+  if (typeof invitation === 'string') problems.unshift(invitation);
+  if (!loan.simulated) problems.push('real containers are not available');
+  if (typeof invitation === 'string' || problems.length > 0)
+    throw new UsageError(['this host cannot be lent:', ...problems].join('\n  - '));
+
+  const log = createLogger(settings.logLevel);
+  const changes = [`keep its state in ${folder}`];
+  console.log(['On this host, Tender will:', ...changes].join('\n  - '));
+
+  const leave = new AbortController();
+  process.on('SIGUSR2', () => leave.abort());
+  const { stopTimeout: stopTimeoutMs, launchGrace: launchGraceMs } = settings;
+  await runExecutor({
+    invitation,
+    loan,
+    devices,
+    cdiDirs,
+    folder,
+    createRuntime: createSimulatedRuntime,
+    log,
+    say: (line) => console.log(line),
+    signal: shutdownSignal(
+      log,
+      stopTimeoutMs + KILL_MARGIN_MS + 2 * EXECUTOR_DEFAULTS.releaseWaitMs + CLOSE_MS,
+    ),
+    leave: leave.signal,
+    stopTimeoutMs,
+    launchGraceMs,
+    minFreeDiskBytes,
+  });
+}
+
+/** Below a given folder, so that it may also be that of a `tender up`, which has a lock of its own. */
+function folderOf({ dataDir }: LendSettings, node: string): string {
+  if (dataDir) return join(dataDirOf({ dataDir }), 'lend');
+  return resolve(process.env.XDG_DATA_HOME || join(homedir(), '.local', 'share'), 'tender-lend', node);
+}
+
+function thisMachine(folder: string, keptFreeBytes: number, cdiDirs: readonly string[]): Machine {
+  let existing = folder;
+  while (!existsSync(existing)) existing = dirname(existing);
+  const { bavail, bsize } = statfsSync(existing);
+  return {
+    cpu: availableParallelism() * 1000,
+    memory: totalmem(),
+    disk: Math.max(Math.floor((bavail * bsize - keptFreeBytes) / MIB), 0) * MIB,
+    architecture: ARCHITECTURES[process.arch] ?? process.arch,
+    findDevices: (kind) => findCdiDevices(kind, cdiDirs),
+  };
+}

@@ -1,0 +1,205 @@
+import { statfs } from 'node:fs/promises';
+import type { Bus } from '@tender/bus';
+import { BEAT_INTERVAL_MS, LOG_CHUNK, LOG_DEMAND, WANTED, type WantedSet } from '@tender/contracts';
+import { messageOf } from '@tender/kube';
+import { Bell, every } from '@tender/service';
+import { BodyFetcher } from './body-fetcher.js';
+import { keepLinked } from './link.js';
+import { LogStreams } from './log-streams.js';
+import { describeLoan, describeNews, printable } from './narrator.js';
+import type { Settled } from './options.js';
+import { Reporter } from './reporter.js';
+import type { Runtime } from './runtime.js';
+import type { RuntimeDriver } from './runtime-driver.js';
+import { saveState, type SavedState } from './state-file.js';
+import { takeBackTime } from './take-back-time.js';
+import type { TaskTable } from './tasks/task-table.js';
+import { isOver, uidOf } from './tasks/task.js';
+
+const DISK_CHECK_MS = 5000;
+/** A paused host needs this much more than the threshold to go on, so that it does not flap. */
+const DISK_RESUME_FACTOR = 1.1;
+/** For the runtime to kill what is left, and to see that it has. */
+export const KILL_MARGIN_MS = 10_000;
+
+export interface Parts {
+  readonly file: string;
+  readonly saved: SavedState;
+  readonly table: TaskTable;
+  readonly runtime: Runtime;
+  readonly driver: RuntimeDriver;
+}
+
+/** Joins the task table to the bus, the disk and the clock, for the length of one loan. */
+export class Executor {
+  private readonly finished = new AbortController();
+  private readonly news = new Bell();
+  private readonly reporter: Reporter;
+  private fetcher: BodyFetcher | undefined;
+  private logs: LogStreams | undefined;
+  private complaint: string | undefined;
+  private rejection: string | undefined;
+  private released = false;
+
+  constructor(
+    private readonly options: Settled,
+    private readonly parts: Parts,
+  ) {
+    const { loan, log, say } = options;
+    let shown = parts.saved.tasks.filter(isOver);
+    this.reporter = new Reporter(parts.saved, {
+      table: parts.table,
+      loan,
+      log,
+      save: (state) => saveState(parts.file, state),
+      onSaved: ({ tasks }) => {
+        for (const line of describeNews(shown, tasks, loan)) say(line);
+        shown = tasks;
+        this.news.ring();
+      },
+    });
+  }
+
+  async run(): Promise<void> {
+    const { leave } = this.options;
+    const { signal } = this.finished;
+    try {
+      await this.start(signal);
+      const stopMs = await this.endOfLoan();
+      if (leave.aborted) return this.options.say('leaving the pods running for the next `tender lend`');
+      await this.takeBack(stopMs);
+    } finally {
+      this.finished.abort();
+      this.logs?.expire(Infinity);
+      await this.reporter.flush();
+    }
+    await this.parts.runtime.close();
+    this.options.say('the host is taken back');
+    if (this.rejection) throw new Error(`${this.rejection}. Ask for a new invitation.`);
+  }
+
+  private async start(signal: AbortSignal): Promise<void> {
+    const { invitation, log, refusalGraceMs } = this.options;
+    const { driver, table } = this.parts;
+    await this.checkDisk();
+    if (!(await this.reporter.flush())) throw new Error(`cannot write ${this.parts.file}`);
+    void driver.run(() => this.reporter.flush(), signal);
+    every(DISK_CHECK_MS, signal, () => void this.checkDisk());
+    every(BEAT_INTERVAL_MS, signal, () => {
+      this.reporter.beat();
+      this.fetcher?.fetchMissing();
+      this.logs?.expire(performance.now());
+    });
+    void keepLinked({
+      invitation,
+      log,
+      signal,
+      // With nothing to lose, a wrong invitation is better said at once.
+      refusalGraceMs: () => (this.reporter.bus || !table.tasks.every(isOver) ? refusalGraceMs : 0),
+      onConnect: (bus) => this.connected(bus, signal),
+      onRejected: (why) => {
+        this.rejection ??= why;
+        this.news.ring();
+      },
+    });
+  }
+
+  private connected(bus: Bus, signal: AbortSignal): void {
+    const { invitation, loan, log, say, onReady } = this.options;
+    const { table, runtime, driver } = this.parts;
+    if (bus !== this.reporter.bus) {
+      this.reporter.bus = bus;
+      this.fetcher = new BodyFetcher(bus, table, { onBody: () => driver.wake(), log, signal });
+      const logs = (this.logs = new LogStreams(
+        async (id, logOptions, closed) => {
+          const task = table.tasks.find((candidate) => candidate.id === id);
+          if (task?.placedAt === undefined) throw new Error('the pod has not started on its host');
+          return runtime.logs(uidOf(task), logOptions, closed);
+        },
+        (chunk) => bus.connection.isClosed() || bus.publish(LOG_CHUNK, chunk),
+      ));
+      bus.subscribe(WANTED, signal, (set) => this.receive(set));
+      bus.subscribe(LOG_DEMAND, signal, (demand) => logs.demand(demand, performance.now()));
+      if (!this.isClosing()) say(describeLoan(invitation.node, loan));
+      onReady();
+    }
+    void this.reporter.flush({ evenUnchanged: true });
+  }
+
+  private receive(set: WantedSet): void {
+    const { table, driver } = this.parts;
+    const outcome = table.apply(set, Date.now());
+    if (outcome === 'stale')
+      this.options.log.debug(set.number, 'refused a set older than one that was applied');
+    else if (set.released && table.state === 'gone') this.released = true;
+    if (set.complaint !== this.complaint)
+      this.options.say(
+        set.complaint ? `the relay says: ${printable(set.complaint)}` : 'the relay is content again',
+      );
+    this.complaint = set.complaint;
+    void this.reporter.flush({ evenUnchanged: true });
+    this.fetcher?.fetchMissing();
+    if (outcome === 'applied') driver.wake();
+    this.news.ring();
+  }
+
+  private async checkDisk(): Promise<void> {
+    const { folder, minFreeDiskBytes, say, log } = this.options;
+    const { table } = this.parts;
+    try {
+      const { bavail, bsize } = await statfs(folder);
+      const low = bavail * bsize < minFreeDiskBytes * (table.pausedBecause ? DISK_RESUME_FACTOR : 1);
+      if (low !== !!table.pausedBecause)
+        say(low ? `taking no new pods: the disk of ${folder} is nearly full` : 'taking pods again');
+      table.pause(low ? 'is low on disk' : undefined);
+    } catch (error) {
+      log.warn(`cannot tell how full the disk is: ${messageOf(error)}`);
+    }
+  }
+
+  /** Waits until the loan must end, and gives the time that pods then have to stop. */
+  private async endOfLoan(): Promise<number> {
+    const { invitation, loan, signal, leave, stopTimeoutMs, say } = this.options;
+    const expiry = Date.parse(invitation.expiresAt);
+    // Once the credential has expired, nobody could be told how the pods ended.
+    const { at, stopMs } = takeBackTime(Math.min(loan.until ?? expiry, expiry), stopTimeoutMs, Date.now());
+    const interrupted = AbortSignal.any([signal, leave]);
+    // The wall clock is read every second, because timers stand still while a machine sleeps.
+    while (!interrupted.aborted && !this.rejection && Date.now() < at)
+      await this.news.wait(Math.min(at - Date.now(), 1000), interrupted);
+    if (leave.aborted) return 0;
+    const timeIsUp = (loan.until ?? Infinity) < expiry ? 'the loan is ending' : 'the invitation is expiring';
+    const why = this.rejection ?? (signal.aborted ? undefined : timeIsUp);
+    say(`taking the host back${why ? `: ${why}` : ''}`);
+    return why === timeIsUp ? stopMs : stopTimeoutMs;
+  }
+
+  private async takeBack(stopMs: number): Promise<void> {
+    const { table, driver } = this.parts;
+    const { log, releaseWaitMs } = this.options;
+    table.takeBack(Date.now() + stopMs);
+    void this.reporter.flush();
+    driver.wake();
+    if (!(await this.waitFor(() => table.state === 'gone', stopMs + KILL_MARGIN_MS))) {
+      log.warn('some pods were not seen to stop in time');
+      table.abandon(Date.now());
+    }
+    await this.reporter.flush();
+    const reachable = !this.rejection && this.reporter.bus?.connected;
+    if (!(await this.waitFor(() => this.released, reachable ? releaseWaitMs : 0)) && table.tasks.length > 0)
+      log.warn('the relay has not confirmed how the pods ended; the next `tender lend` here tells it');
+    // One more round removes the secrets of pods that have just ended, and what the relay has let go of.
+    await driver.finish(releaseWaitMs);
+  }
+
+  private async waitFor(condition: () => boolean, ms: number): Promise<boolean> {
+    const deadline = performance.now() + ms;
+    while (!condition() && performance.now() < deadline)
+      await this.news.wait(Math.min(deadline - performance.now(), 1000), this.finished.signal);
+    return condition();
+  }
+
+  private isClosing(): boolean {
+    return ['closing', 'gone'].includes(this.parts.table.state);
+  }
+}

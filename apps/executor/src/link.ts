@@ -1,0 +1,84 @@
+import { AuthorizationError, Bus } from '@tender/bus';
+import type { Invitation } from '@tender/contracts';
+import { messageOf } from '@tender/kube';
+import { Bell, type Logger } from '@tender/service';
+
+const RETRY_MS = 1000;
+
+export interface LinkOptions {
+  readonly invitation: Invitation;
+  readonly log: Logger;
+  readonly signal: AbortSignal;
+  /** How long NATS may refuse the credential without saying why, as while it is being set up again. */
+  readonly refusalGraceMs: () => number;
+  /** Also after each reconnection, then with the same bus. */
+  readonly onConnect: (bus: Bus) => void;
+  /** The credential will not work again. */
+  readonly onRejected: (why: string) => void;
+}
+
+/** Keeps the host connected until the signal aborts. */
+export async function keepLinked(options: LinkOptions): Promise<void> {
+  const { invitation, log, signal, onConnect } = options;
+  const { url, ca, jwt, seed } = invitation.nats;
+  const { schedulerName, node } = invitation;
+  const trouble = new Trouble(options);
+  while (!signal.aborted) {
+    let bus: Bus;
+    try {
+      const user = { jwt, seed };
+      bus = await Bus.connect({
+        url,
+        ca,
+        user,
+        schedulerName,
+        host: node,
+        clientName: `executor ${node}`,
+        log,
+      });
+    } catch (error) {
+      trouble.note(error);
+      await new Bell().wait(RETRY_MS, signal);
+      continue;
+    }
+    if (signal.aborted) return bus.close();
+    signal.addEventListener('abort', () => void bus.close());
+    trouble.clear();
+    onConnect(bus);
+    for await (const status of bus.connection.status()) {
+      if (status.type === 'error') trouble.note(status.error);
+      if (status.type !== 'reconnect') continue;
+      trouble.clear();
+      onConnect(bus);
+    }
+  }
+}
+
+/** Says each kind of failure once, and tells a credential that is finished from a server that is away. */
+class Trouble {
+  private said: string | undefined;
+  private refusedAt: number | undefined;
+
+  constructor(private readonly options: LinkOptions) {}
+
+  clear(): void {
+    this.said = this.refusedAt = undefined;
+  }
+
+  note(error: unknown): void {
+    const { invitation, log, onRejected, refusalGraceMs, signal } = this.options;
+    if (signal.aborted) return;
+    const message = messageOf(error);
+    const ours = `the invitation for ${invitation.node}`;
+    if (/user authentication expired/i.test(message)) return onRejected(`${ours} has expired`);
+    if (/authentication revoked/i.test(message)) return onRejected(`${ours} was revoked`);
+    let line = `cannot use NATS at ${invitation.nats.url}: ${message}`;
+    if (error instanceof AuthorizationError && !/timeout/i.test(message)) {
+      line = `NATS refuses ${ours}: it was revoked or replaced, has expired, or is for another Tender`;
+      this.refusedAt ??= performance.now();
+      if (performance.now() - this.refusedAt >= refusalGraceMs()) return onRejected(line);
+    }
+    if (line !== this.said) log.warn(`${line}; trying again`);
+    this.said = line;
+  }
+}

@@ -1,0 +1,37 @@
+import type { Invitation, Loan } from '@tender/contracts';
+import type { Logger } from '@tender/service';
+import type { Devices } from './pods/devices.js';
+import type { Runtime, RuntimeOptions } from './runtime.js';
+
+export const EXECUTOR_DEFAULTS = {
+  launchGraceMs: 300_000,
+  stopTimeoutMs: 30_000,
+  /** How long a host that is gone waits for the relay's answer. */
+  releaseWaitMs: 4000,
+  /** How long NATS may refuse a credential that once worked before the loan ends. */
+  refusalGraceMs: 30_000,
+  /** With less than this free, the host takes no new pods. */
+  minFreeDiskBytes: 0,
+};
+
+export interface ExecutorOptions extends Partial<typeof EXECUTOR_DEFAULTS> {
+  readonly invitation: Invitation;
+  readonly loan: Loan;
+  /** The executor's own. It is made if need be, and locked. */
+  readonly folder: string;
+  readonly createRuntime: (options: RuntimeOptions) => Runtime | Promise<Runtime>;
+  readonly log: Logger;
+  /** Takes the host back. */
+  readonly signal: AbortSignal;
+  /** Ends the executor, and leaves the pods running for the next one. */
+  readonly leave?: AbortSignal;
+  /** What stands behind the loan's devices. A simulated host makes names up. */
+  readonly devices?: Devices;
+  readonly cdiDirs?: readonly string[];
+  /** Gets the lines for the host's owner, which otherwise go to the log. */
+  readonly say?: (line: string) => void;
+  /** It has reached NATS. */
+  readonly onReady?: () => void;
+}
+
+export type Settled = Required<Omit<ExecutorOptions, 'cdiDirs' | 'devices'>>;

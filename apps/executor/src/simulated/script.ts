@@ -1,0 +1,47 @@
+import type { PodBody } from '@tender/contracts';
+import { duration, integer } from '@tender/service';
+import { z } from 'zod';
+
+/** How long a pod that can finish, such as a Job's, runs. */
+const RUN_TIME_MS = 10_000;
+const PREFIX = 'scheduling.tender/simulate-';
+
+/** What a simulated pod does. */
+export const Script = z.object({
+  /** Absent means for ever. */
+  runMs: z.number().optional(),
+  exitCode: z.int(),
+  /** Its containers start again each time they exit. */
+  restarts: z.boolean(),
+  /** How long it takes to heed SIGTERM. */
+  stopMs: z.number(),
+  exitCodeOnStop: z.int(),
+  vanishMs: z.number().optional(),
+  deadlineMs: z.number().optional(),
+});
+export type Script = z.infer<typeof Script>;
+
+const EXIT_ON_SIGTERM = 143;
+const TIME = duration('0s', '365d');
+const EXIT_CODE = integer(0, 255);
+
+export function scriptOf({ metadata, spec }: PodBody): Script {
+  const read = (name: string, schema: z.ZodType<number>) => {
+    const { data, error } = schema.optional().safeParse(metadata.annotations[PREFIX + name]);
+    if (error) throw new Error(`the annotation ${PREFIX}${name} ${error.issues[0]?.message}`);
+    return data;
+  };
+  const { restartPolicy = 'Always', activeDeadlineSeconds } = spec;
+  const isServer = restartPolicy === 'Always';
+  const exitCode = read('exit-code', EXIT_CODE) ?? 0;
+  return {
+    runMs: read('run-for', TIME) ?? (isServer ? undefined : RUN_TIME_MS),
+    exitCode,
+    restarts: isServer || (restartPolicy === 'OnFailure' && exitCode !== 0),
+    stopMs: read('stop-after', TIME) ?? 0,
+    // A Job must not count an interrupted pod as done.
+    exitCodeOnStop: isServer ? 0 : EXIT_ON_SIGTERM,
+    vanishMs: read('vanish-after', TIME),
+    deadlineMs: activeDeadlineSeconds && activeDeadlineSeconds * 1000,
+  };
+}

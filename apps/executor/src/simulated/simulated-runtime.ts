@@ -1,0 +1,159 @@
+import { mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { Readable } from 'node:stream';
+import { LENT_POD_SUBNET, type LogOptions } from '@tender/contracts';
+import { Bell } from '@tender/service';
+import type { Runtime, RuntimeOptions, RuntimePod, Sighting } from '../runtime.js';
+import { readVersioned } from '../state-file.js';
+import { describeContainers, describeUpdate } from './describe.js';
+import { scriptOf } from './script.js';
+import { endOf, FORMAT, nextChangeOf, SimulatedPod, statusOf, vanishesAt } from './simulated-pod.js';
+
+/** The executor asks every second anyway, so only a nearer change needs a timer. */
+const HINT_HORIZON_MS = 2000;
+const NETWORK = LENT_POD_SUBNET.split('.', 2).join('.');
+
+/** A runtime in which no container runs. */
+export const createSimulatedRuntime = (options: RuntimeOptions): Runtime => new SimulatedRuntime(options);
+
+class SimulatedRuntime implements Runtime {
+  private readonly pods = new Map<string, SimulatedPod>();
+  /** Statuses are worked out again only when they change: a benchmark has thousands. */
+  private readonly seen = new WeakMap<SimulatedPod, { sighting: Sighting; until: number }>();
+  private readonly changed = new Bell();
+  private hint: NodeJS.Timeout | undefined;
+
+  constructor(private readonly options: RuntimeOptions) {
+    mkdirSync(options.folder, { recursive: true, mode: 0o700 });
+    for (const name of readdirSync(options.folder).filter((file) => file.endsWith('.json'))) {
+      const pod = readVersioned(join(options.folder, name), FORMAT, SimulatedPod);
+      this.pods.set(pod.uid, pod);
+    }
+  }
+
+  put(pod: RuntimePod): Promise<void> {
+    return Promise.try(() => {
+      const { body } = pod;
+      const now = Date.now();
+      const known = this.pods.get(body.metadata.uid);
+      if (known)
+        return this.keep({
+          ...known,
+          containers: known.containers.map((was) => describeUpdate(was, body, now)),
+        });
+      this.keep({
+        format: FORMAT,
+        uid: body.metadata.uid,
+        startedAt: now,
+        podIP: body.spec.hostNetwork ? undefined : this.freeAddress(),
+        script: scriptOf(body),
+        containers: describeContainers(pod, this.options.node, now),
+      });
+    });
+  }
+
+  stop(uid: string, withinSeconds: number): Promise<void> {
+    return Promise.try(() => {
+      const pod = this.pods.get(uid);
+      const now = Date.now();
+      if (!pod || now >= Math.min(endOf(pod).at, vanishesAt(pod))) return;
+      const killAt = Math.min(now + withinSeconds * 1000, pod.stop?.killAt ?? Infinity);
+      this.keep({ ...pod, stop: { askedAt: pod.stop?.askedAt ?? now, killAt } });
+    });
+  }
+
+  forget(uid: string): Promise<void> {
+    return Promise.try(() => {
+      rmSync(this.fileOf(uid), { force: true });
+      this.pods.delete(uid);
+      this.changed.ring();
+    });
+  }
+
+  list(): Promise<ReadonlyMap<string, Sighting>> {
+    const now = Date.now();
+    const sightings = new Map<string, Sighting>();
+    let next = Infinity;
+    for (const pod of this.pods.values()) {
+      let seen = this.seen.get(pod);
+      if (!seen || now >= seen.until) {
+        if (now >= vanishesAt(pod)) continue;
+        const sighting = { status: statusOf(pod, now), stopping: !!pod.stop && now < endOf(pod).at };
+        this.seen.set(pod, (seen = { sighting, until: nextChangeOf(pod, now) }));
+      }
+      sightings.set(pod.uid, seen.sighting);
+      next = Math.min(next, seen.until);
+    }
+    clearTimeout(this.hint);
+    if (next - now < HINT_HORIZON_MS) this.hint = setTimeout(this.options.onChange, next - now + 1).unref();
+    return Promise.resolve(sightings);
+  }
+
+  logs(uid: string, options: LogOptions, signal: AbortSignal): Promise<Readable> {
+    return Promise.try(() => {
+      if (!this.logOf(uid, options.container))
+        throw new Error(`the host has no container ${options.container} of this pod`);
+      if (options.previous) throw new Error('a simulated container keeps no previous log');
+      return Readable.from(this.read(uid, options, signal));
+    });
+  }
+
+  close(): Promise<void> {
+    clearTimeout(this.hint);
+    return Promise.resolve();
+  }
+
+  private async *read(uid: string, options: LogOptions, signal: AbortSignal): AsyncGenerator<Buffer> {
+    const { container, follow, timestamps, sinceSeconds, sinceTime, tailLines } = options;
+    const since = sinceTime ? Date.parse(sinceTime) : Date.now() - (sinceSeconds ?? Infinity) * 1000;
+    let bytesLeft = options.limitBytes ?? Infinity;
+    let sent: Set<string> | undefined;
+    for (let log; (log = this.logOf(uid, container)) && !signal.aborted;) {
+      const all = log.lines.map(({ at, text }) => ({
+        at,
+        text,
+        stamped: `${new Date(at).toISOString()} ${text}`,
+      }));
+      const tail = sent || tailLines === undefined ? all : all.slice(Math.max(all.length - tailLines, 0));
+      const fresh = tail.filter(({ at, stamped }) => at >= since && !sent?.has(stamped));
+      sent = new Set(all.map(({ stamped }) => stamped));
+      const text = fresh.map((line) => `${timestamps ? line.stamped : line.text}\n`).join('');
+      const bytes = Buffer.from(text).subarray(0, bytesLeft);
+      bytesLeft -= bytes.length;
+      if (bytes.length > 0) yield bytes;
+      if (!follow || bytesLeft === 0 || log.isComplete) return;
+      if (bytes.length === 0) await this.changed.wait(Math.min(log.endsAt - Date.now(), 1000), signal);
+    }
+  }
+
+  private logOf(uid: string, name: string) {
+    const pod = this.pods.get(uid);
+    const container = pod?.containers.find((candidate) => candidate.name === name);
+    const now = Date.now();
+    if (!pod || !container || now >= vanishesAt(pod)) return undefined;
+    const end = container.role === 'init' ? { at: pod.startedAt, exitCode: 0 } : endOf(pod);
+    const isComplete = now >= end.at;
+    const exit = { at: end.at, text: `exited with ${container.role === 'main' ? end.exitCode : 0}` };
+    return { lines: isComplete ? [...container.lines, exit] : container.lines, isComplete, endsAt: end.at };
+  }
+
+  private freeAddress(): string {
+    const taken = new Set(this.pods.values().map(({ podIP }) => podIP));
+    for (let index = 0; ; index++) {
+      const address = `${NETWORK}.${Math.floor(index / 250)}.${(index % 250) + 2}`;
+      if (!taken.has(address)) return address;
+    }
+  }
+
+  private keep(pod: SimulatedPod): void {
+    const file = this.fileOf(pod.uid);
+    writeFileSync(`${file}.new`, JSON.stringify(pod), { mode: 0o600 });
+    renameSync(`${file}.new`, file);
+    this.pods.set(pod.uid, pod);
+    this.changed.ring();
+  }
+
+  private fileOf(uid: string): string {
+    return join(this.options.folder, `${encodeURIComponent(uid)}.json`);
+  }
+}

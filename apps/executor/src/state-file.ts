@@ -1,0 +1,61 @@
+import { randomUUID } from 'node:crypto';
+import { existsSync, readFileSync } from 'node:fs';
+import { open, rename, writeFile } from 'node:fs/promises';
+import { dirname } from 'node:path';
+import { Beat } from '@tender/contracts';
+import { z } from 'zod';
+import { isOver, Task } from './tasks/task.js';
+
+const FORMAT = 1;
+
+const Owner = z.object({
+  node: z.string(),
+  /** Who signed the invitation. Another cluster numbers its sets from the start. */
+  issuer: z.string(),
+  simulated: z.boolean(),
+});
+type Owner = z.infer<typeof Owner>;
+
+const SavedState = Beat.extend({ format: z.literal(FORMAT), owner: Owner, tasks: z.array(Task) });
+export type SavedState = z.infer<typeof SavedState>;
+
+export function loadState(file: string, owner: Owner): SavedState {
+  const fresh = { format: FORMAT, owner, agent: randomUUID(), revision: 0, tasks: [] } satisfies SavedState;
+  if (!existsSync(file)) return fresh;
+  const saved = readVersioned(file, FORMAT, SavedState);
+  const { node, simulated, issuer } = saved.owner;
+  if ((node !== owner.node || simulated !== owner.simulated) && !saved.tasks.every(isOver)) {
+    throw new Error(
+      `${dirname(file)} still has ${simulated ? 'simulated' : 'real'} pods of the Node ${node}. ` +
+        'Lend that host again and take it back, or use another data folder.',
+    );
+  }
+  if (node !== owner.node) return fresh;
+  return { ...saved, owner, applied: issuer === owner.issuer ? saved.applied : undefined };
+}
+
+export function readVersioned<T>(file: string, format: number, schema: z.ZodType<T>): T {
+  const text = readFileSync(file, 'utf8');
+  let found: number | undefined;
+  try {
+    const value: unknown = JSON.parse(text);
+    found = z.object({ format: z.int() }).parse(value).format;
+    return schema.parse(value);
+  } catch (cause) {
+    const why =
+      found && found > format
+        ? `was written by a newer Tender (format ${found}; this one reads ${format}). Upgrade Tender`
+        : 'is damaged. Remove it';
+    throw new Error(`${file} ${why}, or use another data folder.`, { cause });
+  }
+}
+
+/** A crash leaves the old state or the new. A simulated host has nothing that a power cut could run twice. */
+export async function saveState(file: string, state: SavedState): Promise<void> {
+  const flush = !state.owner.simulated;
+  await writeFile(`${file}.new`, JSON.stringify(state), { mode: 0o600, flush });
+  await rename(`${file}.new`, file);
+  if (!flush) return;
+  const folder = await open(dirname(file));
+  await folder.sync().finally(() => folder.close());
+}

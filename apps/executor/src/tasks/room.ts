@@ -1,0 +1,40 @@
+import type { Loan, PortMapping, WantedLaunch } from '@tender/contracts';
+import { formatAmount } from '@tender/placement';
+import type { Fault } from './task.js';
+
+type Holder = Pick<WantedLaunch, 'requests' | 'ports'>;
+
+const ANY_ADDRESS = new Set([undefined, '', '0.0.0.0', '::']);
+
+/** Why `wanted` does not fit the loan beside the others, if it does not. */
+export function lackOfRoom(loan: Loan, wanted: Holder, others: readonly Holder[]): Fault | undefined {
+  for (const [resource, amount] of Object.entries({ ...wanted.requests, pods: 1 })) {
+    const used = resource === 'pods' ? others.length : amountHeld(others, resource);
+    const free = Math.max((loan.resources[resource] ?? 0) - used, 0);
+    if (amount <= free) continue;
+    const [asked, left] = [amount, free].map((count) => formatAmount(resource, BigInt(count)));
+    return {
+      reason: 'OutOfRoom',
+      message: `the pod needs ${asked} ${resource}, and the host has ${left} left`,
+    };
+  }
+  const { from, to } = loan.ports;
+  const taken = others.flatMap(({ ports }) => ports);
+  for (const port of wanted.ports) {
+    const name = `host port ${port.hostPort}/${port.protocol}`;
+    if (port.hostPort < from || port.hostPort > to)
+      return { reason: 'PortNotLent', message: `${name} is outside the lent range ${from}-${to}` };
+    if (taken.some((other) => clash(port, other)))
+      return { reason: 'PortInUse', message: `${name} is in use` };
+    taken.push(port);
+  }
+  return undefined;
+}
+
+export const amountHeld = (holders: readonly Pick<Holder, 'requests'>[], resource: string) =>
+  holders.reduce((sum, { requests }) => sum + (requests[resource] ?? 0), 0);
+
+function clash(a: PortMapping, b: PortMapping): boolean {
+  if (a.hostPort !== b.hostPort || a.protocol !== b.protocol) return false;
+  return a.hostIP === b.hostIP || ANY_ADDRESS.has(a.hostIP) || ANY_ADDRESS.has(b.hostIP);
+}

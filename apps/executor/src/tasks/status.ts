@@ -1,0 +1,76 @@
+import { MAX_STATUS_MESSAGE, TaskStatus, type ContainerStatus, type TaskReport } from '@tender/contracts';
+import type { Fault } from './task.js';
+
+const EXIT_ON_SIGKILL = 137;
+
+export const isFinal = (status: TaskStatus | undefined) =>
+  status?.phase === 'Succeeded' || status?.phase === 'Failed';
+
+export const faultOf = (reason: string, message: string): Fault => ({
+  reason,
+  message: message.slice(0, MAX_STATUS_MESSAGE),
+});
+
+/** The last known status, made final. A container whose end nobody saw gets what the kubelet gives it. */
+export function failedStatus(
+  last: TaskStatus | undefined,
+  fault: Fault | undefined,
+  now: number,
+): TaskStatus {
+  const ended = (container: ContainerStatus): ContainerStatus => {
+    if (container.state.terminated) return container;
+    const terminated = {
+      exitCode: EXIT_ON_SIGKILL,
+      reason: 'ContainerStatusUnknown',
+      startedAt: container.state.running?.startedAt,
+      finishedAt: new Date(now).toISOString().replace(/\.\d+/, ''),
+    };
+    return { ...container, ready: false, started: false, state: { terminated } };
+  };
+  return {
+    ...last,
+    ...fault,
+    phase: 'Failed',
+    initContainerStatuses: last?.initContainerStatuses?.map(ended),
+    containerStatuses: last?.containerStatuses?.map(ended),
+  };
+}
+
+/** The relay refuses a whole report for one bad field, so what is too long is cut and what is wrong is left out. */
+export function clipStatus(status: TaskStatus): TaskStatus {
+  const { data, error } = TaskStatus.safeParse(status);
+  if (data) return data;
+  const copy = structuredClone(status);
+  for (const issue of error.issues.toReversed()) {
+    const key = issue.path.at(-1) ?? '';
+    const parent = issue.path
+      .slice(0, -1)
+      .reduce((at, step) => Reflect.get(at, step) as object, copy as object);
+    const value: unknown = Reflect.get(parent, key);
+    const cuttable = issue.code === 'too_big' && (typeof value === 'string' || Array.isArray(value));
+    Reflect.set(parent, key, cuttable ? value.slice(0, Number(issue.maximum)) : undefined);
+  }
+  return (
+    TaskStatus.safeParse(copy).data ?? {
+      phase: TaskStatus.shape.phase.safeParse(status.phase).data ?? 'Pending',
+      message: 'the runtime gave a status that cannot be read',
+    }
+  );
+}
+
+/** Makes the tasks fit one message. The largest lose their messages first, and then their containers. */
+export function fitTasks(tasks: readonly TaskReport[], maxBytes: number): TaskReport[] {
+  const bytesOf = (value: unknown) => Buffer.byteLength(JSON.stringify(value));
+  if (bytesOf(tasks) <= maxBytes) return [...tasks];
+  const share = maxBytes / tasks.length - 1;
+  return tasks.map((task) => {
+    if (bytesOf(task) <= share) return task;
+    const terse = JSON.parse(
+      JSON.stringify(task, (key, value: unknown) =>
+        key === 'message' ? String(value).slice(0, 128) : value,
+      ),
+    ) as TaskReport;
+    if (bytesOf(terse) <= share || !terse.status) return terse;
+    return { ...terse, status: { ...terse.status, initContainerStatuses: [], containerStatuses: [] } };
+  });
+}

@@ -1,0 +1,323 @@
+import { isDeepStrictEqual } from 'node:util';
+import {
+  compareSetNumbers,
+  type HostReport,
+  type Loan,
+  type PodBody,
+  type SetNumber,
+  type WantedLaunch,
+  type WantedPod,
+  type WantedSet,
+} from '@tender/contracts';
+import { readBody } from '../pods/check-body.js';
+import { handOutDevices, pickDevices, type Devices } from '../pods/devices.js';
+import { withLimits } from '../pods/limits.js';
+import type { RuntimePod, Sighting } from '../runtime.js';
+import { lackOfRoom } from './room.js';
+import { clipStatus, failedStatus, faultOf, isFinal } from './status.js';
+import { isLive, isOver, uidOf, type Fault, type Task } from './task.js';
+
+const DEFAULT_GRACE_SECONDS = 30;
+const UPDATE_RETRY_MS = 5000;
+const TAKEN_BACK = faultOf('HostTakenBack', 'the lent host was taken back');
+
+export interface Terms {
+  readonly loan: Loan;
+  readonly devices: Devices;
+  readonly launchGraceMs: number;
+  /** The most that a pod gets to stop when nobody names a time. */
+  readonly stopTimeoutMs: number;
+}
+
+export type Step =
+  | { readonly kind: 'put'; readonly id: string; readonly hash: string; readonly pod: RuntimePod }
+  | { readonly kind: 'stop'; readonly uid: string; readonly withinSeconds: number; readonly by: number }
+  | { readonly kind: 'forget'; readonly uid: string };
+
+type Sightings = ReadonlyMap<string, Sighting>;
+
+/**
+ * Every decision of the executor, without I/O or a clock. Its owner applies wanted sets and bodies as they come,
+ * and goes round: list the runtime, `observe`, `plan`, save, take the steps and tell `done` of each.
+ */
+export class TaskTable {
+  /** Rises whenever there is something new to save and report. */
+  changes = 0;
+  applied: SetNumber | undefined;
+  pausedBecause: string | undefined;
+
+  private readonly byId: Map<string, Task>;
+  /** Checked bodies that the runtime does not have yet. They hold secrets, and live only here. */
+  private readonly bodies = new Map<string, { hash: string; body: PodBody; notBefore: number }>();
+  /** By UID: the deadline that the runtime was last given. */
+  private readonly toldToStopBy = new Map<string, number>();
+  private closingBy: number | undefined;
+
+  constructor(
+    private readonly terms: Terms,
+    saved: { applied?: SetNumber; tasks: readonly Task[] } = { tasks: [] },
+  ) {
+    this.applied = saved.applied;
+    this.byId = new Map(saved.tasks.map((task) => [task.id, { ...task }]));
+  }
+
+  get tasks(): readonly Task[] {
+    return [...this.byId.values()];
+  }
+
+  get state(): HostReport['state'] {
+    if (this.closingBy !== undefined) return this.tasks.every(isOver) ? 'gone' : 'closing';
+    return this.pausedBecause ? 'paused' : 'open';
+  }
+
+  /** Removals come first, so that a launch may take the room of what the same set removes. */
+  apply(set: WantedSet, now: number): 'applied' | 'repeated' | 'stale' {
+    const order = this.applied ? compareSetNumbers(set.number, this.applied) : 1;
+    if (order <= 0) return order < 0 ? 'stale' : 'repeated';
+    this.applied = set.number;
+    this.changes++;
+    const pods = new Map(set.pods.map((pod) => [pod.id, pod]));
+    const launches = new Set(set.launches.map(({ id }) => id));
+    for (const task of this.tasks) {
+      const pod = pods.get(task.id);
+      if (pod && task.state !== 'refused') this.bind(task, pod, now);
+      else if (pod || !launches.has(task.id)) this.remove(task, now);
+    }
+    for (const launch of set.launches)
+      if (!this.byId.has(launch.id) && !pods.has(launch.id)) this.launch(launch, now);
+    return 'applied';
+  }
+
+  pause(because: string | undefined): void {
+    if (because !== this.pausedBecause) this.changes++;
+    this.pausedBecause = because;
+  }
+
+  /** Pods are stopped at the next `observe`, which tells those that have just finished by themselves. */
+  takeBack(by: number): void {
+    this.closingBy = Math.min(by, this.closingBy ?? by);
+    this.changes++;
+  }
+
+  /** For a take-back whose time is up: what the runtime has not seen to an end counts as ended. */
+  abandon(now: number): void {
+    this.observe(undefined, now);
+    for (const task of this.tasks) if (!isOver(task)) this.end(task, now);
+  }
+
+  missingBodies(): { id: string; hash: string }[] {
+    return this.tasks.flatMap((task) => {
+      const { id, wantedHash: hash } = task;
+      const missing = hash && isLive(task) && hash !== task.settledHash && hash !== this.bodies.get(id)?.hash;
+      return missing ? [{ id, hash }] : [];
+    });
+  }
+
+  takeBody({ id, hash }: { id: string; hash: string }, json: string, askedAt: number, now: number): void {
+    const task = this.byId.get(id);
+    if (!task || !isLive(task) || task.wantedHash !== hash) return;
+    const result = readBody(json, task, this.terms.loan);
+    if ('body' in result) {
+      this.bodies.set(id, { hash, body: result.body, notBefore: now });
+      return this.addSpan(task, 'fetch pod', askedAt, now);
+    }
+    this.bodies.delete(id);
+    this.update(task, { settledHash: hash, fault: faultOf('InvalidPod', result.problem) });
+    if (!task.put) this.stop(task, now, now, { doomed: true });
+  }
+
+  /** `sightings` must be newer than the last step. It is absent while the runtime cannot tell. */
+  observe(sightings: Sightings | undefined, now: number): void {
+    for (const task of this.tasks) {
+      if (isOver(task)) continue;
+      if (sightings && task.placedAt !== undefined) this.follow(task, sightings.get(uidOf(task)), now);
+      if (isOver(task)) continue;
+      if (this.closingBy !== undefined) this.disrupt(task, this.closingBy, now);
+      else if (sightings || task.placedAt === undefined) this.checkLaunchGrace(task, now);
+    }
+  }
+
+  /** Save the tasks before taking a `put`. */
+  plan(sightings: Sightings | undefined, now: number): Step[] {
+    const placed = this.tasks.filter((task) => task.placedAt !== undefined);
+    const steps = placed.flatMap((task) => this.windUp(task, sightings, now));
+    if (!sightings) return steps;
+
+    const owned = new Set(placed.map(uidOf));
+    const strays = [...sightings].filter(([uid]) => !owned.has(uid));
+    for (const [uid, { stopping }] of strays) {
+      if (!this.toldToStopBy.has(uid)) steps.push(stopStep(uid, now + this.terms.stopTimeoutMs, now));
+      else if (!stopping) steps.push({ kind: 'forget', uid });
+    }
+    const holders = placed.filter((task) => !isOver(task) || sightings.get(uidOf(task))?.stopping);
+    for (const [id, { hash, body, notBefore }] of this.bodies) {
+      const task = this.byId.get(id);
+      if (!task || now < notBefore || this.closingBy !== undefined) continue;
+      if (task.state === 'accepted') {
+        // Nobody knows how much room a stray holds.
+        if (strays.length > 0 || !this.place(task, body, holders, now)) continue;
+        holders.push(task);
+      }
+      const { spec, devices } = handOutDevices(body.spec, task.devices ?? {});
+      const pod = { body: { ...body, spec: withLimits(spec, this.terms.loan.resources) }, devices };
+      steps.push({ kind: 'put', id, hash, pod });
+    }
+    return steps;
+  }
+
+  /** A `stop` or `forget` that failed is planned again. */
+  done(step: Step, error: string | undefined, now: number): void {
+    if (step.kind === 'put') return this.afterPut(step, error, now);
+    if (error !== undefined) return;
+    if (step.kind === 'stop') return void this.toldToStopBy.set(step.uid, step.by);
+    this.toldToStopBy.delete(step.uid);
+    for (const task of this.tasks)
+      if (uidOf(task) === step.uid && task.placedAt !== undefined) this.drop(task);
+  }
+
+  private launch(launch: WantedLaunch, now: number): void {
+    const fault = this.refusalOf(launch);
+    const task: Task = {
+      ...launch,
+      state: fault ? 'refused' : 'accepted',
+      acceptedAt: now,
+      listed: 'launches',
+    };
+    this.byId.set(task.id, fault ? { ...task, fault } : task);
+    if (!fault) this.addSpan(task, 'accept task', now, now);
+  }
+
+  private refusalOf(launch: WantedLaunch): Fault | undefined {
+    if (this.closingBy !== undefined) return faultOf('HostClosing', 'the host is being taken back');
+    if (this.pausedBecause) return faultOf('HostPaused', `the host ${this.pausedBecause}`);
+    const { tasks } = this;
+    const twin = tasks.find((task) => task.state !== 'refused' && task.id.startsWith(`${uidOf(launch)}.`));
+    if (twin) return faultOf('DuplicatePod', `the pod already has the task ${twin.id} on this host`);
+    return lackOfRoom(this.terms.loan, launch, tasks.filter(isLive));
+  }
+
+  private bind(task: Task, { hash, stopWithin }: WantedPod, now: number): void {
+    this.update(task, { listed: 'pods', wantedHash: hash });
+    if (this.bodies.get(task.id)?.hash !== hash) this.bodies.delete(task.id);
+    if (stopWithin !== undefined) this.stop(task, now + stopWithin * 1000, now);
+  }
+
+  private remove(task: Task, now: number): void {
+    if (task.placedAt === undefined) return this.drop(task);
+    this.update(task, { listed: 'neither' });
+    this.stop(task, now + Math.min(graceMsOf(task), this.terms.stopTimeoutMs), now);
+  }
+
+  private follow(task: Task, sighting: Sighting | undefined, now: number): void {
+    if (!sighting) {
+      if (task.state === 'stopping') return this.end(task, now);
+      if (!task.put) return;
+      this.update(task, {
+        fault: faultOf('ContainersVanished', "the pod's containers vanished from the host"),
+      });
+      return this.end(task, now);
+    }
+    this.update(task, { put: true });
+    if (sighting.status && !isDeepStrictEqual(sighting.status, task.status))
+      this.update(task, { status: clipStatus(sighting.status) });
+    if (task.status && task.status.phase !== 'Pending')
+      this.addSpan(task, 'start pod', task.placedAt ?? now, now);
+    if (!sighting.stopping && (isFinal(task.status) || this.toldToStopBy.has(uidOf(task))))
+      this.end(task, now);
+  }
+
+  private disrupt(task: Task, closingBy: number, now: number): void {
+    // One that is stopping anyway is disrupted only if it loses some of its time.
+    if (task.stopBy !== undefined && task.stopBy <= closingBy) return;
+    const by = Math.min(closingBy, now + graceMsOf(task));
+    this.stop(task, by, now, { disrupted: true, doomed: true, fault: TAKEN_BACK });
+  }
+
+  private checkLaunchGrace(task: Task, now: number): void {
+    const { launchGraceMs } = this.terms;
+    const unbound = task.state === 'accepted' && task.listed === 'launches';
+    const since = unbound
+      ? task.acceptedAt
+      : task.state === 'running' && !task.status
+        ? task.placedAt
+        : undefined;
+    if (since === undefined || now - since < launchGraceMs) return;
+    const what = unbound ? 'the pod was not bound' : 'the runtime did not take the pod up';
+    const fault = faultOf('LaunchTimedOut', `${what} within ${launchGraceMs / 1000} s`);
+    this.stop(task, now, now, { fault, doomed: true });
+  }
+
+  private place(task: Task, { spec }: PodBody, holders: readonly Task[], now: number): boolean {
+    if (lackOfRoom(this.terms.loan, task, holders)) return false;
+    const devices = pickDevices(this.terms.devices, task.requests, holders);
+    if (!devices) return false;
+    const graceSeconds = spec.terminationGracePeriodSeconds;
+    this.update(task, { state: 'running', placedAt: now, devices, graceSeconds });
+    return true;
+  }
+
+  private afterPut({ id, hash }: { id: string; hash: string }, error: string | undefined, now: number): void {
+    const task = this.byId.get(id);
+    if (task?.state !== 'running') return;
+    const waiting = this.bodies.get(id);
+    if (error === undefined) {
+      if (waiting?.hash === hash) this.bodies.delete(id);
+      this.update(task, { put: true, settledHash: hash, fault: undefined });
+    } else if (task.put) {
+      if (waiting) waiting.notBefore = now + UPDATE_RETRY_MS;
+      this.update(task, { fault: faultOf('UpdateFailed', error) });
+    } else this.stop(task, now, now, { fault: faultOf('LaunchFailed', error), doomed: true });
+  }
+
+  /** An ended pod is stopped too, which removes its secrets and keeps the runtime from starting it again. */
+  private windUp(task: Task, sightings: Sightings | undefined, now: number): Step[] {
+    if (isLive(task)) return [];
+    const uid = uidOf(task);
+    const by = task.stopBy ?? 0;
+    if (this.toldToStopBy.get(uid) !== by) return [stopStep(uid, by, now)];
+    const unneeded = task.state === 'ended' && task.listed === 'neither';
+    return unneeded && sightings && !sightings.get(uid)?.stopping ? [{ kind: 'forget', uid }] : [];
+  }
+
+  private stop(task: Task, by: number, now: number, why: Partial<Task> = {}): void {
+    if (isOver(task)) return;
+    this.bodies.delete(task.id);
+    this.update(task, { ...why, state: 'stopping', stopBy: Math.min(by, task.stopBy ?? by) });
+    if (task.placedAt === undefined) this.end(task, now);
+  }
+
+  private end(task: Task, now: number): void {
+    this.bodies.delete(task.id);
+    // A server that exits with 0 on SIGTERM has not done its work, and a Job must not count it.
+    const ownEnd = isFinal(task.status) && !task.doomed;
+    const status = ownEnd ? task.status : failedStatus(task.status, task.fault, now);
+    // What was wrong with an update is not why it ended.
+    this.update(task, { state: 'ended', status, fault: ownEnd ? undefined : task.fault });
+  }
+
+  private drop({ id }: Task): void {
+    this.byId.delete(id);
+    this.bodies.delete(id);
+    this.changes++;
+  }
+
+  private addSpan(task: Task, name: NonNullable<Task['spans']>[number]['name'], start: number, end: number) {
+    const { spans = [] } = task;
+    if (!spans.some((span) => span.name === name))
+      this.update(task, { spans: [...spans, { name, start, end }] });
+  }
+
+  /** Fields are replaced, never changed in place, so a shallow copy of a task is a snapshot. */
+  private update(task: Task, fields: Partial<Task>): void {
+    const keys = Object.keys(fields) as (keyof Task)[];
+    if (keys.every((key) => isDeepStrictEqual(task[key], fields[key]))) return;
+    Object.assign(task, fields);
+    this.changes++;
+  }
+}
+
+const graceMsOf = ({ graceSeconds = DEFAULT_GRACE_SECONDS }: Task) => graceSeconds * 1000;
+
+function stopStep(uid: string, by: number, now: number): Step {
+  return { kind: 'stop', uid, by, withinSeconds: Math.max(Math.round((by - now) / 1000), 0) };
+}
