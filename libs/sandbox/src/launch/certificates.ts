@@ -15,12 +15,21 @@ export interface KeyPairFiles {
   readonly keyFile: string;
 }
 
+interface Uses {
+  readonly serverAuth?: true;
+  readonly clientAuth?: true;
+}
+
 export interface Certificates {
   readonly caFile: string;
   readonly apiServer: KeyPairFiles;
   readonly etcd: KeyPairFiles;
   readonly etcdClient: KeyPairFiles;
   readonly serviceAccountKeyFile: string;
+  /** The authority of users' certificates. It is a second one, so that no user's certificate opens etcd. */
+  readonly clientCaFile: string;
+  /** What the API server shows when it asks a Node for logs. */
+  readonly kubeletClient: KeyPairFiles;
 }
 
 /** The control plane's keys and certificates, made on first use. */
@@ -35,12 +44,36 @@ export async function lastingCertificates(servers: Servers): Promise<Certificate
     etcd: pair('etcd'),
     etcdClient: pair('etcd-client'),
     serviceAccountKeyFile: credentialFile(servers, 'service-accounts.key'),
+    clientCaFile: credentialFile(servers, 'client-ca.crt'),
+    kubeletClient: pair('kubelet-client'),
   };
-  if (!existsSync(files.caFile)) await generateAll(files);
+  if (!existsSync(files.caFile)) await generateForServers(files);
+  if (!existsSync(files.clientCaFile)) await generateForClients(files);
   return files;
 }
 
-async function generateAll(files: Certificates): Promise<void> {
+async function generateForServers(files: Certificates): Promise<void> {
+  const { cert, issue } = await newAuthority('tender-sandbox-ca');
+  await issue(files.apiServer, 'kube-apiserver', { serverAuth: true });
+  await issue(files.etcd, 'etcd', { serverAuth: true, clientAuth: true });
+  await issue(files.etcdClient, 'etcd-client', { clientAuth: true });
+
+  const { privateKey } = generateKeyPairSync('ec', { namedCurve: 'P-256' });
+  writePrivateFile(
+    files.serviceAccountKeyFile,
+    privateKey.export({ type: 'sec1', format: 'pem' }).toString(),
+  );
+  // Written last, because it marks the set as whole.
+  writePrivateFile(files.caFile, cert);
+}
+
+async function generateForClients(files: Certificates): Promise<void> {
+  const { cert, issue } = await newAuthority('tender-sandbox-client-ca');
+  await issue(files.kubeletClient, 'kube-apiserver-kubelet-client', { clientAuth: true }, 'system:masters');
+  writePrivateFile(files.clientCaFile, cert);
+}
+
+async function newAuthority(authorityName: string) {
   // Only a folder's first start needs this library, so only that one pays for loading it.
   const { generate } = await import('selfsigned');
   const common = {
@@ -50,7 +83,7 @@ async function generateAll(files: Certificates): Promise<void> {
     notAfterDate: new Date(Date.now() + VALID_DAYS * DAY_MS),
   } as const;
   // The authority's key is never stored, so no further certificate can be made to reach etcd.
-  const ca = await generate([{ name: 'commonName', value: 'tender-sandbox-ca' }], {
+  const ca = await generate([{ name: 'commonName', value: authorityName }], {
     ...common,
     extensions: [
       { name: 'basicConstraints', cA: true, critical: true },
@@ -58,8 +91,9 @@ async function generateAll(files: Certificates): Promise<void> {
     ],
   });
 
-  const issue = async (to: KeyPairFiles, name: string, uses: { serverAuth?: true; clientAuth?: true }) => {
-    const issued = await generate([{ name: 'commonName', value: name }], {
+  const issue = async (to: KeyPairFiles, name: string, uses: Uses, group?: string) => {
+    const groups = group ? [{ name: 'organizationName', value: group }] : [];
+    const issued = await generate([{ name: 'commonName', value: name }, ...groups], {
       ...common,
       ca: { key: ca.private, cert: ca.cert },
       extensions: [
@@ -77,15 +111,5 @@ async function generateAll(files: Certificates): Promise<void> {
     writePrivateFile(to.certFile, issued.cert);
     writePrivateFile(to.keyFile, issued.private);
   };
-  await issue(files.apiServer, 'kube-apiserver', { serverAuth: true });
-  await issue(files.etcd, 'etcd', { serverAuth: true, clientAuth: true });
-  await issue(files.etcdClient, 'etcd-client', { clientAuth: true });
-
-  const { privateKey } = generateKeyPairSync('ec', { namedCurve: 'P-256' });
-  writePrivateFile(
-    files.serviceAccountKeyFile,
-    privateKey.export({ type: 'sec1', format: 'pem' }).toString(),
-  );
-  // Written last, because it marks the set as whole.
-  writePrivateFile(files.caFile, ca.cert);
+  return { cert: ca.cert, issue };
 }

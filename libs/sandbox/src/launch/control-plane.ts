@@ -75,7 +75,8 @@ function writeTokenTable(servers: Servers): string {
   return writePrivateFile(credentialFile(servers, 'tokens.csv'), rows.join(''));
 }
 
-function apiServerFlags({ caFile, apiServer, etcdClient, serviceAccountKeyFile }: Certificates): string[] {
+function apiServerFlags(certificates: Certificates): string[] {
+  const { caFile, apiServer, etcdClient, serviceAccountKeyFile, clientCaFile, kubeletClient } = certificates;
   return [
     `--bind-address=${LOOPBACK}`,
     `--advertise-address=${LOOPBACK}`,
@@ -86,6 +87,10 @@ function apiServerFlags({ caFile, apiServer, etcdClient, serviceAccountKeyFile }
     `--etcd-cafile=${caFile}`,
     `--etcd-certfile=${etcdClient.certFile}`,
     `--etcd-keyfile=${etcdClient.keyFile}`,
+    // It publishes this authority, by which the relay knows it when it asks for a log.
+    `--client-ca-file=${clientCaFile}`,
+    `--kubelet-client-certificate=${kubeletClient.certFile}`,
+    `--kubelet-client-key=${kubeletClient.keyFile}`,
     '--anonymous-auth=false',
     '--authorization-mode=RBAC',
     '--service-account-issuer=https://kubernetes.default.svc',
