@@ -23,7 +23,8 @@ export function renderRegistries(rendering: Rendering): Logins[] {
     const reference = objectRef(rendering.pod, 'Secret', name);
     const content = contentOf(rendering, reference, true);
     try {
-      return loginsOf(content) ?? [];
+      const logins = loginsOf(content);
+      return logins ? [logins] : [];
     } catch {
       // The parser's own message would quote the secret.
       throw new Unresolved(`${describe(reference)} does not hold a valid Docker config`, reference);

@@ -14,9 +14,10 @@ import type { z } from 'zod';
 import { Refusal, refuse } from './refusal.js';
 
 export const MAX_STREAMS = 512;
-// Together these two keep logs under what `HostLines` lets a host send, past which its reports would be lost too.
+// Together these three keep logs under what `HostLines` lets a host send, past which its reports would be lost too.
 export const MAX_STREAMS_A_HOST = 24;
-const MS_A_CHUNK = 8;
+const MS_A_CHUNK = 2;
+const BYTES_A_MS = 12_000;
 export const SILENCE_MS = 10_000;
 
 type Chunk = z.infer<typeof LOG_CHUNK.message>;
@@ -44,6 +45,8 @@ interface Stream extends LogSource {
   passedOn: number;
   confirmed: number;
   confirmation?: NodeJS.Timeout;
+  /** What the chunks since the last confirmation cost of the host's time. */
+  owedMs: number;
   /** Since when the host has been free to send a chunk. */
   awaitedSince: number;
 }
@@ -81,6 +84,7 @@ export class LogStreams {
       arrived: 0,
       passedOn: 0,
       confirmed: 0,
+      owedMs: 0,
       awaitedSince: now(),
     };
     this.hosts.set(source.node, host);
@@ -96,12 +100,11 @@ export class LogStreams {
 
   private receive(stream: Stream, { index, data, last, error }: Chunk): void {
     const { response, node } = stream;
-    if (error && !data) return this.fail(stream, new Refusal(400, error));
+    if (error) return this.fail(stream, new Refusal(400, error));
     if (index < stream.arrived) return;
     if (index > stream.arrived)
       return this.fail(stream, new Refusal(500, `a part of the log from the lent host ${node} was lost`));
-    // The chunk that ends a stream may lie just beyond the window.
-    if (index >= stream.confirmed + LOG_WINDOW && !last)
+    if (index >= stream.confirmed + LOG_WINDOW)
       return this.fail(stream, new Refusal(500, `the lent host ${node} sent more than it was asked for`));
 
     stream.arrived++;
@@ -109,9 +112,9 @@ export class LogStreams {
     if (index === 0) response.writeHead(200, { 'content-type': 'text/plain' }).flushHeaders();
     response.write(Buffer.from(data, 'base64'), () => {
       stream.passedOn++;
+      stream.owedMs += MS_A_CHUNK + data.length / BYTES_A_MS;
       this.confirmInTurn(stream);
     });
-    if (error) return this.fail(stream, new Refusal(400, error));
     if (!last) return;
     this.close(stream);
     response.end();
@@ -123,7 +126,8 @@ export class LogStreams {
     // The first is confirmed by itself, so that a repeated demand cannot open the stream again.
     if (passedOn - confirmed < (confirmed === 0 ? 1 : LOG_WINDOW / 2)) return;
     const turn = Math.max(host.pacedUntil, now());
-    host.pacedUntil = turn + (passedOn - confirmed) * MS_A_CHUNK;
+    host.pacedUntil = turn + stream.owedMs;
+    stream.owedMs = 0;
     stream.confirmation = setTimeout(() => {
       stream.confirmation = undefined;
       stream.confirmed = passedOn;
