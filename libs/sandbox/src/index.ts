@@ -11,3 +11,7 @@ export { FolderInUseError, lockFolder } from './servers/folder-lock.js';
 export { Servers, type ServerSpec, type ServersOptions } from './servers/servers.js';
 export { SIMULATED_LABEL, SIMULATED_NODES } from './simulation/nodes.js';
 export { simulateNodes, type SimulationOptions } from './simulation/simulate-nodes.js';
+export { executablesNamed } from './programs/search-path.js';
+export { readJsonFile, writeJsonFile, writePrivateFile } from './servers/private-files.js';
+export { endGroup, identify, isRunning } from './servers/process-identity.js';
+export { waitUntil } from './wait-until.js';

@@ -2,7 +2,7 @@
 export interface Source {
   /** Its name in the cache. Change it with the version, or old copies stay in use. */
   readonly folder: string;
-  readonly condaSpec: string;
+  readonly condaSpec?: string;
   /** Used where conda-forge lacks the package. */
   readonly debianPackage?: string;
 }
@@ -38,6 +38,19 @@ export const CATALOG = {
   'kube-apiserver': kubernetesServer,
   'kube-controller-manager': kubernetesServer,
   'kube-scheduler': kubernetesServer,
+  kubelet: kubernetesServer,
+  containerd: {
+    versionArguments: ['--version'],
+    wanted: '1.6 or later',
+    suits: (major, minor) => major > 1 || minor >= 6,
+    source: { folder: 'containerd', debianPackage: 'containerd' },
+  },
+  runc: {
+    versionArguments: ['--version'],
+    wanted: '1.1 or later',
+    suits: (major, minor) => major > 1 || minor >= 1,
+    source: { folder: 'runc', debianPackage: 'runc' },
+  },
   kubectl: {
     ...kubernetesServer,
     versionArguments: ['version', '--client'],

@@ -80,9 +80,12 @@ async function fetchOne(
 ): Promise<string | undefined> {
   const { progress, signal } = options;
   const source: Source = CATALOG[name].source;
-  const conda = condaInstaller(source.condaSpec);
+  const conda = source.condaSpec ? condaInstaller(source.condaSpec) : undefined;
   const debian = source.debianPackage ? debianInstaller(source.debianPackage) : undefined;
-  const problems = conda ? [] : ['not on PATH, and neither is micromamba, mamba or conda'];
+  const problems = [
+    ...(source.condaSpec && !conda ? ['not on PATH, and neither is micromamba, mamba or conda'] : []),
+    ...(!source.condaSpec && !debian ? ['not on PATH, and neither is apt-get'] : []),
+  ];
 
   for (const installer of [conda, debian].filter((candidate) => candidate !== undefined)) {
     progress?.(`Fetching ${source.folder} ${installer.from} into ${cacheFolder()}`);

@@ -1,0 +1,69 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { availableParallelism, networkInterfaces, totalmem } from 'node:os';
+import { BlockList } from 'node:net';
+import { LENT_POD_SUBNET, type Loan } from '@tender/contracts';
+import type { Progress } from '@tender/sandbox';
+import { BRIDGE_NAME } from '../layout.js';
+import type { KubeletSettings } from '../settings.js';
+import { CGROUP_ROOT } from './cgroups.js';
+import { gatherPrograms, UnfitHostError } from './programs.js';
+
+const CONTROLLERS = ['cpu', 'memory', 'pids'];
+
+export interface HostCheck {
+  readonly loan: Loan;
+  readonly settings: KubeletSettings;
+  readonly progress?: Progress;
+}
+
+/** All that keeps this host from running containers, each with what to do. It fetches what it can. */
+export async function checkHost({ loan, settings, progress }: HostCheck): Promise<string[]> {
+  if (process.platform !== 'linux')
+    return ['Containers need Linux: lend a Linux machine or virtual machine, or try --simulate'];
+  const isRoot = process.geteuid?.() === 0;
+  const missingPrograms = await gatherPrograms(settings, progress).then(
+    () => [],
+    (error: unknown) => {
+      if (error instanceof UnfitHostError) return error.problems;
+      throw error;
+    },
+  );
+  return [
+    ...(isRoot ? [] : ['Containers need root: run this with sudo, or try --simulate']),
+    ...checkCgroups(),
+    ...checkSize(loan),
+    ...checkSubnet(),
+    ...missingPrograms,
+  ];
+}
+
+function checkCgroups(): string[] {
+  const list = `${CGROUP_ROOT}/cgroup.controllers`;
+  const unified = existsSync(list) ? readFileSync(list, 'utf8').split(/\s/) : [];
+  return CONTROLLERS.filter(
+    (name) => !unified.includes(name) && !existsSync(`${CGROUP_ROOT}/${name}/cgroup.procs`),
+  ).map(
+    (name) =>
+      `The cgroup controller ${name} is not in ${CGROUP_ROOT}: mount it, or boot with cgroup_enable=${name}`,
+  );
+}
+
+/** The kubelet turns away pods that the machine itself has no room for. */
+function checkSize({ resources: { cpu = 0, memory = 0 } }: Loan): string[] {
+  const [cores, bytes] = [availableParallelism(), totalmem()];
+  return [
+    ...(cpu > cores * 1000 ? [`This host has only ${cores} CPUs: lower --cpu`] : []),
+    ...(memory > bytes ? [`This host has only ${Math.floor(bytes / 2 ** 20)}Mi: lower --memory`] : []),
+  ];
+}
+
+function checkSubnet(): string[] {
+  const [network = '', prefix] = LENT_POD_SUBNET.split('/');
+  const subnet = new BlockList();
+  subnet.addSubnet(network, Number(prefix));
+  return Object.entries(networkInterfaces())
+    .filter(
+      ([name, addresses]) => !BRIDGE_NAME.test(name) && addresses?.some((it) => subnet.check(it.address)),
+    )
+    .map(([name]) => `${name} has an address in ${LENT_POD_SUBNET}, which pods use: give it another`);
+}

@@ -1,0 +1,23 @@
+import { LENT_POD_SUBNET } from '@tender/contracts';
+import { layoutOf } from '../layout.js';
+import type { KubeletOptions } from '../settings.js';
+import { CGROUP_ROOT } from './cgroups.js';
+import { privateFolders } from './mount-namespace.js';
+
+/** What lending changes on this host, for its owner to read beforehand. */
+export function describeChanges({ folder, settings }: Pick<KubeletOptions, 'folder' | 'settings'>): string[] {
+  const layout = layoutOf(folder);
+  const nat = settings.podNetwork === 'nat';
+  return [
+    'runs a containerd and a kubelet of its own as root, each with a port on loopback',
+    `adds the bridge ${layout.bridge} with the range ${LENT_POD_SUBNET}, and a veth for each pod`,
+    nat
+      ? 'adds iptables rules (chains CNI-*) that masquerade and forward for pods and publish their host ports, so pods reach all that this host reaches; the shared chains stay afterwards'
+      : 'adds no iptables rules: pods reach only this host and each other',
+    `turns on net.ipv4.ip_forward${nat ? ', and route_localnet on the bridge' : ''}`,
+    `puts containers in the cgroup ${layout.cgroup} under ${CGROUP_ROOT}`,
+    `mounts a tmpfs at ${layout.run} for secrets and sockets; other mounts are in a private namespace`,
+    `keeps images, logs and what containers write in ${layout.disk}`,
+    `makes these empty folders if they are missing, and leaves them: ${Object.keys(privateFolders(layout)).join(', ')}`,
+  ];
+}

@@ -1,0 +1,99 @@
+import { existsSync, mkdirSync, realpathSync, rmSync, symlinkSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { executablesNamed, findPrograms, MissingProgramsError, type Progress } from '@tender/sandbox';
+import type { KubeletSettings } from '../settings.js';
+
+const CNI_FOLDERS = ['/opt/cni/bin', '/usr/lib/cni', '/usr/libexec/cni'];
+const FETCHED = ['kubelet', 'containerd', 'runc'] as const;
+/** With the Debian package of each. */
+const SYSTEM_TOOLS = {
+  mount: 'mount',
+  umount: 'mount',
+  unshare: 'util-linux',
+  nsenter: 'util-linux',
+  ip: 'iproute2',
+};
+/** containerd uses these where the host has them. */
+const OPTIONAL_TOOLS = ['apparmor_parser', 'unpigz'];
+
+type Needed = (typeof FETCHED)[number] | keyof typeof SYSTEM_TOOLS | 'ctr';
+
+export interface Programs extends Readonly<Record<Needed, string>> {
+  /** All that the daemons find on their PATH. Without NAT, iptables is not among them. */
+  readonly helpers: readonly string[];
+  /** All the CNI plugins that containerd can find. */
+  readonly plugins: readonly string[];
+}
+
+export class UnfitHostError extends Error {
+  constructor(readonly problems: readonly string[]) {
+    super(problems.join('\n'));
+  }
+}
+
+/** Finds or fetches every program. One error names all that are missing, each with how to get it. */
+export async function gatherPrograms(settings: KubeletSettings, progress?: Progress): Promise<Programs> {
+  const problems: string[] = [];
+  const nat = settings.podNetwork === 'nat';
+  const need = (name: string, advice: string, folders?: readonly string[]) => {
+    const [path] = executablesNamed(name, folders);
+    if (!path) problems.push(`${name} is missing: ${advice}`);
+    return path ?? '';
+  };
+  const tool = (name: keyof typeof SYSTEM_TOOLS) => need(name, `install the package ${SYSTEM_TOOLS[name]}`);
+
+  const tools = {
+    mount: tool('mount'),
+    umount: tool('umount'),
+    unshare: tool('unshare'),
+    nsenter: tool('nsenter'),
+    ip: tool('ip'),
+  };
+  const natTools = nat
+    ? ['iptables', 'ip6tables'].map((name) =>
+        need(name, 'install the package iptables, or use --pod-network host-only'),
+      )
+    : [];
+  const folders = settings.cniDir ? [settings.cniDir] : CNI_FOLDERS;
+  const pluginNames = ['bridge', 'host-local', 'loopback', ...(nat ? ['portmap', 'firewall'] : [])];
+  const absent = pluginNames.filter((name) => executablesNamed(name, folders).length === 0);
+  if (absent.length > 0)
+    problems.push(
+      `The CNI plugins ${absent.join(', ')} are not in ${folders.join(' or ')}: install the package containernetworking-plugins, or name their folder with --cni-dir`,
+    );
+  for (const archive of settings.imageArchives ?? [])
+    if (!existsSync(archive)) problems.push(`The image archive ${archive} does not exist`);
+
+  const fetched = await findPrograms(FETCHED, { progress }).catch((error: unknown) => {
+    if (!(error instanceof MissingProgramsError)) throw error;
+    throw new UnfitHostError([...problems, ...error.missing.map(explainMissing)]);
+  });
+  const besideContainerd = (name: string) =>
+    need(name, `it belongs beside ${fetched.containerd}`, [dirname(realpathSync(fetched.containerd))]);
+  const [ctr, shim] = [besideContainerd('ctr'), besideContainerd('containerd-shim-runc-v2')];
+  if (problems.length > 0) throw new UnfitHostError(problems);
+
+  const optional = OPTIONAL_TOOLS.flatMap((name) => executablesNamed(name).slice(0, 1));
+  return {
+    ...fetched,
+    ...tools,
+    ctr,
+    helpers: [shim, fetched.runc, tools.mount, tools.umount, ...natTools, ...optional],
+    plugins: pluginNames.flatMap((name) => executablesNamed(name, folders).slice(0, 1)),
+  };
+}
+
+function explainMissing({ name, reason }: MissingProgramsError['missing'][number]): string {
+  const advice =
+    name === 'kubelet'
+      ? 'put kubelet 1.34 on PATH, or install micromamba for Tender to fetch it with'
+      : `install the package ${name}`;
+  return `${name} is missing or of an unsuitable version (${reason}): ${advice}`;
+}
+
+/** Makes the folder hold links to these programs and no others. */
+export function linkPrograms(folder: string, paths: readonly string[]): void {
+  rmSync(folder, { recursive: true, force: true });
+  mkdirSync(folder);
+  for (const path of paths) symlinkSync(path, join(folder, basename(path)));
+}

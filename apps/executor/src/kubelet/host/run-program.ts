@@ -1,0 +1,18 @@
+import { execFile } from 'node:child_process';
+import { basename } from 'node:path';
+
+const FINISH_WITHIN_MS = 30_000;
+
+/** Gives the program's output. If it fails, the error quotes its complaint. */
+export function runProgram(
+  path: string,
+  args: readonly string[],
+  timeout = FINISH_WITHIN_MS,
+): Promise<string> {
+  return new Promise((resolve, reject) => {
+    execFile(path, args, { timeout, killSignal: 'SIGKILL' }, (error, stdout, stderr) => {
+      if (error) reject(new Error(`${basename(path)} failed: ${stderr.trim() || error.message}`));
+      else resolve(stdout);
+    });
+  });
+}

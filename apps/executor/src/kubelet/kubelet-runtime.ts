@@ -1,0 +1,228 @@
+import { existsSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { Readable } from 'node:stream';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { LogOptions, Pod, TaskStatus } from '@tender/contracts';
+import { waitUntil } from '@tender/sandbox';
+import type { Runtime, RuntimePod, Sighting } from '../runtime.js';
+import { Containerd } from './host/containerd.js';
+import { Daemon } from './host/daemon.js';
+import { occupyHost, vacateHost } from './host/footprint.js';
+import { Kubelet } from './host/kubelet.js';
+import { gatherPrograms, linkPrograms, type Programs } from './host/programs.js';
+import { layoutOf, type Layout } from './layout.js';
+import { chooseRun, isStillRunning, keepLogs } from './logs/log-files.js';
+import { readLog } from './logs/read-log.js';
+import { resolveDevices } from './pods/devices.js';
+import { hasEnded, PodStore, type PodRecord } from './pods/pod-store.js';
+import { containersOf, staticNameOf } from './pods/static-pod.js';
+import { failedStatus, isFinal, statusOf } from './pods/status.js';
+import type { KubeletOptions } from './settings.js';
+
+const SUPERVISE_EVERY_MS = 500;
+const RELAUNCH_AT_MOST_EVERY_MS = 5000;
+/** The kubelet drops a manifest that it finds invalid, and says so only in its log. */
+const LISTED_WITHIN_MS = 30_000;
+/** A kubelet that is pulling a pod's image does not attend to its end. */
+const FINAL_WORD_WITHIN_MS = 10_000;
+const STOPPED_ON_CLOSE_WITHIN_MS = 10_000;
+
+/** Runs pods in real containers, as static pods of a private kubelet. */
+export async function startKubeletRuntime(options: KubeletOptions): Promise<Runtime> {
+  const layout = layoutOf(options.folder);
+  const programs = await gatherPrograms(options.settings);
+  await occupyHost(layout, programs);
+  linkPrograms(layout.bin, programs.helpers);
+  linkPrograms(layout.cniBin, programs.plugins);
+  const runtime = new KubeletRuntime(options, layout, programs);
+  await runtime.start();
+  return runtime;
+}
+
+class KubeletRuntime implements Runtime {
+  private readonly store: PodStore;
+  private readonly containerd: Containerd;
+  private readonly kubelet: Kubelet;
+  private readonly daemons: { readonly containerd: Daemon; readonly kubelet: Daemon };
+  private readonly relaunchedAt = new Map<Daemon, number>();
+  /** By UID: since when the kubelet has answered without this pod. */
+  private readonly unlistedSince = new Map<string, number>();
+  private supervision?: Promise<void>;
+  private looking?: Promise<void>;
+  private closing?: Promise<void>;
+  private isSupervising = true;
+
+  constructor(
+    private readonly options: KubeletOptions,
+    private readonly layout: Layout,
+    private readonly programs: Programs,
+  ) {
+    this.store = new PodStore(layout);
+    this.containerd = new Containerd(layout, programs, options.settings);
+    this.kubelet = new Kubelet(layout, programs.kubelet, options.loan.ports);
+    this.daemons = {
+      containerd: new Daemon(this.containerd, layout, programs.nsenter),
+      kubelet: new Daemon(this.kubelet, layout, programs.nsenter),
+    };
+  }
+
+  async start(): Promise<void> {
+    try {
+      await this.daemons.containerd.start();
+      await this.containerd.importImages();
+      await this.daemons.kubelet.start();
+    } catch (error) {
+      // Pods that were taken over keep running, for the next try.
+      if (this.store.records.size === 0) await this.close();
+      throw error;
+    }
+    this.supervision = this.supervise();
+  }
+
+  put({ body, devices }: RuntimePod): Promise<void> {
+    return Promise.try(() => {
+      const record = this.store.records.get(body.metadata.uid);
+      if (record) {
+        if (!hasEnded(record) && record.killAt === undefined) this.store.update(record, body);
+        return;
+      }
+      const publishesPorts = containersOf(body.spec).some(({ ports }) => ports?.some((it) => it.hostPort));
+      if (publishesPorts && !body.spec.hostNetwork && this.options.settings.podNetwork !== 'nat')
+        throw new Error('this host publishes no host ports: it is lent with --pod-network host-only');
+      this.store.add(body, resolveDevices(devices, this.options.cdiDirs));
+    });
+  }
+
+  stop(uid: string, withinSeconds: number): Promise<void> {
+    return Promise.try(() => {
+      const record = this.store.records.get(uid);
+      if (!record || hasEnded(record)) return;
+      this.keepLogs(record);
+      this.store.stop(record, Date.now(), withinSeconds);
+    });
+  }
+
+  async forget(uid: string): Promise<void> {
+    this.store.forget(uid);
+    this.unlistedSince.delete(uid);
+    await rm(this.keptLogs(uid), { recursive: true, force: true });
+  }
+
+  async list(): Promise<ReadonlyMap<string, Sighting>> {
+    // One look at a time, so that an older answer never follows a newer one.
+    await (this.looking ??= this.look().finally(() => (this.looking = undefined)));
+    return new Map(
+      this.store.records
+        .entries()
+        .map(([uid, record]) => [uid, { status: record.status, stopping: isStopping(record) }]),
+    );
+  }
+
+  logs(uid: string, options: LogOptions, signal: AbortSignal): Promise<Readable> {
+    return Promise.try(() => {
+      const record = this.store.records.get(uid);
+      if (!record) throw new Error('the host no longer has this pod');
+      const { container } = options;
+      const run = chooseRun(record.status, options);
+      const path = [this.store.logFolder(record), this.keptLogs(uid)]
+        .map((folder) => join(folder, container, `${run}.log`))
+        .filter((file) => existsSync(file))
+        // The kubelet is about to remove its own copy of a pod's logs once the pod has ended.
+        .at(hasEnded(record) ? -1 : 0);
+      if (!path) throw new Error(`the host has no log of container "${container}"`);
+      const isLive = () => isStillRunning(this.store.records.get(uid)?.status, container, run);
+      return Readable.from(readLog({ path, isLive }, options, signal), { objectMode: false });
+    });
+  }
+
+  close(): Promise<void> {
+    return (this.closing ??= this.shutDown());
+  }
+
+  private async shutDown(): Promise<void> {
+    // Only the kubelet's own teardown removes a pod's NAT rules, so it gets a moment for that.
+    for (const uid of this.store.records.keys()) await this.stop(uid, 0);
+    await waitUntil(async () => {
+      if (this.store.records.values().every(hasEnded)) return true;
+      await this.list().catch(() => undefined);
+      return false;
+    }, STOPPED_ON_CLOSE_WITHIN_MS);
+    this.isSupervising = false;
+    await this.supervision;
+    this.kubelet.disconnect();
+    await vacateHost(this.layout, this.programs);
+  }
+
+  private async look(): Promise<void> {
+    const pods = await this.kubelet.pods().catch((error: unknown) => {
+      this.unlistedSince.clear();
+      throw error;
+    });
+    const listed = new Map(pods.map((pod) => [pod.metadata.uid, pod]));
+    for (const record of this.store.records.values()) {
+      if (hasEnded(record)) continue;
+      try {
+        this.noteStatus(record, this.statusFrom(listed.get(record.uid), record));
+      } catch (error) {
+        this.options.log.warn({ err: error, uid: record.uid }, "cannot take in a pod's status");
+      }
+    }
+  }
+
+  private statusFrom(pod: Pod | undefined, record: PodRecord): TaskStatus | undefined {
+    if (pod) return statusOf(pod, record);
+    const since = this.unlistedSince.get(record.uid) ?? performance.now();
+    this.unlistedSince.set(record.uid, since);
+    if (record.status || performance.now() - since < LISTED_WITHIN_MS) return undefined;
+    const message = `The kubelet did not accept the pod. The host's ${this.daemons.kubelet.logFile} says why.`;
+    return failedStatus(undefined, 'InvalidPod', message);
+  }
+
+  private noteStatus(record: PodRecord, status: TaskStatus | undefined): void {
+    if (isStopping(record) || (status && isFinal(status))) this.keepLogs(record);
+    if (status) this.store.noteStatus(record, status);
+  }
+
+  private async supervise(): Promise<void> {
+    const warn = (error: unknown) => this.options.log.warn({ err: error }, 'cannot tend the containers');
+    while (this.isSupervising) {
+      for (const daemon of Object.values(this.daemons)) await this.keepRunning(daemon).catch(warn);
+      for (const record of this.store.records.values()) await this.killIfOverdue(record).catch(warn);
+      await sleep(SUPERVISE_EVERY_MS);
+    }
+  }
+
+  private async keepRunning(daemon: Daemon): Promise<void> {
+    if (daemon.isRunning) return daemon.trimLog();
+    if (performance.now() - (this.relaunchedAt.get(daemon) ?? -Infinity) < RELAUNCH_AT_MOST_EVERY_MS) return;
+    this.relaunchedAt.set(daemon, performance.now());
+    this.options.log.warn({ log: daemon.logFile }, `${daemon.spec.name} has ended, and is started again`);
+    await daemon.launch();
+  }
+
+  /** The kubelet does not shorten a grace that it has begun, and may be down. */
+  private async killIfOverdue({ uid, killAt = Infinity, status }: PodRecord): Promise<void> {
+    if (Date.now() < killAt || (status && isFinal(status))) return;
+    const killed = await this.containerd.killContainers(uid);
+    const record = this.store.records.get(uid);
+    if (killed === 0 && record && !hasEnded(record) && Date.now() > killAt + FINAL_WORD_WITHIN_MS)
+      this.noteStatus(record, failedStatus(record.status, 'Terminated', 'The pod was stopped.'));
+    this.options.onChange();
+  }
+
+  private keepLogs(record: PodRecord): void {
+    try {
+      keepLogs(this.store.logFolder(record), this.keptLogs(record.uid));
+    } catch (error) {
+      // A full disk must not keep a pod from stopping.
+      this.options.log.warn({ err: error, uid: record.uid }, "cannot keep a pod's logs");
+    }
+  }
+
+  private keptLogs(uid: string): string {
+    return join(this.layout.disk, 'kept-logs', staticNameOf(uid));
+  }
+}
+
+const isStopping = (record: PodRecord) => record.killAt !== undefined && !hasEnded(record);

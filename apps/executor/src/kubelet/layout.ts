@@ -1,0 +1,38 @@
+import { createHash } from 'node:crypto';
+import { join, resolve } from 'node:path';
+
+export const digestOf = (text: string, length: number) =>
+  createHash('sha256').update(text).digest('hex').slice(0, length);
+
+/** Where everything is. All follows from the folder, so that a successor finds what a killed executor left. */
+export function layoutOf(dataFolder: string) {
+  const folder = resolve(dataFolder);
+  const id = digestOf(folder, 8);
+  // A tmpfs. Its path is short and plain whatever the data folder's is: a socket's may have only 108 bytes.
+  const run = `/run/tender-${id}`;
+  return {
+    run,
+    bridge: `tender${id}`,
+    cgroup: `tender-${id}`,
+    marker: join(run, 'runtime.json'),
+    mountNamespace: join(run, 'mount-namespace'),
+    bin: join(run, 'bin'),
+    cniBin: join(run, 'cni-bin'),
+    cniConfig: join(run, 'cni-config'),
+    socket: join(run, 'containerd.sock'),
+    manifests: join(run, 'manifests'),
+    pods: join(run, 'pods'),
+    devices: join(run, 'devices'),
+    registries: join(run, 'registries'),
+    certificate: join(run, 'kubelet.crt'),
+    key: join(run, 'kubelet.key'),
+    /** All that is on disk: images, what containers write, and logs. */
+    disk: join(folder, 'containers'),
+    /** The same folder, as the daemons see it. */
+    diskInside: join(run, 'disk'),
+  };
+}
+
+export type Layout = ReturnType<typeof layoutOf>;
+
+export const BRIDGE_NAME = /^tender[0-9a-f]{8}$/;

@@ -1,0 +1,167 @@
+import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { z } from 'zod';
+import { TaskStatus, type PodBody } from '@tender/contracts';
+import { readJsonFile, writeJsonFile } from '@tender/sandbox';
+import type { Layout } from '../layout.js';
+import type { DeviceEdits } from './devices.js';
+import { aliasOf, credentialsFor, imageForKubelet, parseImage } from './images.js';
+import { removeAlias, writeAlias } from './registries.js';
+import {
+  containersOf,
+  markedDeleted,
+  staticNameOf,
+  staticPodOf,
+  withImages,
+  type StaticPod,
+} from './static-pod.js';
+import { isFinal, statusesOf } from './status.js';
+import { writeVolume } from './volume-files.js';
+import { KUBELET_NODE } from '../host/kubelet.js';
+
+const PodRecord = z.object({
+  uid: z.string(),
+  namespace: z.string(),
+  /** By container name. */
+  images: z.record(z.string(), z.object({ image: z.string(), isPrivate: z.boolean() })),
+  /** Every registry alias that it has had. */
+  aliases: z.array(z.string()),
+  /** When what is left of it is killed, in milliseconds since 1970. */
+  killAt: z.number().optional(),
+  status: TaskStatus.optional(),
+});
+export type PodRecord = z.infer<typeof PodRecord>;
+
+export const hasEnded = ({ status }: PodRecord) => !!status && isFinal(status);
+
+/**
+ * Each pod's files on the tmpfs: its record, manifest, volumes, devices and credentials. Nothing here waits, so no
+ * two changes overlap. The record is written first and removed last, so that no file is left without an owner.
+ */
+export class PodStore {
+  private readonly byUid = new Map<string, PodRecord>();
+
+  constructor(private readonly layout: Layout) {
+    for (const folder of [layout.pods, layout.manifests]) mkdirSync(folder, { recursive: true });
+    for (const name of readdirSync(layout.pods)) {
+      const record = readJsonFile(join(layout.pods, name, 'record.json'), PodRecord);
+      if (!record) continue;
+      this.byUid.set(record.uid, record);
+      // The executor may have been killed between two steps.
+      if (hasEnded(record)) this.removeSecrets(record);
+      else if (!existsSync(this.manifestFile(record.uid))) this.forget(record.uid);
+    }
+  }
+
+  get records(): ReadonlyMap<string, PodRecord> {
+    return this.byUid;
+  }
+
+  add(body: PodBody, devices: readonly DeviceEdits[]): void {
+    const { uid, namespace } = body.metadata;
+    const manifest = staticPodOf(body, (volume) => this.volumeFolder(uid, volume));
+    const record = { uid, namespace, images: {}, aliases: [] };
+    try {
+      this.save(record);
+      if (devices.length > 0) writeJsonFile(this.devicesFile(uid), devices);
+      this.update(record, body, manifest);
+    } catch (error) {
+      this.forget(uid);
+      throw error;
+    }
+  }
+
+  /** Only files, credentials and images follow the body. */
+  update(record: PodRecord, body: PodBody, manifest = this.readManifest(record.uid)): void {
+    const { uid } = record;
+    const images = imagesOf(body, record);
+    const aliased = Object.values(images)
+      .filter(({ isPrivate }) => isPrivate)
+      .map(({ image }) => parseImage(image));
+    const aliases = [...new Set([...record.aliases, ...aliased.map((name) => aliasOf(uid, name))])];
+    this.save({ ...record, images, aliases });
+    for (const name of aliased)
+      writeAlias(this.layout, aliasOf(uid, name), name, credentialsFor(name, body.registries));
+    for (const { name, files } of body.volumes)
+      writeVolume(this.volumeFolder(uid, name), files, manifest.spec.securityContext?.fsGroup);
+    const names = new Map(
+      Object.entries(images).map(([name, { image, isPrivate }]) => [
+        name,
+        imageForKubelet(uid, image, isPrivate),
+      ]),
+    );
+    this.writeManifest(withImages(manifest, (container) => names.get(container)));
+  }
+
+  stop(record: PodRecord, now: number, withinSeconds: number): void {
+    const killAt = now + withinSeconds * 1000;
+    if (killAt >= (record.killAt ?? Infinity)) return;
+    this.writeManifest(markedDeleted(this.readManifest(record.uid), now, withinSeconds));
+    this.save({ ...record, killAt });
+  }
+
+  /** With a final status the manifest goes, so that no kubelet can run the pod again. */
+  noteStatus(record: PodRecord, status: TaskStatus): void {
+    if (JSON.stringify(status) === JSON.stringify(record.status)) return;
+    this.save({ ...record, status });
+    if (isFinal(status)) this.removeSecrets(record);
+  }
+
+  forget(uid: string): void {
+    const record = this.byUid.get(uid);
+    if (record) this.removeSecrets(record);
+    rmSync(this.folderOf(uid), { recursive: true, force: true });
+    this.byUid.delete(uid);
+  }
+
+  /** Where the kubelet has the pod's logs written. */
+  logFolder({ namespace, uid }: PodRecord): string {
+    return join(this.layout.disk, 'logs', `${namespace}_${staticNameOf(uid)}-${KUBELET_NODE}_${uid}`);
+  }
+
+  private removeSecrets({ uid, aliases }: PodRecord): void {
+    for (const path of [this.manifestFile(uid), this.devicesFile(uid), this.volumeFolder(uid, '')])
+      rmSync(path, { recursive: true, force: true });
+    for (const alias of aliases) removeAlias(this.layout, alias);
+  }
+
+  private save(record: PodRecord): void {
+    writeJsonFile(join(this.folderOf(record.uid), 'record.json'), record);
+    this.byUid.set(record.uid, record);
+  }
+
+  private readManifest(uid: string): StaticPod {
+    return JSON.parse(readFileSync(this.manifestFile(uid), 'utf8')) as StaticPod;
+  }
+
+  private writeManifest(pod: StaticPod): void {
+    // The kubelet reads every file in the folder whose name does not start with a dot.
+    const draft = join(this.layout.manifests, '.draft');
+    const [file, content] = [this.manifestFile(pod.metadata.uid), JSON.stringify(pod)];
+    if (existsSync(file) && readFileSync(file, 'utf8') === content) return;
+    writeFileSync(draft, content, { mode: 0o600 });
+    renameSync(draft, file);
+  }
+
+  private folderOf = (uid: string) => join(this.layout.pods, staticNameOf(uid));
+  private volumeFolder = (uid: string, name: string) => join(this.folderOf(uid), 'volumes', name);
+  private manifestFile = (uid: string) => join(this.layout.manifests, `${staticNameOf(uid)}.json`);
+  private devicesFile = (uid: string) =>
+    join(this.layout.devices, `${staticNameOf(uid)}-${KUBELET_NODE}.json`);
+}
+
+/** Another name would restart a container, so credentials that come or go later matter only before its first run. */
+function imagesOf(body: PodBody, record: PodRecord): PodRecord['images'] {
+  const known = new Map(Object.entries(record.images));
+  const entries = containersOf(body.spec).map(({ name, image = '' }) => {
+    const before = known.get(name);
+    const status = statusesOf(record.status).find((container) => container.name === name);
+    const hasRun = !!status?.containerID;
+    if (before?.image === image && (before.isPrivate || hasRun)) return [name, before] as const;
+    return [
+      name,
+      { image, isPrivate: credentialsFor(parseImage(image), body.registries).length > 0 },
+    ] as const;
+  });
+  return Object.fromEntries(entries);
+}

@@ -1,0 +1,119 @@
+import type { PodBody, PodSpec } from '@tender/contracts';
+import { digestOf } from '../layout.js';
+
+type Container = PodSpec['containers'][number];
+
+export interface StaticPod {
+  readonly apiVersion: 'v1';
+  readonly kind: 'Pod';
+  readonly metadata: {
+    readonly uid: string;
+    readonly namespace: string;
+    readonly name: string;
+    readonly deletionTimestamp?: string;
+    readonly deletionGracePeriodSeconds?: number;
+  };
+  readonly spec: PodSpec;
+}
+
+/** Any other field is for the scheduler or the cluster, or would make the kubelet drop the pod. */
+const KEPT_FIELDS = [
+  'activeDeadlineSeconds',
+  'dnsConfig',
+  'hostAliases',
+  'hostIPC',
+  'hostNetwork',
+  'hostPID',
+  'restartPolicy',
+  'securityContext',
+  'setHostnameAsFQDN',
+  'shareProcessNamespace',
+  'subdomain',
+  'terminationGracePeriodSeconds',
+] as const satisfies (keyof PodSpec)[];
+
+const MAX_HOSTNAME = 63;
+
+/** Not the pod's own name: the kubelet would hold it back until a namesake had stopped. */
+export const staticNameOf = (uid: string) => `pod-${digestOf(uid, 24)}`;
+
+export const containersOf = ({ initContainers = [], containers }: PodSpec) => [
+  ...initContainers,
+  ...containers,
+];
+
+/** It has no labels or annotations, since some of those steer the kubelet and containerd. */
+export function staticPodOf(
+  { metadata, spec, volumes }: PodBody,
+  folderOf: (volume: string) => string,
+): StaticPod {
+  const resolved = new Set(volumes.map(({ name }) => name));
+  const translate = (container: Container) => containerOf(container, resolved);
+  return {
+    apiVersion: 'v1',
+    kind: 'Pod',
+    metadata: { uid: metadata.uid, namespace: metadata.namespace, name: staticNameOf(metadata.uid) },
+    spec: {
+      ...Object.fromEntries(KEPT_FIELDS.map((field) => [field, spec[field]])),
+      ...hostnameOf(metadata.name, spec),
+      dnsPolicy: spec.dnsPolicy === 'None' ? 'None' : 'Default',
+      enableServiceLinks: false,
+      initContainers: spec.initContainers?.map(translate),
+      containers: spec.containers.map(translate),
+      volumes: spec.volumes?.map(({ name, emptyDir, hostPath, ...other }) => {
+        if (resolved.has(name)) return { name, hostPath: { path: folderOf(name), type: 'Directory' } };
+        const [kind] = Object.keys(other);
+        if (kind) throw new Error(`the ${kind} volume ${name} cannot be used on a lent host`);
+        return { name, emptyDir, hostPath };
+      }),
+    },
+  };
+}
+
+function hostnameOf(name: string, spec: PodSpec): Pick<PodSpec, 'hostname' | 'hostnameOverride'> {
+  const hostname = spec.hostname || name.slice(0, MAX_HOSTNAME).replace(/[-.]+$/, '');
+  if (spec.hostnameOverride) return { hostname: spec.hostname, hostnameOverride: spec.hostnameOverride };
+  if (!hostname.includes('.')) return { hostname };
+  // A pod's name may have dots, which only the override may.
+  if (spec.hostNetwork || spec.setHostnameAsFQDN) return { hostname: hostname.replaceAll('.', '-') };
+  return { hostnameOverride: hostname };
+}
+
+function containerOf(container: Container, resolved: ReadonlySet<string>): Container {
+  const { name, env, envFrom, resources: { limits, requests } = {}, volumeMounts } = container;
+  const refersToCluster = env?.some(({ valueFrom }) => valueFrom?.secretKeyRef ?? valueFrom?.configMapKeyRef);
+  if (envFrom?.length || refersToCluster)
+    throw new Error(`the container ${name} has variables that were not resolved`);
+  // The kubelet would take a limit for the request, and then find less room than the executor did.
+  const nothing = Object.fromEntries(
+    ['cpu', 'memory', 'ephemeral-storage'].filter((it) => limits?.[it]).map((it) => [it, '0']),
+  );
+  return {
+    ...container,
+    resources: { limits, requests: { ...nothing, ...requests } },
+    volumeMounts: volumeMounts?.map((mount) =>
+      resolved.has(mount.name) ? { ...mount, readOnly: true } : mount,
+    ),
+  };
+}
+
+export function withImages(pod: StaticPod, imageOf: (container: string) => string | undefined): StaticPod {
+  const update = (container: Container) => ({
+    ...container,
+    image: imageOf(container.name) ?? container.image,
+  });
+  const { initContainers, containers } = pod.spec;
+  return {
+    ...pod,
+    spec: { ...pod.spec, initContainers: initContainers?.map(update), containers: containers.map(update) },
+  };
+}
+
+/** The kubelet stops it as it does a deleted pod, and goes on listing it. Without its file it would not. */
+export function markedDeleted(pod: StaticPod, now: number, withinSeconds: number): StaticPod {
+  const deletionTimestamp = new Date(now + withinSeconds * 1000).toISOString();
+  return {
+    ...pod,
+    metadata: { ...pod.metadata, deletionTimestamp, deletionGracePeriodSeconds: Math.max(1, withinSeconds) },
+  };
+}

@@ -1,0 +1,58 @@
+import { MAX_STATUS_MESSAGE, TaskStatus, type ContainerStatus, type Pod } from '@tender/contracts';
+import { aliasOf, parseImage } from './images.js';
+import type { PodRecord } from './pod-store.js';
+
+const KILLED = 137;
+
+export const statusesOf = (status?: TaskStatus) => [
+  ...(status?.initContainerStatuses ?? []),
+  ...(status?.containerStatuses ?? []),
+];
+
+export const isFinal = ({ phase }: TaskStatus) => phase === 'Succeeded' || phase === 'Failed';
+
+/**
+ * The kubelet's status in the pod's own terms, or nothing while the kubelet has none. The phase is final only once
+ * the pod's containers and its network are gone.
+ */
+export function statusOf({ spec, status }: Pod, record: PodRecord): TaskStatus | undefined {
+  if (!status?.startTime) return undefined;
+  const aliases = Object.values(record.images).flatMap(({ image, isPrivate }) => {
+    const name = isPrivate ? parseImage(image) : undefined;
+    return name ? [[aliasOf(record.uid, name), name.registry] as const] : [];
+  });
+  const tidy = (_key: string, value: unknown) =>
+    typeof value === 'string'
+      ? aliases
+          .reduce((text, [alias, real]) => text.replaceAll(alias, real), value)
+          .slice(0, MAX_STATUS_MESSAGE)
+      : value;
+  const seen = TaskStatus.parse({
+    ...(JSON.parse(JSON.stringify(status, tidy)) as object),
+    phase: status.phase === 'Unknown' ? 'Pending' : status.phase,
+    // A kubelet that has restarted counts from then.
+    startTime: record.status?.startTime ?? status.startTime,
+    podIP: spec.hostNetwork ? undefined : status.podIP || record.status?.podIP,
+  });
+  const holdsRoom =
+    statusesOf(seen).some(({ state }) => state.running) ||
+    status.conditions?.some((it) => it.type === 'PodReadyToStartContainers' && it.status === 'True');
+  return isFinal(seen) && holdsRoom ? { ...seen, phase: 'Running' } : seen;
+}
+
+/** For a pod that has nothing running, and of which the kubelet gives no final word. */
+export function failedStatus(last: TaskStatus | undefined, reason: string, message: string): TaskStatus {
+  const end = (container: ContainerStatus): ContainerStatus => {
+    const { running } = container.state;
+    const terminated = { exitCode: KILLED, reason: 'ContainerStatusUnknown', startedAt: running?.startedAt };
+    return { ...container, ready: false, started: false, state: running ? { terminated } : container.state };
+  };
+  return {
+    ...last,
+    phase: 'Failed',
+    reason,
+    message,
+    initContainerStatuses: last?.initContainerStatuses?.map(end),
+    containerStatuses: last?.containerStatuses?.map(end),
+  };
+}
