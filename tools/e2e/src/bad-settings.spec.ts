@@ -55,6 +55,24 @@ test.for<{ name: string; args: string[]; variables?: Variables; says: string[] }
     says: ['OTEL_TRACES_SAMPLER must be one of'],
   },
   { name: 'a token without a bus', args: ['up', '--nats-token-file', 'x'], says: ['needs --nats-url'] },
+  { name: 'a user without a bus', args: ['up', '--nats-creds-file', 'x'], says: ['needs --nats-url'] },
+  {
+    name: 'a wildcard that nobody can dial',
+    args: ['up', '--nats-listen=0.0.0.0'],
+    says: ['needs --nats-advertise'],
+  },
+  {
+    name: "TLS for another's bus",
+    args: ['up', '--nats-tls', '--nats-url=nats://127.0.0.1:1'],
+    says: ["--nats-tls is for Tender's own NATS"],
+  },
+  { name: 'a certificate without its key', args: ['up', '--nats-tls-cert=x'], says: ['needs both'] },
+  { name: 'a bad name for a host', args: ['invite', '../a.>'], says: ["a host's name must be"] },
+  {
+    name: 'bad terms for a host',
+    args: ['invite', 'a', '--expires=0s', '--namespace=', '--address=192.0.2.1'],
+    says: ['--expires must be a duration', '--namespace must be', '--address must be like'],
+  },
   {
     name: 'a service without a cluster',
     args: ['run', 'queue'],

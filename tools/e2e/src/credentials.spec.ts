@@ -99,6 +99,17 @@ test('a wrong or missing token for NATS is refused', async ({ cluster }) => {
   await expectRefusal(withTokenFile(`${wrong}.absent`), cluster, 2, /cannot read --nats-token-file/);
 });
 
+test('a file that is not what a NATS flag needs is refused, and not shown', async ({ cluster }) => {
+  const wrong = cluster.writeFile('wrong', WRONG_TOKEN);
+  for (const flag of ['--nats-creds-file', '--nats-ca-file'])
+    await expectRefusal(
+      cluster.run('binder', { flags: [flag, wrong] }),
+      cluster,
+      2,
+      new RegExp(`cannot read ${flag}: it `),
+    );
+});
+
 test.for<{ name: string; text: (cluster: TestCluster) => string }>([
   {
     name: 'CRLF line ends',
