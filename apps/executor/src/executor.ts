@@ -46,7 +46,7 @@ export class Executor {
     private readonly parts: Parts,
   ) {
     const { loan, log, say } = options;
-    let shown = parts.saved.tasks.filter(isOver);
+    let shown = parts.saved.tasks;
     this.reporter = new Reporter(parts.saved, {
       table: parts.table,
       loan,
@@ -81,6 +81,8 @@ export class Executor {
   private async start(signal: AbortSignal): Promise<void> {
     const { invitation, log, refusalGraceMs } = this.options;
     const { driver, table } = this.parts;
+    const inherited = table.tasks.filter((task) => task.put && !isOver(task)).length;
+    if (inherited > 0) this.options.say(`taking over the pods of an earlier \`tender lend\`: ${inherited}`);
     await this.checkDisk();
     if (!(await this.reporter.flush())) throw new Error(`cannot write ${this.parts.file}`);
     void driver.run(() => this.reporter.flush(), signal);
@@ -128,10 +130,11 @@ export class Executor {
 
   private receive(set: WantedSet): void {
     const { table, driver } = this.parts;
-    const outcome = table.apply(set, Date.now());
+    const isOurs = set.agent === undefined || set.agent === this.parts.saved.agent;
+    const outcome = isOurs ? table.apply(set, Date.now()) : 'foreign';
     if (outcome === 'stale')
       this.options.log.debug(set.number, 'refused a set older than one that was applied');
-    else if (set.released && table.state === 'gone') this.released = true;
+    else if (isOurs && set.released && table.state === 'gone') this.released = true;
     if (set.complaint !== this.complaint)
       this.options.say(
         set.complaint ? `the relay says: ${printable(set.complaint)}` : 'the relay is content again',
