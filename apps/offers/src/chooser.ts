@@ -4,7 +4,7 @@ import {
   type Matcher,
   type Placed,
   type PodInfo,
-  type VictimRules,
+  type PreemptionSearch,
 } from '@tender/placement';
 import type { Evictions } from './evictions.js';
 import type { Gang } from './gang.js';
@@ -17,6 +17,8 @@ export interface Wait {
   readonly reason: () => string;
   /** `victims`: evictions are under way. `gang`: its gang is held for something else than room. */
   readonly on: 'room' | 'victims' | 'gang';
+  /** A pod that has a reason keeps it. Its claim may come at any moment, and a late write would void it. */
+  readonly brief?: boolean;
 }
 
 /** `gang` is set if the choice is for a whole gang. */
@@ -94,10 +96,11 @@ export class Chooser {
     if (standing.kind === 'faulty') return held(standing.reason);
     if (gang.rest) return held(gang.rest.reason);
     // Matching the rest beside open claims could bind them while the binder gives up on those.
-    if (gang.pending.values().some(({ claim }) => claim)) {
-      return now - (gang.start?.at ?? 0) < GANG_GRACE_MS
+    const open = gang.pending.values().find(({ claim }) => claim)?.claim;
+    if (open) {
+      return now - open.madeAt < GANG_GRACE_MS
         ? { kind: 'later' }
-        : held(`Gang ${name} is starting, and this pod follows.`);
+        : { ...held(`Gang ${name} is starting, and this pod follows.`), brief: true };
     }
     if (standing.kind !== 'short')
       return standing.kind === 'running' || now - gang.grewAt < GANG_GRACE_MS
@@ -128,8 +131,8 @@ export class Chooser {
     return this.matcher.planFor(pod).refuseLocally(node)?.evictionHelps !== false;
   }
 
-  private victimRules({ gang }: PodInfo, now: number): VictimRules {
-    return { allowance: this.evictions.allowance(now), weightOf: this.gangs.weightOf, ownGang: gang?.key };
+  private victimRules({ gang }: PodInfo, now: number): PreemptionSearch {
+    return { ...this.evictions.allowance(now), weightOf: this.gangs.weightOf, ownGang: gang?.key };
   }
 
   private noVictims(): string {

@@ -74,7 +74,6 @@ export class Decider {
       // The queue must drop any condition that it has yet to write: that would void the claim.
       if (gang && this.ledger.waiting.has(pending)) this.ledger.wakes.askAgain(pending.pod.uid);
       this.ledger.waiting.remove(pending);
-      if (!gang) this.ledger.cluster.unnominate(pending.pod.uid);
       return claim;
     });
     if (gang) this.ledger.keeper.started(gang, placements, now);
@@ -96,13 +95,11 @@ export class Decider {
     this.ledger.wakes.gang(gang);
   }
 
-  private wait(pending: PendingPod, { reason, on, gang }: Wait & Choice): Decision {
+  private wait(pending: PendingPod, { reason, on, gang, brief }: Wait & Choice): Decision {
     const { uid } = pending.pod;
     const favoured = on === 'room' && gang && gang === this.ledger.keeper.favoured;
-    const message = `${reason()}${favoured ? ' Room is kept for this gang as it frees.' : ''}`.slice(
-      0,
-      MAX_REASON_LENGTH,
-    );
+    const fresh = `${reason()}${favoured ? ' Room is kept for this gang as it frees.' : ''}`;
+    const message = ((brief ? pending.reason : undefined) ?? fresh).slice(0, MAX_REASON_LENGTH);
     if (on !== 'victims') {
       if (gang) this.ledger.keeper.refused(gang, on === 'room');
       else this.ledger.cluster.unnominate(uid);

@@ -29,14 +29,15 @@ export class Evictions {
     return [...pods].filter((pod) => pod.demand.priority < demand.priority && this.isLeaving(pod, now));
   }
 
-  /** The budgets, less the evictions that their status cannot show yet. */
-  allowance(now: number): Allowance {
+  /** The budgets, less the evictions that their status cannot show yet, and a name for those evictions. */
+  allowance(now: number): { allowance: Allowance; charges: string } {
     const allowance = new Allowance(this.cluster.surroundings.budgets, this.strict);
     const ordered = this.orderedAt
       .keys()
       .flatMap((uid) => [this.cluster.placementOf(uid)?.pod].filter((pod) => pod !== undefined));
-    allowance.spend(ordered.filter((pod) => !pod.terminating && this.isLeaving(pod, now)));
-    return allowance;
+    const unseen = [...ordered.filter((pod) => !pod.terminating && this.isLeaving(pod, now))];
+    allowance.spend(unseen);
+    return { allowance, charges: unseen.map(({ uid }) => uid).join() };
   }
 
   private isLeaving(pod: PodInfo, now: number): boolean {

@@ -12,6 +12,9 @@ export interface GangTimes {
 const MAX_REST_MS = 30_000;
 const FORECAST_INTERVAL_MS = 5000;
 
+const tooSlow = ({ name }: Gang, tookMs: number) =>
+  `Gang ${name} was not bound within ${Math.round(tookMs / 1000)} s of getting room.`;
+
 /** Keeps room for gangs, in the form of nominations: while one starts, and for the oldest that starves. */
 export class GangKeeper {
   /** The one gang for which room is kept as it frees. Two could each keep what the other needs. */
@@ -38,11 +41,12 @@ export class GangKeeper {
     gang.start ??= { at: now, deadline: now + allowed };
     gang.lacksRoom = false;
     this.keepOnly(gang, placements);
-    if (allowed === gangTimeout) return;
-    // Members without volumes wait for those with.
+    const { at, deadline } = gang.start;
+    // Each member waits for all the others, so the time that one pod may take is no measure.
     for (const { claim, pod } of gang.pending) {
-      if (claim) claim.deadline = Math.max(claim.deadline, now + volumeTimeout);
-      this.claims.window.closed(pod.uid, false, now);
+      if (claim?.volumes.length === 0)
+        Object.assign(claim, { deadline, lapse: tooSlow(gang, deadline - at) });
+      if (allowed > gangTimeout) this.claims.window.closed(pod.uid, false, now);
     }
   }
 
@@ -66,7 +70,7 @@ export class GangKeeper {
   tick(now: number): void {
     for (const gang of this.gangs.all.values()) {
       if (gang.start && (gang.pending.size === 0 || gang.standing.kind === 'running')) gang.start = undefined;
-      if (gang.start && now > gang.start.deadline) this.giveUp(gang, now - gang.start.at, now);
+      if (gang.start && now >= gang.start.deadline) this.giveUp(gang, now - gang.start.at, now);
       if (gang.rest && now > gang.rest.until) {
         gang.rest = undefined;
         this.wake(gang);
@@ -78,7 +82,7 @@ export class GangKeeper {
   private giveUp(gang: Gang, tookMs: number, now: number): void {
     gang.start = undefined;
     const restMs = Math.min(this.times.gangTimeout, MAX_REST_MS);
-    const reason = `Gang ${gang.name} was not bound within ${Math.floor(tookMs / 1000)} s of getting room. It gave the room back, and rests for ${restMs / 1000} s.`;
+    const reason = `${tooSlow(gang, tookMs)} It gave the room back, and rests for ${restMs / 1000} s.`;
     gang.rest = { until: now + restMs, reason };
     for (const pending of gang.pending) this.claims.lapse(pending, reason);
     this.keepOnly(gang, []);

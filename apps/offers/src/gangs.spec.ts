@@ -1,3 +1,4 @@
+import { NAMES } from '@tender/contracts';
 import { inGang, near, node, numbered, pod, podTerm, ZONE } from '@tender/harness';
 import { expect, test } from 'vitest';
 import { Desk } from './desk.fixture.js';
@@ -150,4 +151,26 @@ test('after the wait, the oldest gang that could ever fit keeps room as it frees
   desk.delete('s2', 's3', 'early');
   expect(desk.woken()).not.toContain('late');
   expect([desk.ask('g0'), desk.ask('g1')].sort()).toEqual(['n1', 'n2']);
+});
+
+test("a gang's claims last as long as the gang may take, however short the claim timeout", () => {
+  const desk = new Desk([...TWO_NODES, ...gang('g', 2, '4')]);
+  desk.ask('g0');
+  desk.pass(119_999);
+  expect(desk.ledger.claims.takeLapsed(9, desk.now)).toEqual([]);
+  desk.pass(1);
+  expect(desk.ledger.claims.takeLapsed(9, desk.now)).toHaveLength(2);
+});
+
+test('a fenced member keeps its reason while the others are fenced, so that no write voids the next start', () => {
+  const desk = new Desk([...TWO_NODES, ...gang('g', 3, '2')]);
+  desk.ask('g0');
+  desk.pass(1000);
+  const conditions = [
+    { type: NAMES.fenceCondition, message: 'new' },
+    { type: 'PodScheduled', message: 'Refused.' },
+  ];
+  desk.edit('g0', { status: { conditions } });
+  desk.edit('g1');
+  expect([desk.ask('g0'), desk.ask('g1')]).toEqual(['Refused.', 'Gang g is starting, and this pod follows.']);
 });

@@ -1,5 +1,13 @@
 import { isDeepStrictEqual } from 'node:util';
-import { awaitsScheduler, hasEnded, turnOf, type Node, type Pod } from '@tender/contracts';
+import {
+  awaitsScheduler,
+  conditionOf,
+  hasEnded,
+  NAMES,
+  turnOf,
+  type Node,
+  type Pod,
+} from '@tender/contracts';
 import {
   Catalog,
   Cluster,
@@ -104,9 +112,12 @@ export class Ledger {
   private observePending(object: Pod, now: number): void {
     const pod = this.reader.read(object);
     const known = this.pending.get(pod.uid);
-    const pending = known ?? { pod, turn: turnOf(object) };
+    const pending: PendingPod = known ?? { pod, turn: turnOf(object) };
     const before = pending.pod;
+    const fence = conditionOf(object, NAMES.fenceCondition)?.message;
+    const fenced = fence !== pending.fence;
     pending.pod = pod;
+    pending.fence = fence;
     this.pending.set(pod.uid, pending);
     this.gangs.set(pod, { pending }, now);
     // The status is how a nomination outlives the ledger that made it.
@@ -116,6 +127,9 @@ export class Ledger {
     if (nominated) this.cluster.nominate(pod, nominated);
     if (pending.claim) {
       this.claims.end(pending, false, now);
+      if (fenced) pending.reason = conditionOf(object, 'PodScheduled')?.message;
+      // A preemptor keeps its room over an innocent write, but not if it could not be bound there.
+      if (fenced && !this.chooser.gangHolding(pending)) this.cluster.unnominate(pod.uid);
       this.wakes.voided(pod.uid);
     } else if (this.waiting.has(pending) && !asksAlike(before, pod)) {
       // The queue may have asked about this edit before we saw it.

@@ -18,7 +18,9 @@ export interface PendingPod {
   pod: PodInfo;
   readonly turn: Turn;
   claim?: OpenClaim;
-  /** The last reason given for its wait. */
+  /** The value in its fence condition, which is new after each fence. */
+  fence?: string;
+  /** The last reason given for its wait, by a verdict or by a fence. */
   reason?: string;
   /** The queue's span for it. A gang's members are claimed whichever of them was asked about. */
   trace?: string;

@@ -1,3 +1,4 @@
+import { NAMES } from '@tender/contracts';
 import { budget, inGang, node, pod } from '@tender/harness';
 import { expect, test } from 'vitest';
 import { Desk } from './desk.fixture.js';
@@ -162,4 +163,38 @@ test('a strict budget counts evictions that its status does not show yet, and wa
   ]);
   desk.put(budget('db', guarded.labels, 2));
   expect(desk.woken()).toEqual(['next']);
+});
+
+test.each([
+  { name: 'an edit keeps', conditions: [], other: expect.stringContaining('Insufficient cpu') },
+  { name: 'a fence gives up', conditions: [{ type: NAMES.fenceCondition, message: 'new' }], other: 'n1' },
+])('$name the room of a preemptor whose claim it voids', ({ conditions, other }) => {
+  const desk = new Desk([
+    node('n1'),
+    on('n1', 'a', '4'),
+    urgent('4'),
+    pod('other', { requests: { cpu: '4' } }),
+  ]);
+  desk.ask('urgent');
+  desk.delete('a');
+  expect(desk.ask('urgent')).toBe('n1');
+  desk.edit('urgent', { status: { conditions } });
+  expect(desk.ask('other')).toEqual(other);
+});
+
+test('a strict budget is free again once an eviction that was charged to it has not happened', () => {
+  const desk = new Desk(
+    [
+      ...['n1', 'n2'].flatMap((name) => [node(name), on(name, `db-${name}`, '4', 0, guarded)]),
+      budget('db', guarded.labels, 1),
+      urgent('4'),
+      pod('next', { priority: 10, requests: { cpu: '4' } }),
+    ],
+    { strictBudgets: true },
+  );
+  desk.ask('urgent');
+  expect(desk.ask('next')).toContain('No eviction that the disruption budgets allow');
+  desk.pass(10_000);
+  desk.ask('next');
+  expect(desk.evicted).toEqual(['db-n1', 'db-n2']);
 });

@@ -2,8 +2,7 @@ import type { Cluster, Placed } from './cluster.js';
 import { Matcher } from './matcher.js';
 import { loadOf, type NodeState } from './node.js';
 import type { PodInfo } from './pod.js';
-import type { Preemptor } from './preemptor.js';
-import type { VictimRules } from './victims.js';
+import type { PreemptionSearch, Preemptor } from './preemptor.js';
 
 /** Pending members, of which `needed` must be placed together. The rest follow one by one. */
 export interface GangRequest {
@@ -74,7 +73,7 @@ export class GangPlacer {
   /** Evictions after which the whole gang fits, and where it then goes. Nothing if there are none such. */
   preempt(
     request: GangRequest,
-    rules: VictimRules,
+    rules: PreemptionSearch,
   ): { placements: readonly Placed[]; victims: Placed[] } | undefined {
     const { members, needed } = request;
     if (!members.some((member) => this.preemptor.mayHelp(member))) return undefined;

@@ -8,6 +8,8 @@ const MIN_CANDIDATES = 100;
 export interface PreemptionSearch extends VictimRules {
   /** How many members of a gang share the time for this search. */
   readonly sharedBy?: number;
+  /** Names the evictions that the allowance is charged with. They can lapse with no change to the cluster. */
+  readonly charges?: string;
 }
 
 /** Chooses the node whose victims cost least. */
@@ -31,11 +33,11 @@ export class Preemptor {
   search(pod: PodInfo, search: PreemptionSearch): Victims | undefined {
     if (!this.mayHelp(pod)) return undefined;
     const { cluster } = this.matcher;
-    const { sharedBy = 1, ownGang } = search;
+    const { sharedBy = 1, ownGang, charges } = search;
     const enough = Math.max(MIN_CANDIDATES, cluster.nodes.size / 10) / Math.max(1, sharedBy / 10);
     return this.matcher.withoutRoomKeptFor([pod], () => {
       const plan = this.matcher.planFor(pod);
-      const state = `${cluster.stamp} ${ownGang}`;
+      const state = `${cluster.stamp} ${ownGang} ${charges}`;
       if (plan.blocked || this.failedAt.get(plan) === state) return undefined;
       const nodes = [...cluster.nodes.values()];
       let best: Victims | undefined;
