@@ -1,5 +1,6 @@
 export { startControlPlane, type ControlPlane, type ControlPlaneOptions } from './launch/control-plane.js';
 export { startJaeger, type Jaeger } from './launch/jaeger.js';
+export { kubeSchedulerCommand } from './launch/kube-scheduler.js';
 export { startNats, type Nats } from './launch/nats.js';
 export { SANDBOX_PROGRAMS, type ProgramName } from './programs/catalog.js';
 export { findPrograms, type FindOptions, type Progress } from './programs/find-programs.js';

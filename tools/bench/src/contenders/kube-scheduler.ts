@@ -1,25 +1,9 @@
-import { writeFile } from 'node:fs/promises';
-import { join } from 'node:path';
+import { kubeSchedulerCommand } from '@tender/sandbox';
 import type { Contender } from './contender.js';
-
-/** Far more requests a second than any API server takes. The default of 50 would be all that is measured. */
-const NO_LIMIT = 1_000_000;
 
 export const kubeScheduler: Contender = {
   name: 'kube-scheduler',
   schedulerName: 'default-scheduler',
   writesEvents: true,
-
-  async prepare(servers, kubeconfig) {
-    const programs = await servers.programs(['kube-scheduler']);
-    const configFile = join(servers.dataDir, 'kube-scheduler.json');
-    const config = {
-      apiVersion: 'kubescheduler.config.k8s.io/v1',
-      kind: 'KubeSchedulerConfiguration',
-      clientConnection: { kubeconfig, qps: NO_LIMIT, burst: NO_LIMIT },
-      leaderElection: { leaderElect: false },
-    };
-    await writeFile(configFile, JSON.stringify(config));
-    return { program: programs['kube-scheduler'], args: [`--config=${configFile}`, '--secure-port=0'] };
-  },
+  prepare: kubeSchedulerCommand,
 };
