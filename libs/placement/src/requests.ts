@@ -16,6 +16,8 @@ export interface RequestSource {
   readonly initContainers: readonly { readonly sidecar: boolean; readonly asks: Asks }[];
   readonly podLevel: ResourceList | undefined;
   readonly overhead: ResourceList | undefined;
+  /** On a node, a pod with pod-level requests gets a default only for what no part of it asks for. */
+  readonly defaultsAsWhole: boolean;
 }
 
 export const isSidecar = (container: Pick<V1Container, 'restartPolicy'>) =>
@@ -32,6 +34,7 @@ export function requestSourceOf(pod: Pod): RequestSource {
     ),
     podLevel: resources?.requests,
     overhead,
+    defaultsAsWhole: !!pod.spec.nodeName && Object.keys(resources?.requests ?? {}).length > 0,
   };
 }
 
@@ -48,7 +51,12 @@ function runningAsks(pod: Pod, { name, resources }: Pick<V1Container, 'name' | '
 
 /** The room that a pod holds. `defaults` stand in for what a container does not ask for. */
 export function totalRequests(source: RequestSource, defaults?: ResourceList): Resources {
-  const amountsOf = (asks: Asks) => new Map([...read(defaults), ...asks.map(read).reduce(larger, new Map())]);
+  const asked = defaults && source.defaultsAsWhole ? milliRequests(source, new Map()) : undefined;
+  return inUnits(milliRequests(source, new Map([...read(defaults)].filter(([name]) => !asked?.has(name)))));
+}
+
+function milliRequests(source: RequestSource, defaults: Resources): Resources {
+  const amountsOf = (asks: Asks) => new Map([...defaults, ...asks.map(read).reduce(larger, new Map())]);
   let sidecars: Resources = new Map();
   let initPeak: Resources = new Map();
   for (const { sidecar, asks } of source.initContainers) {
@@ -58,7 +66,7 @@ export function totalRequests(source: RequestSource, defaults?: ResourceList): R
   }
   const containers = larger(source.containers.map(amountsOf).reduce(sum, sidecars), initPeak);
   const podLevel = [...read(source.podLevel)].filter(([name]) => /^(cpu|memory|hugepages-.*)$/.test(name));
-  return inUnits(sum(new Map([...containers, ...podLevel]), read(source.overhead)));
+  return sum(new Map([...containers, ...podLevel]), read(source.overhead));
 }
 
 export const readResources = (list: ResourceList | undefined): Resources => inUnits(read(list));
