@@ -80,7 +80,7 @@ export class Objects {
     });
   }
 
-  private async collectionOf({ apiVersion, kind, metadata }: Manifest): Promise<string> {
+  async collectionOf({ apiVersion, kind, metadata }: Manifest): Promise<string> {
     const group = apiVersion === 'v1' ? '/api/v1' : `/apis/${apiVersion}`;
     const { resources } = await this.kube.get<V1APIResourceList>(group);
     const resource = resources.find((one) => one.kind === kind && !one.name.includes('/'));

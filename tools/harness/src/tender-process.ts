@@ -3,8 +3,10 @@ import { spawn, type ChildProcess } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 import { eventually } from './eventually.js';
 
+// A tool that is built into dist/ takes this code with it.
+const BUILT = import.meta.url.endsWith('.mjs') ? './tender.mjs' : '../../../dist/tender.mjs';
 /** The variable lets the same tests judge another build. */
-const BUNDLE = process.env.E2E_BUNDLE ?? fileURLToPath(new URL('../../../dist/tender.mjs', import.meta.url));
+const BUNDLE = process.env.E2E_BUNDLE ?? fileURLToPath(new URL(BUILT, import.meta.url));
 /** Settings of whoever runs the tests, which must not reach the Tender under test. */
 const FOREIGN_VARIABLE = /^(TENDER_|OTEL_|npm_|KUBECONFIG$)/;
 

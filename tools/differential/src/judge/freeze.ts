@@ -1,0 +1,59 @@
+import assert from 'node:assert/strict';
+import { messageOf } from '@tender/kube';
+import { eventually, pod, type TestCluster } from '@tender/harness';
+
+const NAME = 'freeze';
+const API = 'admissionregistration.k8s.io/v1';
+export const FROZEN = 'the cluster is frozen';
+
+/** Has the API server refuse Bindings and volume assignments, so that no probe changes what the next one meets. */
+export async function freeze(cluster: TestCluster): Promise<void> {
+  const rule = (operation: string, resources: string[]) => ({
+    apiGroups: [''],
+    apiVersions: ['v1'],
+    operations: [operation],
+    resources,
+  });
+  await cluster.create(
+    {
+      apiVersion: API,
+      kind: 'ValidatingAdmissionPolicy',
+      metadata: { name: NAME },
+      spec: {
+        matchConstraints: {
+          resourceRules: [
+            rule('CREATE', ['pods/binding']),
+            rule('UPDATE', ['persistentvolumes', 'persistentvolumeclaims']),
+          ],
+        },
+        validations: [
+          {
+            expression: '!has(object.target)',
+            messageExpression: `'${FROZEN}: Binding to ' + object.target.name`,
+          },
+          {
+            // Only the clean-up gets through, which takes off the finalizers that every claim and volume has.
+            expression: 'has(object.target) || !has(object.metadata.finalizers)',
+            message: FROZEN,
+          },
+        ],
+      },
+    },
+    {
+      apiVersion: API,
+      kind: 'ValidatingAdmissionPolicyBinding',
+      metadata: { name: NAME },
+      spec: { policyName: NAME, validationActions: ['Deny'] },
+    },
+    pod(NAME, { schedulerName: 'nobody' }),
+  );
+  // A policy takes about a second to come into force.
+  const binding = { metadata: { name: NAME }, target: { kind: 'Node', name: 'any' } };
+  await eventually(async () => {
+    const answer = await cluster.kube
+      .create(`/api/v1/namespaces/default/pods/${NAME}/binding`, binding, { query: { dryRun: 'All' } })
+      .then(() => 'the Binding was taken', messageOf);
+    assert(answer.includes(FROZEN), answer);
+  });
+  await cluster.delete({ pod: NAME });
+}
