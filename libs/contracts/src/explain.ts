@@ -1,0 +1,38 @@
+import { z } from 'zod';
+import { call } from './contract.js';
+import { listing } from './listings.js';
+import { Uid } from './pod-ref.js';
+import { GangView, listOf, Name, PodView, Text } from './views.js';
+
+export const NEAREST_MISSES = 10;
+export const MAX_REASONS_A_NODE = 16;
+
+/** What stands between a pod and one node. A node that fits has no reasons. */
+export const Miss = z.object({ node: Name, reasons: z.array(Text).max(MAX_REASONS_A_NODE) });
+export type Miss = z.infer<typeof Miss>;
+
+export const Explanation = z.object({
+  pod: PodView,
+  summary: Text,
+  gang: GangView.optional(),
+  /** Set if the nodes were judged. `pod` is whom for: in a gang, the member that is stuck. */
+  misses: z.object({ pod: Name, nodes: z.int(), nearest: z.array(Miss).max(NEAREST_MISSES) }).optional(),
+  /** Without a node, the change is not about any one node. */
+  smallestChange: z.object({ node: Name.optional(), change: Text }).optional(),
+  /** Pods that must leave first, as `namespace/name`. `count` includes those cut from `names`. */
+  victims: z.object({ count: z.int(), names: listOf(Text) }).optional(),
+});
+export type Explanation = z.infer<typeof Explanation>;
+
+const OnePod = z.object({ uid: Uid });
+
+/** From anyone to offers: where this pod stands, and why. There is no explanation for a pod that has gone. */
+export const EXPLAIN = call({
+  subject: 'explain',
+  version: 1,
+  message: OnePod,
+  reply: z.object({ explanation: Explanation.optional() }),
+});
+
+/** From anyone to offers: the misses of an explanation for every node, nearest first. */
+export const LIST_MISSES = listing('list.misses', OnePod, Miss);

@@ -1,0 +1,104 @@
+import { z } from 'zod';
+import { MAX_REASON_LENGTH } from './match.js';
+import { Uid } from './pod-ref.js';
+
+/** Longer lists inside one view are cut, so that any view fits in a message. */
+export const MAX_LISTED = 128;
+
+/** Looser than ObjectName: a gang's name is whatever its annotation says. */
+export const Name = z.string().max(253);
+export const Text = z.string().max(MAX_REASON_LENGTH);
+export const listOf = <T>(item: z.ZodType<T>) => z.array(item).max(MAX_LISTED);
+export const clipText = (text: string) => text.slice(0, MAX_REASON_LENGTH);
+
+const Count = z.int().nonnegative();
+const Time = z.string().max(64);
+const TextByKey = z.record(Text, Text);
+
+export const PodView = z.object({
+  namespace: Name,
+  name: Name,
+  uid: Uid,
+  /** `Queued` has had no verdict yet. `Foreign` has no node, and is another scheduler's to place. */
+  state: z.enum([
+    'Queued',
+    'Waiting',
+    'Preempting',
+    'Claimed',
+    'Bound',
+    'Gated',
+    'Terminating',
+    'Succeeded',
+    'Failed',
+    'Foreign',
+  ]),
+  scheduler: Name,
+  /** Where it is bound, claimed or preempting. */
+  node: Name.optional(),
+  createdAt: Time,
+  priority: z.int(),
+  /** While it is pending: breaks ties in the queue's order. */
+  sequence: z.number().optional(),
+  labels: TextByKey,
+  /** Known while it is pending or holds room. */
+  requests: TextByKey.optional(),
+  gang: Name.optional(),
+  gates: listOf(Text).optional(),
+  /** The last reason given for its wait. */
+  reason: Text.optional(),
+  /** From creation to Binding. Unless `witnessed`, it comes from the pod's own times, which are whole seconds. */
+  took: z.object({ ms: Count, witnessed: z.boolean() }).optional(),
+  traceId: Uid.optional(),
+});
+export type PodView = z.infer<typeof PodView>;
+
+export const OfferView = z.object({
+  name: Name,
+  /** `node` is one of the cluster's own. Readers must accept other words. */
+  source: Name,
+  cordoned: z.boolean(),
+  labels: TextByKey,
+  taints: listOf(Text),
+  resources: z.record(Text, z.object({ free: Text, allocatable: Text })),
+  /** Bound and claimed. */
+  pods: Count,
+  podLimit: z.number(),
+  claims: Count,
+  /** Pending pods for which room is kept, as `namespace/name`. */
+  keptFor: listOf(Text),
+});
+export type OfferView = z.infer<typeof OfferView>;
+
+export const ClaimView = z.object({
+  namespace: Name,
+  name: Name,
+  uid: Uid,
+  node: Name,
+  version: Name,
+  waitsFor: z.enum(['volumes', 'gang', 'binder']),
+  /** The volume claims that are not bound yet. */
+  volumes: listOf(Name),
+  gang: Name.optional(),
+  ageMs: Count,
+  fencedInMs: Count,
+});
+export type ClaimView = z.infer<typeof ClaimView>;
+
+export const GangView = z.object({
+  namespace: Name,
+  name: Name,
+  state: z.enum(['Faulty', 'Incomplete', 'Waiting', 'Starting', 'Resting', 'Running', 'Finished']),
+  /** Missing if the gang is faulty. */
+  size: Count.optional(),
+  /** Those that count towards the size. */
+  members: Count,
+  /** Includes the claimed. */
+  pending: Count,
+  claimed: Count,
+  bound: Count,
+  succeeded: Count,
+  /** Room is kept for it as it frees. */
+  favoured: z.boolean(),
+  reason: Text.optional(),
+});
+export type GangView = z.infer<typeof GangView>;
