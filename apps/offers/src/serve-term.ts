@@ -2,6 +2,8 @@ import { ClaimStream } from '@tender/bus';
 import { MATCH, RECOVERED } from '@tender/contracts';
 import { fencePod, messageOf } from '@tender/kube';
 import { aborted, aboutPod, Bell, every, now, observe, type Term } from '@tender/service';
+import { PodDirectory } from './inspect/pod-directory.js';
+import { serveQuestions } from './inspect/serve-questions.js';
 import { Ledger } from './ledger.js';
 import { MatchDesk } from './match-desk.js';
 import { Outbox } from './outbox.js';
@@ -23,11 +25,13 @@ export async function serveTerm(context: OffersContext, term: Term): Promise<boo
     ...settings,
     policy: { pool: settings.nodeSelector, profile: settings.profile },
   });
+  const directory = new PodDirectory();
   const changed = new Bell();
   const stream = new ClaimStream(bus);
   await new Recovery(context, term, stream).run(() =>
-    startWatches(context, ledger, term.signal, () => changed.ring()),
+    startWatches(context, ledger, directory, term.signal, () => changed.ring()),
   );
+  directory.markListed();
   log.info({ epoch: term.epoch, nodes: ledger.cluster.nodes.size }, 'recovered');
 
   const serving = AbortSignal.any([context.signal, term.signal]);
@@ -37,6 +41,7 @@ export async function serveTerm(context: OffersContext, term: Term): Promise<boo
   bus.serve(MATCH, serving, async (request, parent) => ({
     verdicts: await desk.answer(request, parent).finally(() => changed.ring()),
   }));
+  serveQuestions(bus, { ledger, directory, schedulerName: settings.schedulerName }, serving);
   every(GANG_CHECK_MS, serving, () => {
     ledger.keeper.tick(now());
     changed.ring();

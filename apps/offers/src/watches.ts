@@ -1,6 +1,7 @@
 import type { KubeObject, Pod } from '@tender/contracts';
 import { Reflector } from '@tender/kube';
 import { now } from '@tender/service';
+import type { PodDirectory } from './inspect/pod-directory.js';
 import type { Ledger } from './ledger.js';
 import type { OffersContext } from './settings.js';
 
@@ -15,6 +16,7 @@ interface Sink<T> {
 export function startWatches(
   { kube, log }: OffersContext,
   ledger: Ledger,
+  directory: PodDirectory,
   signal: AbortSignal,
   onChange: () => void,
 ): Watch[] {
@@ -38,8 +40,15 @@ export function startWatches(
     watch('/api/v1/nodes', ledger.nodes),
     // One watch over all pods: with two, a pod could be missing from both as it is bound.
     watch<Pod>('/api/v1/pods', {
-      observe: (pod) => ledger.observePod(pod, now()),
-      forget: (uid) => ledger.forgetPod(uid, now()),
+      observe(pod) {
+        const at = now();
+        directory.observe(pod, at);
+        ledger.observePod(pod, at);
+      },
+      forget(uid) {
+        directory.forget(uid);
+        ledger.forgetPod(uid, now());
+      },
     }),
     watch('/api/v1/namespaces', surroundings.namespaces),
     watch('/api/v1/services', surroundings.services),

@@ -4,6 +4,7 @@ import {
   awaitsScheduler,
   MATCH,
   MAX_BATCH,
+  NEXT_TRIES,
   RECOVERED,
   turnOf,
   WAKE,
@@ -12,6 +13,7 @@ import {
 } from '@tender/contracts';
 import { messageOf, Reflector, type EventRecorder } from '@tender/kube';
 import { Bell, observe, SECONDS_BUCKETS, type ServiceContext, type Term } from '@tender/service';
+import { nextTryOf } from './next-try.js';
 import { PodQueue, QUEUE_STATES } from './pod-queue.js';
 import { PodSpans } from './pod-spans.js';
 import { WaitReporter } from './wait-reporter.js';
@@ -50,6 +52,9 @@ export class Dispatcher {
     this.listen();
     // Asking before the list is whole would let an early page overtake a pod of higher priority.
     await this.watchPods().synced;
+    this.context.bus.serve(NEXT_TRIES, signal, ({ uids }) => ({
+      tries: uids.map((uid) => nextTryOf(queue, uid, performance.now())),
+    }));
     this.context.setPhase('active');
     while (!signal.aborted && this.term.holds()) {
       const uids = queue.take(MAX_BATCH, performance.now());

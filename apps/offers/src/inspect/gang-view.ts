@@ -1,0 +1,42 @@
+import { clipText, type GangView } from '@tender/contracts';
+import type { Gang } from '../gang.js';
+import type { Ledger } from '../ledger.js';
+
+export function viewGang(ledger: Ledger, gang: Gang): GangView {
+  const { namespace, name, standing, bound, succeeded } = gang;
+  const pending = [...gang.pending];
+  const reason =
+    'reason' in standing
+      ? standing.reason
+      : (gang.rest?.reason ?? pending.find((member) => member.reason)?.reason);
+  const state = stateOf(gang);
+  return {
+    namespace,
+    name,
+    state,
+    size: 'size' in standing ? standing.size : undefined,
+    members: countMembers(gang),
+    pending: pending.length,
+    claimed: pending.filter(({ claim }) => claim).length,
+    bound: bound.size,
+    succeeded: succeeded.size,
+    favoured: ledger.keeper.favoured === gang,
+    reason: reason && state !== 'Finished' ? clipText(reason) : undefined,
+  };
+}
+
+function stateOf({ standing, pending, bound, rest, start }: Gang): GangView['state'] {
+  if (pending.size + bound.size === 0) return 'Finished';
+  if (standing.kind === 'faulty') return 'Faulty';
+  if (standing.kind === 'running') return 'Running';
+  if (standing.kind === 'incomplete') return 'Incomplete';
+  return rest ? 'Resting' : start ? 'Starting' : 'Waiting';
+}
+
+/** Members that succeeded in an earlier run of the same name are left out, as the gang's standing does. */
+function countMembers({ pending, bound, succeeded, members }: Gang): number {
+  if (bound.size > 0 || pending.size === 0) return pending.size + bound.size + succeeded.size;
+  const controllers = new Set(members.flatMap(({ controllerUid }) => controllerUid ?? []));
+  const done = [...succeeded.values()].filter(({ controllerUid = '' }) => controllers.has(controllerUid));
+  return pending.size + done.length;
+}

@@ -1,0 +1,32 @@
+import { MAX_LISTED, type OfferView } from '@tender/contracts';
+import { formatAmount, formatTaint, nameOf, type NodeState } from '@tender/placement';
+import type { Ledger } from '../ledger.js';
+import { firstEntries } from './first-entries.js';
+
+export function viewOffer(ledger: Ledger, { info, free, pods, podLimit, nominees }: NodeState): OfferView {
+  const resources = [...info.allocatable]
+    .filter(([resource]) => resource !== 'pods')
+    .map(([resource, allocatable]) => {
+      const left = free.get(resource) ?? 0n;
+      const amounts = {
+        free: formatAmount(resource, left > 0n ? left : 0n),
+        allocatable: formatAmount(resource, allocatable),
+      };
+      return [resource, amounts] as const;
+    });
+  return {
+    name: info.name,
+    source: 'node',
+    cordoned: info.cordoned,
+    labels: firstEntries(Object.entries(info.labels)),
+    taints: info.taints.slice(0, MAX_LISTED).map(formatTaint),
+    resources: firstEntries(resources),
+    pods: pods.size,
+    podLimit,
+    claims: [...pods.keys()].filter((uid) => ledger.pending.has(uid)).length,
+    keptFor: [...nominees.values()]
+      .filter(({ uid }) => !ledger.cluster.placementOf(uid))
+      .slice(0, MAX_LISTED)
+      .map(nameOf),
+  };
+}

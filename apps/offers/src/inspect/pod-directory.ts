@@ -1,0 +1,71 @@
+import { conditionOf, type Pod } from '@tender/contracts';
+import type { Labels } from '@tender/placement';
+
+export interface PodRecord {
+  readonly uid: string;
+  readonly namespace: string;
+  readonly name: string;
+  readonly scheduler: string;
+  readonly priority: number;
+  readonly createdAt: string;
+  /** When the watch first showed it, unless that was in the first list. */
+  readonly arrivedAt: number | undefined;
+  labels: Labels | undefined;
+  phase: string | undefined;
+  terminating: boolean;
+  gates: readonly { readonly name: string }[] | undefined;
+  node: string | undefined;
+  /** When the watch first showed it on its node. */
+  boundAt: number | undefined;
+  /** The same by the pod's own condition. A pod that was created on its node has none then. */
+  scheduledAt: string | undefined;
+}
+
+/** Every pod in the cluster, also those that the ledger has no use for. Each pod event passes through here. */
+export class PodDirectory {
+  readonly pods = new Map<string, PodRecord>();
+  private listed = false;
+
+  /** From now on, a pod that is new to the watch has just been created. */
+  markListed(): void {
+    this.listed = true;
+  }
+
+  observe(pod: Pod, now: number): void {
+    const { metadata, spec } = pod;
+    const record = this.pods.get(metadata.uid) ?? this.add(pod, now);
+    record.labels = metadata.labels;
+    record.phase = pod.status?.phase;
+    record.terminating = metadata.deletionTimestamp !== undefined;
+    record.gates = spec.schedulingGates;
+    if (record.node || !spec.nodeName) return;
+    record.node = spec.nodeName;
+    record.boundAt = now;
+    record.scheduledAt = conditionOf(pod, 'PodScheduled')?.lastTransitionTime;
+  }
+
+  forget(uid: string): void {
+    this.pods.delete(uid);
+  }
+
+  private add({ metadata, spec }: Pod, now: number): PodRecord {
+    const record: PodRecord = {
+      uid: metadata.uid,
+      namespace: metadata.namespace,
+      name: metadata.name,
+      scheduler: spec.schedulerName ?? '',
+      priority: spec.priority ?? 0,
+      createdAt: metadata.creationTimestamp ?? '',
+      arrivedAt: this.listed ? now : undefined,
+      labels: undefined,
+      phase: undefined,
+      terminating: false,
+      gates: undefined,
+      node: undefined,
+      boundAt: undefined,
+      scheduledAt: undefined,
+    };
+    this.pods.set(record.uid, record);
+    return record;
+  }
+}

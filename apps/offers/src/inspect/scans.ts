@@ -1,0 +1,75 @@
+import type { ClaimView, Filter, GangView, OfferView, PodFilter, PodView } from '@tender/contracts';
+import { keyOf, matches, parseSelector, type Labels } from '@tender/placement';
+import type { Books } from './books.js';
+import { ClaimViewer } from './claim-view.js';
+import { viewGang } from './gang-view.js';
+import { viewOffer } from './offer-view.js';
+import type { Scan } from './pager.js';
+import type { PodRecord } from './pod-directory.js';
+import { viewPod } from './pod-view.js';
+
+interface Candidate {
+  readonly namespace?: string;
+  readonly name: string;
+  readonly labels?: Labels;
+}
+
+export function* scanPods(books: Books, filter: PodFilter, clock: () => number): Scan<PodView> {
+  const wanted = testFor(filter);
+  const { pending, gangs } = books.ledger;
+  for (const record of narrowestSource(books, filter)) {
+    yield record &&
+    wanted(record) &&
+    (!filter.pending || pending.has(record.uid)) &&
+    (filter.gang === undefined || gangs.of(record.uid)?.name === filter.gang)
+      ? viewPod(books, record, clock())
+      : undefined;
+  }
+}
+
+export function* scanOffers({ ledger }: Books, filter: Filter): Scan<OfferView> {
+  const wanted = testFor({ ...filter, namespace: undefined });
+  for (const node of ledger.cluster.nodes.values())
+    yield wanted(node.info) ? viewOffer(ledger, node) : undefined;
+}
+
+export function* scanClaims({ ledger }: Books, filter: Filter, clock: () => number): Scan<ClaimView> {
+  const wanted = testFor(filter);
+  const viewer = new ClaimViewer(ledger);
+  // A copy, because in a burst the live set grows as fast as it is read.
+  for (const pending of [...ledger.claims.open])
+    yield pending.claim && wanted(pending.pod) ? viewer.view(pending, pending.claim, clock()) : undefined;
+}
+
+/** A gang has no labels of its own. It is selected if one of its members is. */
+export function* scanGangs({ ledger }: Books, filter: Filter): Scan<GangView> {
+  const named = testFor({ ...filter, selector: undefined });
+  const selected = testFor({ selector: filter.selector });
+  for (const gang of ledger.gangs.all.values()) {
+    yield named(gang) && [...gang.members, ...gang.bound.values(), ...gang.succeeded.values()].some(selected)
+      ? viewGang(ledger, gang)
+      : undefined;
+  }
+}
+
+function narrowestSource({ ledger, directory }: Books, filter: PodFilter): Iterable<PodRecord | undefined> {
+  const recordsOf = (uids: Iterable<string>) => Iterator.from(uids).map((uid) => directory.pods.get(uid));
+  // A copy, because trials take pods off a node and put them back, and a live walk would meet them again.
+  if (filter.node !== undefined)
+    return recordsOf([...(ledger.cluster.nodes.get(filter.node)?.pods.keys() ?? [])]);
+  if (filter.gang !== undefined) {
+    const gang = ledger.gangs.all.get(keyOf(filter.namespace, filter.gang));
+    if (!gang) return [];
+    return recordsOf([...gang.members.map(({ uid }) => uid), ...gang.bound.keys(), ...gang.succeeded.keys()]);
+  }
+  return filter.pending ? recordsOf(ledger.pending.keys()) : directory.pods.values();
+}
+
+function testFor({ namespace, name, prefix = '', selector = '' }: Filter): (candidate: Candidate) => boolean {
+  const requirements = parseSelector(selector);
+  return (candidate) =>
+    (name === undefined || candidate.name === name) &&
+    (namespace === undefined || candidate.namespace === namespace) &&
+    candidate.name.startsWith(prefix) &&
+    matches(requirements, candidate.labels ?? {});
+}
