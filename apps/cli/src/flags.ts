@@ -4,11 +4,19 @@ import type { Command } from 'commander';
 export type Flags = Record<string, string | boolean | undefined>;
 
 /** Commander only collects the text. `readSettings` applies variables and defaults, and checks it. */
-export function addFlags(command: Command, table: SettingTable): Command {
+export function addFlags(
+  command: Command,
+  table: SettingTable,
+  shortFlags: Readonly<Record<string, string>> = {},
+): Command {
   for (const [key, setting] of Object.entries(table)) {
     const flag = setting.value ? `${flagOf(key)} <${setting.value}>` : flagOf(key);
     const fallback = setting.default ? ` (default: ${setting.default})` : '';
-    command.option(flag, `${setting.description}${fallback} [${variableOf(key)}]`);
+    const help = `${setting.description}${fallback} [${variableOf(key)}]`;
+    const short = shortFlags[key];
+    // kubectl also takes `-o=json`, of which commander keeps the sign.
+    if (short && setting.value) command.option(`${short}, ${flag}`, help, (text) => text.replace(/^=/, ''));
+    else command.option(short ? `${short}, ${flag}` : flag, help);
   }
   return command;
 }

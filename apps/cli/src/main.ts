@@ -2,6 +2,7 @@ import { messageOf } from '@tender/kube';
 import { UsageError } from '@tender/service';
 import { Argument, Command, CommanderError } from 'commander';
 import { addFlags, type Flags } from './flags.js';
+import { addInspectCommands } from './inspect/commands.js';
 import { run } from './run.js';
 import { SERVICE_SETTINGS, SERVICES } from './services.js';
 import { actAsIfRunDirectly } from './under-npm.js';
@@ -20,6 +21,8 @@ addFlags(program.command('run'), SERVICE_SETTINGS)
   .description('run one service in this process')
   .addArgument(new Argument('<service>').choices(SERVICES.map(({ name }) => name)))
   .action((name: string, flags: Flags) => run(name, flags));
+
+addInspectCommands(program);
 
 async function exitCode(): Promise<number> {
   try {

@@ -1,0 +1,47 @@
+import { Name } from '@tender/contracts';
+import { UsageError } from '@tender/service';
+import type { Inquiry } from './inquiry.js';
+import type { Kind, Named } from './kinds/kind.js';
+import { printable } from './text.js';
+
+export interface Found<Item> {
+  readonly items: Item[];
+  /** One name was given, and one object has exactly that name. */
+  readonly single: boolean;
+}
+
+/** The objects with these names, or all if there are none. A name that nothing has is tried as a prefix. */
+export async function find<Item extends Named>(
+  inquiry: Inquiry,
+  kind: Kind<Item>,
+  names: readonly string[],
+  enough?: number,
+): Promise<Found<Item>> {
+  const namespace = kind.namespaced ? inquiry.namespace : undefined;
+  const list = async (filter: { name?: string; prefix?: string }) => {
+    const items = await kind.list(
+      inquiry.client,
+      { namespace, selector: inquiry.selector, ...filter },
+      enough,
+    );
+    return items.sort((a, b) => kind.order?.(a, b) ?? byName(a, b));
+  };
+  if (names.length === 0) return { items: await list({}), single: false };
+  const found = new Map<string, Item>();
+  for (const name of names) {
+    if (!name || !Name.safeParse(name).success) throw new UsageError('a name has 1 to 253 characters');
+    const exact = await list({ name });
+    if (names.length === 1 && exact.length === 1) return { items: exact, single: true };
+    const matches = exact.length > 0 ? exact : await list({ prefix: name });
+    if (matches.length === 0) {
+      const where = namespace ? ` in ${namespace} namespace` : '';
+      throw new Error(`NotFound: ${kind.name} "${printable(name)}" not found${where}`);
+    }
+    for (const item of matches) found.set(`${item.namespace}/${item.name}`, item);
+  }
+  return { items: [...found.values()], single: false };
+}
+
+const compare = (a = '', b = '') => (a < b ? -1 : Number(a > b));
+
+export const byName = (a: Named, b: Named) => compare(a.namespace, b.namespace) || compare(a.name, b.name);

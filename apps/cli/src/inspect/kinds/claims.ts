@@ -1,0 +1,34 @@
+import { LIST_CLAIMS, type ClaimView } from '@tender/contracts';
+import { duration, fields } from '../text.js';
+import type { Kind } from './kind.js';
+
+export const claims: Kind<ClaimView> = {
+  name: 'claim',
+  aliases: ['claims'],
+  namespaced: true,
+  columns: [
+    { heading: 'NODE', cell: ({ node }) => node },
+    { heading: 'WAITS-FOR', cell: ({ waitsFor }) => waitsFor },
+    { heading: 'GANG', cell: ({ gang }) => gang },
+    { heading: 'AGE', cell: ({ ageMs }) => duration(ageMs) },
+    { heading: 'FENCED-IN', wide: true, cell: ({ fencedInMs }) => duration(fencedInMs) },
+    { heading: 'VOLUMES', wide: true, cell: ({ volumes }) => volumes.join(',') },
+  ],
+  list: (client, filter) => client.list(LIST_CLAIMS, filter),
+
+  describe(claim) {
+    const lines = fields([
+      ['Name', claim.name],
+      ['Namespace', claim.namespace],
+      ['Pod UID', claim.uid],
+      ['Pod version', claim.version],
+      ['Node', claim.node],
+      ['Waits for', claim.waitsFor],
+      ['Unbound volumes', claim.volumes],
+      ['Gang', claim.gang],
+      ['Age', duration(claim.ageMs)],
+      ['Fenced in', duration(claim.fencedInMs)],
+    ]);
+    return Promise.resolve({ data: { claim }, lines });
+  },
+};

@@ -1,0 +1,46 @@
+import type { Filter } from '@tender/contracts';
+import type { Inquiry } from '../inquiry.js';
+import type { TenderClient } from '../tender-client.js';
+import { NONE, table } from '../text.js';
+
+export interface Named {
+  readonly namespace?: string;
+  readonly name: string;
+}
+
+export interface Column<Item> {
+  readonly heading: string;
+  /** Shown only with `-o wide`. */
+  readonly wide?: boolean;
+  cell(item: Item): string | number | undefined;
+}
+
+/** Something that `get` and `describe` can show. */
+export interface Kind<Item extends Named> {
+  readonly name: string;
+  readonly aliases: readonly string[];
+  readonly namespaced: boolean;
+  /** Those after the namespace and the name. */
+  readonly columns: readonly Column<Item>[];
+  list(client: TenderClient, filter: Filter, enough?: number): Promise<Item[]>;
+  /** By default, by namespace and name. */
+  order?(a: Item, b: Item): number;
+  /** The item with whatever else is known of it, as data and as lines. */
+  describe(item: Item, inquiry: Inquiry): Promise<{ data: object; lines: string[] }>;
+}
+
+export function tableOf<Item extends Named>(
+  kind: Pick<Kind<Item>, 'columns'>,
+  items: readonly Item[],
+  { namespaces = false, wide = false } = {},
+): string[] {
+  const columns: Column<Item>[] = [
+    ...(namespaces ? [{ heading: 'NAMESPACE', cell: (item: Item) => item.namespace }] : []),
+    { heading: 'NAME', cell: (item) => item.name },
+    ...kind.columns.filter((column) => wide || !column.wide),
+  ];
+  return table([
+    columns.map(({ heading }) => heading),
+    ...items.map((item) => columns.map((column) => String(column.cell(item) ?? '') || NONE)),
+  ]);
+}

@@ -1,0 +1,50 @@
+import { LIST_OFFERS, LIST_PODS, type OfferView } from '@tender/contracts';
+import { byName } from '../find.js';
+import { fields, indent, pairs, paragraphs, table } from '../text.js';
+import { tableOf, type Kind } from './kind.js';
+import { pods } from './pods.js';
+
+const stateOf = ({ cordoned }: OfferView) => (cordoned ? 'Cordoned' : 'Open');
+
+function room({ resources }: OfferView, resource: string): string | undefined {
+  const amounts = resources[resource];
+  return amounts && `${amounts.free}/${amounts.allocatable}`;
+}
+
+export const offers: Kind<OfferView> = {
+  name: 'offer',
+  aliases: ['offers', 'node', 'nodes', 'no'],
+  namespaced: false,
+  columns: [
+    { heading: 'SOURCE', cell: ({ source }) => source },
+    { heading: 'STATE', cell: stateOf },
+    { heading: 'CPU-FREE', cell: (offer) => room(offer, 'cpu') },
+    { heading: 'MEMORY-FREE', cell: (offer) => room(offer, 'memory') },
+    { heading: 'PODS', cell: (offer) => `${offer.pods}/${offer.podLimit}` },
+    { heading: 'CLAIMS', cell: ({ claims }) => claims },
+    { heading: 'TAINTS', wide: true, cell: ({ taints }) => taints.join(',') },
+  ],
+  list: (client, filter) => client.list(LIST_OFFERS, filter),
+
+  async describe(offer, { client }) {
+    const holders = offer.pods > 0 ? (await client.list(LIST_PODS, { node: offer.name })).sort(byName) : [];
+    const resources = table([
+      ['RESOURCE', 'FREE', 'ALLOCATABLE'],
+      ...Object.entries(offer.resources).map(([name, { free, allocatable }]) => [name, free, allocatable]),
+    ]);
+    const lines = paragraphs([
+      fields([
+        ['Name', offer.name],
+        ['Source', offer.source],
+        ['State', stateOf(offer)],
+        ['Labels', pairs(offer.labels)],
+        ['Taints', offer.taints],
+        ['Pods', `${offer.pods} of ${offer.podLimit}, ${offer.claims} of them claimed`],
+        ['Room kept for', offer.keptFor],
+      ]),
+      indent(resources),
+      holders.length > 0 ? indent(tableOf(pods, holders, { namespaces: true })) : [],
+    ]);
+    return { data: { offer, pods: holders }, lines };
+  },
+};

@@ -1,0 +1,43 @@
+import { LIST_PODS, type PodView } from '@tender/contracts';
+import type { Inquiry } from '../inquiry.js';
+import { fetchReport } from '../report.js';
+import { reportLines } from '../report-text.js';
+import { ageOf, fields, pairs, paragraphs } from '../text.js';
+import type { Kind } from './kind.js';
+
+export const pods: Kind<PodView> = {
+  name: 'pod',
+  aliases: ['pods', 'po'],
+  namespaced: true,
+  columns: [
+    { heading: 'STATE', cell: ({ state }) => state },
+    { heading: 'NODE', cell: ({ node }) => node },
+    { heading: 'CPU', cell: ({ requests }) => requests?.cpu },
+    { heading: 'MEMORY', cell: ({ requests }) => requests?.memory },
+    { heading: 'GANG', cell: ({ gang }) => gang },
+    { heading: 'AGE', cell: ({ createdAt }) => ageOf(createdAt) },
+    { heading: 'PRIORITY', wide: true, cell: ({ priority }) => priority },
+    { heading: 'SCHEDULER', wide: true, cell: ({ scheduler }) => scheduler },
+    { heading: 'REASON', wide: true, cell: ({ reason }) => reason },
+  ],
+  list: (client, filter, enough) => client.list(LIST_PODS, filter, enough),
+  describe: describePod,
+};
+
+export async function describePod(listed: PodView, inquiry: Inquiry) {
+  const report = await fetchReport(inquiry, listed);
+  const { pod } = report;
+  const facts = fields([
+    ['Name', pod.name],
+    ['Namespace', pod.namespace],
+    ['UID', pod.uid],
+    ['State', pod.state],
+    ['Node', pod.node],
+    ['Scheduler', pod.scheduler],
+    ['Priority', pod.priority],
+    ['Created', pod.createdAt],
+    ['Labels', pairs(pod.labels)],
+    ['Requests', pod.requests && pairs(pod.requests)],
+  ]);
+  return { data: report, lines: paragraphs([facts, reportLines(report)]) };
+}

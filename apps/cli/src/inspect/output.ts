@@ -1,0 +1,39 @@
+import { dump } from 'js-yaml';
+import type { Found } from './find.js';
+import type { Inquiry } from './inquiry.js';
+import type { Named } from './kinds/kind.js';
+import { printable } from './text.js';
+
+/** All output passes here, so nothing unprintable reaches the terminal. */
+export function print(lines: readonly string[]): void {
+  if (lines.length > 0) process.stdout.write(`${lines.map(printable).join('\n')}\n`);
+}
+
+export function note(line: string): void {
+  console.error(printable(line));
+}
+
+/** A reader such as `head` may leave before the output ends, which is no failure. */
+export function tolerateClosedPipe(): void {
+  process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+    if (error.code !== 'EPIPE') throw error;
+  });
+}
+
+export const wantsData = ({ output }: Inquiry) => output === 'json' || output === 'yaml';
+
+/** As with kubectl, one exact name gives the object, and anything else a list. */
+export function printData({ output }: Inquiry, { items, single }: Found<unknown>): void {
+  const data = single ? items[0] : { kind: 'List', items };
+  const text =
+    output === 'yaml' ? dump(data, { skipInvalid: true }).trimEnd() : JSON.stringify(data, null, 2);
+  print(text.split('\n'));
+}
+
+export function printNames(kind: string, items: readonly Named[]): void {
+  print(items.map(({ name }) => `${kind}/${name}`));
+}
+
+export function noteNothingFound(namespace: string | undefined): void {
+  note(namespace ? `No resources found in ${namespace} namespace.` : 'No resources found');
+}

@@ -1,0 +1,47 @@
+import { messageOf } from '@tender/kube';
+import { parseSelector } from '@tender/placement';
+import { COMMON_SETTINGS, dnsName, oneOf, toggle, type SettingsOf, type SettingTable } from '@tender/service';
+import { z } from 'zod';
+
+const { dataDir, kubeconfig, schedulerName, natsUrl, natsTokenFile } = COMMON_SETTINGS;
+
+const selectorText = z
+  .string()
+  .max(4096, 'is too long')
+  .superRefine((text, context) => {
+    try {
+      parseSelector(text);
+    } catch (error) {
+      context.addIssue(`is not a label selector: ${messageOf(error)}`);
+    }
+  });
+
+/** What `why`, `get` and `describe` are told. */
+export const INSPECT_SETTINGS = {
+  namespace: {
+    value: 'name',
+    description: "where to look (default: the namespace of the kubeconfig's context, or default)",
+    schema: dnsName({ dots: false, max: 63 }).optional(),
+  },
+  allNamespaces: { description: 'look in every namespace', schema: toggle },
+  selector: { value: 'labels', description: 'a label selector', schema: selectorText.optional() },
+  output: {
+    value: 'format',
+    description: 'json, yaml, name or wide',
+    schema: oneOf(['json', 'yaml', 'name', 'wide']).optional(),
+  },
+  dataDir,
+  kubeconfig: { ...kubeconfig, description: 'read only for its default namespace' },
+  schedulerName: { ...schedulerName, description: 'which Tender on the bus to ask' },
+  natsUrl,
+  natsTokenFile,
+} satisfies SettingTable;
+
+export const WHY_SETTINGS = {
+  allNodes: { description: 'list every node, not only the nearest misses', schema: toggle },
+} satisfies SettingTable;
+
+/** kubectl's letters. */
+export const SHORT_FLAGS = { namespace: '-n', allNamespaces: '-A', selector: '-l', output: '-o' };
+
+export type InspectSettings = SettingsOf<typeof INSPECT_SETTINGS>;

@@ -1,0 +1,41 @@
+import { readSettings, UsageError } from '@tender/service';
+import type { Flags } from '../flags.js';
+import { find } from './find.js';
+import { inquire } from './inquiry.js';
+import { pods } from './kinds/pods.js';
+import { note, noteNothingFound, print, printData, printNames, wantsData } from './output.js';
+import { reportLines } from './report-text.js';
+import { fetchReport, isUnplaced, type Report } from './report.js';
+import { WHY_SETTINGS } from './settings.js';
+import { paragraphs } from './text.js';
+
+/** Each explanation of a waiting pod costs the ledger a pass over all nodes. */
+const MAX_EXPLAINED = 10;
+/** The search stops at about this many matches. */
+const MAX_CONSIDERED = 5000;
+
+/** `tender why POD`. Of many matches, those that wait come first. */
+export async function why(target: string | undefined, flags: Flags): Promise<void> {
+  const options = readSettings(WHY_SETTINGS, flags, process.env);
+  const { name, namespace = flags.namespace } = readPod(target);
+  await inquire({ ...flags, namespace }, async (inquiry) => {
+    if (name === undefined && inquiry.selector === undefined)
+      throw new UsageError('tender why needs a pod, or a selector with -l');
+    const { items, single } = await find(inquiry, pods, name === undefined ? [] : [name], MAX_CONSIDERED);
+    if (inquiry.output === 'name') return printNames(pods.name, items);
+    const chosen = items.toSorted((a, b) => Number(isUnplaced(b)) - Number(isUnplaced(a)));
+    const reports: Report[] = [];
+    for (const pod of chosen.slice(0, MAX_EXPLAINED)) reports.push(await fetchReport(inquiry, pod, options));
+    if (wantsData(inquiry)) printData(inquiry, { items: reports, single });
+    else if (reports.length === 0) noteNothingFound(inquiry.namespace);
+    else print(paragraphs(reports.map(reportLines)));
+    const matches = `${items.length >= MAX_CONSIDERED ? 'At least ' : ''}${items.length} pods match`;
+    if (items.length > reports.length) note(`${matches}, and ${reports.length} are explained.`);
+  });
+}
+
+/** Reads `NAME`, `pod/NAME`, or `NAMESPACE/NAME` as explanations write it. */
+function readPod(target: string | undefined): { name?: string; namespace?: string } {
+  const [, before, name = target] = /^([^/]+)\/(.*)$/.exec(target ?? '') ?? [];
+  return { name, namespace: before && [pods.name, ...pods.aliases].includes(before) ? undefined : before };
+}
