@@ -87,15 +87,19 @@ test('a default stands in for an absent request, but not for an explicit zero', 
 });
 
 test.each([
-  { name: 'a pending pod with pod-level requests gets a default for each container', memory: 12n },
-  { name: 'a bound one gets none for what another container asks for', nodeName: 'n1', memory: 5n },
+  { name: 'with defaults, a pending pod counts by its containers alone', cpu: 200n, memory: 12n },
+  {
+    name: 'a bound pod with pod-level requests gets no default for what another container asks for',
+    nodeName: 'n1',
+    memory: 5n,
+  },
   { name: 'but does for what none asks for', nodeName: 'n1', requests: {}, memory: 14n },
-])('$name', ({ nodeName, requests = { memory: '5' }, memory }) => {
+])('$name', ({ nodeName, requests = { memory: '5' }, cpu = 1000n, memory }) => {
   const spec = {
     nodeName,
     resources: { requests: { cpu: '1' } },
     containers: [asks(requests), { name: 'bare' }],
   };
   const total = totalRequests(requestSourceOf({ spec }), { cpu: '100m', memory: '7' });
-  expect(Object.fromEntries(total)).toEqual({ cpu: 1000n, memory });
+  expect(Object.fromEntries(total)).toEqual({ cpu, memory });
 });

@@ -16,8 +16,8 @@ export interface RequestSource {
   readonly initContainers: readonly { readonly sidecar: boolean; readonly asks: Asks }[];
   readonly podLevel: ResourceList | undefined;
   readonly overhead: ResourceList | undefined;
-  /** On a node, a pod with pod-level requests gets a default only for what no part of it asks for. */
-  readonly defaultsAsWhole: boolean;
+  /** Set only beside `podLevel`, which counts differently in scores once the pod is bound. */
+  readonly bound: boolean;
 }
 
 export const isSidecar = (container: Pick<V1Container, 'restartPolicy'>) =>
@@ -34,7 +34,7 @@ export function requestSourceOf(pod: Pod): RequestSource {
     ),
     podLevel: resources?.requests,
     overhead,
-    defaultsAsWhole: !!pod.spec.nodeName && Object.keys(resources?.requests ?? {}).length > 0,
+    bound: !!pod.spec.nodeName && Object.keys(resources?.requests ?? {}).length > 0,
   };
 }
 
@@ -51,8 +51,12 @@ function runningAsks(pod: Pod, { name, resources }: Pick<V1Container, 'name' | '
 
 /** The room that a pod holds. `defaults` stand in for what a container does not ask for. */
 export function totalRequests(source: RequestSource, defaults?: ResourceList): Resources {
-  const asked = defaults && source.defaultsAsWhole ? milliRequests(source, new Map()) : undefined;
-  return inUnits(milliRequests(source, new Map([...read(defaults)].filter(([name]) => !asked?.has(name)))));
+  if (!defaults) return inUnits(milliRequests(source, new Map()));
+  // kube-scheduler's allocation score overlooks a pending pod's pod-level requests.
+  if (!source.bound) return inUnits(milliRequests({ ...source, podLevel: undefined }, read(defaults)));
+  // Once bound, such a pod gets a default only for what no part of it asks for.
+  const asked = milliRequests(source, new Map());
+  return inUnits(milliRequests(source, new Map([...read(defaults)].filter(([name]) => !asked.has(name)))));
 }
 
 function milliRequests(source: RequestSource, defaults: Resources): Resources {
