@@ -26,21 +26,25 @@ export class VolumeFinder {
     const unbound = pod.demand.volumes.claims
       .flatMap(({ key }) => storage.claims.get(key) ?? [])
       .filter(({ bound }) => !bound);
-    this.wants = unbound.sort(bySize).map((claim) => ({
-      claim,
-      selectedNode: storage.selectedNodeOf(claim),
-      volumes: new ByReach(this.candidatesFor(claim).sort(bySize)),
-      capacities: new ByReach(
-        storage.capacities.in(claim.className).filter(({ bytes }) => bytes >= claim.bytes),
-      ),
-    }));
+    // Claims that have their node already come first, because the first obstacle is the one reported.
+    const isOpen = (claim: ClaimInfo) => Number(storage.selectedNodeOf(claim) === undefined);
+    this.wants = unbound
+      .sort((a, b) => isOpen(a) - isOpen(b) || bySize(a, b))
+      .map((claim) => ({
+        claim,
+        selectedNode: storage.selectedNodeOf(claim),
+        volumes: new ByReach(this.candidatesFor(claim).sort(bySize)),
+        capacities: new ByReach(
+          storage.capacities.in(claim.className).filter(({ bytes }) => bytes >= claim.bytes),
+        ),
+      }));
   }
 
   find(node: NodeInfo): Finding {
+    const elsewhere = this.wants.find(({ selectedNode = node.name }) => selectedNode !== node.name);
+    if (elsewhere) return { claim: elsewhere.claim, obstacle: 'selected-elsewhere' };
     const steps: VolumeStep[] = [];
     for (const { claim, selectedNode, volumes, capacities } of this.wants) {
-      if (selectedNode !== undefined && selectedNode !== node.name)
-        return { claim, obstacle: 'selected-elsewhere' };
       const unused = (volume: VolumeInfo) => !steps.some((step) => step.volume === volume.name);
       const [volume] = selectedNode === undefined ? volumes.firsts(node.labels, unused).sort(bySize) : [];
       const obstacle = volume
