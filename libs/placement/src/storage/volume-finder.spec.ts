@@ -12,3 +12,11 @@ test('a claim whose node is selected is judged before a smaller one, as in kube-
     n2: 'claim large needs 3Gi of class late, and no such volume is free here',
   });
 });
+
+test('claims of one size are judged in the order that the pod lists them', () => {
+  const world = new World([node('n1'), storageClass(), volumeClaim('a'), volumeClaim('b')]);
+
+  expect(world.verdicts(pod('p', { volumes: [mount('b'), mount('a')] }))).toEqual({
+    n1: 'claim b needs 1Gi of class late, and no such volume is free here',
+  });
+});

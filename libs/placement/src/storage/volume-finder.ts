@@ -26,18 +26,18 @@ export class VolumeFinder {
     const unbound = pod.demand.volumes.claims
       .flatMap(({ key }) => storage.claims.get(key) ?? [])
       .filter(({ bound }) => !bound);
-    // Claims that have their node already come first, because the first obstacle is the one reported.
-    const isOpen = (claim: ClaimInfo) => Number(storage.selectedNodeOf(claim) === undefined);
-    this.wants = unbound
-      .sort((a, b) => isOpen(a) - isOpen(b) || bySize(a, b))
-      .map((claim) => ({
-        claim,
-        selectedNode: storage.selectedNodeOf(claim),
-        volumes: new ByReach(this.candidatesFor(claim).sort(bySize)),
-        capacities: new ByReach(
-          storage.capacities.in(claim.className).filter(({ bytes }) => bytes >= claim.bytes),
-        ),
-      }));
+    // kube-scheduler's order: those that have their node, then the smallest, and otherwise as the pod lists them.
+    // It decides which claim gets a volume that suits two, and which obstacle is reported.
+    const rankOf = (claim: ClaimInfo) => (storage.selectedNodeOf(claim) === undefined ? claim.bytes : -1n);
+    unbound.sort((a, b) => Number(rankOf(a) - rankOf(b)));
+    this.wants = unbound.map((claim) => ({
+      claim,
+      selectedNode: storage.selectedNodeOf(claim),
+      volumes: new ByReach(this.candidatesFor(claim).sort(bySize)),
+      capacities: new ByReach(
+        storage.capacities.in(claim.className).filter(({ bytes }) => bytes >= claim.bytes),
+      ),
+    }));
   }
 
   find(node: NodeInfo): Finding {
