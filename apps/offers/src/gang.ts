@@ -77,11 +77,13 @@ export class Gang {
   }
 
   /** Members that are done count for the run that they were part of, but not for a later one of the same name. */
-  private finished(): number {
-    if (this.bound.size > 0) return this.succeeded.size;
-    const controllers = new Set(this.members.flatMap(({ controllerUid }) => controllerUid ?? []));
-    return [...this.succeeded.values()].filter(({ controllerUid = '' }) => controllers.has(controllerUid))
-      .length;
+  finished(): number {
+    const controllers = new Set(
+      [...this.members, ...this.bound.values()].map(({ controllerUid }) => controllerUid),
+    );
+    // Bare pods have nothing that tells one run from the next, but that a member still runs.
+    if (this.bound.size === 0) controllers.delete(undefined);
+    return [...this.succeeded.values()].filter(({ controllerUid }) => controllers.has(controllerUid)).length;
   }
 
   /** The size, or what is wrong with it. */

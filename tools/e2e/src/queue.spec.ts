@@ -1,17 +1,7 @@
-import { conditionOf, WAKE } from '@tender/contracts';
-import {
-  bindingOf,
-  eventually,
-  node,
-  play,
-  pod,
-  priorityClass,
-  settled,
-  type Step,
-  type TestCluster,
-} from '@tender/harness';
+import { conditionOf } from '@tender/contracts';
+import { bindingOf, eventually, node, play, pod, priorityClass, settled, type Step } from '@tender/harness';
 import { expect } from 'vitest';
-import { joinBus } from './bus-client.js';
+import { exhaustBackoff } from './backoff.js';
 import { test } from './fixtures.js';
 
 const WHOLE_NODE = { requests: { cpu: '4' } };
@@ -22,19 +12,6 @@ const USUAL_TOLERATIONS = ['not-ready', 'unreachable'].map((state) => ({
   effect: 'NoExecute',
   tolerationSeconds: 300,
 }));
-
-/** Has the pod refused until its backoff is a full minute, which is longer than any expectation waits. */
-async function exhaustBackoff(cluster: TestCluster, name: string): Promise<void> {
-  const bus = await joinBus(cluster);
-  const { uid } = (await cluster.pod(name)).metadata;
-  const refusals = async () => (await cluster.metric('tender_offers_verdicts_total', { kind: 'waits' })) ?? 0;
-  const before = await refusals();
-  await eventually(async () => {
-    bus.publish(WAKE, { cause: 'could-fit', uids: [uid] });
-    expect(await refusals()).toBeGreaterThan(before + 8);
-  });
-  await settled(cluster);
-}
 
 test('a backlog is served by priority, then by arrival', async ({ cluster }) => {
   const ranked = (name: string, priorityClassName?: string) => pod(name, { priorityClassName });

@@ -15,7 +15,7 @@ export function viewGang(ledger: Ledger, gang: Gang): GangView {
     name,
     state,
     size: 'size' in standing ? standing.size : undefined,
-    members: countMembers(gang),
+    members: pending.length + bound.size + (state === 'Finished' ? succeeded.size : gang.finished()),
     pending: pending.length,
     claimed: pending.filter(({ claim }) => claim).length,
     bound: bound.size,
@@ -31,12 +31,4 @@ function stateOf({ standing, pending, bound, rest, start }: Gang): GangView['sta
   if (standing.kind === 'running') return 'Running';
   if (standing.kind === 'incomplete') return 'Incomplete';
   return rest ? 'Resting' : start ? 'Starting' : 'Waiting';
-}
-
-/** Members that succeeded in an earlier run of the same name are left out, as the gang's standing does. */
-function countMembers({ pending, bound, succeeded, members }: Gang): number {
-  if (bound.size > 0 || pending.size === 0) return pending.size + bound.size + succeeded.size;
-  const controllers = new Set(members.flatMap(({ controllerUid }) => controllerUid ?? []));
-  const done = [...succeeded.values()].filter(({ controllerUid = '' }) => controllers.has(controllerUid));
-  return pending.size + done.length;
 }
