@@ -23,7 +23,7 @@ const program = new Command('npm run differential --')
     const findings = await runDifferential({
       seed,
       verdicts,
-      signal: shutdownSignal(),
+      signal: shutdownSignal({ info: console.error, error: console.error }),
       onMismatch: console.log,
       onProgress: (done) =>
         console.error(`${done} of ${verdicts} verdicts after ${Math.round(process.uptime())} s`),
