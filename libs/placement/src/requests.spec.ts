@@ -85,3 +85,21 @@ test('a default stands in for an absent request, but not for an explicit zero', 
     memory: 14n,
   });
 });
+
+test.each([
+  { name: 'with defaults, a pending pod counts by its containers alone', cpu: 200n, memory: 12n },
+  {
+    name: 'a bound pod with pod-level requests gets no default for what another container asks for',
+    nodeName: 'n1',
+    memory: 5n,
+  },
+  { name: 'but does for what none asks for', nodeName: 'n1', requests: {}, memory: 14n },
+])('$name', ({ nodeName, requests = { memory: '5' }, cpu = 1000n, memory }) => {
+  const spec = {
+    nodeName,
+    resources: { requests: { cpu: '1' } },
+    containers: [asks(requests), { name: 'bare' }],
+  };
+  const total = totalRequests(requestSourceOf({ spec }), { cpu: '100m', memory: '7' });
+  expect(Object.fromEntries(total)).toEqual({ cpu, memory });
+});

@@ -4,6 +4,7 @@ export { checkNatsRuns } from './launch/nats-access.js';
 export { isWildcard, parseEndpoint } from './launch/nats-endpoints.js';
 export { inviteHost, revokeHost, type InvitationTerms, type InvitedHost } from './launch/nats-invitations.js';
 export { natsCredsFile, startNats, type Nats, type NatsOptions } from './launch/nats.js';
+export { kubeSchedulerCommand } from './launch/kube-scheduler.js';
 export { SANDBOX_PROGRAMS, type ProgramName } from './programs/catalog.js';
 export { findPrograms, type FindOptions, type Progress } from './programs/find-programs.js';
 export { MissingProgramsError } from './programs/missing-programs-error.js';

@@ -26,7 +26,11 @@ export class VolumeFinder {
     const unbound = pod.demand.volumes.claims
       .flatMap(({ key }) => storage.claims.get(key) ?? [])
       .filter(({ bound }) => !bound);
-    this.wants = unbound.sort(bySize).map((claim) => ({
+    // kube-scheduler's order: those that have their node, then the smallest, and otherwise as the pod lists them.
+    // It decides which claim gets a volume that suits two, and which obstacle is reported.
+    const rankOf = (claim: ClaimInfo) => (storage.selectedNodeOf(claim) === undefined ? claim.bytes : -1n);
+    unbound.sort((a, b) => Number(rankOf(a) - rankOf(b)));
+    this.wants = unbound.map((claim) => ({
       claim,
       selectedNode: storage.selectedNodeOf(claim),
       volumes: new ByReach(this.candidatesFor(claim).sort(bySize)),
@@ -37,10 +41,10 @@ export class VolumeFinder {
   }
 
   find(node: NodeInfo): Finding {
+    const elsewhere = this.wants.find(({ selectedNode = node.name }) => selectedNode !== node.name);
+    if (elsewhere) return { claim: elsewhere.claim, obstacle: 'selected-elsewhere' };
     const steps: VolumeStep[] = [];
     for (const { claim, selectedNode, volumes, capacities } of this.wants) {
-      if (selectedNode !== undefined && selectedNode !== node.name)
-        return { claim, obstacle: 'selected-elsewhere' };
       const unused = (volume: VolumeInfo) => !steps.some((step) => step.volume === volume.name);
       const [volume] = selectedNode === undefined ? volumes.firsts(node.labels, unused).sort(bySize) : [];
       const obstacle = volume
