@@ -14,3 +14,5 @@ export * from './test-cluster.js';
 export * from './stored.js';
 export * from './rule-builders.js';
 export * from './random-objects.js';
+export * from './busybox-image.js';
+export * from './private-namespaces.js';

@@ -3,11 +3,15 @@ import { availableParallelism, homedir, totalmem } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import {
   CDI_DIRS,
+  checkHost,
   createSimulatedRuntime,
+  describeChanges,
   EXECUTOR_DEFAULTS,
   findCdiDevices,
   KILL_MARGIN_MS,
   runExecutor,
+  runtimeFolderOf,
+  startKubeletRuntime,
 } from '@tender/executor';
 import { createLogger, readSettings, shutdownSignal, UsageError } from '@tender/service';
 import { dataDirOf } from '../data-dir.js';
@@ -36,12 +40,14 @@ export async function lend(flags: Flags): Promise<void> {
     Date.now(),
   );
   if (typeof invitation === 'string') problems.unshift(invitation);
-  if (!loan.simulated) problems.push('real containers are not available');
+  if (!loan.simulated)
+    problems.push(...(await checkHost({ settings, progress: (line) => console.error(line) })));
   if (typeof invitation === 'string' || problems.length > 0)
     throw new UsageError(['this host cannot be lent:', ...problems].join('\n  - '));
 
   const log = createLogger(settings.logLevel);
   const changes = [`keep its state in ${folder}`];
+  if (!loan.simulated) changes.push(...describeChanges({ folder: runtimeFolderOf(folder, loan), settings }));
   console.log(['On this host, Tender will:', ...changes].join('\n  - '));
 
   const leave = new AbortController();
@@ -53,7 +59,9 @@ export async function lend(flags: Flags): Promise<void> {
     devices,
     cdiDirs,
     folder,
-    createRuntime: createSimulatedRuntime,
+    createRuntime: loan.simulated
+      ? createSimulatedRuntime
+      : (options) => startKubeletRuntime({ ...options, settings }),
     log,
     say: (line) => console.log(line),
     signal: shutdownSignal(

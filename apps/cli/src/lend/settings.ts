@@ -1,4 +1,5 @@
 import { LabelValue, MAX_PODS_A_HOST, PRIVILEGES, QualifiedName } from '@tender/contracts';
+import { KUBELET_SETTINGS } from '@tender/executor';
 import { parseMilli, toUnits } from '@tender/placement';
 import {
   COMMON_SETTINGS,
@@ -141,6 +142,7 @@ export const LEND_SETTINGS = {
     description: 'take no new pods with less free disk than this (default: 2Gi, or 16Mi if simulated)',
     schema: quantity('memory', '0', '10Gi').optional(),
   },
+  ...KUBELET_SETTINGS,
   simulate: { description: 'run no containers, and label the Node so', schema: toggle },
   dataDir: {
     value: 'dir',

@@ -5,6 +5,7 @@ import { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { LogOptions, Pod, TaskStatus } from '@tender/contracts';
 import { waitUntil } from '@tender/sandbox';
+import { CDI_DIRS } from '../cdi.js';
 import type { Runtime, RuntimePod, Sighting } from '../runtime.js';
 import { Containerd } from './host/containerd.js';
 import { Daemon } from './host/daemon.js';
@@ -90,7 +91,7 @@ class KubeletRuntime implements Runtime {
       const publishesPorts = containersOf(body.spec).some(({ ports }) => ports?.some((it) => it.hostPort));
       if (publishesPorts && !body.spec.hostNetwork && this.options.settings.podNetwork !== 'nat')
         throw new Error('this host publishes no host ports: it is lent with --pod-network host-only');
-      this.store.add(body, resolveDevices(devices, this.options.cdiDirs));
+      this.store.add(body, resolveDevices(devices, this.options.cdiDirs ?? CDI_DIRS));
     });
   }
 

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
-import { availableParallelism, networkInterfaces, totalmem } from 'node:os';
+import { networkInterfaces } from 'node:os';
 import { BlockList } from 'node:net';
-import { LENT_POD_SUBNET, type Loan } from '@tender/contracts';
+import { LENT_POD_SUBNET } from '@tender/contracts';
 import type { Progress } from '@tender/sandbox';
 import { BRIDGE_NAME } from '../layout.js';
 import type { KubeletSettings } from '../settings.js';
@@ -11,13 +11,12 @@ import { gatherPrograms, UnfitHostError } from './programs.js';
 const CONTROLLERS = ['cpu', 'memory', 'pids'];
 
 export interface HostCheck {
-  readonly loan: Loan;
   readonly settings: KubeletSettings;
   readonly progress?: Progress;
 }
 
 /** All that keeps this host from running containers, each with what to do. It fetches what it can. */
-export async function checkHost({ loan, settings, progress }: HostCheck): Promise<string[]> {
+export async function checkHost({ settings, progress }: HostCheck): Promise<string[]> {
   if (process.platform !== 'linux')
     return ['Containers need Linux: lend a Linux machine or virtual machine, or try --simulate'];
   const isRoot = process.geteuid?.() === 0;
@@ -31,7 +30,6 @@ export async function checkHost({ loan, settings, progress }: HostCheck): Promis
   return [
     ...(isRoot ? [] : ['Containers need root: run this with sudo, or try --simulate']),
     ...checkCgroups(),
-    ...checkSize(loan),
     ...checkSubnet(),
     ...missingPrograms,
   ];
@@ -46,15 +44,6 @@ function checkCgroups(): string[] {
     (name) =>
       `The cgroup controller ${name} is not in ${CGROUP_ROOT}: mount it, or boot with cgroup_enable=${name}`,
   );
-}
-
-/** The kubelet turns away pods that the machine itself has no room for. */
-function checkSize({ resources: { cpu = 0, memory = 0 } }: Loan): string[] {
-  const [cores, bytes] = [availableParallelism(), totalmem()];
-  return [
-    ...(cpu > cores * 1000 ? [`This host has only ${cores} CPUs: lower --cpu`] : []),
-    ...(memory > bytes ? [`This host has only ${Math.floor(bytes / 2 ** 20)}Mi: lower --memory`] : []),
-  ];
 }
 
 function checkSubnet(): string[] {

@@ -9,15 +9,15 @@ export function describeChanges({ folder, settings }: Pick<KubeletOptions, 'fold
   const layout = layoutOf(folder);
   const nat = settings.podNetwork === 'nat';
   return [
-    'runs a containerd and a kubelet of its own as root, each with a port on loopback',
-    `adds the bridge ${layout.bridge} with the range ${LENT_POD_SUBNET}, and a veth for each pod`,
+    'run a containerd and a kubelet of its own as root, each with a port on loopback',
+    `add the bridge ${layout.bridge} with the range ${LENT_POD_SUBNET}, and a veth for each pod`,
     nat
-      ? 'adds iptables rules (chains CNI-*) that masquerade and forward for pods and publish their host ports, so pods reach all that this host reaches; the shared chains stay afterwards'
-      : 'adds no iptables rules: pods reach only this host and each other',
-    `turns on net.ipv4.ip_forward${nat ? ', and route_localnet on the bridge' : ''}`,
-    `puts containers in the cgroup ${layout.cgroup} under ${CGROUP_ROOT}`,
-    `mounts a tmpfs at ${layout.run} for secrets and sockets; other mounts are in a private namespace`,
-    `keeps images, logs and what containers write in ${layout.disk}`,
-    `makes these empty folders if they are missing, and leaves them: ${Object.keys(privateFolders(layout)).join(', ')}`,
+      ? 'add iptables rules (chains CNI-*) that masquerade and forward for pods and publish their host ports, so pods reach all that this host reaches; the shared chains stay afterwards'
+      : 'add no iptables rules: pods reach only this host and each other',
+    `turn on net.ipv4.ip_forward${nat ? ', and route_localnet on the bridge' : ''}`,
+    `put containers in the cgroup ${layout.cgroup} under ${CGROUP_ROOT}`,
+    `mount a tmpfs at ${layout.run} for secrets and sockets; other mounts are in a private namespace`,
+    `keep images, logs and what containers write in ${layout.disk}`,
+    `make these empty folders if they are missing, and leave them: ${Object.keys(privateFolders(layout)).join(', ')}`,
   ];
 }

@@ -1,0 +1,69 @@
+import { execFileSync } from 'node:child_process';
+import { existsSync, globSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { canRunContainers, isInPrivateNamespaces, runInPrivateNamespaces } from '@tender/harness';
+import { describe, test } from 'vitest';
+
+/** Outside, the file has one test, which runs the file again in private namespaces. There it has these. */
+export function describeInPrivateNamespaces(title: string, file: string, tests: () => void): void {
+  if (isInPrivateNamespaces()) return void describe(title, tests);
+  test(title, { timeout: 600_000 }, async ({ skip }) => {
+    if (!canRunContainers) console.warn(`Skipped, because it needs root on Linux: ${title}`);
+    skip(!canRunContainers, 'needs root on Linux');
+    await runInPrivateNamespaces(file);
+  });
+}
+
+/** Two devices of the kind example.com/fake, which are character devices that any Linux has. */
+export function writeCdiSpec(folder: string): string {
+  mkdirSync(folder, { recursive: true });
+  writeFileSync(join(folder, 'driver.txt'), 'driver');
+  const devices = ['/dev/zero', '/dev/full'].map((hostPath, index) => ({
+    name: `${index}`,
+    containerEdits: { env: [`FAKE=${index}`], deviceNodes: [{ path: `/dev/fake${index}`, hostPath }] },
+  }));
+  const mounts = [
+    { hostPath: join(folder, 'driver.txt'), containerPath: '/driver', options: ['bind', 'ro'] },
+  ];
+  const spec = { cdiVersion: '0.6.0', kind: 'example.com/fake', containerEdits: { mounts }, devices };
+  writeFileSync(join(folder, 'fake.json'), JSON.stringify(spec));
+  return folder;
+}
+
+/** Only processes of the test's own namespace are in sight. */
+export function pidsOf(command: RegExp): number[] {
+  return readdirSync('/proc')
+    .filter((name) => /^\d+$/.test(name) && command.test(readOrEmpty(`/proc/${name}/cmdline`)))
+    .map(Number);
+}
+
+function readOrEmpty(path: string): string {
+  try {
+    return readFileSync(path, 'utf8').replaceAll('\0', ' ');
+  } catch {
+    return '';
+  }
+}
+
+/** The regular files below a folder that hold the text. */
+export function filesHolding(text: string, folder: string): string[] {
+  return readdirSync(folder, { recursive: true, withFileTypes: true })
+    .filter((entry) => entry.isFile())
+    .map(({ parentPath, name }) => join(parentPath, name))
+    .filter((path) => readOrEmpty(path).includes(text));
+}
+
+/** What is left of the changes that these lines announced. */
+export function leftovers(announced: string): string[] {
+  const [, id] = /the bridge tender(\w+)/.exec(announced) ?? [];
+  const [, disk] = /what containers write in (.*)/.exec(announced) ?? [];
+  if (!id || !disk) throw new Error(`the changes were not announced:\n${announced}`);
+  const lines = (text: string) => text.split('\n').filter((line) => line.includes(id));
+  return [
+    ...pidsOf(/^\S*(containerd|kubelet)|^(sleep|httpd) /).map((pid) => readOrEmpty(`/proc/${pid}/cmdline`)),
+    ...lines(readFileSync('/proc/self/mountinfo', 'utf8')),
+    ...lines(execFileSync('ip', ['link'], { encoding: 'utf8' })),
+    ...globSync([`/sys/fs/cgroup/tender-${id}`, `/sys/fs/cgroup/*/tender-${id}`, `/run/tender-${id}`]),
+    ...(existsSync(disk) ? [disk] : []),
+  ];
+}
