@@ -5,13 +5,19 @@ import { containersOf, peakRequestOf, requestOf } from './containers.js';
 import { isDeviceResource } from './devices.js';
 import { withLimits } from './limits.js';
 
-const Grace = z.object({ terminationGracePeriodSeconds: z.number().nonnegative().optional() });
+const Ports = z.array(z.object({ ports: z.array(z.object({ containerPort: z.int() })).optional() }));
+/** What the executor itself relies on. The rest of a spec is for the runtime to judge. */
+const Essentials = z.object({
+  terminationGracePeriodSeconds: z.number().nonnegative().optional(),
+  containers: Ports,
+  initContainers: Ports.optional(),
+});
 
 /** The body, or why this host will not run it. A problem never quotes the body's values, which may be secret. */
 export function readBody(json: string, task: Task, loan: Loan): { body: PodBody } | { problem: string } {
   try {
     const body = PodBody.parse(JSON.parse(json));
-    Grace.parse(body.spec);
+    Essentials.parse(body.spec);
     // Whatever would throw while the pod is prepared throws here, where it harms only this task.
     withLimits(body.spec, loan.resources);
     const problems = problemsOf(body, task, loan);

@@ -1,4 +1,5 @@
 import { MAX_STATUS_MESSAGE, TaskStatus, type ContainerStatus, type TaskReport } from '@tender/contracts';
+import type { z } from 'zod';
 import type { Fault } from './task.js';
 
 const EXIT_ON_SIGKILL = 137;
@@ -38,24 +39,30 @@ export function failedStatus(
 
 /** The relay refuses a whole report for one bad field, so what is too long is cut and what is wrong is left out. */
 export function clipStatus(status: TaskStatus): TaskStatus {
-  const { data, error } = TaskStatus.safeParse(status);
-  if (data) return data;
+  let result = TaskStatus.safeParse(status);
+  if (result.data) return result.data;
   const copy = structuredClone(status);
-  for (const issue of error.issues.toReversed()) {
-    const key = issue.path.at(-1) ?? '';
-    const parent = issue.path
-      .slice(0, -1)
-      .reduce((at, step) => Reflect.get(at, step) as object, copy as object);
-    const value: unknown = Reflect.get(parent, key);
-    const cuttable = issue.code === 'too_big' && (typeof value === 'string' || Array.isArray(value));
-    Reflect.set(parent, key, cuttable ? value.slice(0, Number(issue.maximum)) : undefined);
+  // A list's length is checked only once its items are right.
+  for (let pass = 0; result.error && pass < 2; pass++) {
+    for (const issue of result.error.issues) mend(copy, issue);
+    result = TaskStatus.safeParse(copy);
   }
   return (
-    TaskStatus.safeParse(copy).data ?? {
+    result.data ?? {
       phase: TaskStatus.shape.phase.safeParse(status.phase).data ?? 'Pending',
       message: 'the runtime gave a status that cannot be read',
     }
   );
+}
+
+function mend(status: object, issue: z.core.$ZodIssue): void {
+  const key = issue.path.at(-1) ?? '';
+  const parent = issue.path
+    .slice(0, -1)
+    .reduce((at, step) => (Reflect.get(at, step) ?? {}) as object, status);
+  const value: unknown = Reflect.get(parent, key);
+  const cuttable = issue.code === 'too_big' && (typeof value === 'string' || Array.isArray(value));
+  Reflect.set(parent, key, cuttable ? value.slice(0, Number(issue.maximum)) : undefined);
 }
 
 /** Makes the tasks fit one message. The largest lose their messages first, and then their containers. */

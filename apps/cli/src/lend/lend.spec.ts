@@ -1,0 +1,189 @@
+import { hash, randomUUID } from 'node:crypto';
+import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { Bus, HostLines } from '@tender/bus';
+import { BODY, BODY_CHUNK_BYTES, LOG_CHUNK, LOG_DEMAND, REPORT, WANTED } from '@tender/contracts';
+import { eventually, TenderProcess } from '@tender/harness';
+import { inviteHost, revokeHost, Servers, startNats } from '@tender/sandbox';
+import { createLogger } from '@tender/service';
+import { dump } from 'js-yaml';
+import { expect, onTestFinished, test } from 'vitest';
+
+// The real command on a real NATS, with the test in the relay's place.
+
+const SECRET = 'hunter2-'.repeat(50_000);
+const digest = (value: string) => `sha256:${hash('sha256', value).slice(0, 12)}`;
+
+const bodyOf = (uid: string, secret: string) => ({
+  metadata: {
+    uid,
+    namespace: 'default',
+    name: uid,
+    labels: {},
+    annotations: uid === 'job' ? { 'scheduling.tender/simulate-run-for': '10ms' } : {},
+  },
+  spec: {
+    restartPolicy: uid === 'job' ? 'Never' : 'Always',
+    containers: [
+      {
+        name: 'main',
+        image: 'app',
+        env: [{ name: 'PASSWORD', value: 'hunter2' }],
+        volumeMounts: [{ name: 'keys', mountPath: '/keys' }],
+      },
+    ],
+  },
+  volumes: [{ name: 'keys', files: [{ path: 'key', mode: 0o600, data: btoa(secret) }] }],
+  registries: [],
+});
+
+async function setUp() {
+  const dataDir = mkdtempSync(join(tmpdir(), 'tender lend '));
+  const servers = await Servers.open(dataDir, { randomPorts: true });
+  const nats = await startNats(servers);
+  const bus = await Bus.connect({
+    ...nats,
+    schedulerName: 'tender',
+    clientName: 'test',
+    log: createLogger('error'),
+  });
+  const processes = [];
+  onTestFinished(async () => {
+    await Promise.all(processes.map((process) => process.stop('SIGKILL')));
+    await bus.close();
+    await servers.stop();
+    rmSync(dataDir, { recursive: true });
+  });
+  const kube = { get: async () => undefined, create: async () => ({}), delete: async () => ({}) };
+  const host = { dataDir, kube, schedulerName: 'tender', leaseNamespace: 'default', node: 'desk' };
+  const invite = join(dataDir, 'invitation');
+  writeFileSync(
+    invite,
+    `\uFEFF${dump(await inviteHost(host), { skipInvalid: true })}`.replaceAll('\n', '\r\n'),
+  );
+
+  const lines = new HostLines(bus, new AbortController().signal, { admits: () => true, onBad: expect.fail });
+  const heard = { report: undefined, log: '' };
+  lines.subscribe(REPORT, (_, report) => (heard.report = report));
+  lines.subscribe(LOG_CHUNK, (_, { data, error = '' }) => (heard.log += atob(data) + error));
+  lines.serve(BODY, (_, { id, hash, offset }) => {
+    const json = Buffer.from(JSON.stringify(bodyOf(id.split('.')[0], hash === 'first' ? SECRET : hash)));
+    return { data: json.toString('base64', offset, offset + BODY_CHUNK_BYTES), total: json.length };
+  });
+  await bus.connection.flush();
+
+  let counter = 0;
+  const want = (set) =>
+    lines.publish('desk', WANTED, {
+      number: { epoch: 1, counter: ++counter },
+      launches: [],
+      pods: [],
+      ...set,
+    });
+  const reports = (expected) => eventually(() => expect(heard.report).toMatchObject(expected));
+  const lend = (...flags: string[]) => {
+    heard.report = undefined;
+    const usual = ['--invite', invite, '--cpu', '2', '--memory', '1Gi', '--simulate', '--data-dir', dataDir];
+    processes.push(new TenderProcess(['lend', ...usual, ...flags]));
+    return processes.at(-1);
+  };
+  const run = async (...uids: string[]) => {
+    await reports({ state: 'open' });
+    want({
+      launches: uids.map((uid) => ({
+        id: `${uid}.1`,
+        namespace: 'default',
+        name: uid,
+        requests: {},
+        ports: [],
+      })),
+    });
+    await reports({ tasks: uids.map(() => ({ state: 'accepted' })) });
+    want({ pods: uids.map((uid) => ({ id: `${uid}.1`, hash: 'first' })) });
+    await reports({
+      tasks: uids.map((uid) => ({ status: { phase: uid === 'job' ? 'Succeeded' : 'Running' } })),
+    });
+  };
+  return { dataDir, servers, host, lines, heard, want, reports, lend, run };
+}
+
+test('a host runs pods, serves their logs, keeps them across restarts, and is taken back', async () => {
+  const { dataDir, lines, heard, want, reports, lend, run } = await setUp();
+  const first = lend();
+  await run('web', 'job');
+  await first.says(/lending 2 cpu, 1Gi memory[^]*running: default\/web/);
+  const before = heard.report;
+
+  const options = { container: 'main', follow: true };
+  lines.publish('desk', LOG_DEMAND, { stream: randomUUID(), task: 'web.1', options, received: 0 });
+  await eventually(() => expect(heard.log).toContain(`file /keys/key ${digest(SECRET)}`));
+  const pods = [{ id: 'web.1', hash: 'second' }, { id: 'job.1' }];
+  want({ pods, complaint: 'its clock is wrong' });
+  await eventually(() => expect(heard.log).toContain(`changed file /keys/key ${digest('second')}`));
+  expect(heard.log).toMatch(/simulated[^]*hostname web\nlimits cpu=2 memory=1Gi\nenv PASSWORD sha256:/);
+  await first.says(/the relay says: its clock is wrong/);
+  for (const entry of readdirSync(join(dataDir, 'lend'), { recursive: true, withFileTypes: true }))
+    if (entry.name.endsWith('.json'))
+      expect(readFileSync(join(entry.parentPath, entry.name), 'utf8')).not.toMatch(/hunter2|aHVudGVy/);
+
+  await lend().says(/Another Tender .* is using/);
+  await first.stop('SIGKILL');
+  const second = lend();
+  await reports({ agent: before.agent, tasks: before.tasks });
+  expect(heard.report.revision).toBeGreaterThan(before.revision);
+  expect(await second.stop('SIGUSR2')).toBe(0);
+
+  const third = lend();
+  await reports({ state: 'open' });
+  want({ agent: 'another-machine' });
+  third.signal('SIGTERM');
+  await reports({
+    state: 'gone',
+    tasks: [{ disrupted: true, status: { phase: 'Failed' } }, before.tasks[1]],
+  });
+  want({ released: true });
+  expect(await third.exited()).toBe(0);
+  expect(third.output).not.toContain('has not confirmed');
+  expect(readdirSync(join(dataDir, 'lend', 'simulated'))).toEqual([]);
+});
+
+test('a take-back ends without NATS, and the next start reports it', async () => {
+  const { servers, heard, want, reports, lend, run } = await setUp();
+  const first = lend();
+  await run('web');
+  await servers.stop('nats-server', 'SIGKILL');
+  await first.says(/lost the connection/);
+  expect(await first.stop()).toBe(0);
+  const second = lend();
+  await second.says(/cannot use NATS/);
+  await startNats(servers);
+  await second.says(/lending/);
+  // Our own connection may have come back too late for its first report.
+  await eventually(() => {
+    want({ pods: [{ id: 'web.1' }] });
+    expect(heard.report).toBeDefined();
+  });
+  await reports({ state: 'open', tasks: [{ state: 'ended', disrupted: true }] });
+});
+
+test('a full disk pauses the host, and the deadline ends the loan', async () => {
+  const { want, reports, lend } = await setUp();
+  const host = lend('--min-free-disk', '1Pi', '--for', '3s');
+  await host.says(/nearly full[^]*the loan is ending/);
+  await reports({ state: 'gone' });
+  want({ released: true });
+  expect(await host.exited()).toBe(0);
+});
+
+test('a revoked invitation ends the loan, and is refused afterwards', async () => {
+  const { host, lend, run } = await setUp();
+  const first = lend();
+  await run('web');
+  await revokeHost(host);
+  expect(await first.exited()).toBe(1);
+  expect(first.output).toMatch(/revoked[^]*default\/web ended as Failed/);
+  const second = lend();
+  expect(await second.exited()).toBe(1);
+  expect(second.output).toContain('NATS refuses the invitation for desk');
+});
