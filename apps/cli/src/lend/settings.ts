@@ -1,6 +1,5 @@
 import { LabelValue, MAX_PODS_A_HOST, PRIVILEGES, QualifiedName } from '@tender/contracts';
 import { KUBELET_SETTINGS } from '@tender/executor';
-import { KUBELET_SETTINGS } from '@tender/executor';
 import { parseMilli, toUnits } from '@tender/placement';
 import {
   COMMON_SETTINGS,
@@ -150,7 +149,6 @@ export const LEND_SETTINGS = {
     description: "this host's own state (default: $XDG_DATA_HOME/tender-lend/NODE)",
     schema: text.optional(),
   },
-  ...KUBELET_SETTINGS,
   logLevel: COMMON_SETTINGS.logLevel,
 } satisfies SettingTable;
 
