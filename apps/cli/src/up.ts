@@ -26,6 +26,7 @@ import { clientFor, namedBus } from './connect.js';
 import { dataDirOf, recordLocalTender } from './data-dir.js';
 import type { Flags } from './flags.js';
 import { ownNatsOptions } from './invite/own-nats.js';
+import { lendSandboxHost } from './sandbox-host.js';
 import { SERVICE_SETTINGS, SERVICES, sharedVariables } from './services.js';
 import { welcome } from './welcome.js';
 
@@ -46,6 +47,7 @@ export async function up(flags: Flags): Promise<void> {
   const failed = new AbortController();
   void servers.failed.then((error) => failed.abort(error));
   const signal = AbortSignal.any([shutdown, failed.signal]);
+  let host: Promise<void> | undefined;
   try {
     const local = await Promise.race([
       startServers(servers, settings, bus, ownNats, log, signal),
@@ -61,11 +63,21 @@ export async function up(flags: Flags): Promise<void> {
         ownNats: !bus,
         jaeger,
       });
+      // Only a NATS of our own can invite a host.
+      if (local.sandbox && !bus)
+        host = lendSandboxHost(
+          servers.dataDir,
+          clientFor(kubeconfig),
+          settings,
+          log.child({ service: 'executor' }),
+          signal,
+        );
       await schedule(servers, settings, local, log, signal);
     }
   } catch (error) {
     if (!signal.aborted) throw error;
   } finally {
+    if (signal.aborted) await host;
     await servers.stop();
   }
   if (!shutdown.aborted) failed.signal.throwIfAborted();

@@ -56,6 +56,10 @@ export const OfferView = z.object({
   name: Name,
   /** `node` is one of the cluster's own. Readers must accept other words. */
   source: Name,
+  /** Why a source outside the cluster offers nothing now. */
+  withheld: Text.optional(),
+  /** When it is taken back, in RFC 3339. */
+  until: Text.optional(),
   cordoned: z.boolean(),
   labels: TextByKey,
   taints: listOf(Text),

@@ -32,6 +32,7 @@ export function testCases(cases: Cases, options?: LaunchOptions): void {
   }
 }
 
-function showOutput({ tenders }: TestCluster): void {
-  for (const { args, output } of tenders) console.error(`tender ${args.slice(0, 2).join(' ')}\n${output}`);
+function showOutput({ tenders, hosts }: TestCluster): void {
+  for (const { args, output } of [...tenders, ...hosts])
+    console.error(`tender ${args.slice(0, 2).join(' ')}\n${output}`);
 }

@@ -1,7 +1,7 @@
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import type { Invitation } from '@tender/contracts';
+import { NAMES, type Invitation } from '@tender/contracts';
 import { KubeClient, loadKubeconfig } from '@tender/kube';
 import {
   inviteHost,
@@ -39,6 +39,9 @@ type Scheduler = Partial<Pick<InvitedHost, 'schedulerName' | 'leaseNamespace'>>;
 export class TestCluster extends Objects {
   /** Those started since the last `stopTenders`, dead or alive. */
   readonly tenders: TenderProcess[] = [];
+  /** The same for `tender lend`. */
+  readonly hosts: TenderProcess[] = [];
+  private readonly invitationFiles = new Map<string, string>();
   private readonly proxies: FaultProxy[] = [];
   private invitations = 0;
 
@@ -84,6 +87,31 @@ export class TestCluster extends Objects {
       invitation,
       file: this.writeFile(`invitation-${node}-${++this.invitations}.json`, JSON.stringify(invitation)),
     };
+  }
+
+  /** Starts a simulated host with 4 CPUs and 8Gi. A host of the same name has the same folder and invitation. */
+  async lend(
+    node: string,
+    { flags = [], invite }: { flags?: readonly string[]; invite?: InvitationTerms } = {},
+  ): Promise<TenderProcess> {
+    const file = (!invite && this.invitationFiles.get(node)) || (await this.invite(node, invite)).file;
+    this.invitationFiles.set(node, file);
+    const loan = ['--simulate', '--cpu', '4', '--memory', '8Gi'];
+    const host = new TenderProcess([
+      'lend',
+      '--invite',
+      file,
+      '--data-dir',
+      this.hostFolder(node),
+      ...loan,
+      ...flags,
+    ]);
+    this.hosts.push(host);
+    return host;
+  }
+
+  hostFolder(node: string): string {
+    return join(this.servers.folder('hosts'), node);
   }
 
   async revoke(node: string, scheduler: Scheduler = {}): Promise<void> {
@@ -133,7 +161,15 @@ export class TestCluster extends Objects {
     // Only a Tender that is asked to stop takes the servers that it started with it.
     const stop = (tender: TenderProcess) =>
       tender.stop(tender.args.includes('--nats-url') ? 'SIGKILL' : 'SIGTERM');
-    await Promise.all(this.tenders.splice(0).map(stop));
+    await Promise.all([
+      ...this.tenders.splice(0).map(stop),
+      ...this.hosts.splice(0).map((host) => host.stop('SIGKILL')),
+    ]);
+    rmSync(this.servers.folder('hosts'), { recursive: true });
+    this.invitationFiles.clear();
+    await this.kube.delete('/api/v1/namespaces/kube-system/configmaps', undefined, {
+      query: { labelSelector: NAMES.invitationLabel },
+    });
     for (const proxy of this.proxies.splice(0)) proxy.close();
     await this.kube.delete('/apis/coordination.k8s.io/v1/namespaces/kube-system/leases');
     await removeStreams(this.nats);

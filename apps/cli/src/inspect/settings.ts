@@ -3,7 +3,8 @@ import { parseSelector } from '@tender/placement';
 import { COMMON_SETTINGS, dnsName, oneOf, toggle, type SettingsOf, type SettingTable } from '@tender/service';
 import { z } from 'zod';
 
-const { dataDir, kubeconfig, schedulerName, natsUrl, natsTokenFile } = COMMON_SETTINGS;
+const { dataDir, kubeconfig, schedulerName, natsUrl, natsTokenFile, natsCredsFile, natsCaFile } =
+  COMMON_SETTINGS;
 
 const selectorText = z
   .string()
@@ -35,6 +36,8 @@ export const INSPECT_SETTINGS = {
   schedulerName: { ...schedulerName, description: 'which Tender on the bus to ask' },
   natsUrl,
   natsTokenFile,
+  natsCredsFile,
+  natsCaFile,
 } satisfies SettingTable;
 
 export const WHY_SETTINGS = {

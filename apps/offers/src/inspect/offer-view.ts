@@ -1,5 +1,5 @@
 import { MAX_LISTED, type OfferView } from '@tender/contracts';
-import { formatAmount, formatTaint, nameOf, type NodeState } from '@tender/placement';
+import { formatAmount, formatTaint, liveOfferOf, nameOf, type NodeState } from '@tender/placement';
 import type { Ledger } from '../ledger.js';
 import { firstEntries } from './first-entries.js';
 
@@ -14,9 +14,13 @@ export function viewOffer(ledger: Ledger, { info, free, pods, podLimit, nominees
       };
       return [resource, amounts] as const;
     });
+  const offer = liveOfferOf(info);
   return {
     name: info.name,
-    source: 'node',
+    source: offer?.source ?? (info.lent ? 'lent' : 'node'),
+    withheld:
+      info.lent && !offer ? (typeof info.offer === 'string' ? info.offer : 'has no offer') : undefined,
+    until: offer?.until ? new Date(offer.until).toISOString() : undefined,
     cordoned: info.cordoned,
     labels: firstEntries(Object.entries(info.labels)),
     taints: info.taints.slice(0, MAX_LISTED).map(formatTaint),

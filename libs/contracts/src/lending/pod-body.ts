@@ -28,7 +28,7 @@ export const PodBody = z.object({
   }),
   /**
    * The pod's own spec, but it refers to no other object. Variables have their values, except those that read
-   * the pod's IP or a container's resources. Host ports are filled in. A volume in `volumes` has only its name.
+   * the pod's IP. Host ports are filled in. A volume in `volumes` has only its name.
    */
   spec: z
     .looseObject({ containers: Containers.min(1), initContainers: Containers.optional() })

@@ -4,7 +4,8 @@ import { fields, indent, pairs, paragraphs, table } from '../text.js';
 import { tableOf, type Kind } from './kind.js';
 import { pods } from './pods.js';
 
-const stateOf = ({ cordoned }: OfferView) => (cordoned ? 'Cordoned' : 'Open');
+const stateOf = ({ cordoned, withheld }: OfferView) =>
+  withheld ? 'Withheld' : cordoned ? 'Cordoned' : 'Open';
 
 function room({ resources }: OfferView, resource: string): string | undefined {
   const amounts = resources[resource];
@@ -22,6 +23,7 @@ export const offers: Kind<OfferView> = {
     { heading: 'MEMORY-FREE', cell: (offer) => room(offer, 'memory') },
     { heading: 'PODS', cell: (offer) => `${offer.pods}/${offer.podLimit}` },
     { heading: 'CLAIMS', cell: ({ claims }) => claims },
+    { heading: 'UNTIL', wide: true, cell: ({ until }) => until },
     { heading: 'TAINTS', wide: true, cell: ({ taints }) => taints.join(',') },
   ],
   list: (client, filter) => client.list(LIST_OFFERS, filter),
@@ -36,7 +38,8 @@ export const offers: Kind<OfferView> = {
       fields([
         ['Name', offer.name],
         ['Source', offer.source],
-        ['State', stateOf(offer)],
+        ['State', offer.withheld ? `Withheld: it ${offer.withheld}` : stateOf(offer)],
+        ['Lent until', offer.until],
         ['Labels', pairs(offer.labels)],
         ['Taints', offer.taints],
         ['Pods', `${offer.pods} of ${offer.podLimit}, ${offer.claims} of them claimed`],

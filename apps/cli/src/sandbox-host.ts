@@ -1,0 +1,53 @@
+import { join } from 'node:path';
+import type { Loan } from '@tender/contracts';
+import { createSimulatedRuntime, runExecutor } from '@tender/executor';
+import { messageOf, type KubeClient } from '@tender/kube';
+import { inviteHost } from '@tender/sandbox';
+import type { CommonSettings, Logger } from '@tender/service';
+
+export const SANDBOX_HOST = 'simulated-lent';
+
+const TEN_YEARS_MS = 3650 * 86_400_000;
+
+const LOAN: Loan = {
+  resources: { cpu: 4000, memory: 8 * 2 ** 30, 'ephemeral-storage': 50 * 2 ** 30, pods: 110 },
+  ports: { from: 31000, to: 32000 },
+  labels: {},
+  allows: [],
+  simulated: true,
+  architecture: 'amd64',
+  address: '192.0.2.10',
+};
+
+/** The sandbox's own lent host. When the signal aborts it is not taken back, so its pods are there next time. */
+export async function lendSandboxHost(
+  dataDir: string,
+  kube: KubeClient,
+  settings: CommonSettings,
+  log: Logger,
+  signal: AbortSignal,
+): Promise<void> {
+  const { schedulerName, leaseNamespace } = settings;
+  try {
+    await runExecutor({
+      invitation: await inviteHost({
+        dataDir,
+        kube,
+        schedulerName,
+        leaseNamespace,
+        node: SANDBOX_HOST,
+        expiresInMs: TEN_YEARS_MS,
+      }),
+      loan: LOAN,
+      folder: join(dataDir, SANDBOX_HOST),
+      createRuntime: createSimulatedRuntime,
+      log,
+      say: (line) => log.debug(line),
+      signal: new AbortController().signal,
+      leave: signal,
+    });
+  } catch (error) {
+    // The user may revoke it, and the rest of the sandbox does not need it.
+    if (!signal.aborted) log.warn(`the simulated lent host has stopped: ${messageOf(error)}`);
+  }
+}
