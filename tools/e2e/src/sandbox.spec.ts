@@ -137,6 +137,14 @@ test('the example Deployment rolls out over all nodes, and rolls to a new versio
     .toEqual(Array(6).fill('nginx:next'));
 });
 
+test('the example Job finishes on the lent host, and its log can be read', async () => {
+  await kubectl('apply', '-f', 'examples/lent-job.yaml');
+  await kubectl('wait', 'job/lent-hello', '--for=condition=Complete', '--timeout=90s');
+  expect((await pods()).map(({ node }) => node)).toContain('simulated-lent');
+  expect(await kubectl('logs', 'job/lent-hello')).toMatch(/simulated/i);
+  await kubectl('delete', 'job/lent-hello', '--cascade=foreground');
+});
+
 test.runIf(process.platform === 'linux')('every listener of every process is on loopback', async () => {
   const addresses = (await family()).flatMap(({ pid }) => listeningAddresses(pid));
   expect(new Set(addresses)).toEqual(new Set(['0100007F'])); // 127.0.0.1
