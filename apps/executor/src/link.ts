@@ -38,7 +38,8 @@ export async function keepLinked(options: LinkOptions): Promise<void> {
       });
     } catch (error) {
       trouble.note(error);
-      await new Bell().wait(RETRY_MS, signal);
+      // Hosts that failed together must not all come back at once.
+      await new Bell().wait(RETRY_MS * (0.5 + Math.random()), signal);
       continue;
     }
     if (signal.aborted) return bus.close();
