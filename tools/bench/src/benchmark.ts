@@ -1,5 +1,5 @@
 import { findPrograms } from '@tender/sandbox';
-import { withCluster } from './cluster.js';
+import { withCluster, type Cluster } from './cluster.js';
 import { CONTENDERS } from './contenders/index.js';
 import { Trial } from './measure/trial.js';
 import type { Options } from './options.js';
@@ -33,9 +33,8 @@ async function runOnce(workload: Workload, index: number, options: Options, sign
     const progress = (line: string) =>
       console.error(`${workload.name}, run ${index + 1} of ${options.runs}, ${contender.name}: ${line}`);
     progress('starting a control plane');
-    run[contender.name] = await withCluster(contender, signal, (cluster) =>
-      new Trial(cluster, contender, workload, options, progress).run(),
-    );
+    const trial = (cluster: Cluster) => new Trial(cluster, contender, workload, options, progress).run();
+    run[contender.name] = await withCluster(signal, trial, contender);
   }
   return run;
 }

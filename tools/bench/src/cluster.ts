@@ -1,5 +1,5 @@
 import { setMaxListeners } from 'node:events';
-import { mkdtemp, rm } from 'node:fs/promises';
+import { mkdtemp, readFile, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { KubeClient, loadKubeconfig } from '@tender/kube';
@@ -11,15 +11,20 @@ export interface Cluster {
   readonly servers: Servers;
   readonly kubeconfig: string;
   readonly kube: KubeClient;
+  /** The API server's authority, in PEM. */
+  readonly ca: string;
   /** Aborts on Ctrl-C, when a server or the contender dies, and once the work is over. */
   readonly signal: AbortSignal;
 }
 
-/** Runs `work` on a fresh control plane. However it ends, no process and no file is left. */
+/**
+ * Runs `work` on a fresh control plane. However it ends, no process and no file is left. Only a contender is
+ * given an orderly stop.
+ */
 export async function withCluster<T>(
-  contender: Contender,
   interrupted: AbortSignal,
   work: (cluster: Cluster) => Promise<T>,
+  contender?: Contender,
 ): Promise<T> {
   const folder = await mkdtemp(join(tmpdir(), 'tender-bench-'));
   const servers = await Servers.open(folder, { randomPorts: true });
@@ -32,9 +37,9 @@ export async function withCluster<T>(
   const stopped = aborted(signal).then(() => stopAll(servers, contender));
   let kube: KubeClient | undefined;
   try {
-    const { kubeconfig } = await startControlPlane(servers, { controllerManager: false });
+    const { kubeconfig, caFile } = await startControlPlane(servers, { controllerManager: false });
     kube = new KubeClient(loadKubeconfig(kubeconfig));
-    return await work({ servers, kubeconfig, kube, signal });
+    return await work({ servers, kubeconfig, kube, ca: await readFile(caFile, 'utf8'), signal });
   } catch (error) {
     throw signal.aborted ? signal.reason : error;
   } finally {
@@ -45,12 +50,12 @@ export async function withCluster<T>(
   }
 }
 
-async function stopAll(servers: Servers, contender: Contender): Promise<void> {
+async function stopAll(servers: Servers, contender: Contender | undefined): Promise<void> {
   try {
-    await servers.stop(contender.name);
+    if (contender) await servers.stop(contender.name);
   } finally {
     // The control plane's data is thrown away, so it needs no orderly stop.
     await servers.stop(undefined, 'SIGKILL');
-    await contender.cleanUp?.(servers);
+    await contender?.cleanUp?.(servers);
   }
 }

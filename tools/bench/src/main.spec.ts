@@ -3,28 +3,55 @@ import { mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test, type TestContext } from 'vitest';
+import type { LendingReport } from './lending/benchmark.js';
 import type { Report } from './report/text.js';
 
-const bench = (flags: string[], env = {}) =>
-  promisify(execFile)('npm', ['run', '-s', 'bench', '--', ...flags], { env: { ...process.env, ...env } });
-
-test('every contender drains a tiny backlog, and leaves no data behind', async () => {
+async function bench<R>(words: string[], { onTestFinished }: Pick<TestContext, 'onTestFinished'>) {
   const folder = mkdtempSync(join(tmpdir(), 'bench-spec-'));
   onTestFinished(() => rmSync(folder, { recursive: true }));
   const json = join(folder, 'figures.json');
+  const { stdout } = await promisify(execFile)(
+    'npm',
+    ['run', '-s', 'bench', '--', ...words, `--json=${json}`],
+    {
+      env: { ...process.env, TMPDIR: folder },
+    },
+  );
+  const report: R = JSON.parse(readFileSync(json, 'utf8'));
+  return {
+    stdout,
+    report,
+    leftovers: readdirSync(folder).filter((name) => name.startsWith('tender-bench-')),
+  };
+}
 
-  const { stdout } = await bench(['--nodes=3', '--pods=100', '--idle-pods=5', `--json=${json}`], {
-    TMPDIR: folder,
-  });
+// Both spend much of their time waiting for servers, so they run side by side.
 
-  const report: Report = JSON.parse(readFileSync(json, 'utf8'));
-  const sound = { unboundPods: 0, overcommittedNodes: 0 };
-  const withEvents = { ...sound, scheduledEvents: 100 };
-  expect(report.results[0]?.runs).toMatchObject([
-    { tender: withEvents, 'kube-scheduler': withEvents, ceiling: sound },
-  ]);
-  expect(stdout).toContain('Every Scheduled event written: met');
-  expect(stdout).toContain('Tender writes its events after its Bindings');
-  expect(readdirSync(folder).filter((name) => name.startsWith('tender-bench-'))).toEqual([]);
+test.concurrent(
+  'every contender drains a tiny backlog, and leaves no data behind',
+  async ({ onTestFinished }) => {
+    const flags = ['--nodes=3', '--pods=100', '--idle-pods=5'];
+    const { stdout, report, leftovers } = await bench<Report>(flags, { onTestFinished });
+
+    const sound = { unboundPods: 0, overcommittedNodes: 0 };
+    const withEvents = { ...sound, scheduledEvents: 100 };
+    expect(report.results[0]?.runs).toMatchObject([
+      { tender: withEvents, 'kube-scheduler': withEvents, ceiling: sound },
+    ]);
+    expect(stdout).toContain('Every Scheduled event written: met');
+    expect(stdout).toContain('Tender writes its events after its Bindings');
+    expect(leftovers).toEqual([]);
+  },
+);
+
+test.concurrent('two lent hosts are filled exactly, and leave no data behind', async ({ onTestFinished }) => {
+  const words = ['lending', '--hosts=2', '--pods=80', '--idle-seconds=1'];
+  const { stdout, report, leftovers } = await bench<LendingReport>(words, { onTestFinished });
+
+  expect(report.checks).toEqual({ runningPods: 80, failedPods: 0, usedHosts: 2, overcommittedHosts: 0 });
+  // The binder may repeat a request.
+  expect(report.launches.accepted).toBeGreaterThanOrEqual(80);
+  expect(stdout).toContain('Every pod is Running');
+  expect(leftovers).toEqual([]);
 });

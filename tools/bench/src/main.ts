@@ -5,7 +5,17 @@ import { Command, CommanderError } from 'commander';
 import { benchmark } from './benchmark.js';
 import { POST_BINDINGS_COMMAND } from './contenders/ceiling.js';
 import { postBindings } from './contenders/post-bindings.js';
-import { addOptions, checkRoom, type Options } from './options.js';
+import { benchmarkLending } from './lending/benchmark.js';
+import { LEND_HOSTS_COMMAND, lendHosts } from './lending/hosts.js';
+import { formatLendingReport } from './lending/text.js';
+import {
+  addLendingOptions,
+  addOptions,
+  checkLending,
+  checkRoom,
+  type LendingOptions,
+  type Options,
+} from './options.js';
 import { formatReport } from './report/text.js';
 
 const EXIT_FAILURE = 1;
@@ -13,18 +23,33 @@ const EXIT_USAGE = 2;
 
 const program = new Command('npm run bench --')
   .description('Measure Tender against kube-scheduler and against bare Binding posts')
-  .usage('[options]')
+  .usage('[command] [options]')
+  .enablePositionalOptions()
   .exitOverride();
 
 addOptions(program).action(async (options: Options) => {
   checkRoom(program, options);
   const report = await benchmark(options, stopSignal());
-  console.log(`\n${formatReport(report)}`);
-  if (options.json) await writeFile(options.json, `${JSON.stringify(report, null, 2)}\n`);
+  await publish(formatReport(report), report, options.json);
   if (!report.results.every(({ verdicts }) => verdicts.placementsSound)) throw new Error('a check failed');
 });
 
+addLendingOptions(program.command('lending'))
+  .description('measure the relay with many lent hosts')
+  .action(async (options: LendingOptions, command: Command) => {
+    checkLending(command, options);
+    const report = await benchmarkLending(options, stopSignal());
+    await publish(formatLendingReport(report), report, options.json);
+    if (!report.sound) throw new Error('a check failed');
+  });
+
 program.command(`${POST_BINDINGS_COMMAND} <kubeconfig>`, { hidden: true }).action(postBindings);
+program.command(`${LEND_HOSTS_COMMAND} <data-dir> <kubeconfig> <count>`, { hidden: true }).action(lendHosts);
+
+async function publish(text: string, report: object, jsonFile: string | undefined): Promise<void> {
+  console.log(`\n${text}`);
+  if (jsonFile) await writeFile(jsonFile, `${JSON.stringify(report, null, 2)}\n`);
+}
 
 /** Even an uncaught error, such as that of a closed pipe, must go through the orderly stop. */
 function stopSignal(): AbortSignal {

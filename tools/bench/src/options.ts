@@ -2,7 +2,7 @@ import { accessSync, constants, statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import { CONTENDER_NAMES, type ContenderName } from './contenders/contender.js';
-import { WORKLOADS } from './workloads.js';
+import { IDENTICAL_PODS, WORKLOADS } from './workloads.js';
 
 export interface Size {
   readonly nodes: number;
@@ -33,6 +33,32 @@ export function checkRoom(command: Command, { nodes, pods, idlePods }: Size): vo
   if (nodes < needed) {
     command.error(`error: --pods ${pods} and --idle-pods ${idlePods} need --nodes ${needed} or more`);
   }
+}
+
+export interface LendingOptions {
+  readonly hosts: number;
+  readonly pods: number;
+  readonly idleSeconds: number;
+  readonly json?: string;
+}
+
+export function addLendingOptions(command: Command): Command {
+  return command
+    .option('--hosts <n>', 'simulated hosts', wholeNumber(1, 10_000), 500)
+    .option('--pods <n>', 'pods in the burst', wholeNumber(1, 500_000), 5000)
+    .option('--idle-seconds <n>', 'how long to measure the idle relay afterwards', wholeNumber(1, 3600), 10)
+    .option('--json <file>', 'also write the figures to this file', writableFile);
+}
+
+/** Refuses a size at which some pods could never run, and flags that went to the main benchmark. */
+export function checkLending(command: Command, { hosts, pods }: LendingOptions): void {
+  const { parent } = command;
+  const stray = parent?.options.find(
+    (option) => parent.getOptionValueSource(option.attributeName()) === 'cli',
+  );
+  if (stray) command.error(`error: ${stray.long} comes before ${command.name()}, whose flags go after it`);
+  const needed = Math.ceil(pods / IDENTICAL_PODS.podsPerNode);
+  if (hosts < needed) command.error(`error: --pods ${pods} needs --hosts ${needed} or more`);
 }
 
 function wholeNumber(least: number, most: number) {

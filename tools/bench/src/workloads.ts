@@ -12,11 +12,11 @@ export interface Workload {
   readonly requests: (podIndex: number) => Resources;
 }
 
-export const WORKLOADS: readonly Workload[] = [
-  {
-    name: 'identical pods',
-    rateTarget: 2,
-    podsPerNode: 40,
-    requests: () => ({ milliCpu: 100, memoryMiB: 500 }),
-  },
-];
+export const IDENTICAL_PODS: Workload = {
+  name: 'identical pods',
+  rateTarget: 2,
+  podsPerNode: 40,
+  requests: () => ({ milliCpu: 100, memoryMiB: 500 }),
+};
+
+export const WORKLOADS: readonly Workload[] = [IDENTICAL_PODS];

@@ -1,5 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { availableParallelism, cpus, loadavg, machine, release, totalmem, type } from 'node:os';
+import { HAS_PROC } from '../measure/processes.js';
 
 /** Call it before the first run, so that the load is that of other work. */
 export function describeMachine(kubeApiServer: string) {
@@ -15,3 +16,12 @@ export function describeMachine(kubeApiServer: string) {
 }
 
 export type Machine = ReturnType<typeof describeMachine>;
+
+export function formatMachine(machine: Machine): string[] {
+  const { cores, processor, memoryGiB, system, node, kubernetes, loadBefore } = machine;
+  return [
+    ...(HAS_PROC ? [] : ['CPU and memory were not measured: they are read from /proc, which needs Linux.']),
+    `Hardware: ${cores} cores (${processor}) and ${memoryGiB} GiB, shared with etcd and the API server.`,
+    `Software: ${system}, Node ${node}, ${kubernetes}. Load average before the run: ${loadBefore.toFixed(2)}.`,
+  ];
+}

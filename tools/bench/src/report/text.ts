@@ -1,9 +1,8 @@
 import { CONTENDER_NAMES } from '../contenders/contender.js';
 import type { Figures } from '../measure/figures.js';
-import { HAS_PROC } from '../measure/processes.js';
 import type { Size } from '../options.js';
 import { median } from '../statistics.js';
-import type { Machine } from './machine.js';
+import { formatMachine, type Machine } from './machine.js';
 import type { Ratio, Run, Verdicts } from './verdicts.js';
 
 export interface WorkloadResult {
@@ -36,14 +35,11 @@ const ROWS: readonly [label: string, figure: keyof Figures, decimals: number][] 
 ];
 
 export function formatReport({ machine, size, results }: Report): string {
-  const { cores, processor, memoryGiB, system, node, kubernetes, loadBefore } = machine;
   return [
     ...results.flatMap((result) => formatResult(result, size)),
     'Tender writes its events after its Bindings, so read its pods/s beside the rate with events included.',
     'Start-up, from launch until the clock starts, is in no rate and not in CPU a pod. It is in peak memory.',
-    ...(HAS_PROC ? [] : ['CPU and memory were not measured: they are read from /proc, which needs Linux.']),
-    `Hardware: ${cores} cores (${processor}) and ${memoryGiB} GiB, shared with etcd and the API server.`,
-    `Software: ${system}, Node ${node}, ${kubernetes}. Load average before the run: ${loadBefore.toFixed(2)}.`,
+    ...formatMachine(machine),
   ].join('\n');
 }
 

@@ -1,0 +1,121 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Bus } from '@tender/bus';
+import type { Pod } from '@tender/contracts';
+import { listAll } from '@tender/kube';
+import { findPrograms, startNats } from '@tender/sandbox';
+import { createLogger } from '@tender/service';
+import { withCluster, type Cluster } from '../cluster.js';
+import { inParallel } from '../in-parallel.js';
+import { audit } from '../measure/audit.js';
+import type { ProcessTree } from '../measure/processes.js';
+import { podIndex, PODS_PATH } from '../objects.js';
+import type { LendingOptions } from '../options.js';
+import { describeMachine } from '../report/machine.js';
+import { percentile } from '../statistics.js';
+import { IDENTICAL_PODS } from '../workloads.js';
+import { startHosts, startService } from './deployment.js';
+import { SCHEDULER_NAME } from './hosts.js';
+import { readLaunches } from './launches.js';
+import { namespaceFixtures, newLentPod } from './objects.js';
+import { OfferWatch, StartWatch } from './watches.js';
+
+const CREATORS = 32;
+
+const progress = (line: string) => console.error(`lending: ${line}`);
+
+export async function benchmarkLending(options: LendingOptions, signal: AbortSignal) {
+  const { hosts, pods, idleSeconds } = options;
+  const programs = await findPrograms(['etcd', 'kube-apiserver', 'nats-server'], { progress, signal });
+  const machine = describeMachine(programs['kube-apiserver']);
+  progress('starting a control plane');
+  const figures = await withCluster(signal, (cluster) => measure(cluster, options));
+  const { runningPods, failedPods, overcommittedHosts } = figures.checks;
+  const sound = runningPods === pods && failedPods + overcommittedHosts === 0;
+  return { machine, size: { hosts, pods, idleSeconds }, ...figures, sound };
+}
+
+export type LendingReport = Awaited<ReturnType<typeof benchmarkLending>>;
+
+async function measure(cluster: Cluster, size: LendingOptions) {
+  const { servers, kube, signal } = cluster;
+  for (const [path, object] of Object.entries(namespaceFixtures(cluster.ca)))
+    await kube.create(path, object, { signal });
+  progress('starting NATS and the services');
+  const nats = await startNats(servers);
+  const start = (name: string) => startService(cluster, nats, name);
+  const [relay] = await Promise.all([start('relay'), start('queue'), start('offers'), start('binder')]);
+  const log = createLogger('error');
+  const bus = await Bus.connect({ ...nats, schedulerName: SCHEDULER_NAME, clientName: 'bench', log });
+  try {
+    const offers = new OfferWatch(bus, signal);
+    progress('lending the hosts');
+    const hosts = await startHosts(cluster, size.hosts);
+    await offers.untilOffering(size.hosts);
+
+    progress('creating the pods');
+    const burstCpu = [cpuMeter(relay.process), cpuMeter(hosts)];
+    const burst = await runBurst(cluster, size.pods);
+    const [relayBurst, hostsBurst] = burstCpu.map((read) => read());
+
+    progress('idling');
+    const idleCpu = [cpuMeter(relay.process), cpuMeter(hosts)];
+    await sleep(size.idleSeconds * 1000, undefined, { signal });
+    const [relayIdle, hostsIdle] = idleCpu.map((read) => read());
+    return {
+      ...burst,
+      relay: { burst: relayBurst, idle: relayIdle, peakMemoryMiB: relay.process.peakMemoryMiB() },
+      hosts: { burst: hostsBurst, idle: hostsIdle, peakMemoryMiB: hosts.peakMemoryMiB() },
+      launches: readLaunches(await relay.metrics()),
+      rescindedOffers: Object.fromEntries(offers.rescinded),
+      checks: await checkPods(cluster),
+    };
+  } finally {
+    await bus.close();
+  }
+}
+
+async function runBurst({ kube, signal }: Cluster, pods: number) {
+  const watch = new StartWatch(kube, signal);
+  await watch.synced;
+  const startedAt = performance.now();
+  const secondsUntil = (moment: number) => (moment - startedAt) / 1000;
+  await inParallel(Array(pods).keys(), CREATORS, (index) =>
+    kube.create(PODS_PATH, newLentPod(index), { signal }),
+  );
+  const allCreatedSeconds = secondsUntil(performance.now());
+  await watch.untilSettled(pods);
+  if (watch.boundToRunningMs.length === 0) throw new Error('every pod ended before it was Running');
+  return {
+    allCreatedSeconds,
+    allBoundSeconds: secondsUntil(watch.lastBoundAt),
+    allRunningSeconds: secondsUntil(watch.lastRunningAt),
+    boundToRunningP50Ms: percentile(watch.boundToRunningMs, 50),
+    boundToRunningP99Ms: percentile(watch.boundToRunningMs, 99),
+  };
+}
+
+/** Gives a function that reads the CPU used since this call. */
+function cpuMeter(processes: ProcessTree) {
+  const [before, startedAt] = [processes.cpuMs(), performance.now()];
+  return () => {
+    const after = processes.cpuMs();
+    if (before === undefined || after === undefined) return undefined;
+    const usedMs = after - before;
+    return { cpuSeconds: usedMs / 1000, percentOfCore: (100 * usedMs) / (performance.now() - startedAt) };
+  };
+}
+
+async function checkPods({ kube }: Cluster) {
+  const pods = await listAll<Pod>(kube, PODS_PATH);
+  const inPhase = (phase: string) => pods.filter(({ status }) => status?.phase === phase).length;
+  const placements = pods.map(({ metadata, spec }) => ({
+    node: spec.nodeName,
+    ...IDENTICAL_PODS.requests(podIndex(metadata.name)),
+  }));
+  return {
+    runningPods: inPhase('Running'),
+    failedPods: inPhase('Failed'),
+    usedHosts: new Set(placements.flatMap(({ node }) => node ?? [])).size,
+    overcommittedHosts: audit(placements).overcommittedNodes,
+  };
+}

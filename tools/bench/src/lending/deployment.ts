@@ -1,0 +1,55 @@
+import { fileURLToPath } from 'node:url';
+import { natsCredsFile, type Nats } from '@tender/sandbox';
+import type { Cluster } from '../cluster.js';
+import { ProcessTree } from '../measure/processes.js';
+import { LEND_HOSTS_COMMAND } from './hosts.js';
+
+// This code runs from the bundle in dist/.
+const BENCH = fileURLToPath(import.meta.url);
+const TENDER = fileURLToPath(new URL('tender.mjs', import.meta.url));
+const REQUEST_TIMEOUT_MS = 10_000;
+
+/** `tender run NAME`, with default settings. It returns once the service is ready. */
+export async function startService(cluster: Cluster, nats: Nats, name: string) {
+  const { servers, kubeconfig } = cluster;
+  const port = await servers.port(name);
+  const read = async (path: string) => {
+    const signal = AbortSignal.any([cluster.signal, AbortSignal.timeout(REQUEST_TIMEOUT_MS)]);
+    const response = await fetch(`http://127.0.0.1:${port}${path}`, { signal });
+    const text = await response.text();
+    if (!response.ok) throw new Error(`${path} of ${name} says: ${text}`);
+    return text;
+  };
+  await servers.start({
+    name,
+    program: process.execPath,
+    args: [
+      TENDER,
+      'run',
+      name,
+      `--kubeconfig=${kubeconfig}`,
+      `--nats-url=${nats.url}`,
+      `--nats-creds-file=${natsCredsFile(servers.dataDir)}`,
+      `--http-port=${port}`,
+    ],
+    checkReady: () => read('/readyz'),
+  });
+  return { process: processOf(cluster, name), metrics: () => read('/metrics') };
+}
+
+/** The hosts get a process of their own, so that they never hold up the watch that times them. */
+export async function startHosts(cluster: Cluster, count: number): Promise<ProcessTree> {
+  const { servers, kubeconfig } = cluster;
+  await servers.start({
+    name: 'hosts',
+    program: process.execPath,
+    args: [BENCH, LEND_HOSTS_COMMAND, servers.dataDir, kubeconfig, String(count)],
+  });
+  return processOf(cluster, 'hosts');
+}
+
+function processOf({ servers }: Cluster, name: string): ProcessTree {
+  const pid = servers.pids[name];
+  if (pid === undefined) throw new Error(`${name} has ended`);
+  return new ProcessTree(pid);
+}

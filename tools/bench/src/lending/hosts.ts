@@ -1,0 +1,58 @@
+import { setMaxListeners } from 'node:events';
+import { join } from 'node:path';
+import type { Invitation, Loan } from '@tender/contracts';
+import { createSimulatedRuntime, runExecutor } from '@tender/executor';
+import { KubeClient, loadKubeconfig } from '@tender/kube';
+import { inviteHost } from '@tender/sandbox';
+import { COMMON_SETTINGS, createLogger } from '@tender/service';
+import { inParallel } from '../in-parallel.js';
+import { NODE_CAPACITY } from '../objects.js';
+
+export const LEND_HOSTS_COMMAND = 'lend-hosts';
+export const SCHEDULER_NAME = COMMON_SETTINGS.schedulerName.default;
+
+const INVITERS = 8;
+
+const LOAN: Loan = {
+  resources: {
+    cpu: NODE_CAPACITY.milliCpu,
+    memory: NODE_CAPACITY.memoryMiB * 2 ** 20,
+    pods: NODE_CAPACITY.pods,
+  },
+  ports: { from: 31_000, to: 32_000 },
+  labels: {},
+  allows: [],
+  simulated: true,
+  architecture: 'amd64',
+};
+
+/** Invites the hosts, and lends them all from this process until it is killed or one of them ends. */
+export async function lendHosts(dataDir: string, kubeconfig: string, count: string): Promise<never> {
+  const kube = new KubeClient(loadKubeconfig(kubeconfig));
+  const leaseNamespace = COMMON_SETTINGS.leaseNamespace.default;
+  const invitations: Invitation[] = [];
+  // All are invited first, because inviting waits for the disk, which would hold up running hosts' beats.
+  await inParallel(Array(Number(count)).keys(), INVITERS, async (index) => {
+    const node = `host-${index}`;
+    invitations.push(
+      await inviteHost({ dataDir, kube, schedulerName: SCHEDULER_NAME, leaseNamespace, node }),
+    );
+  });
+
+  const log = createLogger('warn');
+  const { signal } = new AbortController();
+  setMaxListeners(0, signal);
+  const lend = async (invitation: Invitation) => {
+    const { node } = invitation;
+    await runExecutor({
+      invitation,
+      loan: LOAN,
+      folder: join(dataDir, 'hosts', node),
+      createRuntime: createSimulatedRuntime,
+      log: log.child({ node }),
+      signal,
+    });
+    throw new Error(`${node} was taken back`);
+  };
+  return Promise.race(invitations.map(lend));
+}
