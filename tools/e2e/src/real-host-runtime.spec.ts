@@ -193,6 +193,7 @@ describeInPrivateNamespaces('the kubelet runtime runs real containers', import.m
 
     const namesake = body('web.example', 'trap "" TERM; echo deaf; sleep 1000');
     await put(namesake);
+    await reaches(namesake, { phase: 'Running' });
     await eventually(async () => expect(await logsOf(namesake)).toBe('deaf\n'));
     await reaches(server, { containerStatuses, startTime });
 

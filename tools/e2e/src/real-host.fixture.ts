@@ -45,12 +45,13 @@ function readOrEmpty(path: string): string {
   }
 }
 
-/** The regular files below a folder that hold the text. */
+/** The regular files below a folder that hold the text. No link is followed. */
 export function filesHolding(text: string, folder: string): string[] {
-  return readdirSync(folder, { recursive: true, withFileTypes: true })
-    .filter((entry) => entry.isFile())
-    .map(({ parentPath, name }) => join(parentPath, name))
-    .filter((path) => readOrEmpty(path).includes(text));
+  return readdirSync(folder, { withFileTypes: true }).flatMap((entry) => {
+    const path = join(folder, entry.name);
+    if (entry.isDirectory()) return filesHolding(text, path);
+    return entry.isFile() && readOrEmpty(path).includes(text) ? [path] : [];
+  });
 }
 
 /** What is left of the changes that these lines announced. */

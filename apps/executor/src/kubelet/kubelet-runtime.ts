@@ -18,7 +18,7 @@ import { readLog } from './logs/read-log.js';
 import { resolveDevices } from './pods/devices.js';
 import { hasEnded, PodStore, type PodRecord } from './pods/pod-store.js';
 import { containersOf, staticNameOf } from './pods/static-pod.js';
-import { failedStatus, isFinal, statusOf } from './pods/status.js';
+import { failedStatus, isFinal, statusesOf, statusOf } from './pods/status.js';
 import type { KubeletOptions } from './settings.js';
 
 const SUPERVISE_EVERY_MS = 500;
@@ -85,7 +85,7 @@ class KubeletRuntime implements Runtime {
     return Promise.try(() => {
       const record = this.store.records.get(body.metadata.uid);
       if (record) {
-        if (!hasEnded(record) && record.killAt === undefined) this.store.update(record, body);
+        if (!hasEnded(record) && !record.stop) this.store.update(record, body);
         return;
       }
       const publishesPorts = containersOf(body.spec).some(({ ports }) => ports?.some((it) => it.hostPort));
@@ -203,11 +203,15 @@ class KubeletRuntime implements Runtime {
   }
 
   /** The kubelet does not shorten a grace that it has begun, and may be down. */
-  private async killIfOverdue({ uid, killAt = Infinity, status }: PodRecord): Promise<void> {
-    if (Date.now() < killAt || (status && isFinal(status))) return;
+  private async killIfOverdue({ uid, stop, status }: PodRecord): Promise<void> {
+    if (!stop || (status && isFinal(status))) return;
+    const hasStarted =
+      !!status && (status.phase !== 'Pending' || statusesOf(status).some(({ state }) => state.running));
+    const giveUpAt = (hasStarted ? stop.killAt : stop.since) + FINAL_WORD_WITHIN_MS;
+    if (Date.now() < Math.min(stop.killAt, giveUpAt)) return;
     const killed = await this.containerd.killContainers(uid);
     const record = this.store.records.get(uid);
-    if (killed === 0 && record && !hasEnded(record) && Date.now() > killAt + FINAL_WORD_WITHIN_MS)
+    if (killed === 0 && record && !hasEnded(record) && Date.now() >= giveUpAt)
       this.noteStatus(record, failedStatus(record.status, 'Terminated', 'The pod was stopped.'));
     this.options.onChange();
   }
@@ -226,4 +230,4 @@ class KubeletRuntime implements Runtime {
   }
 }
 
-const isStopping = (record: PodRecord) => record.killAt !== undefined && !hasEnded(record);
+const isStopping = (record: PodRecord) => !!record.stop && !hasEnded(record);

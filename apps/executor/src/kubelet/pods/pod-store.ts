@@ -26,8 +26,8 @@ const PodRecord = z.object({
   images: z.record(z.string(), z.object({ image: z.string(), isPrivate: z.boolean() })),
   /** Every registry alias that it has had. */
   aliases: z.array(z.string()),
-  /** When what is left of it is killed, in milliseconds since 1970. */
-  killAt: z.number().optional(),
+  /** When it was told to stop, and when what is left of it is killed, in milliseconds since 1970. */
+  stop: z.object({ since: z.number(), killAt: z.number() }).optional(),
   status: TaskStatus.optional(),
 });
 export type PodRecord = z.infer<typeof PodRecord>;
@@ -95,9 +95,9 @@ export class PodStore {
 
   stop(record: PodRecord, now: number, withinSeconds: number): void {
     const killAt = now + withinSeconds * 1000;
-    if (killAt >= (record.killAt ?? Infinity)) return;
+    if (killAt >= (record.stop?.killAt ?? Infinity)) return;
     this.writeManifest(markedDeleted(this.readManifest(record.uid), now, withinSeconds));
-    this.save({ ...record, killAt });
+    this.save({ ...record, stop: { since: record.stop?.since ?? now, killAt } });
   }
 
   /** With a final status the manifest goes, so that no kubelet can run the pod again. */

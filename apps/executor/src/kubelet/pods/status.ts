@@ -37,7 +37,11 @@ export function statusOf({ spec, status }: Pod, record: PodRecord): TaskStatus |
   const holdsRoom =
     statusesOf(seen).some(({ state }) => state.running) ||
     status.conditions?.some((it) => it.type === 'PodReadyToStartContainers' && it.status === 'True');
-  return isFinal(seen) && holdsRoom ? { ...seen, phase: 'Running' } : seen;
+  if (holdsRoom) return isFinal(seen) ? { ...seen, phase: 'Running' } : seen;
+  // The kubelet gives no final phase to a static pod that it has stopped.
+  const codes = (seen.containerStatuses ?? []).map(({ state }) => state.terminated?.exitCode);
+  if (!record.stop || isFinal(seen) || codes.length === 0 || codes.includes(undefined)) return seen;
+  return { ...seen, phase: codes.every((code) => code === 0) ? 'Succeeded' : 'Failed' };
 }
 
 /** For a pod that has nothing running, and of which the kubelet gives no final word. */

@@ -1,0 +1,190 @@
+// A lent host with real containers, through the real commands. The tests run in order, and never with NAT.
+import { execFile, spawn } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
+import { mkdtempSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import type { Pod } from '@tender/contracts';
+import { BUSYBOX_IMAGE, BusyboxImage, eventually, PAUSE_IMAGE, TenderProcess } from '@tender/harness';
+import { findPrograms } from '@tender/sandbox';
+import { afterAll, beforeAll, beforeEach, expect, onTestFailed, test } from 'vitest';
+import { describeInPrivateNamespaces, filesHolding, leftovers, writeCdiSpec } from './real-host.fixture.js';
+
+const NODE = 'spare';
+const password = randomUUID();
+
+const podSpec = (script: string, container: object = {}) => ({
+  schedulerName: 'tender',
+  nodeSelector: { 'kubernetes.io/hostname': NODE },
+  tolerations: [{ key: 'scheduling.tender/lent', operator: 'Exists' }],
+  volumes: [
+    { name: 'site', configMap: { name: 'site' } },
+    { name: 'login', secret: { secretName: 'login' } },
+  ],
+  containers: [
+    {
+      name: 'main',
+      image: BUSYBOX_IMAGE,
+      command: ['sh', '-c', script],
+      env: [{ name: 'PASSWORD', valueFrom: { secretKeyRef: { name: 'login', key: 'password' } } }],
+      volumeMounts: [
+        { name: 'site', mountPath: '/www' },
+        { name: 'login', mountPath: '/login' },
+      ],
+      ...container,
+    },
+  ],
+});
+
+const JOB_SCRIPT = `set -e; test "$PASSWORD" = "$(cat /login/password)"; echo \${#PASSWORD}; hostname
+  cat /www/index.html; echo; ls /dev/fake* /var/run/secrets/kubernetes.io/serviceaccount/token`;
+const SERVER_SCRIPT = `trap 'echo bye; exit 0' TERM; echo up; mkdir /srv; ln -s /www /login /srv; httpd -p 8080 -h /srv
+  until grep -q second /www/index.html; do sleep 0.1; done; echo changed; while sleep 0.1; do :; done`;
+
+const OBJECTS = [
+  { apiVersion: 'v1', kind: 'Secret', metadata: { name: 'login' }, stringData: { password } },
+  { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'site' }, data: { 'index.html': 'first' } },
+  {
+    apiVersion: 'batch/v1',
+    kind: 'Job',
+    metadata: { name: 'job' },
+    spec: {
+      template: {
+        spec: {
+          ...podSpec(JOB_SCRIPT, { resources: { limits: { 'example.com/fake': '1' } } }),
+          restartPolicy: 'Never',
+        },
+      },
+    },
+  },
+  {
+    apiVersion: 'v1',
+    kind: 'Pod',
+    // The finalizer keeps its last status for the test to read.
+    metadata: { name: 'server', finalizers: ['example.com/keep'] },
+    spec: podSpec(SERVER_SCRIPT, { readinessProbe: { tcpSocket: { port: 8080 }, periodSeconds: 1 } }),
+  },
+];
+
+describeInPrivateNamespaces(
+  'a lent host runs a Job and a server in real containers',
+  import.meta.filename,
+  () => {
+    const folder = mkdtempSync(join(tmpdir(), 'tender real host '));
+    const [cluster, host, invitation] = ['cluster', 'host', 'invitation.json'].map((name) =>
+      join(folder, name),
+    );
+    const lendFlags = Object.entries({
+      invite: invitation,
+      'data-dir': host,
+      cpu: '1',
+      memory: '512Mi',
+      'min-free-disk': '16Mi',
+      'pod-network': 'host-only',
+      'sandbox-image': PAUSE_IMAGE,
+      'image-archives': new BusyboxImage(join(folder, 'image')).archive,
+      'cdi-dir': writeCdiSpec(join(folder, 'cdi')),
+      device: 'example.com/fake=example.com/fake',
+    }).flatMap(([flag, value]) => [`--${flag}`, value]);
+    const kubectlFlags = [
+      '--kubeconfig',
+      join(cluster, 'kubeconfig'),
+      '--cache-dir',
+      join(folder, 'kubectl'),
+    ];
+    let kubectlPath: string;
+    let up: TenderProcess;
+    let lend: TenderProcess;
+
+    const kubectl = async (...args: string[]) =>
+      (await promisify(execFile)(kubectlPath, [...kubectlFlags, ...args])).stdout;
+    const server = async () => JSON.parse(await kubectl('get', 'pod/server', '-o', 'json')) as Pod;
+    const served = async (path: string) =>
+      (await fetch(`http://${(await server()).status?.podIP}:8080${path}`)).text();
+    const setPage = (page: string) =>
+      kubectl('patch', 'configmap/site', '-p', JSON.stringify({ data: { 'index.html': page } }));
+
+    beforeAll(async () => {
+      ({ kubectl: kubectlPath } = await findPrograms(['kubectl']));
+      up = await new TenderProcess(['up', '--data-dir', cluster]).ready();
+      const invite = new TenderProcess(['invite', NODE, '--data-dir', cluster]);
+      expect(await invite.exited(), invite.output).toBe(0);
+      writeFileSync(invitation, (await invite.says(/^\{.*\}$/ms))[0], { mode: 0o600 });
+      lend = new TenderProcess(['lend', ...lendFlags]);
+
+      const objects = join(folder, 'objects.json');
+      writeFileSync(objects, JSON.stringify({ apiVersion: 'v1', kind: 'List', items: OBJECTS }));
+      await eventually(() => kubectl('apply', '-f', objects));
+    });
+    beforeEach(() =>
+      onTestFailed(async () =>
+        console.log(up.output.slice(-4000), lend.output, await kubectl('describe', 'pods')),
+      ),
+    );
+    afterAll(async () => {
+      await lend?.stop();
+      await up?.stop();
+    });
+
+    test('the Job completes, having read its Secret, ConfigMap, token and device', async () => {
+      await kubectl('wait', 'job/job', '--for=condition=Complete', '--timeout=90s');
+      const name = await kubectl(
+        'get',
+        'pods',
+        '-l',
+        'job-name=job',
+        '-o',
+        'jsonpath={.items[*].metadata.name}',
+      );
+      expect((await kubectl('logs', 'job/job')).split('\n')).toEqual([
+        ...[`${password.length}`, name, 'first'],
+        ...['/dev/fake0', '/var/run/secrets/kubernetes.io/serviceaccount/token', ''],
+      ]);
+    });
+
+    test("the server answers at its pod's address, and its Secret is on no disk of the host", async () => {
+      await kubectl('wait', 'pod/server', '--for=condition=Ready', '--timeout=60s');
+      expect(await served('/www/index.html')).toBe('first');
+      expect(await served('/login/password')).toBe(password);
+      expect(filesHolding(password, host)).toEqual([]);
+      expect(lend.output + up.output).not.toContain(password);
+    });
+
+    test('a killed executor is succeeded, and the same container goes on, with new files and followed logs', async () => {
+      const before = (await server()).status?.containerStatuses;
+      await lend.stop('SIGKILL');
+      expect(await served('/www/index.html')).toBe('first');
+      lend = new TenderProcess(['lend', ...lendFlags]);
+      await eventually(async () =>
+        expect(await kubectl('logs', 'server', '--request-timeout=3s')).toBe('up\n'),
+      );
+
+      const follower = spawn(kubectlPath, [...kubectlFlags, 'logs', '-f', 'server']);
+      let followed = '';
+      follower.stdout.on('data', (chunk) => (followed += chunk));
+      await eventually(() => expect(followed).toBe('up\n'));
+      await setPage('second');
+      await eventually(() => expect(followed).toBe('up\nchanged\n'));
+      follower.kill();
+      await once(follower, 'close');
+      expect(await served('/www/index.html')).toBe('second');
+      expect((await server()).status?.containerStatuses).toEqual(before);
+    });
+
+    test('SIGTERM takes the host back, and leaves nothing on it', async () => {
+      expect(await lend.stop()).toBe(0);
+      expect(leftovers(lend.output)).toEqual([]);
+      expect(await kubectl('get', 'node', NODE, '--ignore-not-found')).toBe('');
+      const { status } = await server();
+      expect(status).toMatchObject({
+        phase: 'Failed',
+        containerStatuses: [{ state: { terminated: { exitCode: 0 } } }],
+      });
+      expect(status?.conditions).toContainEqual(
+        expect.objectContaining({ type: 'DisruptionTarget', status: 'True' }),
+      );
+    });
+  },
+);
