@@ -12,6 +12,7 @@ export const LEND_HOSTS_COMMAND = 'lend-hosts';
 export const SCHEDULER_NAME = COMMON_SETTINGS.schedulerName.default;
 
 const INVITERS = 8;
+const SIGN_INS_AT_ONCE = 4;
 
 const LOAN: Loan = {
   resources: {
@@ -42,17 +43,21 @@ export async function lendHosts(dataDir: string, kubeconfig: string, count: stri
   const log = createLogger('warn');
   const { signal } = new AbortController();
   setMaxListeners(0, signal);
-  const lend = async (invitation: Invitation) => {
-    const { node } = invitation;
-    await runExecutor({
-      invitation,
-      loan: LOAN,
-      folder: join(dataDir, 'hosts', node),
-      createRuntime: createSimulatedRuntime,
-      log: log.child({ node }),
-      signal,
+  const ended = Promise.withResolvers<never>();
+  const connect = (invitation: Invitation) =>
+    new Promise<void>((onReady) => {
+      const { node } = invitation;
+      runExecutor({
+        invitation,
+        loan: LOAN,
+        folder: join(dataDir, 'hosts', node),
+        createRuntime: createSimulatedRuntime,
+        log: log.child({ node }),
+        signal,
+        onReady,
+      }).then(() => ended.reject(new Error(`${node} was taken back`)), ended.reject);
     });
-    throw new Error(`${node} was taken back`);
-  };
-  return Promise.race(invitations.map(lend));
+  // Signing in takes this thread a while. If all did so at once, their handshakes would time out.
+  void inParallel(invitations, SIGN_INS_AT_ONCE, connect);
+  return ended.promise;
 }
