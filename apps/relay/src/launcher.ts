@@ -23,6 +23,7 @@ const MAX_CHECK_INTERVAL_MS = 10_000;
 /** Asks hosts to accept tasks, and withdraws the tasks whose Binding can no longer come. */
 export class Launcher {
   private readonly news = new WeakMap<Host, Bell>();
+  private readonly sweeps = new WeakMap<Host, { last: Promise<unknown>; next?: Promise<unknown> }>();
   private readonly checks: WorkQueue<Host>;
 
   constructor(
@@ -53,6 +54,7 @@ export class Launcher {
       host,
       host.launchesOf(pod.uid).filter((other) => other !== id),
     );
+    await this.sweep(host);
     if (!host.launches.has(id) && !host.pods.has(pod.uid)) {
       const refusal = this.refusalOf(host, offer, pod.namespace);
       if (refusal) return { refusal };
@@ -117,6 +119,22 @@ export class Launcher {
     for (const launch of host.launches.values()) launch.checkAt = 0;
     this.fleet.touch(host);
     return `${host.node} refused the launch: ${why}`.slice(0, 2048);
+  }
+
+  /**
+   * The ledger gives the room of a failed Binding away at once, while its task still holds it on the host.
+   * Launches that arrive during one round of reads share the next.
+   */
+  private sweep(host: Host): Promise<unknown> {
+    const sweeps = this.sweeps.get(host) ?? { last: Promise.resolve() };
+    this.sweeps.set(host, sweeps);
+    return (sweeps.next ??= sweeps.last =
+      sweeps.last.then(() => {
+        sweeps.next = undefined;
+        const accepted = host.launches.keys().filter((id) => host.tasks.get(id)?.state === 'accepted');
+        // A read that fails is left to the regular checks.
+        return Promise.allSettled(Array.from(accepted, (id) => this.check(host, [id])));
+      }));
   }
 
   /** Only a consistent read can show that no Binding will come: the watch may be behind. */

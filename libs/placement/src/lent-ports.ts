@@ -1,20 +1,39 @@
 import type { Offer, PortMapping } from '@tender/contracts';
 import type { NodeState } from './node.js';
 import type { WantedPort } from './outside-needs.js';
+import type { PodInfo } from './pod.js';
 
 /** Gives each port without a host port the lowest free one. The result is shorter than `wanted` if they run out. */
 export function assignPorts(
   wanted: readonly WantedPort[],
   node: NodeState,
-  { from, to }: Offer['ports'],
+  range: Offer['ports'],
 ): PortMapping[] {
-  if (wanted.length === 0) return [];
-  const taken = new Set(wanted.map(({ hostPort }) => hostPort));
-  for (const { demand } of node.pods.values()) for (const { port } of demand.ports) taken.add(port);
-  let next = from;
+  const free = freePorts(wanted, node, range);
   return wanted.flatMap((port) => {
-    if (port.hostPort) return { ...port, hostPort: port.hostPort };
-    while (taken.has(next)) next++;
-    return next <= to ? { ...port, hostPort: next++ } : [];
+    const hostPort = port.hostPort || free.next().value;
+    return hostPort ? { ...port, hostPort } : [];
   });
 }
+
+/** The ports that the node's pods are yet to be assigned. A nominee has none until it has a claim. */
+export function portsOwed({ pods }: NodeState): WantedPort[] {
+  return [...pods.values()].flatMap(({ demand: { outside, ports } }) =>
+    outside && outside.ports.length > ports.length ? outside.ports.filter(({ hostPort }) => !hostPort) : [],
+  );
+}
+
+/** Those that a nominee has asked for by number come last. */
+function* freePorts(
+  wanted: readonly WantedPort[],
+  { pods, nominees }: NodeState,
+  { from, to }: Offer['ports'],
+): Generator<number, undefined> {
+  const taken = new Set([...wanted.map(({ hostPort }) => hostPort), ...portsOf(pods.values())]);
+  const kept = new Set(portsOf(nominees.values()));
+  for (const last of [false, true])
+    for (let port = from; port <= to; port++) if (!taken.has(port) && kept.has(port) === last) yield port;
+}
+
+const portsOf = (pods: Iterable<PodInfo>) =>
+  [...pods].flatMap(({ demand }) => demand.ports.map(({ port }) => port));

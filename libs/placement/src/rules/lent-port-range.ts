@@ -1,5 +1,5 @@
 import { MAX_PORTS_A_POD, type Offer } from '@tender/contracts';
-import { assignPorts } from '../lent-ports.js';
+import { assignPorts, portsOwed } from '../lent-ports.js';
 import { liveOfferOf } from '../node.js';
 import type { Refusal, Rule } from '../rule.js';
 
@@ -54,7 +54,9 @@ export const lentPortRange: Rule = {
           ({ hostPort }) => hostPort && (hostPort < range.from || hostPort > range.to),
         )?.hostPort;
         if (stray) return new PortNotLent(stray, range);
-        const given = Math.min(assignPorts(wanted, node, range).length, MAX_PORTS_A_POD);
+        const owed = portsOwed(node);
+        const left = assignPorts([...wanted, ...owed], node, range).length - owed.length;
+        const given = Math.min(Math.max(left, 0), MAX_PORTS_A_POD);
         return given < wanted.length ? new PortsRunOut(wanted.length, given) : undefined;
       },
     };
