@@ -40,6 +40,8 @@ export class Executor {
   private complaint: string | undefined;
   private rejection: string | undefined;
   private released = false;
+  /** The relay's sets are for another machine with the same invitation. */
+  private passedOver = false;
 
   constructor(
     private readonly options: Settled,
@@ -121,7 +123,9 @@ export class Executor {
         (chunk) => bus.connection.isClosed() || bus.publish(LOG_CHUNK, chunk),
       ));
       bus.subscribe(WANTED, signal, (set) => this.receive(set));
-      bus.subscribe(LOG_DEMAND, signal, (demand) => logs.demand(demand, performance.now()));
+      bus.subscribe(LOG_DEMAND, signal, (demand) => {
+        if (!this.passedOver) logs.demand(demand, performance.now());
+      });
       if (!this.isClosing()) say(describeLoan(invitation.node, loan));
       onReady();
     }
@@ -131,7 +135,9 @@ export class Executor {
   private receive(set: WantedSet): void {
     const { table, driver } = this.parts;
     const isOurs = set.agent === undefined || set.agent === this.parts.saved.agent;
-    const outcome = isOurs ? table.apply(set, Date.now()) : 'foreign';
+    if (set.agent !== undefined) this.noteStanding(isOurs);
+    // The relay gives up a machine's pods when it turns to another.
+    const outcome = table.apply(isOurs ? set : { number: set.number, launches: [], pods: [] }, Date.now());
     if (outcome === 'stale')
       this.options.log.debug(set.number, 'refused a set older than one that was applied');
     else if (isOurs && set.released && table.state === 'gone') this.released = true;
@@ -144,6 +150,17 @@ export class Executor {
     this.fetcher?.fetchMissing();
     if (outcome === 'applied') driver.wake();
     this.news.ring();
+  }
+
+  private noteStanding(isChosen: boolean): void {
+    if (this.passedOver === !isChosen) return;
+    this.passedOver = !isChosen;
+    const { say, invitation } = this.options;
+    say(
+      isChosen
+        ? `this machine is now the Node ${invitation.node}`
+        : `running no pods while the relay knows another machine as the Node ${invitation.node}`,
+    );
   }
 
   private async checkDisk(): Promise<void> {

@@ -1,6 +1,8 @@
 import {
+  hasEnded,
   invitationRecordName,
   NAMES,
+  readTaskRecord,
   recordOfConfigMap,
   type ConfigMap,
   type InvitationRecord,
@@ -19,7 +21,7 @@ export interface FleetOptions {
   readonly onDamagedInvitation: (name: string) => void;
 }
 
-/** The hosts that are invited or still have a Node, and their pods. It has no clock and does no I/O. */
+/** The hosts that are invited or still have a Node or a launched pod, and their pods. It has no clock and does no I/O. */
 export class Fleet {
   readonly hosts = new Map<string, Host>();
   readonly nodes = new Catalog<Node, Node>({
@@ -40,8 +42,10 @@ export class Fleet {
   }
 
   observePod(pod: Pod): void {
-    const host = this.hosts.get(pod.spec.nodeName ?? '');
-    if (!host) return;
+    const { nodeName = '' } = pod.spec;
+    // Its host may have lost both Node and invitation while no relay ran.
+    if (!this.hosts.has(nodeName) && !this.wasLaunched(pod)) return;
+    const host = this.hostNamed(nodeName);
     host.observePod(withoutBookkeeping(pod));
     this.podHosts.set(pod.metadata.uid, host);
     this.touch(host);
@@ -91,10 +95,21 @@ export class Fleet {
   }
 
   private update(node: string, change: (host: Host) => void): void {
-    const host = this.hosts.get(node) ?? new Host(node, this.options.epoch, this.options.hostTimeout);
-    this.hosts.set(node, host);
+    const host = this.hostNamed(node);
     change(host);
     this.touch(host);
+  }
+
+  private hostNamed(node: string): Host {
+    const host = this.hosts.get(node) ?? new Host(node, this.options.epoch, this.options.hostTimeout);
+    this.hosts.set(node, host);
+    return host;
+  }
+
+  private wasLaunched(pod: Pod): boolean {
+    if (pod.spec.schedulerName !== this.options.schedulerName || hasEnded(pod)) return false;
+    const record = readTaskRecord(pod.metadata.uid, pod.metadata.annotations);
+    return !!record && 'taskId' in record;
   }
 }
 

@@ -13,7 +13,8 @@ export async function measureHearing(
   signal: AbortSignal,
   tick: (heardMs: number) => void,
 ): Promise<void> {
-  let deafUntil = 0;
+  // NATS may have started together with this relay.
+  let deafUntil = performance.now() + SETTLE_MS;
   while (!signal.aborted) {
     const startedAt = performance.now();
     const echo =

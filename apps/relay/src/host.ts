@@ -49,6 +49,11 @@ export class Host {
   private silentMs = 0;
   private counter = 0;
   private lastContent?: string;
+  /**
+   * `heard`: another agent has spoken, which may be this machine with a wiped folder.
+   * `certain`: ours has spoken since, so two machines use the invitation.
+   */
+  private rival?: 'heard' | 'certain';
 
   constructor(
     readonly node: string,
@@ -84,7 +89,8 @@ export class Host {
 
   /** True if the relay must send its set again, which also fetches a report. */
   hearBeat(beat: Beat): boolean {
-    if (!this.believes(beat)) return false;
+    // The set tells another machine that it is not the one, so that it stops what it may still run.
+    if (!this.believes(beat)) return beat.agent !== this.agent;
     // Only a report ends a silence: a host that returns may have lost its tasks.
     if (this.contact !== 'live' || beat.agent !== this.report?.agent) return true;
     this.silentMs = 0;
@@ -94,6 +100,7 @@ export class Host {
   /** False if the report is a late one, or comes from a second machine with the same invitation. */
   hearReport(report: HostReport, now: number): boolean {
     if (!this.believes(report)) return false;
+    if (report.agent !== this.agent) this.rival = undefined;
     if (report.agent !== this.report?.agent || report.state === 'gone') this.inStep = false;
     this.report = report;
     this.tasks = new Map(report.tasks.map((task) => [task.id, task]));
@@ -132,10 +139,17 @@ export class Host {
     return true;
   }
 
+  /** Also notes who has spoken. */
   private believes({ agent, revision }: Beat): boolean {
-    if (this.silentMs >= SILENCE_MS || this.agent === undefined) return true;
-    if (agent !== this.agent) return this.report?.state === 'gone';
-    return revision >= (this.report?.revision ?? 0);
+    if (this.agent === undefined) return true;
+    if (agent === this.agent) {
+      this.rival &&= 'certain';
+      return this.silentMs >= SILENCE_MS || revision >= (this.report?.revision ?? 0);
+    }
+    this.rival ??= 'heard';
+    // A change of machine fails every pod, so a short silence must not hand the host to a second one.
+    const patienceMs = this.rival === 'certain' ? this.timeoutMs : SILENCE_MS;
+    return this.report?.state === 'gone' || this.silentMs >= patienceMs;
   }
 
   private isCurrent(applied: SetNumber | undefined): boolean {

@@ -47,7 +47,9 @@ export function dutyTo(pod: Pod, host: Host, problem: string | undefined, now: n
     custody.kind === 'damaged'
       ? { reason: 'DamagedTaskRecord', message: `The pod's task annotations are damaged: ${custody.damage}.` }
       : undefined;
-  if (!task && damage && host.report?.state !== 'gone') return { warning: damage, finishDeletion: deleting };
+  // One that never ran may be a copy of another pod. One that did has no task under any name.
+  if (!task && damage && host.report?.state !== 'gone' && pod.status?.phase !== 'Running')
+    return { warning: damage, finishDeletion: deleting };
   if (!task) return fail('TaskLost', `The lent host ${host.node} no longer has the pod's task.`);
   const warning =
     task.fault ?? damage ?? (problem ? { reason: 'FailedToResolve', message: problem } : undefined);

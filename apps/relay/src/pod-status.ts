@@ -35,7 +35,7 @@ export function statusOf(
         restartCount: 0,
         state: { waiting },
       };
-      return ended ? asEnded(status) : status;
+      return asStored(ended ? asEnded(status) : status);
     });
   const containers = statusesOf(spec.containers, reported?.containerStatuses);
   const inits = spec.initContainers && statusesOf(spec.initContainers, reported?.initContainerStatuses);
@@ -80,6 +80,20 @@ function asEnded(status: ContainerStatus): ContainerStatus {
     },
   };
   return { ...status, ready: false, started: false, state: status.state.running ? unknown : status.state };
+}
+
+/** With the blanks that the API server fills in. Without them, every status would seem to need writing again. */
+function asStored({ state, lastState = {}, ...rest }: ContainerStatus): ContainerStatus {
+  const filled = ({ waiting, running, terminated }: ContainerStatus['state']) => ({
+    waiting,
+    running: running && { startedAt: running.startedAt ?? null },
+    terminated: terminated && {
+      ...terminated,
+      startedAt: terminated.startedAt ?? null,
+      finishedAt: terminated.finishedAt ?? null,
+    },
+  });
+  return { ...rest, state: filled(state), lastState: filled(lastState) };
 }
 
 interface Condition {

@@ -361,3 +361,11 @@ test("one pod's status cannot spoil the report", () => {
   expect(JSON.stringify(fitted).length).toBeLessThan(10_000);
   expect(fitted).toMatchObject([{ status: { phase: 'Pending' } }, { status: { phase: 'Running' } }]);
 });
+
+test("the relay's request for a report stops nothing, even on a host that remembers no set", () => {
+  const host = new Host();
+  host.run(launch('a'));
+  const table = new TaskTable(terms, { tasks: host.table.tasks });
+  table.apply({ number: { epoch: 0, counter: 0 }, launches: [], pods: [] }, 0);
+  expect(table.tasks).toMatchObject([{ state: 'running', listed: 'pods' }]);
+});

@@ -19,6 +19,8 @@ import { isLive, isOver, uidOf, type Fault, type Task } from './task.js';
 
 const DEFAULT_GRACE_SECONDS = 30;
 const UPDATE_RETRY_MS = 5000;
+/** The relay asks for a report with an empty set of this number, which must never stop a pod. */
+const BEFORE_ANY_SET = { epoch: 0, counter: 0 };
 const TAKEN_BACK = faultOf('HostTakenBack', 'the lent host was taken back');
 
 export interface Terms {
@@ -72,7 +74,7 @@ export class TaskTable {
 
   /** Removals come first, so that a launch may take the room of what the same set removes. */
   apply(set: WantedSet, now: number): 'applied' | 'repeated' | 'stale' {
-    const order = this.applied ? compareSetNumbers(set.number, this.applied) : 1;
+    const order = compareSetNumbers(set.number, this.applied ?? BEFORE_ANY_SET);
     if (order <= 0) return order < 0 ? 'stale' : 'repeated';
     this.applied = set.number;
     this.changes++;

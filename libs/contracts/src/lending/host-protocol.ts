@@ -36,7 +36,7 @@ export type WantedPod = z.infer<typeof WantedPod>;
 /** A task that is in neither list is stopped and then forgotten. */
 export const WantedSet = z.object({
   number: SetNumber,
-  /** The one machine that it is for. Any other that uses the same invitation reports, and applies nothing. */
+  /** The one machine that it is for. Any other that uses the same invitation takes it as an empty set. */
   agent: z.string().max(64).optional(),
   launches: z.array(WantedLaunch).max(MAX_TASKS),
   pods: z.array(WantedPod).max(MAX_TASKS),

@@ -1,0 +1,303 @@
+// The relay's decisions about one host and its pods, with time and messages given by hand.
+import { annotationsOfTask, MAX_FINISHED_A_HOST, NAMES } from '@tender/contracts';
+import { describe, expect, test } from 'vitest';
+import { Fleet } from './fleet.js';
+import { Host, SILENCE_MS } from './host.js';
+import { dutyTo } from './pod-duty.js';
+import { statusOf } from './pod-status.js';
+import { wantedOf } from './wanted-set.js';
+
+const TIMEOUT_MS = 60_000;
+const TIME = '2030-01-01T00:00:00Z';
+const LOAN = { resources: {}, labels: {} };
+const DELETING = { deletionTimestamp: TIME, deletionGracePeriodSeconds: 30 };
+const DAMAGED = { annotations: { [NAMES.taskAnnotation]: 'nonsense' } };
+
+const app = (state: object, ready = false) => ({
+  name: 'app',
+  image: 'app',
+  imageID: '',
+  restartCount: 0,
+  ready,
+  state,
+});
+const RUNNING = { phase: 'Running', containerStatuses: [app({ running: { startedAt: TIME } }, true)] };
+const SUCCEEDED = { phase: 'Succeeded', containerStatuses: [app({ terminated: { exitCode: 0 } })] };
+
+function podOf({ uid = 'a', metadata = {}, spec = {}, phase = 'Running', conditions = [] } = {}) {
+  const annotations = annotationsOfTask({ taskId: `${uid}.1`, agent: 'one', ports: [] });
+  return {
+    metadata: { uid, namespace: 'default', name: 'web', resourceVersion: '2', annotations, ...metadata },
+    spec: {
+      schedulerName: 'tender',
+      nodeName: 'attic',
+      containers: [{ name: 'app', image: 'app' }],
+      ...spec,
+    },
+    status: { phase, conditions },
+  };
+}
+
+const taskOf = (fields = {}) => ({
+  id: 'a.1',
+  namespace: 'default',
+  name: 'web',
+  state: 'running',
+  status: RUNNING,
+  ...fields,
+});
+const reportOf = (fields = {}) => ({
+  agent: 'one',
+  revision: 5,
+  loan: LOAN,
+  state: 'open',
+  tasks: [],
+  ...fields,
+});
+
+/** Without `tasks`, it has not reported. */
+function hostWith({ tasks = undefined, pods = [], silentMs = 0, state = 'open' } = {}) {
+  const host = new Host('attic', 7, TIMEOUT_MS);
+  Object.assign(host, {
+    invitation: {},
+    object: { metadata: { annotations: { [NAMES.agentAnnotation]: 'one' } } },
+  });
+  for (const pod of pods) host.observePod(pod);
+  if (tasks) host.hearReport(reportOf({ tasks, state }), 0);
+  host.listen(silentMs);
+  return host;
+}
+
+describe('Host', () => {
+  test('falls silent and then is lost, and only a report brings it back', () => {
+    const host = hostWith({ tasks: [] });
+    const contactAfter = (ms: number) => (host.listen(ms), host.contact);
+    expect([SILENCE_MS - 1, 1, TIMEOUT_MS - SILENCE_MS - 1, 1].map(contactAfter)).toEqual([
+      'live',
+      'silent',
+      'silent',
+      'lost',
+    ]);
+    expect(host.hearBeat(reportOf())).toBe(true);
+    expect(host.contact).toBe('lost');
+    host.hearReport(reportOf(), 0);
+    expect(host.contact).toBe('live');
+  });
+
+  test('after a silence it is in step only once it has applied a new set', () => {
+    const host = hostWith({ tasks: [] });
+    const applies = (applied = host.number) => (host.hearReport(reportOf({ applied }), 0), host.inStep);
+    host.renumber({});
+    const old = host.number;
+    expect(applies()).toBe(true);
+    expect(host.hearBeat(reportOf({ applied: old }))).toBe(false);
+    host.listen(SILENCE_MS);
+    expect(applies(old)).toBe(false);
+    expect(host.renumber({})).toBe(true);
+    expect([applies(old), applies()]).toEqual([false, true]);
+  });
+
+  test('ignores a report that is older than the last', () => {
+    const host = hostWith({ tasks: [taskOf()] });
+    expect(host.hearReport(reportOf({ revision: 4 }), 0)).toBe(false);
+    expect([...host.tasks.keys()]).toEqual(['a.1']);
+  });
+
+  test.each([
+    { name: 'a wiped machine is believed after a short silence', bothSpeak: false, waitMs: SILENCE_MS },
+    { name: 'a second machine is believed only once the first is lost', bothSpeak: true, waitMs: TIMEOUT_MS },
+  ])('$name', ({ bothSpeak, waitMs }) => {
+    const host = hostWith({ tasks: [] });
+    const other = reportOf({ agent: 'two' });
+    expect(host.hearReport(other, 0)).toBe(false);
+    if (bothSpeak) host.hearBeat(reportOf());
+    host.listen(waitMs - 1);
+    expect(host.hearReport(other, 0)).toBe(false);
+    host.listen(1);
+    expect(host.hearReport(other, 0)).toBe(true);
+    expect(host.agent).toBe('two');
+  });
+});
+
+describe('Fleet', () => {
+  test.each([
+    { name: 'finds a host of which only a pod is left', pod: podOf(), contact: 'lost' },
+    { name: "leaves another scheduler's pod alone", pod: podOf({ spec: { schedulerName: 'other' } }) },
+    { name: 'leaves a pod with copied annotations alone', pod: podOf({ metadata: { uid: 'copy' } }) },
+  ])('$name', ({ pod, contact }) => {
+    const fleet = new Fleet({ schedulerName: 'tender', hostTimeout: TIMEOUT_MS, onChange: () => undefined });
+    fleet.observePod(pod);
+    expect(fleet.hosts.get('attic')?.contact).toBe(contact);
+  });
+});
+
+describe('dutyTo', () => {
+  const FOREIGN = { annotations: {} };
+  test.each([
+    { name: 'nothing is judged before the first report', duty: {} },
+    { name: 'a silent host keeps its pods', host: { tasks: [], silentMs: SILENCE_MS }, duty: {} },
+    {
+      name: 'a lost host does not',
+      host: { tasks: [taskOf()], silentMs: TIMEOUT_MS },
+      duty: { phase: 'Failed', warning: 'HostLost' },
+    },
+    {
+      name: 'a pod without its task fails',
+      host: { tasks: [] },
+      duty: { phase: 'Failed', warning: 'TaskLost' },
+    },
+    {
+      name: "a namesake's end is not the pod's",
+      host: { tasks: [taskOf({ id: 'old.1', state: 'ended', status: SUCCEEDED }), taskOf()] },
+      duty: { phase: 'Running' },
+    },
+    {
+      name: 'an ended pod never runs again',
+      pod: { phase: 'Failed' },
+      host: { tasks: [taskOf()] },
+      duty: {},
+    },
+    {
+      name: 'a deletion waits for the task',
+      pod: { metadata: DELETING },
+      host: { tasks: [taskOf({ state: 'stopping' })] },
+      duty: { phase: 'Running' },
+    },
+    {
+      name: 'and is finished after the final status',
+      pod: { metadata: DELETING, phase: 'Failed' },
+      duty: { deletes: true },
+    },
+    {
+      name: 'a damaged pod is reported and followed',
+      pod: { metadata: DAMAGED },
+      host: { tasks: [taskOf()] },
+      duty: { phase: 'Running', warning: 'DamagedTaskRecord' },
+    },
+    {
+      name: 'a damaged pod that never ran is only reported',
+      pod: { metadata: DAMAGED, phase: 'Pending' },
+      host: { tasks: [] },
+      duty: { warning: 'DamagedTaskRecord' },
+    },
+    {
+      name: 'a damaged pod does not stay Running without a task',
+      pod: { metadata: DAMAGED },
+      host: { tasks: [] },
+      duty: { phase: 'Failed', warning: 'TaskLost' },
+    },
+    {
+      name: 'a pod that others bound is left Pending',
+      pod: { metadata: FOREIGN, phase: 'Pending' },
+      host: { tasks: [] },
+      duty: {},
+    },
+    {
+      name: 'but can be deleted',
+      pod: { metadata: { ...FOREIGN, ...DELETING }, phase: 'Pending' },
+      host: { tasks: [] },
+      duty: { deletes: true },
+    },
+  ])('$name', (row) => {
+    const pod = podOf(row.pod);
+    const { status, warning, finishDeletion } = dutyTo(
+      pod,
+      hostWith({ ...row.host, pods: [pod] }),
+      undefined,
+      0,
+    );
+    expect({ phase: status?.phase, warning: warning?.reason, deletes: finishDeletion || undefined }).toEqual(
+      row.duty,
+    );
+  });
+});
+
+describe('statusOf', () => {
+  const statusFor = (task: object, pod = podOf()) => statusOf(pod, taskOf(task), { time: TIME });
+
+  test.each([
+    {
+      name: 'a final phase waits until all has stopped',
+      task: { state: 'stopping', status: SUCCEEDED },
+      phase: 'Running',
+    },
+    {
+      name: 'a pod that ends by itself may succeed',
+      task: { state: 'ended', status: SUCCEEDED },
+      phase: 'Succeeded',
+    },
+    {
+      name: 'a disrupted one may not',
+      task: { state: 'ended', status: SUCCEEDED, disrupted: true },
+      phase: 'Failed',
+    },
+  ])('$name', ({ task, phase }) => expect(statusFor(task).phase).toBe(phase));
+
+  test('no container of an ended pod is running or ready', () => {
+    expect(statusFor({ state: 'ended' }).containerStatuses).toMatchObject([
+      { ready: false, state: { terminated: { exitCode: 137 } } },
+    ]);
+  });
+
+  test("keeps others' conditions, and the time of those that have not changed", () => {
+    const evicted = { type: 'DisruptionTarget', status: 'True', reason: 'EvictionByEvictionAPI' };
+    const ready = {
+      type: 'Ready',
+      status: 'True',
+      lastProbeTime: null,
+      lastTransitionTime: '2029-01-01T00:00:00Z',
+    };
+    const { conditions } = statusFor({ disrupted: true }, podOf({ conditions: [evicted, ready] }));
+    expect(conditions.slice(0, 2)).toEqual([evicted, ready]);
+  });
+
+  test('an address outside the lent range is not believed', () => {
+    const addressOf = (podIP: string) => statusFor({ status: { ...RUNNING, podIP } }).podIP;
+    expect(['10.213.0.2', '192.0.2.1'].map(addressOf)).toEqual(['10.213.0.2', undefined]);
+  });
+});
+
+describe('wantedOf', () => {
+  const wanted = (options: object) => wantedOf(hostWith(options), () => 'hash');
+  const kept = { id: 'a.1', hash: 'hash' };
+
+  test.each([
+    { name: 'a running pod is listed', pods: [podOf()], listed: [kept] },
+    { name: 'a damaged one too', pods: [podOf({ metadata: DAMAGED })], listed: [kept] },
+    {
+      name: 'a deleted one gets its grace',
+      pods: [podOf({ metadata: DELETING })],
+      listed: [{ ...kept, stopWithin: 30 }],
+    },
+    {
+      name: 'one that was given up gets none',
+      pods: [podOf({ phase: 'Failed' })],
+      listed: [{ id: 'a.1', stopWithin: 0 }],
+    },
+    { name: 'a task is not kept for a namesake', pods: [podOf({ uid: 'b' })], listed: [] },
+  ])('$name', ({ pods, listed }) => expect(wanted({ pods, tasks: [taskOf()] }).pods).toEqual(listed));
+
+  test("an earlier relay's launch is kept until its pod is bound", () => {
+    const host = hostWith({ tasks: [taskOf({ state: 'accepted', status: undefined })] });
+    expect(wantedOf(host, () => 'hash')).toMatchObject({ launches: [{ id: 'a.1' }], pods: [] });
+    host.observePod(podOf());
+    expect(wantedOf(host, () => 'hash')).toMatchObject({ launches: [], pods: [kept] });
+  });
+
+  test('only so many finished pods are kept', () => {
+    const uids = Array.from({ length: MAX_FINISHED_A_HOST + 1 }, (_, index) => `p${index}`);
+    const pods = uids.map((uid) => podOf({ uid, phase: 'Succeeded' }));
+    const tasks = uids.map((uid) => taskOf({ id: `${uid}.1`, state: 'ended' }));
+    expect(wanted({ pods, tasks }).pods).toHaveLength(MAX_FINISHED_A_HOST);
+  });
+
+  test('a host that is gone is released once its pods have ended and its Node is deleted', () => {
+    const host = hostWith({ state: 'gone', tasks: [], pods: [podOf({ phase: 'Failed' })] });
+    const released = () => wantedOf(host, () => undefined).released;
+    expect(released()).toBeUndefined();
+    host.object = undefined;
+    expect(released()).toBe(true);
+    host.observePod(podOf({ uid: 'b' }));
+    expect(released()).toBeUndefined();
+  });
+});
