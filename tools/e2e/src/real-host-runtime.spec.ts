@@ -132,11 +132,25 @@ describeInPrivateNamespaces('the kubelet runtime runs real containers', import.m
     const status = await reaches(pod, { phase: 'Failed' });
     expect(status.containerStatuses).toMatchObject([{ state: { terminated: { exitCode: 3 } } }]);
     expect((await logsOf(pod)).split('\n')).toEqual([
-      ...['my.job', '1000', 'file file driver', 'touch: /files/new: Read-only file system'],
+      ...['my-job', '1000', 'file file driver', 'touch: /files/new: Read-only file system'],
       ...['1 /dev/fake1', '1:7', '2', '/dev/fake*', `${32 * 2 ** 20}`, '100', ''],
     ]);
     await runtime.forget(pod.metadata.uid);
     expect((await runtime.list()).has(pod.metadata.uid)).toBe(false);
+  });
+
+  test("a pod's own limit bounds its containers together", async () => {
+    const pod = body('shared', 'true', {}, { resources: { limits: { cpu: '1', memory: '48Mi' } } });
+    await put(pod);
+    await reaches(pod, { phase: 'Succeeded' });
+    const pods = `${/tender-\w+/.exec(tmpfs)?.[0]}/*`;
+    const limits = () =>
+      globSync([`${pods}/memory.max`, `memory/${pods}/memory.limit_in_bytes`], { cwd: '/sys/fs/cgroup' }).map(
+        (file) => Number(readFileSync(`/sys/fs/cgroup/${file}`, 'utf8')),
+      );
+    expect(limits()).toContain(48 * 2 ** 20);
+    await runtime.forget(pod.metadata.uid);
+    expect(limits()).not.toContain(48 * 2 ** 20);
   });
 
   test('what cannot be delivered is refused', async () => {

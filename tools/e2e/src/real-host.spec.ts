@@ -13,7 +13,8 @@ import { afterAll, beforeAll, beforeEach, expect, onTestFailed, test } from 'vit
 import { describeInPrivateNamespaces, filesHolding, leftovers, writeCdiSpec } from './real-host.fixture.js';
 
 const NODE = 'spare';
-const password = randomUUID();
+// The kubelet must not take any of it for a reference to a variable.
+const password = `${randomUUID()}$(KUBERNETES_PORT)$$`;
 
 const podSpec = (script: string, container: object = {}) => ({
   schedulerName: 'tender',
@@ -108,7 +109,7 @@ describeInPrivateNamespaces(
 
     beforeAll(async () => {
       ({ kubectl: kubectlPath } = await findPrograms(['kubectl']));
-      up = await new TenderProcess(['up', '--data-dir', cluster]).ready();
+      up = await new TenderProcess(['up', '--data-dir', cluster, '--pod-refresh-interval', '1s']).ready();
       const invite = new TenderProcess(['invite', NODE, '--data-dir', cluster]);
       expect(await invite.exited(), invite.output).toBe(0);
       writeFileSync(invitation, (await invite.says(/^\{.*\}$/ms))[0], { mode: 0o600 });

@@ -6,7 +6,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { LogOptions, Pod, TaskStatus } from '@tender/contracts';
 import { waitUntil } from '@tender/sandbox';
 import { CDI_DIRS } from '../cdi.js';
+import { amountIn, containersOf } from '../pods/containers.js';
 import type { Runtime, RuntimePod, Sighting } from '../runtime.js';
+import { limitCgroup, removeCgroup } from './host/cgroups.js';
 import { Containerd } from './host/containerd.js';
 import { Daemon } from './host/daemon.js';
 import { occupyHost, vacateHost } from './host/footprint.js';
@@ -17,7 +19,7 @@ import { chooseRun, isStillRunning, keepLogs } from './logs/log-files.js';
 import { readLog } from './logs/read-log.js';
 import { resolveDevices } from './pods/devices.js';
 import { hasEnded, PodStore, type PodRecord } from './pods/pod-store.js';
-import { containersOf, staticNameOf } from './pods/static-pod.js';
+import { sandboxNameOf, staticNameOf } from './pods/static-pod.js';
 import { failedStatus, isFinal, statusesOf, statusOf } from './pods/status.js';
 import type { KubeletOptions } from './settings.js';
 
@@ -91,7 +93,13 @@ class KubeletRuntime implements Runtime {
       const publishesPorts = containersOf(body.spec).some(({ ports }) => ports?.some((it) => it.hostPort));
       if (publishesPorts && !body.spec.hostNetwork && this.options.settings.podNetwork !== 'nat')
         throw new Error('this host publishes no host ports: it is lent with --pod-network host-only');
-      this.store.add(body, resolveDevices(devices, this.options.cdiDirs ?? CDI_DIRS));
+      const edits = resolveDevices(devices, this.options.cdiDirs ?? CDI_DIRS);
+      const limits = body.spec.resources?.limits;
+      limitCgroup(this.layout.cgroup, sandboxNameOf(body.metadata.uid), {
+        cpu: amountIn(limits, 'cpu'),
+        memory: amountIn(limits, 'memory'),
+      });
+      this.store.add(body, edits);
     });
   }
 
@@ -108,6 +116,14 @@ class KubeletRuntime implements Runtime {
     this.store.forget(uid);
     this.unlistedSince.delete(uid);
     await rm(this.keptLogs(uid), { recursive: true, force: true });
+    try {
+      removeCgroup(join(this.layout.cgroup, sandboxNameOf(uid)));
+    } catch (error) {
+      this.options.log.debug(
+        { err: error, uid },
+        "a pod's cgroup is still in use, and stays until the loan ends",
+      );
+    }
   }
 
   async list(): Promise<ReadonlyMap<string, Sighting>> {

@@ -1,7 +1,11 @@
-import { existsSync, readdirSync, readFileSync, rmdirSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 export const CGROUP_ROOT = '/sys/fs/cgroup';
+
+const CPU_PERIOD_MICROSECONDS = 100_000;
+
+const isUnified = (root: string) => existsSync(join(root, 'cgroup.controllers'));
 
 const subfolders = (folder: string) =>
   readdirSync(folder, { withFileTypes: true })
@@ -10,10 +14,9 @@ const subfolders = (folder: string) =>
 
 const deepestFirst = (folder: string): string[] => [...subfolders(folder).flatMap(deepestFirst), folder];
 
-/** The top-level cgroup of this name and all below it. Version 1 has a copy for each controller. */
+/** The cgroup with this path and all below it. Version 1 has a copy for each controller. */
 function cgroupsUnder(name: string): string[] {
-  const isUnified = existsSync(join(CGROUP_ROOT, 'cgroup.controllers'));
-  return (isUnified ? [CGROUP_ROOT] : subfolders(CGROUP_ROOT))
+  return (isUnified(CGROUP_ROOT) ? [CGROUP_ROOT] : subfolders(CGROUP_ROOT))
     .map((hierarchy) => join(hierarchy, name))
     .filter((folder) => existsSync(folder))
     .flatMap(deepestFirst);
@@ -29,4 +32,26 @@ export function processesInCgroup(name: string): number[] {
 /** Throws while a process is in it. */
 export function removeCgroup(name: string): void {
   for (const folder of cgroupsUnder(name)) rmdirSync(folder);
+}
+
+/** Makes the cgroup `parent/name` with these limits, in millicores and bytes. runc makes any that needs none. */
+export function limitCgroup(
+  parent: string,
+  name: string,
+  { cpu, memory }: { cpu?: number; memory?: number },
+  root = CGROUP_ROOT,
+): void {
+  const quota = cpu && (Math.max(cpu, 10) * CPU_PERIOD_MICROSECONDS) / 1000;
+  const write = (folder: string, file: string, value: string | number) => {
+    mkdirSync(join(root, folder), { recursive: true });
+    writeFileSync(join(root, folder, file), String(value));
+  };
+  if (!isUnified(root)) {
+    if (quota) write(join('cpu', parent, name), 'cpu.cfs_quota_us', quota);
+    if (memory) write(join('memory', parent, name), 'memory.limit_in_bytes', memory);
+  } else if (quota || memory) {
+    for (const folder of ['', parent]) write(folder, 'cgroup.subtree_control', '+cpu +memory');
+    if (quota) write(join(parent, name), 'cpu.max', `${quota} ${CPU_PERIOD_MICROSECONDS}`);
+    if (memory) write(join(parent, name), 'memory.max', memory);
+  }
 }

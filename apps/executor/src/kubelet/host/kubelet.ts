@@ -9,6 +9,7 @@ import { MAX_PODS_A_HOST, type Loan, type Pod } from '@tender/contracts';
 import { readJsonFile, writeJsonFile, writePrivateFile } from '@tender/sandbox';
 import { digestOf, type Layout } from '../layout.js';
 import { installCredentialProvider } from '../pods/registries.js';
+import { KUBELET_NODE } from '../pods/static-pod.js';
 import type { DaemonSpec } from './daemon.js';
 import { KUBELET_ROOT } from './mount-namespace.js';
 
@@ -18,9 +19,6 @@ const YEAR_MS = 365 * 86_400_000;
 const SAN_IP = 7;
 /** Where systemd lists the real name servers. /etc/resolv.conf then names a stub that pods cannot reach. */
 const SYSTEMD_RESOLVERS = '/run/systemd/resolve/resolv.conf';
-
-/** The kubelet adds this to the name of every static pod. */
-export const KUBELET_NODE = 'lent';
 
 /** The standalone kubelet, and its API. */
 export class Kubelet implements DaemonSpec {

@@ -14,10 +14,11 @@ const read = (path) => JSON.parse(readFileSync(path, 'utf8'));
 const config = read(join(bundle, 'config.json'));
 const { linux, annotations } = config;
 
-linux.cgroupsPath = join('/', cgroup, basename(bundle));
+const pod = annotations['io.kubernetes.cri.sandbox-name'];
+linux.cgroupsPath = join('/', cgroup, pod, basename(bundle));
 (linux.resources ??= {}).pids = { limit: Number(maxProcesses) };
 
-const file = join(devicesFolder, annotations['io.kubernetes.cri.sandbox-name'] + '.json');
+const file = join(devicesFolder, pod + '.json');
 const name = annotations['io.kubernetes.cri.container-name'];
 for (const edits of existsSync(file) ? read(file).filter(({ container }) => container === name) : []) {
   const add = (owner, key, items, identify = (item) => item) => {

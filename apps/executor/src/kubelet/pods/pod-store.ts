@@ -3,13 +3,14 @@ import { join } from 'node:path';
 import { z } from 'zod';
 import { TaskStatus, type PodBody } from '@tender/contracts';
 import { readJsonFile, writeJsonFile } from '@tender/sandbox';
+import { containersOf } from '../../pods/containers.js';
 import type { Layout } from '../layout.js';
 import type { DeviceEdits } from './devices.js';
 import { aliasOf, credentialsFor, imageForKubelet, parseImage } from './images.js';
 import { removeAlias, writeAlias } from './registries.js';
 import {
-  containersOf,
   markedDeleted,
+  sandboxNameOf,
   staticNameOf,
   staticPodOf,
   withImages,
@@ -17,7 +18,6 @@ import {
 } from './static-pod.js';
 import { isFinal, statusesOf } from './status.js';
 import { writeVolume } from './volume-files.js';
-import { KUBELET_NODE } from '../host/kubelet.js';
 
 const PodRecord = z.object({
   uid: z.string(),
@@ -116,7 +116,7 @@ export class PodStore {
 
   /** Where the kubelet has the pod's logs written. */
   logFolder({ namespace, uid }: PodRecord): string {
-    return join(this.layout.disk, 'logs', `${namespace}_${staticNameOf(uid)}-${KUBELET_NODE}_${uid}`);
+    return join(this.layout.disk, 'logs', `${namespace}_${sandboxNameOf(uid)}_${uid}`);
   }
 
   private removeSecrets({ uid, aliases }: PodRecord): void {
@@ -146,8 +146,7 @@ export class PodStore {
   private folderOf = (uid: string) => join(this.layout.pods, staticNameOf(uid));
   private volumeFolder = (uid: string, name: string) => join(this.folderOf(uid), 'volumes', name);
   private manifestFile = (uid: string) => join(this.layout.manifests, `${staticNameOf(uid)}.json`);
-  private devicesFile = (uid: string) =>
-    join(this.layout.devices, `${staticNameOf(uid)}-${KUBELET_NODE}.json`);
+  private devicesFile = (uid: string) => join(this.layout.devices, `${sandboxNameOf(uid)}.json`);
 }
 
 /** Another name would restart a container, so credentials that come or go later matter only before its first run. */

@@ -24,6 +24,7 @@ const KEPT_FIELDS = [
   'hostIPC',
   'hostNetwork',
   'hostPID',
+  'hostnameOverride',
   'restartPolicy',
   'securityContext',
   'setHostnameAsFQDN',
@@ -37,10 +38,9 @@ const MAX_HOSTNAME = 63;
 /** Not the pod's own name: the kubelet would hold it back until a namesake had stopped. */
 export const staticNameOf = (uid: string) => `pod-${digestOf(uid, 24)}`;
 
-export const containersOf = ({ initContainers = [], containers }: PodSpec) => [
-  ...initContainers,
-  ...containers,
-];
+/** The kubelet adds its node's name to that of every static pod. */
+export const KUBELET_NODE = 'lent';
+export const sandboxNameOf = (uid: string) => `${staticNameOf(uid)}-${KUBELET_NODE}`;
 
 /** It has no labels or annotations, since some of those steer the kubelet and containerd. */
 export function staticPodOf(
@@ -55,7 +55,7 @@ export function staticPodOf(
     metadata: { uid: metadata.uid, namespace: metadata.namespace, name: staticNameOf(metadata.uid) },
     spec: {
       ...Object.fromEntries(KEPT_FIELDS.map((field) => [field, spec[field]])),
-      ...hostnameOf(metadata.name, spec),
+      hostname: spec.hostname || hostnameOf(metadata.name),
       dnsPolicy: spec.dnsPolicy === 'None' ? 'None' : 'Default',
       enableServiceLinks: false,
       initContainers: spec.initContainers?.map(translate),
@@ -70,14 +70,7 @@ export function staticPodOf(
   };
 }
 
-function hostnameOf(name: string, spec: PodSpec): Pick<PodSpec, 'hostname' | 'hostnameOverride'> {
-  const hostname = spec.hostname || name.slice(0, MAX_HOSTNAME).replace(/[-.]+$/, '');
-  if (spec.hostnameOverride) return { hostname: spec.hostname, hostnameOverride: spec.hostnameOverride };
-  if (!hostname.includes('.')) return { hostname };
-  // A pod's name may have dots, which only the override may.
-  if (spec.hostNetwork || spec.setHostnameAsFQDN) return { hostname: hostname.replaceAll('.', '-') };
-  return { hostnameOverride: hostname };
-}
+const hostnameOf = (name: string) => name.slice(0, MAX_HOSTNAME).replaceAll('.', '-').replace(/-+$/, '');
 
 function containerOf(container: Container, resolved: ReadonlySet<string>): Container {
   const { name, env, envFrom, resources: { limits, requests } = {}, volumeMounts } = container;
