@@ -21,9 +21,9 @@ export class Preparer {
   ) {}
 
   async prepare(claims: readonly Claim[]): Promise<Hitch | undefined> {
-    const together = claims.length > 1;
     const withVolumes = claims.filter(({ volumes }) => volumes);
-    // A dry run finds the member that a webhook refuses before any other is bound, or has volumes made.
+    const together = claims.length > 1 || withVolumes.length > 0;
+    // A dry run finds a refused or outdated claim before any member is bound, and before volumes are made.
     const rehearsal = () => (together ? this.each(claims, (claim) => rehearse(this.api, claim)) : undefined);
     const hitch = await rehearsal();
     if (hitch || withVolumes.length === 0) return hitch;
