@@ -1,5 +1,6 @@
 import {
   GangPlacer,
+  GangPreemptor,
   Preemptor,
   type Matcher,
   type Placed,
@@ -39,6 +40,7 @@ const GANG_ANSWER_MS = 1000;
 export class Chooser {
   readonly preemptor: Preemptor;
   readonly gangPlacer: GangPlacer;
+  private readonly gangPreemptor: GangPreemptor;
   private readonly gangWaits = new WeakMap<Gang, { state: string; at: number; choice: Choice }>();
 
   constructor(
@@ -47,7 +49,8 @@ export class Chooser {
     private readonly evictions: Evictions,
   ) {
     this.preemptor = new Preemptor(matcher);
-    this.gangPlacer = new GangPlacer(matcher, this.preemptor);
+    this.gangPlacer = new GangPlacer(matcher);
+    this.gangPreemptor = new GangPreemptor(matcher, this.preemptor, this.gangPlacer);
   }
 
   /** The gang that the pod must be placed with, if any. */
@@ -58,20 +61,23 @@ export class Chooser {
 
   choose(pending: PendingPod, now: number): Choice {
     const gang = this.gangHolding(pending);
-    if (!gang) return this.forPod(pending.pod, now);
+    if (!gang) return this.forPod(pending.pod);
     const state = () => `${this.matcher.cluster.stamp} ${gang.revision} ${gang.rest?.until}`;
     const last = this.gangWaits.get(gang);
     if (last?.state === state() && now - last.at < GANG_ANSWER_MS) return last.choice;
-    const choice = { ...this.forGang(gang, now), gang };
+    // A gang that runs in part never ends without the rest, so it would never free what the favoured one awaits.
+    const { favoured } = this.gangs;
+    const yielding = gang.bound.size > 0 && favoured !== gang && favoured?.lacksRoom ? favoured.members : [];
+    const choice = { ...this.matcher.withoutRoomKeptFor(yielding, () => this.forGang(gang, now)), gang };
     if (choice.kind === 'wait') this.gangWaits.set(gang, { state: state(), at: now, choice });
     return choice;
   }
 
-  private forPod(pod: PodInfo, now: number): Choice {
+  private forPod(pod: PodInfo): Choice {
     const placed = this.matcher.choose(pod);
     if (placed) return { kind: 'place', placements: [placed] };
     const summary = () => this.matcher.summarize(pod);
-    if (this.awaitsVictims(pod, now)) {
+    if (this.awaitsVictims(pod)) {
       const node = this.matcher.cluster.nominationOf(pod.uid)?.node.info.name;
       return {
         kind: 'wait',
@@ -80,7 +86,7 @@ export class Chooser {
       };
     }
     if (!this.preemptor.mayHelp(pod)) return { kind: 'wait', on: 'room', reason: summary };
-    const found = this.preemptor.search(pod, this.victimRules(pod, now));
+    const found = this.preemptor.search(pod, this.victimRules(pod));
     if (!found) return { kind: 'wait', on: 'room', reason: () => `${summary()} ${this.noVictims()}` };
     const { node, pods } = found;
     return {
@@ -110,29 +116,29 @@ export class Chooser {
     const request = { members, needed: standing.needed };
     const attempt = this.gangPlacer.place(request);
     if (attempt.placements.length >= request.needed) return { kind: 'place', placements: attempt.placements };
-    if (members.some((member) => this.awaitsVictims(member, now))) {
+    if (members.some((member) => this.awaitsVictims(member))) {
       return {
         kind: 'wait',
         on: 'victims',
         reason: () => `Pods of lower priority are being evicted to make room for gang ${name}.`,
       };
     }
-    const preemption = members[0] && this.gangPlacer.preempt(request, this.victimRules(members[0], now));
+    const preemption = members[0] && this.gangPreemptor.preempt(request, this.victimRules(members[0]));
     if (preemption) return { kind: 'preempt', ...preemption };
     const fits = `Gang ${name} needs room for ${request.needed} pods at once, and there is room for ${attempt.placements.length}.`;
     const reason = `${fits} For the next: ${this.gangPlacer.summarize(request, attempt)}`;
     return { kind: 'wait', on: 'room', reason: () => reason };
   }
 
-  private awaitsVictims(pod: PodInfo, now: number): boolean {
+  private awaitsVictims(pod: PodInfo): boolean {
     const node = this.matcher.cluster.nominationOf(pod.uid)?.node;
-    if (!node || !pod.demand.mayPreempt || this.evictions.awaitedBy(pod, now).length === 0) return false;
+    if (!node || !pod.demand.mayPreempt || this.evictions.awaitedBy(pod).length === 0) return false;
     // The node may have been cordoned since.
     return this.matcher.planFor(pod).refuseLocally(node)?.evictionHelps !== false;
   }
 
-  private victimRules({ gang }: PodInfo, now: number): PreemptionSearch {
-    return { ...this.evictions.allowance(now), weightOf: this.gangs.weightOf, ownGang: gang?.key };
+  private victimRules({ gang }: PodInfo): PreemptionSearch {
+    return { ...this.evictions.history(), weightOf: this.gangs.weightOf, ownGang: gang?.key };
   }
 
   private noVictims(): string {

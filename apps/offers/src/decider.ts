@@ -1,6 +1,7 @@
 import { MAX_REASON_LENGTH, type Claim, type Eviction, type Verdict } from '@tender/contracts';
-import type { Placed } from '@tender/placement';
+import { nameOf, type Placed } from '@tender/placement';
 import type { Choice, Wait } from './chooser.js';
+import { keepOnly } from './kept-room.js';
 import type { Ledger } from './ledger.js';
 import type { PendingPod } from './pending-pod.js';
 
@@ -26,6 +27,7 @@ export class Decider {
     pending.trace = trace ?? pending.trace;
     if (pending.claim) return { verdict: { kind: 'claimed' } };
     if (this.ledger.claims.window.room(now) <= 0) return { verdict: { kind: 'deferred' } };
+    this.ledger.favour.followRoom(now);
     return this.carryOut(pending, this.ledger.chooser.choose(pending, now), now);
   }
 
@@ -52,6 +54,8 @@ export class Decider {
       }
       case 'preempt': {
         this.nominate(choice);
+        if (this.withdrawClaims(choice.victims, pending))
+          return this.carryOut(pending, { kind: 'later' }, now);
         const evictions = this.ledger.evictions
           .order(choice.victims, now)
           .map(({ pod: { uid, namespace, name }, node }) => ({
@@ -64,6 +68,20 @@ export class Decider {
         return { ...this.carryOut(pending, next.kind === 'wait' ? next : { kind: 'later' }, now), evictions };
       }
     }
+  }
+
+  /** A victim that is not bound yet is fenced, with its gang, and not deleted. The preemptor then chooses again. */
+  private withdrawClaims(victims: readonly Placed[], { pod }: PendingPod): boolean {
+    const claimed = victims.flatMap((victim) => this.ledger.pending.get(victim.pod.uid) ?? []);
+    for (const victim of claimed) {
+      for (const member of this.ledger.chooser.gangHolding(victim)?.pending ?? [victim]) {
+        this.ledger.claims.lapse(
+          member,
+          `The room that it had went to ${nameOf(pod)}, which has a higher priority.`,
+        );
+      }
+    }
+    return claimed.length > 0;
   }
 
   private claim({ placements, gang }: Choice & { placements: readonly Placed[] }, now: number): Claim[] {
@@ -91,13 +109,13 @@ export class Decider {
     }
     if (!gang) return;
     gang.lacksRoom = false;
-    this.ledger.keeper.keepOnly(gang, placements);
+    keepOnly(this.ledger.cluster, gang, placements);
     this.ledger.wakes.gang(gang);
   }
 
   private wait(pending: PendingPod, { reason, on, gang, brief }: Wait & Choice): Decision {
     const { uid } = pending.pod;
-    const favoured = on === 'room' && gang && gang === this.ledger.keeper.favoured;
+    const favoured = on === 'room' && gang && gang === this.ledger.gangs.favoured;
     const fresh = `${reason()}${favoured ? ' Room is kept for this gang as it frees.' : ''}`;
     const message = ((brief ? pending.reason : undefined) ?? fresh).slice(0, MAX_REASON_LENGTH);
     if (on !== 'victims') {

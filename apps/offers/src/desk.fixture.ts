@@ -75,7 +75,7 @@ export class Desk {
 
   pass(ms) {
     this.now += ms;
-    this.ledger.keeper.tick(this.now);
+    this.ledger.tick(this.now);
   }
 
   woken() {

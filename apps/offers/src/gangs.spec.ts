@@ -142,7 +142,9 @@ test('after the wait, the oldest gang that could ever fit keeps room as it frees
   desk.delete('s0');
   expect(desk.ask('early')).toBe('n1');
   desk.bind('early');
+  // A tick judges one gang.
   desk.pass(1000);
+  desk.pass(250);
   desk.delete('s1');
   expect([desk.ask('late'), desk.ask('g0')]).toEqual([
     NO_CPU,
@@ -173,4 +175,95 @@ test('a fenced member keeps its reason while the others are fenced, so that no w
   desk.edit('g0', { status: { conditions } });
   desk.edit('g1');
   expect([desk.ask('g0'), desk.ask('g1')]).toEqual(['Refused.', 'Gang g is starting, and this pod follows.']);
+});
+
+test('a replacement may take the room that is kept for the favoured gang, which waits for its peers', () => {
+  const desk = new Desk([...TWO_NODES, ...gang('b', 2, '4'), ...gang('a', 2, '4')]);
+  desk.ask('b0');
+  desk.bind('b0', 'b1');
+  desk.ask('a0');
+  desk.pass(301_000);
+  desk.delete('b1');
+  desk.put(sized('b2', '4', { annotations: inGang('b', 2) }));
+  expect(desk.ask('b2')).toBe('n2');
+});
+
+test('the favoured gang takes room wherever it frees', () => {
+  const held = [
+    sized('x', '1', { nodeName: 'n1' }),
+    sized('y', '1', { nodeName: 'n2' }),
+    sized('z', '4', { nodeName: 'n3' }),
+  ];
+  const desk = new Desk([...TWO_NODES, node('n3'), ...held, ...gang('g', 2, '4'), sized('young', '4')]);
+  desk.ask('g0');
+  desk.pass(301_000);
+  desk.delete('z');
+  expect(desk.ask('young')).toContain('keep room for pods that waited first');
+  desk.delete('y');
+  expect([desk.ask('g0'), desk.ask('g1')].sort()).toEqual(['n2', 'n3']);
+});
+
+test('room that is kept behind a pod that never ends is given back for a while', () => {
+  const desk = new Desk([
+    ...TWO_NODES,
+    sized('dns', '100m', { nodeName: 'n1' }),
+    ...gang('g', 2, '4'),
+    sized('p', '1'),
+  ]);
+  desk.ask('g0');
+  desk.pass(301_000);
+  expect(desk.ask('p')).toEqual(NO_CPU);
+  desk.pass(1_800_001);
+  expect(desk.woken()).toContain('p');
+});
+
+test('a starting gang costs its whole size, and is fenced rather than deleted', () => {
+  const desk = new Desk([
+    ...TWO_NODES,
+    node('n3'),
+    sized('solo', '4', { nodeName: 'n3' }),
+    ...gang('g', 2, '4'),
+  ]);
+  desk.put(sized('hi', '4', { priority: 5 }), sized('hi2', '4', { priority: 5 }));
+  ['g0', 'hi', 'hi2'].forEach((name) => desk.ask(name));
+  expect(desk.evicted).toEqual(['solo']);
+  expect(desk.ledger.claims.takeLapsed(9, desk.now).map(({ pod }) => pod.name)).toEqual(['g0', 'g1']);
+});
+
+const zoned = (name, zone) => node(name, { labels: { [ZONE]: zone } });
+const memberOn = (name, nodeName) => sized(name, '4', { nodeName, annotations: inGang(name[0], 2) });
+
+test.each([
+  {
+    name: 'spares a victim whom a later one makes needless',
+    have: [
+      node('n1', { allocatable: { cpu: '2' } }),
+      node('n2'),
+      sized('x', '2', { nodeName: 'n1' }),
+      sized('y', '4', { nodeName: 'n2' }),
+    ],
+    cpu: '2',
+    evicted: ['y'],
+  },
+  {
+    name: 'breaks one gang and not two',
+    have: [...['a0', 'b0', 'a1', 'b1'].flatMap((name) => [node(`n-${name}`), memberOn(name, `n-${name}`)])],
+    evicted: ['a0', 'a1'],
+  },
+  {
+    name: 'looks beyond the zone that has a little room',
+    have: [
+      zoned('a1', 'a'),
+      zoned('b1', 'b'),
+      zoned('b2', 'b'),
+      sized('x', '4', { nodeName: 'b1' }),
+      sized('y', '4', { nodeName: 'b2' }),
+    ],
+    options: { labels: { job: 'g' }, affinity: near(podTerm({ job: 'g' }, ZONE)) },
+    evicted: ['x', 'y'],
+  },
+])('a preempting gang $name', ({ have, cpu = '4', options, evicted }) => {
+  const desk = new Desk([...have, ...gang('g', 2, cpu, { priority: 5, ...options })]);
+  desk.ask('g0');
+  expect(desk.evicted.sort()).toEqual(evicted);
 });

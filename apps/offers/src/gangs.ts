@@ -11,6 +11,8 @@ export class Gangs {
   readonly all = new Map<string, Gang>();
   /** Gangs whose members or size changed. The reader empties it. */
   readonly changed = new Set<Gang>();
+  /** The one gang for which room is kept as it frees. Two could each keep what the other needs. */
+  favoured?: Gang;
   readonly podGroups = new Catalog({
     read: ({ spec }: PodGroup) => ({ minMember: spec?.minMember ?? 1 }),
     onChange: (key) => this.touch(this.all.get(key)),
@@ -22,7 +24,10 @@ export class Gangs {
   }
 
   /** How many pods the loss of this one stops. */
-  readonly weightOf = ({ uid }: PodInfo): number => Math.max(this.of(uid)?.bound.size ?? 0, 1);
+  readonly weightOf = ({ uid }: PodInfo): number => {
+    const gang = this.of(uid);
+    return Math.max((gang?.bound.size ?? 0) + (gang?.start ? gang.pending.size : 0), 1);
+  };
 
   set(pod: PodInfo, membership: Membership, now: number): void {
     if (!pod.gang) return this.remove(pod.uid);

@@ -110,3 +110,15 @@ test('a volume goes to one open claim at a time', () => {
   desk.delete('a');
   expect([desk.woken(), desk.ask('b')]).toEqual([['b'], 'n1']);
 });
+
+test('on a large cluster, a pod whose volume is on one node still goes there', () => {
+  const nodes = numbered('n', 120).map((name) => node(name));
+  const desk = new Desk([
+    ...nodes,
+    storageClass(),
+    volume('v', { on: 'n77' }),
+    volumeClaim('c'),
+    pod('a', { volumes: [mount('c')] }),
+  ]);
+  expect(desk.ask('a')).toBe('n77');
+});

@@ -21,6 +21,8 @@ import {
 import { Chooser } from './chooser.js';
 import { Claims, type ClaimTimes } from './claims.js';
 import { Evictions } from './evictions.js';
+import { Favour } from './favour.js';
+import type { Gang } from './gang.js';
 import { GangKeeper, type GangTimes } from './gang-keeper.js';
 import { Gangs } from './gangs.js';
 import type { PendingPod } from './pending-pod.js';
@@ -38,7 +40,10 @@ export interface LedgerOptions extends ClaimTimes, GangTimes {
  * reply releases room. It has no clock and does no I/O.
  */
 export class Ledger {
-  readonly cluster = new Cluster((change, node) => this.waiting.note(change, node));
+  readonly cluster = new Cluster((change, node) => {
+    this.waiting.note(change, node);
+    if (node && change !== 'pod-arrived') this.favour.noteFreed(node);
+  });
   readonly nodes = new Catalog<Node, NodeInfo>({
     read: readNode,
     onChange: (name, info) => this.setNode(name, info),
@@ -52,6 +57,7 @@ export class Ledger {
   readonly waiting: WaitingRoom;
   readonly wakes: Wakes;
   readonly keeper: GangKeeper;
+  readonly favour: Favour;
   private readonly reader = new PodReader();
 
   constructor(private readonly options: LedgerOptions) {
@@ -61,14 +67,9 @@ export class Ledger {
     this.chooser = new Chooser(this.matcher, this.gangs, this.evictions);
     this.waiting = new WaitingRoom(this.matcher, this.chooser);
     this.wakes = new Wakes(this.waiting, this.gangs);
-    this.keeper = new GangKeeper(
-      this.matcher,
-      this.chooser.gangPlacer,
-      this.gangs,
-      this.claims,
-      options,
-      (gang) => this.wakes.gang(gang),
-    );
+    const wake = (gang: Gang) => this.wakes.gang(gang);
+    this.keeper = new GangKeeper(this.cluster, this.gangs, this.claims, options, wake);
+    this.favour = new Favour(this.matcher, this.chooser.gangPlacer, this.gangs, options.gangWait, wake);
   }
 
   observePod(object: Pod, now: number): void {
@@ -94,6 +95,17 @@ export class Ledger {
   forgetPod(uid: string, now: number): void {
     this.releaseRoom(uid, now);
     this.gangs.remove(uid);
+  }
+
+  /** Lets time pass. Call it several times a second. */
+  tick(now: number): void {
+    for (const node of this.evictions.expire(now)) {
+      for (const uid of node.nominees.keys()) this.wakes.askAgain(uid);
+      // The budget that was charged with the eviction allows one more.
+      this.waiting.note('budget', undefined);
+    }
+    this.keeper.tick(now);
+    this.favour.tick(now);
   }
 
   knows(uid: string): boolean {

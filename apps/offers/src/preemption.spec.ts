@@ -198,3 +198,38 @@ test('a strict budget is free again once an eviction that was charged to it has 
   desk.ask('next');
   expect(desk.evicted).toEqual(['db-n1', 'db-n2']);
 });
+
+test('a pod that is leaving anyway costs nothing', () => {
+  const desk = new Desk([
+    node('n1'),
+    node('n2'),
+    on('n1', 'live', '4'),
+    on('n2', 'dying', '4', 5),
+    urgent('4'),
+  ]);
+  desk.edit('dying', TERMINATING);
+  expect([desk.decide('urgent').verdict.nominatedNode, desk.evicted]).toEqual(['n2', []]);
+});
+
+test('on a large cluster, small preemptors share the room of one victim', () => {
+  const full = Array.from({ length: 400 }, (_, index) => [
+    node(`n${index}`),
+    on(`n${index}`, `v${index}`, '4'),
+  ]).flat();
+  const names = ['a', 'b', 'c', 'd'];
+  const desk = new Desk([
+    ...full,
+    ...names.map((name) => pod(name, { priority: 5, requests: { cpu: '1' } })),
+  ]);
+  names.forEach((name) => desk.ask(name));
+  expect(desk.evicted).toHaveLength(1);
+});
+
+test('after a refused eviction the preemptor is woken, and tries a dearer victim', () => {
+  const desk = new Desk([node('n1'), node('n2'), on('n1', 'x', '4'), on('n2', 'y', '4', 1), urgent('4')]);
+  desk.ask('urgent');
+  desk.pass(10_000);
+  expect(desk.woken()).toEqual(['urgent']);
+  desk.ask('urgent');
+  expect(desk.evicted).toEqual(['x', 'y']);
+});

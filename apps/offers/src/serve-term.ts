@@ -43,7 +43,7 @@ export async function serveTerm(context: OffersContext, term: Term): Promise<boo
   }));
   serveQuestions(bus, { ledger, directory, schedulerName: settings.schedulerName }, serving);
   every(GANG_CHECK_MS, serving, () => {
-    ledger.keeper.tick(now());
+    ledger.tick(now());
     changed.ring();
   });
   fenceStuckClaims(context, ledger, term.signal);

@@ -103,8 +103,11 @@ export class WaitingRoom {
     const { cluster } = this.matcher;
     const gang = this.chooser.gangHolding(pending);
     if (gang && gang.standing.kind !== 'short') return undefined;
-    if (!(gang ? oneOfEachDemand(gang.members) : [pending.pod]).some((pod) => this.changes.mayHelp(pod)))
-      return undefined;
+    // A partly bound gang may take kept room, and members' volumes differ, so the cheap test is not for those.
+    const judgedAlike =
+      !gang || (gang.bound.size === 0 && gang.members.every(({ demand }) => !demand.withoutClaims));
+    const pods = gang ? oneOfEachDemand(gang.members) : [pending.pod];
+    if (judgedAlike && !pods.some((pod) => this.changes.mayHelp(pod))) return undefined;
     const choice = this.chooser.choose(pending, now);
     if (choice.kind === 'wait' || choice.kind === 'later') return undefined;
     if (choice.kind === 'place')

@@ -33,6 +33,12 @@ export class Allowance {
     readonly strict: boolean,
   ) {}
 
+  copy(): Allowance {
+    const copy = new Allowance(this.budgets, this.strict);
+    for (const [budget, count] of this.spent) copy.spent.set(budget, count);
+    return copy;
+  }
+
   spend(victims: Iterable<PodInfo>): void {
     for (const victim of victims) this.debit(victim, this.spent);
   }

@@ -30,7 +30,7 @@ export class Cluster {
     namespaces: () => this.dropTallies('namespace'),
     selectors: (selector) => this.noteSelector(selector),
     budgets: () => {
-      this.budgetChanges++;
+      this.state = ++this.statesSeen;
       this.announce('budget');
     },
   });
@@ -39,6 +39,8 @@ export class Cluster {
   readonly touched = new Journal<NodeState>();
   /** Rises when anything else changes that a rule or score has read. Caches then start afresh. */
   generation = 0;
+  /** The same for storage, which concerns only pods with volumes. */
+  storageGeneration = 0;
   /** The keys of pod labels that a Service or a placed pod's term has selected on. */
   readonly selectedLabelKeys = new Set<string>();
   /** How many placed pods have each priority. */
@@ -53,13 +55,14 @@ export class Cluster {
   /** Set during a trial: how to take its changes back. */
   private undo?: (() => void)[];
   private nodesSeen = 0;
-  private budgetChanges = 0;
+  private state = 0;
+  private statesSeen = 0;
 
   constructor(private readonly onChange: (change: Change, node?: NodeState) => void = () => undefined) {}
 
-  /** While this stays the same, so does every answer. */
+  /** While this stays the same, so does every answer. A trial leaves it as it was. */
   get stamp(): string {
-    return `${this.generation} ${this.touched.end} ${this.budgetChanges}`;
+    return String(this.state);
   }
 
   setNode(info: NodeInfo): void {
@@ -128,7 +131,7 @@ export class Cluster {
     this.undo?.push(() => this.unnominate(pod.uid));
     node.nominees.set(pod.uid, pod);
     this.terms.hold(pod.demand.podTerms);
-    this.touched.add(node);
+    this.touch(node);
   }
 
   unnominate(uid: string): void {
@@ -139,13 +142,13 @@ export class Cluster {
     this.undo?.push(() => this.nominate(pod, node.info.name));
     node.nominees.delete(uid);
     this.terms.release(pod.demand.podTerms);
-    this.touched.add(node);
+    this.touch(node);
     if (!this.placed.has(uid)) this.announce('pod-left', node);
   }
 
   /** Runs `attempt`, and then takes back its placements and nominations. Nobody hears of them. */
   onTrial<T>(attempt: () => T): T {
-    const outer = this.undo;
+    const { undo: outer, state } = this;
     const undo: (() => void)[] = (this.undo = []);
     try {
       return attempt();
@@ -153,6 +156,7 @@ export class Cluster {
       this.undo = [];
       for (const step of undo.reverse()) step();
       this.undo = outer;
+      this.state = state;
     }
   }
 
@@ -187,11 +191,11 @@ export class Cluster {
     this.suppose(pod, node, present);
     addTo(this.priorities, pod.demand.priority, present ? 1 : -1);
     this.terms[present ? 'hold' : 'release'](pod.demand.podTerms);
-    this.touched.add(node);
+    this.touch(node);
     this.announce(present ? 'pod-arrived' : 'pod-left', node);
     const kept = this.nominated.get(pod.uid)?.node;
     if (kept && kept !== node) {
-      this.touched.add(kept);
+      this.touch(kept);
       if (present) this.announce('pod-left', kept);
     }
     if (!volumes) return;
@@ -225,8 +229,15 @@ export class Cluster {
   }
 
   private outdate(change?: Change, node?: NodeState): void {
-    this.generation++;
+    if (change === 'storage') this.storageGeneration++;
+    else this.generation++;
+    this.state = ++this.statesSeen;
     if (change) this.announce(change, node);
+  }
+
+  private touch(node: NodeState): void {
+    this.touched.add(node);
+    this.state = ++this.statesSeen;
   }
 
   private announce(change: Change, node?: NodeState): void {

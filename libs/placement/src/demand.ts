@@ -31,6 +31,8 @@ export interface Demand {
   readonly podTerms: readonly PodTerm[];
   readonly spread: readonly SpreadConstraint[];
   readonly volumes: PodVolumes;
+  /** For a pod with volume claims: the same without them, which its siblings share. */
+  readonly withoutClaims?: Demand;
   readonly resourceClaims: readonly string[];
   /** One for each container. */
   readonly images: readonly string[];

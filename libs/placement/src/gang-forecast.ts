@@ -1,5 +1,6 @@
 import type { Placed } from './cluster.js';
-import type { GangPlacer, GangRequest } from './gang-placer.js';
+import type { GangPlacer } from './gang-placer.js';
+import type { GangRequest } from './greedy.js';
 import type { Matcher } from './matcher.js';
 import type { NodeState } from './node.js';
 import { oneOfEachDemand, type PodInfo } from './pod.js';

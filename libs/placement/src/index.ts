@@ -4,6 +4,8 @@ export * from './cluster.js';
 export * from './demand.js';
 export * from './gang-forecast.js';
 export * from './gang-placer.js';
+export * from './gang-preemptor.js';
+export * from './greedy.js';
 export * from './gang-ref.js';
 export * from './matcher.js';
 export * from './misses.js';

@@ -12,12 +12,14 @@ import { summarize } from './summary.js';
 /** A ranking has an entry for each node, so few are kept. A plan is small. */
 const MAX_RANKINGS = 64;
 const MAX_PLANS = 8192;
+/** From this size on, kube-scheduler scales its scores against a sample of the nodes, so we need not be exact. */
+const LARGE_CLUSTER = 100;
 
 /** Finds nodes for pods. Pods that no rule or score can tell apart form a class, and share the work. */
 export class Matcher {
   private readonly plans = new LRUCache<string, Plan>({ maxSize: MAX_PLANS, sizeCalculation: () => 1 });
   private readonly rankings = new LRUCache<Plan, Ranking>({ max: MAX_RANKINGS });
-  private readonly summaries = new WeakMap<Plan, { position: number; text: string }>();
+  private readonly summaries = new WeakMap<Plan, { stamp: string; text: string }>();
   private generation = -1;
 
   constructor(
@@ -42,7 +44,9 @@ export class Matcher {
       this.plans.clear();
       this.rankings.clear();
     }
-    const key = this.classOf(pod);
+    const { claims, handles } = pod.demand.volumes;
+    const key =
+      this.classOf(pod) + (claims.length + handles.length > 0 ? `@${this.cluster.storageGeneration}` : '');
     let plan = this.plans.get(key);
     if (!plan) this.plans.set(key, (plan = new Plan(pod, this.cluster, this.policy)));
     return plan;
@@ -59,7 +63,7 @@ export class Matcher {
   /** The `preferred` node if the pod fits it, and otherwise the best of all nodes, not of a sample. */
   choose(pod: PodInfo, preferred = this.cluster.nominationOf(pod.uid)?.node): Placed | undefined {
     const node = this.withoutRoomKeptFor([pod], () =>
-      preferred && !this.planFor(pod).refuse(preferred) ? preferred : this.leaders(pod)[0],
+      preferred && !this.planFor(pod).refuse(preferred) ? preferred : this.best(pod),
     );
     return node && { pod, node, volumes: this.volumesFor(pod, node) };
   }
@@ -77,12 +81,20 @@ export class Matcher {
   summarize(pod: PodInfo): string {
     return this.withoutRoomKeptFor([pod], () => {
       const plan = this.planFor(pod);
-      const position = this.cluster.touched.end;
+      const { stamp } = this.cluster;
       let summary = this.summaries.get(plan);
-      if (summary?.position !== position)
-        this.summaries.set(plan, (summary = { position, text: summarize(plan) }));
+      if (summary?.stamp !== stamp) this.summaries.set(plan, (summary = { stamp, text: summarize(plan) }));
       return summary.text;
     });
+  }
+
+  /** A pod with volume claims is a class of its own, but usually fits where it would go without them. */
+  private best(pod: PodInfo): NodeState | undefined {
+    const { withoutClaims } = pod.demand;
+    if (!withoutClaims) return this.leaders(pod)[0];
+    const [node] = this.leaders({ ...pod, demand: withoutClaims });
+    if (!node || (this.cluster.nodes.size >= LARGE_CLUSTER && !this.planFor(pod).refuse(node))) return node;
+    return this.leaders(pod)[0];
   }
 
   private volumesFor(pod: PodInfo, node: NodeState): VolumeStep[] | undefined {

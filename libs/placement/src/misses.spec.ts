@@ -63,3 +63,12 @@ test.each([
 ])('$name', ({ nodes, options, expected }) => {
   expect(smallestChange(survey(nodes, options))).toEqual(expected);
 });
+
+test('the smallest change counts kept room even where the node is too full without it', () => {
+  const nominee = pod('first', { requests: { cpu: '4' }, status: { nominatedNodeName: 'n1' } });
+  const world = new World([node('n1'), pod('x', { nodeName: 'n1', requests: { cpu: '3' } }), nominee]);
+  const survey = surveyNodes(world.read(pod('p', { requests: { cpu: '2' } })), world.matcher);
+  expect(smallestChange(survey).change).toMatch(
+    /^free 1 cpu .*, and give the pod a higher priority than default\/first$/,
+  );
+});

@@ -82,7 +82,8 @@ export function smallestChange({ blocked, misses }: Survey): { node?: string; ch
 const byName = ({ name: a }: NodeInfo, { name: b }: NodeInfo) => a.length - b.length || (a < b ? -1 : 1);
 
 function distanceOf(refusal: Refusal): number {
-  if (refusal instanceof RoomKept) return PODS_MUST_LEAVE;
+  if (refusal instanceof RoomKept)
+    return PODS_MUST_LEAVE + (refusal.besides ? distanceOf(refusal.besides) : 0);
   if (refusal instanceof OutsidePool) return POOL_MUST_GROW;
   if (refusal instanceof TooLittleRoom)
     return refusal.shortfalls.reduce((sum, shortfall) => sum + lackOf(shortfall), 0);

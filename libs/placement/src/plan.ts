@@ -45,7 +45,7 @@ export class Plan {
   refusals(node: NodeState): Refusal[] {
     return this.blocked
       ? [this.blocked]
-      : this.checks.flatMap((check) => this.firstRefusal([check], node) ?? []);
+      : this.checks.flatMap((check) => this.fullRefusal(check, node) ?? []);
   }
 
   /** Nodes of one group that pass the local rules all pass the rest, or all fail them. */
@@ -60,10 +60,27 @@ export class Plan {
     const refusal = firstOf(checks, node);
     if (refusal || node.nominees.size === 0) return refusal;
     const nominees = this.nomineesAhead(node);
-    for (const nominee of nominees) this.cluster.suppose(nominee, node, true);
-    const cause = firstOf(checks, node);
-    for (const nominee of nominees) this.cluster.suppose(nominee, node, false);
+    const cause = this.besideNominees(nominees, checks, node);
     return cause && new RoomKept(cause, nominees);
+  }
+
+  /** Where both fail, this counts the kept room too: curing only the rest would not do. */
+  private fullRefusal(check: Check, node: NodeState): Refusal | undefined {
+    const alone = check.refuse(node);
+    const nominees = this.nomineesAhead(node);
+    const beside = nominees.length > 0 ? this.besideNominees(nominees, [check], node) : undefined;
+    return beside && beside.detail !== alone?.detail ? new RoomKept(beside, nominees, alone) : alone;
+  }
+
+  private besideNominees(
+    nominees: readonly PodInfo[],
+    checks: readonly Check[],
+    node: NodeState,
+  ): Refusal | undefined {
+    for (const nominee of nominees) this.cluster.suppose(nominee, node, true);
+    const refusal = firstOf(checks, node);
+    for (const nominee of nominees) this.cluster.suppose(nominee, node, false);
+    return refusal;
   }
 
   private nomineesAhead({ nominees }: NodeState): PodInfo[] {

@@ -21,8 +21,9 @@ export interface PodInfo extends PodRef {
 
 export const nameOf = ({ namespace, name }: { namespace: string; name: string }) => `${namespace}/${name}`;
 
+/** Pods that differ only in their volume claims count as one. */
 export const oneOfEachDemand = (pods: readonly PodInfo[]) => [
-  ...new Map(pods.map((pod) => [pod.demand, pod])).values(),
+  ...new Map(pods.map((pod) => [pod.demand.withoutClaims ?? pod.demand, pod])).values(),
 ];
 
 /** Turns pods into records, and gives pods that ask for the same the same Demand. */
@@ -42,7 +43,7 @@ export class PodReader {
     return {
       ...refOf(pod),
       labels: pod.metadata.labels ?? {},
-      demand: this.demandOf(pod),
+      demand: this.demandOf(demandSourceOf(pod)),
       terminating: pod.metadata.deletionTimestamp !== undefined,
       preempted: disruption?.status === 'True' && disruption.reason === FOREIGN_NAMES.preemptionReason,
       startedAt: pod.status?.startTime ? Date.parse(pod.status.startTime) : Infinity,
@@ -52,11 +53,17 @@ export class PodReader {
     };
   }
 
-  private demandOf(pod: Pod): Demand {
-    const source = demandSourceOf(pod);
+  private demandOf(source: ReturnType<typeof demandSourceOf>): Demand {
     const key = JSON.stringify(source);
-    let demand = this.demands.get(key);
-    if (!demand) this.demands.set(key, (demand = readDemand(++this.lastId, source)));
+    const known = this.demands.get(key);
+    if (known) return known;
+    const { volumes } = source;
+    const withoutClaims =
+      volumes.claims.length > 0
+        ? this.demandOf({ ...source, volumes: { ...volumes, claims: [] } })
+        : undefined;
+    const demand = { ...readDemand(++this.lastId, source), withoutClaims };
+    this.demands.set(key, demand);
     return demand;
   }
 }

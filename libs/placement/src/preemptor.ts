@@ -1,4 +1,6 @@
+import { hash } from 'node:crypto';
 import type { Matcher } from './matcher.js';
+import type { NodeState } from './node.js';
 import type { Plan } from './plan.js';
 import type { PodInfo } from './pod.js';
 import { compareVictims, findVictims, type VictimRules, type Victims } from './victims.js';
@@ -6,18 +8,21 @@ import { compareVictims, findVictims, type VictimRules, type Victims } from './v
 const MIN_CANDIDATES = 100;
 
 export interface PreemptionSearch extends VictimRules {
+  /** Nodes where evictions are under way, which may make room for this pod too. They are tried first. */
+  readonly emptying: readonly NodeState[];
+  /** Names the evictions that the allowance is charged with. They can lapse with no change to the cluster. */
+  readonly charges: string;
   /** How many members of a gang share the time for this search. */
   readonly sharedBy?: number;
-  /** Names the evictions that the allowance is charged with. They can lapse with no change to the cluster. */
-  readonly charges?: string;
+  /** By default, all nodes. */
+  readonly among?: readonly NodeState[];
 }
 
 /** Chooses the node whose victims cost least. */
 export class Preemptor {
-  /** Each search starts where the last one stopped, so that a sample does not always fall on the same nodes. */
-  private offset = 0;
   /** Spares the rest of a class the search that one of them has just lost. */
   private readonly failedAt = new WeakMap<Plan, string>();
+  private all = { generation: -1, nodes: [] as NodeState[] };
 
   constructor(private readonly matcher: Matcher) {}
 
@@ -33,27 +38,35 @@ export class Preemptor {
   search(pod: PodInfo, search: PreemptionSearch): Victims | undefined {
     if (!this.mayHelp(pod)) return undefined;
     const { cluster } = this.matcher;
-    const { sharedBy = 1, ownGang, charges } = search;
+    const { sharedBy = 1, ownGang, charges, among } = search;
     const enough = Math.max(MIN_CANDIDATES, cluster.nodes.size / 10) / Math.max(1, sharedBy / 10);
     return this.matcher.withoutRoomKeptFor([pod], () => {
       const plan = this.matcher.planFor(pod);
       const state = `${cluster.stamp} ${ownGang} ${charges}`;
       if (plan.blocked || this.failedAt.get(plan) === state) return undefined;
-      const nodes = [...cluster.nodes.values()];
       let best: Victims | undefined;
-      for (
-        let tried = 0, found = 0;
-        tried < nodes.length && (found < enough || best?.cost[0] !== 0);
-        tried++
-      ) {
-        const node = nodes[this.offset++ % nodes.length];
-        const victims = node && findVictims(plan, node, search);
+      let found = 0;
+      for (const node of this.order(pod, search)) {
+        const victims = findVictims(plan, node, search);
         if (!victims) continue;
-        found++;
         if (!best || compareVictims(victims, best) < 0) best = victims;
+        if (++found >= enough && best.cost[0] === 0) break;
       }
-      if (!best) this.failedAt.set(plan, state);
+      if (!best && !among) this.failedAt.set(plan, state);
       return best;
     });
+  }
+
+  /** The start follows from the pod, so samples vary between pods, and `tender why` sees the one that is used. */
+  private *order({ uid }: PodInfo, { among, emptying }: PreemptionSearch): Generator<NodeState> {
+    const { generation, nodes: byName } = this.matcher.cluster;
+    if (this.all.generation !== generation) this.all = { generation, nodes: [...byName.values()] };
+    const nodes = among ?? this.all.nodes;
+    const start = hash('sha1', uid, 'buffer').readUInt32BE() % nodes.length;
+    if (!among) yield* emptying;
+    for (let step = 0; step < nodes.length; step++) {
+      const node = nodes[(start + step) % nodes.length];
+      if (node) yield node;
+    }
   }
 }

@@ -1,7 +1,7 @@
 import { nameOf, type PodInfo } from './pod.js';
 import type { Refusal } from './rule.js';
 
-/** The pod would fit, but for the nominees that room is kept for. */
+/** The room that is kept for nominees is in the pod's way. */
 export class RoomKept implements Refusal {
   readonly kind = 'room-kept';
   readonly evictionHelps = true;
@@ -9,10 +9,12 @@ export class RoomKept implements Refusal {
   constructor(
     readonly cause: Refusal,
     readonly nominees: readonly PodInfo[],
+    /** What the node would refuse it for even without them. */
+    readonly besides?: Refusal,
   ) {}
 
   get summary() {
-    return this.cause.summary;
+    return [...this.cause.summary, 'node(s) keep room for pods that waited first'];
   }
 
   get detail() {
@@ -20,7 +22,7 @@ export class RoomKept implements Refusal {
   }
 
   get remedy() {
-    return `give the pod a higher priority than ${this.names}`;
+    return `${this.besides ? `${this.besides.remedy}, and ` : ''}give the pod a higher priority than ${this.names}`;
   }
 
   private get names() {

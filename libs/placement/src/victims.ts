@@ -15,6 +15,10 @@ export interface VictimRules {
   readonly allowance: Allowance;
   /** How many pods the loss of this one stops: its whole gang, or itself. */
   readonly weightOf: (pod: PodInfo) => number;
+  /** It is terminating, or an earlier eviction covers it: taking it costs nothing. */
+  readonly isLeaving: (pod: PodInfo) => boolean;
+  /** How often its eviction has been refused. */
+  readonly refusalsOf: (pod: PodInfo) => number;
   /** Members of the preemptor's own gang are never its victims. */
   readonly ownGang: string | undefined;
 }
@@ -24,7 +28,7 @@ const PRIORITY_OFFSET = 2 ** 31;
 
 /** The least that must leave the node for the plan's pod to fit, or nothing if no eviction would do. */
 export function findVictims(plan: Plan, node: NodeState, rules: VictimRules): Victims | undefined {
-  const { allowance, weightOf, ownGang } = rules;
+  const { allowance, weightOf, isLeaving, refusalsOf, ownGang } = rules;
   const { priority } = plan.pod.demand;
   const lower = [...node.pods.values()].filter(
     (pod) => pod.demand.priority < priority && (ownGang === undefined || pod.gang?.key !== ownGang),
@@ -34,17 +38,20 @@ export function findVictims(plan: Plan, node: NodeState, rules: VictimRules): Vi
   // Pods that are leaving anyway are the last to be spared.
   lower.sort(
     (a, b) =>
-      Number(a.terminating) - Number(b.terminating) ||
+      Number(isLeaving(a)) - Number(isLeaving(b)) ||
+      refusalsOf(b) - refusalsOf(a) ||
       b.demand.priority - a.demand.priority ||
       weightOf(b) - weightOf(a) ||
       a.startedAt - b.startedAt ||
       0,
   );
-  const guarded = allowance.violators(lower);
+  const guarded = allowance.violators(lower.filter((pod) => !isLeaving(pod)));
   const pods = spareWhoCan(plan, node, [...guarded, ...lower.filter((pod) => !guarded.has(pod))]);
-  const violations = allowance.violators(pods).size;
+  const lost = pods.filter((pod) => !isLeaving(pod));
+  const violations = allowance.violators(lost).size;
   if (pods.length === 0 || (allowance.strict && violations > 0)) return undefined;
-  return { node, pods, cost: [violations, ...costOf(pods, weightOf)] };
+  const refusals = lost.reduce((sum, pod) => sum + refusalsOf(pod), 0);
+  return { node, pods, cost: [violations, refusals, ...costOf(lost, weightOf)] };
 }
 
 /** Takes all the pods off, then puts each back unless the newcomer would no longer fit. */

@@ -37,7 +37,7 @@ export function diagnose(ledger: Ledger, pending: PendingPod, now: number): Diag
       };
     }
     case 'wait':
-      return gang ? gangWait(ledger, gang, choice, now) : podWait(ledger, pod, choice, now);
+      return gang ? gangWait(ledger, gang, choice) : podWait(ledger, pod, choice);
   }
 }
 
@@ -58,12 +58,12 @@ function incomplete(ledger: Ledger, gang: Gang, size: number): Diagnosis {
   };
 }
 
-function podWait(ledger: Ledger, pod: PodInfo, { on, reason }: Wait, now: number): Diagnosis {
+function podWait(ledger: Ledger, pod: PodInfo, { on, reason }: Wait): Diagnosis {
   if (on === 'victims') {
     const node = ledger.cluster.nominationOf(pod.uid)?.node.info.name;
     return {
       summary: `Room is kept for it on ${node}, where pods of lower priority are being evicted.`,
-      victims: ledger.evictions.awaitedBy(pod, now),
+      victims: ledger.evictions.awaitedBy(pod),
     };
   }
   const survey = surveyNodes(pod, ledger.matcher);
@@ -75,10 +75,10 @@ function podWait(ledger: Ledger, pod: PodInfo, { on, reason }: Wait, now: number
   };
 }
 
-function gangWait(ledger: Ledger, gang: Gang, { on, reason }: Wait, now: number): Diagnosis {
+function gangWait(ledger: Ledger, gang: Gang, { on, reason }: Wait): Diagnosis {
   const { members, standing } = gang;
   if (on === 'victims') {
-    const victims = new Set(members.flatMap((member) => ledger.evictions.awaitedBy(member, now)));
+    const victims = new Set(members.flatMap((member) => ledger.evictions.awaitedBy(member)));
     return { summary: reason(), victims: [...victims] };
   }
   if (on === 'gang' || standing.kind !== 'short') return { summary: reason() };

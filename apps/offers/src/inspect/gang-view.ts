@@ -20,7 +20,7 @@ export function viewGang(ledger: Ledger, gang: Gang): GangView {
     claimed: pending.filter(({ claim }) => claim).length,
     bound: bound.size,
     succeeded: succeeded.size,
-    favoured: ledger.keeper.favoured === gang,
+    favoured: ledger.gangs.favoured === gang,
     reason: reason && state !== 'Finished' ? clipText(reason) : undefined,
   };
 }

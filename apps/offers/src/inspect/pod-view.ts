@@ -43,7 +43,7 @@ export function viewPod(books: Books, record: PodRecord, now: number): PodView {
 function pendingState({ ledger }: Books, { pod, claim, reason }: PendingPod, now: number): PodView['state'] {
   if (claim) return 'Claimed';
   if (reason === undefined) return 'Queued';
-  return pod.demand.mayPreempt && ledger.evictions.awaitedBy(pod, now).length > 0 ? 'Preempting' : 'Waiting';
+  return pod.demand.mayPreempt && ledger.evictions.awaitedBy(pod).length > 0 ? 'Preempting' : 'Waiting';
 }
 
 function settledState(record: PodRecord, schedulerName: string): PodView['state'] {
