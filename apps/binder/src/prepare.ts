@@ -26,9 +26,9 @@ export class Preparer {
     claims: readonly Claim[],
     launch: (claim: Claim) => Promise<void>,
   ): Promise<Hitch | undefined> {
-    const together = claims.length > 1;
     const withVolumes = claims.filter(({ volumes }) => volumes);
-    // A dry run finds the member that a webhook refuses before any other is bound, or has volumes made.
+    const together = claims.length > 1 || withVolumes.length > 0;
+    // A dry run finds a refused or outdated claim before any member is bound, and before volumes are made.
     const rehearsal = () =>
       together ? this.each('rehearsal', claims, (claim) => rehearse(this.api, claim)) : undefined;
     let hitch = await rehearsal();

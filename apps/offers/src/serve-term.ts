@@ -47,8 +47,7 @@ export async function serveTerm(context: OffersContext, term: Term): Promise<boo
     changed.ring();
   });
   every(TICK_MS, serving, () => {
-    ledger.offers.tick(now());
-    ledger.keeper.tick(now());
+    ledger.tick(now());
     changed.ring();
   });
   fenceStuckClaims(context, ledger, term.signal);
