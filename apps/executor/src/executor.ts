@@ -35,6 +35,7 @@ export class Executor {
   private readonly finished = new AbortController();
   private readonly news = new Bell();
   private readonly reporter: Reporter;
+  private readonly closing: { at: number; stopMs: number };
   private fetcher: BodyFetcher | undefined;
   private logs: LogStreams | undefined;
   private complaint: string | undefined;
@@ -47,11 +48,15 @@ export class Executor {
     private readonly options: Settled,
     private readonly parts: Parts,
   ) {
-    const { loan, log, say } = options;
+    const { invitation, loan, log, say, stopTimeoutMs } = options;
+    // Once the credential has expired, nobody could be told how the pods ended.
+    const until = Math.min(loan.until ?? Infinity, Date.parse(invitation.expiresAt));
+    this.closing = takeBackTime(until, stopTimeoutMs, Date.now());
     let shown = parts.saved.tasks;
     this.reporter = new Reporter(parts.saved, {
       table: parts.table,
       loan,
+      closesAt: Math.floor(this.closing.at),
       log,
       save: (state) => saveState(parts.file, state),
       onSaved: ({ tasks }) => {
@@ -181,8 +186,7 @@ export class Executor {
   private async endOfLoan(): Promise<number> {
     const { invitation, loan, signal, leave, stopTimeoutMs, say } = this.options;
     const expiry = Date.parse(invitation.expiresAt);
-    // Once the credential has expired, nobody could be told how the pods ended.
-    const { at, stopMs } = takeBackTime(Math.min(loan.until ?? expiry, expiry), stopTimeoutMs, Date.now());
+    const { at, stopMs } = this.closing;
     const interrupted = AbortSignal.any([signal, leave]);
     // The wall clock is read every second, because timers stand still while a machine sleeps.
     while (!interrupted.aborted && !this.rejection && Date.now() < at)

@@ -15,6 +15,7 @@ const CANNOT_SAVE = 'cannot write to its data folder';
 export interface ReporterOptions {
   readonly table: TaskTable;
   readonly loan: Loan;
+  readonly closesAt: number;
   readonly save: (state: SavedState) => Promise<void>;
   readonly onSaved: (state: SavedState) => void;
   readonly log: Logger;
@@ -83,7 +84,13 @@ export class Reporter {
     this.send((bus) => {
       const maxBytes = (bus.connection.info?.max_payload ?? USUAL_MAX_PAYLOAD) - ENVELOPE_BYTES;
       const tasks = fitTasks(this.saved.tasks.map(reportOf), maxBytes);
-      bus.publish(REPORT, { ...this.position(), ...this.condition, loan: this.options.loan, tasks });
+      bus.publish(REPORT, {
+        ...this.position(),
+        ...this.condition,
+        loan: this.options.loan,
+        closesAt: this.options.closesAt,
+        tasks,
+      });
     });
   }
 

@@ -35,7 +35,7 @@ export function offerOf(host: Host, nodeIsCurrent: boolean, now: number): Offer 
     source: 'lent',
     ports,
     allows,
-    until: Math.min(until, Date.parse(invitation.expiresAt)),
+    until: Math.min(until, report.closesAt ?? Infinity, Date.parse(invitation.expiresAt)),
     namespaces: invitation.namespaces,
   };
   // A claim names this id, so one that was made on other terms is refused.

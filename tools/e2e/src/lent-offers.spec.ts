@@ -298,7 +298,8 @@ test('a pod that cannot work on a host says why, and a new host wakes it', async
   await cluster.create(
     on('lab', 'outsider'),
     on('lab', 'mounting', { namespace: 'ml', volumes: [{ name: 'v', hostPath: { path: '/data' } }] }),
-    on('lab', 'long', { namespace: 'ml', activeDeadlineSeconds: 3601 }),
+    // Within the hour, but not before the take-back begins.
+    on('lab', 'long', { namespace: 'ml', activeDeadlineSeconds: 3570 }),
     on('lab', 'short', { namespace: 'ml', activeDeadlineSeconds: 600 }),
   );
   await waits('outsider', 'are not invited for this namespace');

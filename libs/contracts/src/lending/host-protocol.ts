@@ -93,6 +93,8 @@ export const BEAT = topic({ subject: 'up.beat', version: 1, message: Beat });
 
 export const HostReport = Beat.extend({
   loan: Loan,
+  /** When it will begin to stop its pods, so as to be done when the loan or the invitation ends. */
+  closesAt: Loan.shape.until,
   /** `paused`: no new pods for now. `closing`: it is being taken back. `gone`: and every task has ended. */
   state: z.enum(['open', 'paused', 'closing', 'gone']),
   /** Why it is paused, following the host's name in a sentence: "is low on disk". */
