@@ -62,7 +62,7 @@ describeInPrivateNamespaces('the kubelet runtime runs real containers', import.m
     },
   };
   const announced = describeChanges(options).join('\n');
-  const [tmpfs] = /\/run\/tender-\w+/.exec(announced)!;
+  const [tmpfs = ''] = /\/run\/tender-\w+/.exec(announced) ?? [];
   const secret = randomUUID();
   const server = body(
     'web.example',
@@ -83,7 +83,7 @@ describeInPrivateNamespaces('the kubelet runtime runs real containers', import.m
     eventually(async () => {
       const status = await statusOf(pod);
       expect(status, JSON.stringify(status)).toMatchObject(expected);
-      return status!;
+      return status ?? expect.unreachable();
     });
   const logsOf = async ({ metadata }: PodBody, more: Partial<LogOptions> = {}) =>
     text(await runtime.logs(metadata.uid, { container: 'main', ...more }, new AbortController().signal));
