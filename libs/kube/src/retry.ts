@@ -3,7 +3,7 @@ import { ApiError, isTransient } from './errors.js';
 
 /** Waits for the time to pass or the signal to abort, and never throws. */
 export async function pause(ms: number, signal?: AbortSignal): Promise<void> {
-  await setTimeout(ms, undefined, { signal }).catch(() => undefined);
+  await setTimeout(Math.max(ms, 0), undefined, { signal }).catch(() => undefined);
 }
 
 /** What the server asked for, or else 100 ms doubling to 5 s. */
