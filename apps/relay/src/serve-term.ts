@@ -9,7 +9,7 @@ import {
   type Pod,
 } from '@tender/contracts';
 import { messageOf, path, Reflector, type EventRecorder } from '@tender/kube';
-import { Bell, every, now, observe, SECONDS_BUCKETS, type Term } from '@tender/service';
+import { Bell, every, now, observe, type Term } from '@tender/service';
 import { Fleet, virtualNodeSelector } from './fleet.js';
 import { measureHearing } from './hearing.js';
 import { Relay } from './relay.js';
@@ -17,6 +17,10 @@ import type { RelayContext } from './settings.js';
 import { TaskSpans } from './task-spans.js';
 
 const IDLE_MS = 60_000;
+/** Close enough together to read a percentile from. */
+const LAUNCH_BUCKETS = [1, 10, 100, 1000]
+  .flatMap((decade) => [1, 1.5, 2, 3, 5, 7].map((step) => (step * decade) / 1000))
+  .concat(10, 15);
 
 /** One term of the relay. It sends nothing until it has listed the invitations, the Nodes and their pods. */
 export async function serveTerm(context: RelayContext, term: Term, events: EventRecorder): Promise<boolean> {
@@ -102,7 +106,7 @@ function serveLedger(
 ): void {
   const seconds = meter.createHistogram('tender_relay_launch_seconds', {
     description: 'Time from a request to launch until its answer, by outcome',
-    advice: { explicitBucketBoundaries: SECONDS_BUCKETS },
+    advice: { explicitBucketBoundaries: LAUNCH_BUCKETS },
   });
   bus.serve(LAUNCH, signal, async (request) => {
     const startedAt = now();

@@ -85,7 +85,8 @@ class SimulatedRuntime implements Runtime {
       next = Math.min(next, seen.until);
     }
     clearTimeout(this.hint);
-    if (next - now < HINT_HORIZON_MS) this.hint = setTimeout(this.options.onChange, next - now + 1).unref();
+    if (next - now < HINT_HORIZON_MS)
+      this.hint = setTimeout(this.options.onChange, Math.max(next - now, 0) + 1).unref();
     return Promise.resolve(sightings);
   }
 
