@@ -18,7 +18,7 @@ export function explain(books: Books, uid: string, now: number): Explanation | u
   const { ledger, directory, schedulerName } = books;
   const record = directory.pods.get(uid);
   if (!record) return undefined;
-  const pod = viewPod(books, record, now);
+  const pod = viewPod(books, record);
   const pending = ledger.pending.get(uid);
   const gang = ledger.gangs.of(uid);
   const { summary, survey, smallestChange, victims }: Diagnosis = pending

@@ -8,12 +8,12 @@ import type { PodRecord } from './pod-directory.js';
 /** The pod's own times are each cut to the second. A greater difference means that the watch was behind. */
 const MAX_DISAGREEMENT_MS = 2000;
 
-export function viewPod(books: Books, record: PodRecord, now: number): PodView {
+export function viewPod(books: Books, record: PodRecord): PodView {
   const { ledger, schedulerName } = books;
   const { namespace, name, uid, scheduler, createdAt, priority } = record;
   const pending = ledger.pending.get(uid);
   const info = pending?.pod ?? ledger.cluster.placementOf(uid)?.pod;
-  const state = pending ? pendingState(books, pending, now) : settledState(record, schedulerName);
+  const state = pending ? pendingState(books, pending) : settledState(record, schedulerName);
   const nominated = state === 'Preempting' ? ledger.cluster.nominationOf(uid)?.node.info.name : undefined;
   const traced = scheduler === schedulerName && (pending ?? record.scheduledAt) !== undefined;
   return {
@@ -40,7 +40,7 @@ export function viewPod(books: Books, record: PodRecord, now: number): PodView {
   };
 }
 
-function pendingState({ ledger }: Books, { pod, claim, reason }: PendingPod, now: number): PodView['state'] {
+function pendingState({ ledger }: Books, { pod, claim, reason }: PendingPod): PodView['state'] {
   if (claim) return 'Claimed';
   if (reason === undefined) return 'Queued';
   return pod.demand.mayPreempt && ledger.evictions.awaitedBy(pod).length > 0 ? 'Preempting' : 'Waiting';

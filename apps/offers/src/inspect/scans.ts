@@ -14,7 +14,7 @@ interface Candidate {
   readonly labels?: Labels;
 }
 
-export function* scanPods(books: Books, filter: PodFilter, clock: () => number): Scan<PodView> {
+export function* scanPods(books: Books, filter: PodFilter): Scan<PodView> {
   const wanted = testFor(filter);
   const { pending, gangs } = books.ledger;
   for (const record of narrowestSource(books, filter)) {
@@ -22,7 +22,7 @@ export function* scanPods(books: Books, filter: PodFilter, clock: () => number):
     wanted(record) &&
     (!filter.pending || pending.has(record.uid)) &&
     (filter.gang === undefined || gangs.of(record.uid)?.name === filter.gang)
-      ? viewPod(books, record, clock())
+      ? viewPod(books, record)
       : undefined;
   }
 }

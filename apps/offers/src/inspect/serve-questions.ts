@@ -22,7 +22,7 @@ export function serveQuestions(bus: Bus, books: Books, signal: AbortSignal): voi
       cursor ? pager.next(cursor) : pager.first(scan(query)),
     );
   };
-  serveListing(LIST_PODS, (filter) => scanPods(books, filter, now));
+  serveListing(LIST_PODS, (filter) => scanPods(books, filter));
   serveListing(LIST_OFFERS, (filter) => scanOffers(books, filter));
   serveListing(LIST_CLAIMS, (filter) => scanClaims(books, filter, now));
   serveListing(LIST_GANGS, (filter) => scanGangs(books, filter));
