@@ -70,6 +70,7 @@ test('limits never add up to more than the loan, and change no request', async (
           expect(limitOf(one)).toBeGreaterThanOrEqual(Math.max(requestOf(one, resource), 1));
       }
     }),
+    { seed: 1, numRuns: 2000 },
   );
 });
 

@@ -107,6 +107,7 @@ test('any secret reaches the container as it is, also inside another variable', 
       const variables = seen(render({ container, objects: { s: { data: { WHOLE: text } } } }));
       expect(variables).toMatchObject({ S: text, WHOLE: text, URL: `<${text}>` });
     }),
+    { seed: 1, numRuns: 500 },
   );
 });
 
@@ -119,6 +120,7 @@ test("a probe's command comes out as on any node, without the secret", async () 
       const [sent] = render({ container, objects: { s: { data: { k: 'hidden' } } } }).body.spec.containers;
       expect(expand(sent.readinessProbe.exec.command[0], textsOf(sent.env))).toBe(expand(word, textsOf(env)));
     }),
+    { seed: 1, numRuns: 1500, examples: [['$($$']] },
   );
 });
 

@@ -65,12 +65,16 @@ function apiServerVariables(url: URL): [string, string][] {
  */
 export function renderProbes(rendering: Rendering, container: Container): Partial<Container> {
   const texts = new Map(container.env?.map(({ name, value = '' }) => [name, value]));
-  const expand = (word: string) =>
-    word.replace(/\$\$|\$\(([^)]*)(\)|$)/g, (whole, name: string | undefined, closed: string) => {
-      const text = name === undefined ? '$' : closed ? (texts.get(name) ?? whole) : whole;
+  const expand = (word: string) => {
+    // No reference can start after the last bracket, and looking for the end of each would be quadratic.
+    const end = word.lastIndexOf(')') + 1;
+    const head = word.slice(0, end).replace(/\$\$|\$\(([^)]*)\)/g, (whole, name: string | undefined) => {
+      const text = name === undefined ? '$' : (texts.get(name) ?? whole);
       rendering.spend(text.length);
       return text;
     });
+    return head + word.slice(end).replaceAll('$$', () => '$');
+  };
   const probes: Partial<Container> = {};
   for (const kind of ['livenessProbe', 'readinessProbe', 'startupProbe'] as const) {
     const command = container[kind]?.exec?.command?.map((word) => escape(expand(word)));
