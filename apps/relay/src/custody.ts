@@ -1,4 +1,11 @@
-import { podOfTask, readTaskRecord, type Pod, type TaskRecord, type TaskReport } from '@tender/contracts';
+import {
+  NAMES,
+  podOfTask,
+  readTaskRecord,
+  type Pod,
+  type TaskRecord,
+  type TaskReport,
+} from '@tender/contracts';
 import type { Host } from './host.js';
 
 /** How a pod that is bound to a lent host relates to that host's tasks. */
@@ -24,7 +31,9 @@ export function custodyOf(host: Host, pod: Pod): Custody {
   const started = host.tasks
     .values()
     .find(({ id, state }) => podOfTask(id).uid === uid && state !== 'accepted' && state !== 'refused');
-  if (record && 'damage' in record) return { kind: 'damaged', damage: record.damage, task: started };
+  const named = host.tasks.get(annotations?.[NAMES.taskAnnotation] ?? '');
+  const own = named && podOfTask(named.id).uid === uid ? named : started;
+  if (record && 'damage' in record) return { kind: 'damaged', damage: record.damage, task: own };
   if (whole)
     return started?.state === 'running'
       ? { kind: 'damaged', damage: 'they name another task', task: started }

@@ -1,13 +1,12 @@
 import {
-  hasEnded,
   invitationRecordName,
   NAMES,
-  readTaskRecord,
   recordOfConfigMap,
   type ConfigMap,
   type InvitationRecord,
   type Node,
   type Pod,
+  type SetNumber,
 } from '@tender/contracts';
 import { Catalog } from '@tender/placement';
 import { Host } from './host.js';
@@ -21,7 +20,7 @@ export interface FleetOptions {
   readonly onDamagedInvitation: (name: string) => void;
 }
 
-/** The hosts that are invited or still have a Node or a launched pod, and their pods. It has no clock and does no I/O. */
+/** The hosts that are invited or still have a Node, and their pods. It has no clock and does no I/O. */
 export class Fleet {
   readonly hosts = new Map<string, Host>();
   readonly nodes = new Catalog<Node, Node>({
@@ -35,17 +34,20 @@ export class Fleet {
   private readonly changed = new Set<Host>();
   private readonly podHosts = new Map<string, Host>();
 
-  constructor(private readonly options: FleetOptions) {}
+  private readonly latestSet: SetNumber;
+
+  constructor(private readonly options: FleetOptions) {
+    this.latestSet = { epoch: options.epoch, counter: 0 };
+  }
 
   hostOfPod(uid: string): Host | undefined {
     return this.podHosts.get(uid);
   }
 
   observePod(pod: Pod): void {
-    const { nodeName = '' } = pod.spec;
-    // Its host may have lost both Node and invitation while no relay ran.
-    if (!this.hosts.has(nodeName) && !this.wasLaunched(pod)) return;
-    const host = this.hostNamed(nodeName);
+    // Annotations alone make no host: anyone who may edit a pod on a real node can write them.
+    const host = this.hosts.get(pod.spec.nodeName ?? '');
+    if (!host) return;
     host.observePod(withoutBookkeeping(pod));
     this.podHosts.set(pod.metadata.uid, host);
     this.touch(host);
@@ -101,15 +103,9 @@ export class Fleet {
   }
 
   private hostNamed(node: string): Host {
-    const host = this.hosts.get(node) ?? new Host(node, this.options.epoch, this.options.hostTimeout);
+    const host = this.hosts.get(node) ?? new Host(node, this.latestSet, this.options.hostTimeout);
     this.hosts.set(node, host);
     return host;
-  }
-
-  private wasLaunched(pod: Pod): boolean {
-    if (pod.spec.schedulerName !== this.options.schedulerName || hasEnded(pod)) return false;
-    const record = readTaskRecord(pod.metadata.uid, pod.metadata.annotations);
-    return !!record && 'taskId' in record;
   }
 }
 

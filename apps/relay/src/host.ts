@@ -1,4 +1,5 @@
 import {
+  MAX_PODS_A_HOST,
   NAMES,
   podOfTask,
   type Beat,
@@ -55,9 +56,10 @@ export class Host {
    */
   private rival?: 'heard' | 'certain';
 
+  /** All hosts count on from one `latest`: one that is forgotten and invited again must not start from zero. */
   constructor(
     readonly node: string,
-    private readonly epoch: number,
+    private readonly latest: SetNumber,
     private readonly timeoutMs: number,
   ) {}
 
@@ -75,7 +77,7 @@ export class Host {
   }
 
   get number(): SetNumber {
-    return { epoch: this.epoch, counter: this.counter };
+    return { epoch: this.latest.epoch, counter: this.counter };
   }
 
   /** Counts time in which the host could have been heard. True if its contact changed. */
@@ -108,6 +110,7 @@ export class Host {
     this.troubles.message = undefined;
     this.inStep ||= this.isCurrent(report.applied);
     for (const { id, namespace, name, state } of report.tasks) {
+      if (this.launches.size >= MAX_PODS_A_HOST) break;
       // An earlier relay launched it, and its Binding may still be on its way.
       if (state !== 'accepted' || this.inStep || this.launches.has(id) || this.pods.has(podOfTask(id).uid))
         continue;
@@ -135,7 +138,7 @@ export class Host {
     const text = JSON.stringify(content);
     if (text === this.lastContent) return false;
     this.lastContent = text;
-    this.counter++;
+    this.counter = ++this.latest.counter;
     return true;
   }
 
@@ -154,7 +157,9 @@ export class Host {
 
   private isCurrent(applied: SetNumber | undefined): boolean {
     return (
-      this.lastContent !== undefined && applied?.epoch === this.epoch && applied.counter === this.counter
+      this.lastContent !== undefined &&
+      applied?.epoch === this.latest.epoch &&
+      applied.counter === this.counter
     );
   }
 

@@ -1,5 +1,12 @@
 // The relay's decisions about one host and its pods, with time and messages given by hand.
-import { annotationsOfTask, MAX_FINISHED_A_HOST, NAMES } from '@tender/contracts';
+import {
+  annotationsOfTask,
+  configMapOfRecord,
+  MAX_FINISHED_A_HOST,
+  MAX_PODS_A_HOST,
+  NAMES,
+  WantedSet,
+} from '@tender/contracts';
 import { describe, expect, test } from 'vitest';
 import { Fleet } from './fleet.js';
 import { Host, SILENCE_MS } from './host.js';
@@ -57,7 +64,7 @@ const reportOf = (fields = {}) => ({
 
 /** Without `tasks`, it has not reported. */
 function hostWith({ tasks = undefined, pods = [], silentMs = 0, state = 'open' } = {}) {
-  const host = new Host('attic', 7, TIMEOUT_MS);
+  const host = new Host('attic', { epoch: 7, counter: 0 }, TIMEOUT_MS);
   Object.assign(host, {
     invitation: {},
     object: { metadata: { annotations: { [NAMES.agentAnnotation]: 'one' } } },
@@ -120,14 +127,62 @@ describe('Host', () => {
 });
 
 describe('Fleet', () => {
-  test.each([
-    { name: 'finds a host of which only a pod is left', pod: podOf(), contact: 'lost' },
-    { name: "leaves another scheduler's pod alone", pod: podOf({ spec: { schedulerName: 'other' } }) },
-    { name: 'leaves a pod with copied annotations alone', pod: podOf({ metadata: { uid: 'copy' } }) },
-  ])('$name', ({ pod, contact }) => {
-    const fleet = new Fleet({ schedulerName: 'tender', hostTimeout: TIMEOUT_MS, onChange: () => undefined });
-    fleet.observePod(pod);
-    expect(fleet.hosts.get('attic')?.contact).toBe(contact);
+  const newFleet = () =>
+    new Fleet({ schedulerName: 'tender', epoch: 7, hostTimeout: TIMEOUT_MS, onChange: () => undefined });
+
+  test('task annotations on a pod of a real node make no host', () => {
+    const fleet = newFleet();
+    fleet.observePod(podOf());
+    expect(fleet.hosts.size).toBe(0);
+  });
+
+  test('a host that is forgotten and invited again gets higher numbers than before', () => {
+    const fleet = newFleet();
+    const record = configMapOfRecord({
+      format: 1,
+      schedulerName: 'tender',
+      node: 'attic',
+      expiresAt: TIME,
+      user: 'u',
+    });
+    const counters = ['first', 'second'].map((uid) => {
+      fleet.invitations.observe({
+        ...record,
+        metadata: { ...record.metadata, uid, namespace: 'kube-system' },
+      });
+      const host = fleet.hosts.get('attic');
+      host.renumber({});
+      fleet.invitations.forget(uid);
+      fleet.pass(0, 0);
+      expect(fleet.hosts.size).toBe(0);
+      return host.number.counter;
+    });
+    expect(counters).toEqual([1, 2]);
+  });
+});
+
+describe('a set stays readable', () => {
+  const setOf = (host) => WantedSet.parse({ number: host.number, ...wantedOf(host, () => undefined) });
+
+  test('whatever tasks the host invents', () => {
+    const tasks = Array.from({ length: 2000 }, (_, index) =>
+      taskOf({ id: `x${index}.1`, state: 'accepted' }),
+    );
+    expect(setOf(hostWith({ tasks })).launches).toHaveLength(MAX_PODS_A_HOST);
+  });
+
+  test("whatever a pod's grace period", () => {
+    const pod = podOf({ metadata: { ...DELETING, deletionGracePeriodSeconds: 1e16 } });
+    expect(setOf(hostWith({ tasks: [taskOf()], pods: [pod] })).pods).toMatchObject([
+      { stopWithin: 2 ** 31 - 1 },
+    ]);
+  });
+
+  test('and keeps an accepted task that damaged annotations still name', () => {
+    const pod = podOf({ metadata: { annotations: { [NAMES.taskAnnotation]: 'a.1' } } });
+    expect(setOf(hostWith({ tasks: [taskOf({ state: 'accepted' })], pods: [pod] })).pods).toMatchObject([
+      { id: 'a.1' },
+    ]);
   });
 });
 

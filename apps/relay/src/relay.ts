@@ -84,13 +84,11 @@ export class Relay {
   /** Brings everything into line with what has changed about these hosts. */
   review(hosts: readonly Host[]): void {
     for (const host of hosts) {
-      this.trackBodies(host);
-      this.pods.review(host);
-      const offer = offerOf(host, this.nodes?.review(host) ?? false, now());
-      this.offers.set(host.node, offer, !!host.object);
-      this.sendSet(host);
-      this.launcher.review(host);
-      this.announce(host, typeof offer === 'string' ? offer : 'offers its room');
+      try {
+        this.reviewHost(host);
+      } catch (err) {
+        this.context.log.error({ err, node: host.node }, 'could not handle a lent host');
+      }
     }
     this.offers.sendChanges();
   }
@@ -103,6 +101,16 @@ export class Relay {
   forgetPod(uid: string): void {
     this.bodies.forget(uid);
     this.pods.forget(uid);
+  }
+
+  private reviewHost(host: Host): void {
+    this.trackBodies(host);
+    this.pods.review(host);
+    const offer = offerOf(host, this.nodes?.review(host) ?? false, now());
+    this.offers.set(host.node, offer, !!host.object);
+    this.sendSet(host);
+    this.launcher.review(host);
+    this.announce(host, typeof offer === 'string' ? offer : 'offers its room');
   }
 
   private hearReport(host: Host, report: HostReport): void {

@@ -16,7 +16,7 @@ const LOAN = {
 };
 
 function hostWith(loan = {}, invitation = {}) {
-  const host = new Host('desk', 1, 60_000);
+  const host = new Host('desk', { epoch: 1, counter: 0 }, 60_000);
   host.invitation = { expiresAt: new Date(5000).toISOString(), ...invitation };
   host.hearReport({ agent: 'a', revision: 1, state: 'open', tasks: [], loan: { ...LOAN, ...loan } }, 0);
   return Object.assign(host, { inStep: true });

@@ -3,6 +3,9 @@ import { custodyOf } from './custody.js';
 import type { Host } from './host.js';
 import { complaintAbout } from './offer.js';
 
+/** The API server takes any 64-bit number, and one that a host cannot read would spoil its whole set. */
+const MAX_GRACE_SECONDS = 2 ** 31 - 1;
+
 /** What the host should have, but for its number. Only for a host that has reported. */
 export function wantedOf(host: Host, hashOf: (uid: string) => string | undefined): Omit<WantedSet, 'number'> {
   const active: WantedPod[] = [];
@@ -30,5 +33,7 @@ export function isVacated(host: Host): boolean {
 }
 
 function graceOf({ metadata }: Pod): number | undefined {
-  return metadata.deletionTimestamp ? (metadata.deletionGracePeriodSeconds ?? 0) : undefined;
+  return metadata.deletionTimestamp
+    ? Math.min(Math.max(metadata.deletionGracePeriodSeconds ?? 0, 0), MAX_GRACE_SECONDS)
+    : undefined;
 }
