@@ -43,7 +43,7 @@ describeInPrivateNamespaces('the kubelet runtime runs real containers', import.m
     folder: join(folder, 'runtime'),
     node: 'host',
     loan: {
-      resources: {},
+      resources: { cpu: 2000, memory: 2 ** 30 },
       ports: { from: 31000, to: 32000 },
       labels: {},
       allows: [],
@@ -144,11 +144,12 @@ describeInPrivateNamespaces('the kubelet runtime runs real containers', import.m
     await put(pod);
     await reaches(pod, { phase: 'Succeeded' });
     const pods = `${/tender-\w+/.exec(tmpfs)?.[0]}/*`;
-    const limits = () =>
-      globSync([`${pods}/memory.max`, `memory/${pods}/memory.limit_in_bytes`], { cwd: '/sys/fs/cgroup' }).map(
-        (file) => Number(readFileSync(`/sys/fs/cgroup/${file}`, 'utf8')),
-      );
+    const limits = (cgroup = pods) =>
+      globSync([`${cgroup}/memory.max`, `memory/${cgroup}/memory.limit_in_bytes`], {
+        cwd: '/sys/fs/cgroup',
+      }).map((file) => Number(readFileSync(`/sys/fs/cgroup/${file}`, 'utf8')));
     expect(limits()).toContain(48 * 2 ** 20);
+    expect(limits(join(pods, '..'))).toEqual([2 ** 30]);
     await runtime.forget(pod.metadata.uid);
     expect(limits()).not.toContain(48 * 2 ** 20);
   });

@@ -8,6 +8,7 @@ import {
   describeChanges,
   EXECUTOR_DEFAULTS,
   findCdiDevices,
+  findDeliverableDevices,
   KILL_MARGIN_MS,
   runExecutor,
   runtimeFolderOf,
@@ -36,7 +37,9 @@ export async function lend(flags: Flags): Promise<void> {
   const minFreeDiskBytes = settings.minFreeDisk ?? (settings.simulate ? 16 : 2048) * MIB;
   const { loan, devices, problems } = loanOf(
     settings,
-    thisMachine(folder, minFreeDiskBytes, cdiDirs),
+    thisMachine(folder, minFreeDiskBytes, (kind) =>
+      (settings.simulate ? findCdiDevices : findDeliverableDevices)(kind, cdiDirs),
+    ),
     Date.now(),
   );
   if (typeof invitation === 'string') problems.unshift(invitation);
@@ -81,7 +84,7 @@ function folderOf({ dataDir }: LendSettings, node: string): string {
   return resolve(process.env.XDG_DATA_HOME || join(homedir(), '.local', 'share'), 'tender-lend', node);
 }
 
-function thisMachine(folder: string, keptFreeBytes: number, cdiDirs: readonly string[]): Machine {
+function thisMachine(folder: string, keptFreeBytes: number, findDevices: Machine['findDevices']): Machine {
   let existing = folder;
   while (!existsSync(existing)) existing = dirname(existing);
   const { bavail, bsize } = statfsSync(existing);
@@ -90,6 +93,6 @@ function thisMachine(folder: string, keptFreeBytes: number, cdiDirs: readonly st
     memory: totalmem(),
     disk: Math.max(Math.floor((bavail * bsize - keptFreeBytes) / MIB), 0) * MIB,
     architecture: ARCHITECTURES[process.arch] ?? process.arch,
-    findDevices: (kind) => findCdiDevices(kind, cdiDirs),
+    findDevices,
   };
 }

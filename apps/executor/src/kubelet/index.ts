@@ -1,3 +1,4 @@
+export { findDeliverableDevices } from './deliverable-devices.js';
 export { checkHost } from './host/check-host.js';
 export { describeChanges } from './host/describe-changes.js';
 export { startKubeletRuntime } from './kubelet-runtime.js';

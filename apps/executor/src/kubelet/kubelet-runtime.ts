@@ -72,6 +72,8 @@ class KubeletRuntime implements Runtime {
 
   async start(): Promise<void> {
     try {
+      // Each pod's limits fit the loan, but pods that request little could exceed it together.
+      limitCgroup('', this.layout.cgroup, this.options.loan.resources);
       await this.daemons.containerd.start();
       await this.containerd.importImages();
       await this.daemons.kubelet.start();
@@ -159,7 +161,8 @@ class KubeletRuntime implements Runtime {
 
   private async shutDown(): Promise<void> {
     // Only the kubelet's own teardown removes a pod's NAT rules, so it gets a moment for that.
-    for (const uid of this.store.records.keys()) await this.stop(uid, 0);
+    // One that cannot be told is killed with the rest, below.
+    await Promise.allSettled(Array.from(this.store.records.keys(), (uid) => this.stop(uid, 0)));
     await waitUntil(async () => {
       if (this.store.records.values().every(hasEnded)) return true;
       await this.list().catch(() => undefined);

@@ -165,6 +165,7 @@ test('a repeated launch does nothing, and one that outlasts its grace fails and 
   host.settle();
   expect(host.task('a')).toMatchObject({
     state: 'ended',
+    disrupted: true,
     status: { phase: 'Failed', reason: 'LaunchTimedOut' },
   });
   expect(host.want([], [bound('a')])).toEqual([]);
@@ -368,4 +369,22 @@ test("the relay's request for a report stops nothing, even on a host that rememb
   const table = new TaskTable(terms, { tasks: host.table.tasks });
   table.apply({ number: { epoch: 0, counter: 0 }, launches: [], pods: [] }, 0);
   expect(table.tasks).toMatchObject([{ state: 'running', listed: 'pods' }]);
+});
+
+test('a pod whose containers have just succeeded keeps its result in a take-back', () => {
+  const host = new Host();
+  host.run(launch('a'));
+  const container = {
+    name: 'main',
+    image: 'app',
+    imageID: '',
+    ready: false,
+    restartCount: 0,
+    state: { terminated: { exitCode: 0 } },
+  };
+  host.pods.get('a').status = { phase: 'Running', containerStatuses: [container] };
+  host.table.takeBack(10_000);
+  host.settle();
+  host.exit('a');
+  expect([host.task('a').status.phase, host.task('a').disrupted]).toEqual(['Succeeded', undefined]);
 });

@@ -232,7 +232,9 @@ export class TaskTable {
     // One that is stopping anyway is disrupted only if it loses some of its time.
     if (task.stopBy !== undefined && task.stopBy <= closingBy) return;
     const by = Math.min(closingBy, now + graceMsOf(task));
-    this.stop(task, by, now, { disrupted: true, doomed: true, fault: TAKEN_BACK });
+    // The runtime gives the final phase only once the pod's network is gone too.
+    const done = task.status?.containerStatuses?.every(({ state }) => state.terminated?.exitCode === 0);
+    this.stop(task, by, now, done ? {} : { disrupted: true, doomed: true, fault: TAKEN_BACK });
   }
 
   private checkLaunchGrace(task: Task, now: number): void {
@@ -246,7 +248,8 @@ export class TaskTable {
     if (since === undefined || now - since < launchGraceMs) return;
     const what = unbound ? 'the pod was not bound' : 'the runtime did not take the pod up';
     const fault = faultOf('LaunchTimedOut', `${what} within ${launchGraceMs / 1000} s`);
-    this.stop(task, now, now, { fault, doomed: true });
+    // If it was bound after all, the relay was out of reach, which is no fault of the pod's.
+    this.stop(task, now, now, { fault, doomed: true, disrupted: unbound || undefined });
   }
 
   private place(task: Task, { spec }: PodBody, holders: readonly Task[], now: number): boolean {

@@ -83,3 +83,13 @@ test('host ports reach the manifest, and only NAT has the plugins that run iptab
   ]);
   expect(cniConfigOf(layoutOf('/a'), 'host-only').plugins).toMatchObject([{ type: 'bridge', ipMasq: false }]);
 });
+
+test.each([
+  [undefined, { drop: ['NET_RAW'] }],
+  [{ drop: ['CHOWN'] }, { drop: ['CHOWN', 'NET_RAW'] }],
+  [{ add: ['NET_RAW'] }, { add: ['NET_RAW'] }],
+])('a container has raw sockets only if it asks: %j', (capabilities, given) => {
+  expect(
+    translate({}, { securityContext: { capabilities } }).spec.containers[0].securityContext.capabilities,
+  ).toEqual(given);
+});

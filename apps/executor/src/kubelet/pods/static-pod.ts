@@ -83,11 +83,22 @@ function containerOf(container: Container, resolved: ReadonlySet<string>): Conta
   );
   return {
     ...container,
+    securityContext: withoutRawSockets(container.securityContext),
     resources: { limits, requests: { ...nothing, ...requests } },
     volumeMounts: volumeMounts?.map((mount) =>
       resolved.has(mount.name) ? { ...mount, readOnly: true } : mount,
     ),
   };
+}
+
+/**
+ * Publishing a host port lets the bridge route to 127.0.0.0/8, so with raw sockets a pod could reach what the owner
+ * serves on loopback (CVE-2020-8558). Asking for them takes `--allow privileged`.
+ */
+function withoutRawSockets(context: Container['securityContext'] = {}): Container['securityContext'] {
+  const { add = [], drop = [] } = context.capabilities ?? {};
+  if (context.privileged || add.some((name) => /^(ALL|NET_RAW)$/i.test(name))) return context;
+  return { ...context, capabilities: { ...context.capabilities, drop: [...drop, 'NET_RAW'] } };
 }
 
 export function withImages(pod: StaticPod, imageOf: (container: string) => string | undefined): StaticPod {
