@@ -88,6 +88,30 @@ test('a wrong token stops every command', async ({ cluster }) => {
     await expectRefusal(tender, cluster, 1, /Unauthorized \(HTTP 401\)/);
 });
 
+test("someone else's NATS works with its token, from a file with a Windows line end", async ({ cluster }) => {
+  const { servers } = cluster;
+  const listen = `127.0.0.1:${await servers.port('other-nats')}`;
+  const config = cluster.writeFile(
+    'other.conf',
+    JSON.stringify({ listen, authorization: { token: 'right' } }),
+  );
+  const program = (await servers.programs(['nats-server']))['nats-server'];
+  await servers.start({
+    name: 'other-nats',
+    program,
+    args: ['--config', config, '--jetstream', '--store_dir', servers.folder('other-nats')],
+  });
+  const flags = [
+    '--nats-url',
+    `nats://${listen}`,
+    '--nats-token-file',
+    cluster.writeFile('right', 'right\r\n'),
+  ];
+  await cluster.up({ ownBus: true, flags }).ready();
+
+  await play(cluster, [{ create: [node('n1'), pod('a')] }, { expect: { a: 'n1' } }]);
+});
+
 test('a wrong or missing token for NATS is refused', async ({ cluster }) => {
   const withTokenFile = (file: string) =>
     cluster.run('binder', {

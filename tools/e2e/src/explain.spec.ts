@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
 import { traceIdOf } from '@tender/contracts';
 import { eventually, inGang, namespace, node, numbered, pod, TenderProcess } from '@tender/harness';
+import { natsCredsFile } from '@tender/sandbox';
 import { expect } from 'vitest';
 import { test } from './fixtures.js';
 
@@ -15,6 +16,12 @@ async function tender(...args) {
 
 const local = (cluster) => (line) =>
   tender(...line.split(' '), '--data-dir', cluster.servers.folder('tender'));
+const busFlags = ({ nats, servers }) => [
+  '--nats-url',
+  nats.url,
+  '--nats-creds-file',
+  natsCredsFile(servers.dataDir),
+];
 const rows = ({ output }) =>
   output
     .trimEnd()
@@ -102,9 +109,7 @@ test('get and describe select and print as kubectl does', async ({ cluster }) =>
 });
 
 test('a missing service is named, and an open claim is shown', async ({ cluster }) => {
-  const token = cluster.writeFile('token', cluster.nats.token);
-  const ask = (line) =>
-    tender(...line.split(' '), '--nats-url', cluster.nats.url, '--nats-token-file', token);
+  const ask = (line) => tender(...line.split(' '), ...busFlags(cluster));
   const notRunning = { code: 1, output: expect.stringContaining('Tender is not running') };
   expect(await tender('get', 'pods', '--data-dir', cluster.servers.folder('empty'))).toEqual(notRunning);
   expect(await ask('get pods')).toEqual(notRunning);
@@ -127,8 +132,7 @@ test('a Tender that is still recovering says so', async ({ cluster }) => {
   const list = proxy.inject(({ url }) => url.pathname === '/api/v1/nodes', { kind: 'hold' });
   cluster.run('offers', { kubeconfig });
   await eventually(() => expect(list.caught).not.toHaveLength(0));
-  const token = cluster.writeFile('token', cluster.nats.token);
-  expect(await tender('get', 'pods', '--nats-url', cluster.nats.url, '--nats-token-file', token)).toEqual({
+  expect(await tender('get', 'pods', ...busFlags(cluster))).toEqual({
     code: 1,
     output: expect.stringContaining('still recovering'),
   });

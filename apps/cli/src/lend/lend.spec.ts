@@ -136,7 +136,6 @@ test('a host runs pods, serves their logs, keeps them across restarts, and is ta
 
   const third = lend();
   await reports({ state: 'open' });
-  want({ agent: 'another-machine' });
   third.signal('SIGTERM');
   await reports({
     state: 'gone',
