@@ -45,9 +45,19 @@ function readOrEmpty(path: string): string {
   }
 }
 
+/** containerd removes the folders of ended containers at any moment. */
+function entriesOf(folder: string) {
+  try {
+    return readdirSync(folder, { withFileTypes: true });
+  } catch (error) {
+    if (error.code === 'ENOENT') return [];
+    throw error;
+  }
+}
+
 /** The regular files below a folder that hold the text. No link is followed. */
 export function filesHolding(text: string, folder: string): string[] {
-  return readdirSync(folder, { withFileTypes: true }).flatMap((entry) => {
+  return entriesOf(folder).flatMap((entry) => {
     const path = join(folder, entry.name);
     if (entry.isDirectory()) return filesHolding(text, path);
     return entry.isFile() && readOrEmpty(path).includes(text) ? [path] : [];
