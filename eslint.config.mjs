@@ -45,6 +45,8 @@ export default defineConfig(
         '@tender/offers',
         '@tender/binder',
         '@tender/relay',
+        '@tender/endpoints',
+        '@tender/namespaces',
         '@tender/executor',
       ]),
     },

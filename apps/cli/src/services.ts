@@ -1,4 +1,6 @@
 import { binderService } from '@tender/binder';
+import { endpointsService } from '@tender/endpoints';
+import { namespacesService } from '@tender/namespaces';
 import { offersService } from '@tender/offers';
 import { queueService } from '@tender/queue';
 import { relayService } from '@tender/relay';
@@ -6,7 +8,14 @@ import { COMMON_SETTINGS, variableOf, type Service } from '@tender/service';
 import type { Flags } from './flags.js';
 
 /** In the order of stopping: the binder outlives the ledger, so that the last claims are bound. */
-export const SERVICES: readonly Service[] = [queueService, offersService, binderService, relayService];
+export const SERVICES: readonly Service[] = [
+  queueService,
+  offersService,
+  binderService,
+  relayService,
+  endpointsService,
+  namespacesService,
+];
 
 /** Every service takes every flag, so that one set of flags or variables can serve them all. */
 export const SERVICE_SETTINGS = {
@@ -14,6 +23,8 @@ export const SERVICE_SETTINGS = {
   ...offersService.settings,
   ...binderService.settings,
   ...relayService.settings,
+  ...endpointsService.settings,
+  ...namespacesService.settings,
 };
 
 const PER_PROCESS = [

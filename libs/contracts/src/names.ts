@@ -16,6 +16,9 @@ export const NAMES = {
   schedulerLabel: 'scheduling.tender/scheduler',
   invitationLabel: 'scheduling.tender/invitation',
   simulatedLabel: 'scheduling.tender/simulated',
+  /** On a Service without a selector: the pods behind it. */
+  selectorAnnotation: 'scheduling.tender/selector',
+  hostsLoadBalancerClass: 'scheduling.tender/hosts',
   epochAnnotation: 'scheduling.tender/epoch',
   cleanStopAnnotation: 'scheduling.tender/clean-stop',
   formatAnnotation: 'scheduling.tender/format',

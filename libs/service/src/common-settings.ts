@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { dnsName, duration, integer, natsUrls, oneOf, text } from './setting-types.js';
+import { dnsName, duration, integer, natsUrls, oneOf, text, toggle } from './setting-types.js';
 import type { SettingsOf, SettingTable } from './settings.js';
 
 /** What every service is told. */
@@ -16,6 +16,10 @@ export const COMMON_SETTINGS = {
     // It is also the source of events, which the API server limits to 63 characters.
     schema: dnsName({ dots: true, max: 63 }),
     default: 'tender',
+  },
+  replaceControllers: {
+    description: 'do the whole job of the stock namespace and endpoints controllers',
+    schema: toggle,
   },
   natsUrl: {
     value: 'url',
