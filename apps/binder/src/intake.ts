@@ -21,9 +21,12 @@ export async function takeOrders(
   const underWay = new Map<Delivery, Promise<void>>();
   every(ACK_WAIT_MS / 3, signal, () => underWay.forEach((_done, delivery) => delivery.stillWorking()));
 
-  // A pull from a stream that was recreated would sit unanswered until it expires.
+  // Only a dead pull is given up: an order on its way to a live one would be lost until it is sent again.
   let epoch = new AbortController();
-  bus.subscribe(RECOVERED, signal, () => epoch.abort());
+  bus.subscribe(RECOVERED, signal, () => {
+    const current = epoch;
+    void stream.wasReplaced().then((replaced) => replaced && current.abort());
+  });
   signal.addEventListener('abort', () => epoch.abort());
 
   while (!signal.aborted) {
@@ -31,8 +34,7 @@ export async function takeOrders(
     try {
       for await (const delivery of stream.deliveries(epoch.signal)) {
         const done = handle(delivery).then(() => {
-          underWay.delete(delivery);
-          if (!signal.aborted) delivery.done();
+          if (underWay.delete(delivery)) delivery.done();
         });
         underWay.set(delivery, done);
         await available();
@@ -43,4 +45,6 @@ export async function takeOrders(
     await pause(REOPEN_MS, epoch.signal);
   }
   await Promise.race([Promise.all(underWay.values()), pause(FINISH_MS)]);
+  for (const delivery of underWay.keys()) delivery.giveBack();
+  underWay.clear();
 }

@@ -5,8 +5,12 @@ import { messageOf, pause, retryDelayMs } from '@tender/kube';
 import type { Logger } from '@tender/service';
 
 const CHECK_INTERVAL_MS = 1000;
+/** Unanswered checks in a row. They take longer than a NATS cluster does to elect new leaders. */
+const MAX_SILENCES = 10;
+/** About two minutes. It bounds the orders that wait here while the stream is full. */
+const MAX_ATTEMPTS = 30;
 
-/** Gets orders into the stream of one epoch, however long it takes. */
+/** Gets orders into the stream of one epoch. */
 export class Outbox {
   private sent = 0;
 
@@ -17,10 +21,10 @@ export class Outbox {
     private readonly signal: AbortSignal,
   ) {}
 
-  /** An append that timed out may have landed, so its room stays debited and it is sent again. */
+  /** An append that failed may have landed, so its room stays debited until it is bound or fenced. */
   async send(order: Order, span?: Span): Promise<void> {
     const id = `${this.epoch}.${this.sent++}`;
-    for (let failures = 1; !this.signal.aborted; failures++) {
+    for (let failures = 1; failures <= MAX_ATTEMPTS && !this.signal.aborted; failures++) {
       try {
         return await this.stream.append(this.epoch, id, order, span);
       } catch (error) {
@@ -31,13 +35,15 @@ export class Outbox {
     }
   }
 
-  /** Resolves if the stream is found missing or taken over, or when the signal aborts. */
+  /** Resolves if the stream is found missing, taken over or dead, or when the signal aborts. */
   async streamLost(): Promise<void> {
+    let silences = 0;
     while (!this.signal.aborted) {
       await pause(CHECK_INTERVAL_MS, this.signal);
-      // No answer is not a missing stream: NATS may come back with it.
-      const epoch = await this.stream.epoch().catch(() => this.epoch);
-      if (epoch === this.epoch || this.signal.aborted) continue;
+      const epoch = await this.stream.epoch().catch(() => null);
+      silences = epoch === null && this.stream.connected ? silences + 1 : 0;
+      // No answer is not yet a missing stream: NATS may come back with it.
+      if (epoch === this.epoch || (epoch === null && silences < MAX_SILENCES) || this.signal.aborted) continue;
       this.log.warn('the stream of claims has gone; recovering again');
       return;
     }

@@ -1,12 +1,16 @@
+import { randomUUID } from 'node:crypto';
 import type { ClaimStream } from '@tender/bus';
-import { awaitsScheduler, refOf, type Pod, type PodRef } from '@tender/contracts';
-import { fencePod, listPages, messageOf, pause, retryDelayMs } from '@tender/kube';
-import { every, type Term } from '@tender/service';
+import { awaitsScheduler, conditionOf, NAMES, refOf, type Pod, type PodRef } from '@tender/contracts';
+import { fencePod, ignoring, isTransient, listPages, messageOf, pause, podPath, retryDelayMs } from '@tender/kube';
+import { aborted, every, type Term } from '@tender/service';
 import type { OffersContext } from './settings.js';
 import type { Watch } from './watches.js';
 
 const PROGRESS_INTERVAL_MS = 2000;
 const FENCERS = 32;
+/** Unanswered tries in a row. They take longer than a NATS cluster does to elect new leaders. */
+const MAX_STREAM_SILENCES = 8;
+const MAX_STREAM_DELAY_MS = 500;
 
 /** Makes it safe to match: shuts out every earlier leader, voids its claims, and only then counts. */
 export class Recovery {
@@ -14,6 +18,7 @@ export class Recovery {
   private readonly signal: AbortSignal;
   private progress = () => 'starting';
   private problem?: string;
+  private deadline?: NodeJS.Timeout;
 
   constructor(
     private readonly context: OffersContext,
@@ -27,34 +32,76 @@ export class Recovery {
     const { log, settings } = this.context;
     const report = () => `${this.progress()}${this.problem ? ` (${this.problem})` : ''}`;
     every(PROGRESS_INTERVAL_MS, this.signal, () => log.info(`still recovering: ${report()}`));
-    const deadline = pause(settings.recoveryTimeout, this.signal).then(() => {
-      this.signal.throwIfAborted();
-      throw new Error(`recovery did not finish in ${settings.recoveryTimeout / 1000} s; it was ${report()}`);
+    const overdue = new Promise<never>((_resolve, reject) => {
+      const problem = () => `recovery did not finish in ${settings.recoveryTimeout / 1000} s; it was ${report()}`;
+      this.deadline = setTimeout(() => reject(new Error(problem())), settings.recoveryTimeout);
     });
-    await Promise.race([this.steps(startWatches), deadline]).finally(() => this.ended.abort());
+    const stopped = aborted(this.signal).then(() => this.signal.throwIfAborted());
+    try {
+      await Promise.race([this.steps(startWatches), overdue, stopped]);
+    } finally {
+      clearTimeout(this.deadline);
+      this.ended.abort();
+    }
   }
 
   private async steps(startWatches: () => Watch[]): Promise<void> {
-    const { term, stream } = this;
-    this.begin(() => `opening the stream of epoch ${term.epoch}`);
-    // A stream without a Lease means that the Lease was deleted.
-    const hadStream = (await this.persist(() => stream.epoch())) !== undefined;
-    await this.persist(() => stream.recreate(term.epoch));
+    const { term } = this;
+    const hadStream = await this.openStream();
     // If we were paused before that step, we have just shut out a newer leader. It will notice; we stop.
     await this.persist(() => term.confirm());
 
-    if (term.predecessor === 'may-have-work' || (term.predecessor === 'unknown' && hadStream))
-      await this.fencePendingPods();
+    // A stream or a placed pod without a Lease means that the Lease was deleted.
+    const mustFence =
+      term.predecessor === 'unknown'
+        ? hadStream || (await this.persist(() => this.hasPlacedPods()))
+        : term.predecessor === 'may-have-work';
+    if (mustFence) await this.fencePendingPods();
 
     const watches = startWatches();
     this.begin(() => ['listing the cluster', ...watches.flatMap(({ problem }) => problem ?? [])].join('; '));
     await Promise.all(watches.map(({ synced }) => synced));
   }
 
+  /** Says whether there was a stream before. */
+  private async openStream(): Promise<boolean> {
+    const { term, stream } = this;
+    const { log, settings } = this.context;
+    this.begin(() => `opening the stream of epoch ${term.epoch}`);
+    let hadStream: boolean | undefined;
+    let silences = 0;
+    const { config } = await this.persist(async () => {
+      try {
+        if (silences >= MAX_STREAM_SILENCES) {
+          // Its own servers may be gone for good, while the cluster could hold a new one.
+          silences = 0;
+          hadStream = true;
+          await stream.discard();
+        }
+        hadStream ??= (await stream.epoch()) !== undefined;
+        return await stream.recreate(term.epoch, settings.streamReplicas);
+      } catch (error) {
+        // A restart would not bring NATS back.
+        if (stream.isOutage(error)) this.deadline?.refresh();
+        silences = stream.isOutage(error) && stream.connected ? silences + 1 : 0;
+        throw error;
+      }
+    }, '', MAX_STREAM_DELAY_MS);
+    log.info({ replicas: config.num_replicas }, 'the stream of claims is open');
+    return !!hadStream;
+  }
+
+  /** Whether some pod of this scheduler was placed by a Binding, which sets the condition. */
+  private async hasPlacedPods(): Promise<boolean> {
+    const { kube, settings } = this.context;
+    const query = { fieldSelector: `spec.schedulerName=${settings.schedulerName},spec.nodeName!=` };
+    for await (const { items } of listPages<Pod>(kube, '/api/v1/pods', { query, signal: this.signal }))
+      if (items.some((pod) => conditionOf(pod, 'PodScheduled')?.status === 'True')) return true;
+    return false;
+  }
+
   /** A Binding of an earlier epoch may still be on its way to any of them. */
   private async fencePendingPods(): Promise<void> {
-    const { kube } = this.context;
-    const { signal } = this;
     this.begin(() => 'listing the pending pods');
     const pods = await this.persist(() => this.listPending());
     let fenced = 0;
@@ -62,11 +109,28 @@ export class Recovery {
     const remaining = pods.values();
     const fencer = async () => {
       for (const pod of remaining) {
-        await this.persist(() => fencePod(kube, pod, { signal }), `${pod.namespace}/${pod.name}: `);
+        await this.persist(() => this.fence(pod), `${pod.namespace}/${pod.name}: `);
         fenced++;
       }
     };
     await Promise.all(Array.from({ length: FENCERS }, fencer));
+  }
+
+  /** Any change to the pod will do, so where a policy refuses status writes, an annotation is tried. */
+  private async fence(pod: PodRef): Promise<void> {
+    const { kube } = this.context;
+    const { signal } = this;
+    await fencePod(kube, pod, { signal }).catch(async (refusal: unknown) => {
+      if (isTransient(refusal)) throw refusal;
+      const annotations = { [NAMES.fenceAnnotation]: randomUUID() };
+      const metadata = { uid: pod.uid, resourceVersion: pod.version, annotations };
+      await kube
+        .patch(podPath(pod), 'merge', { metadata }, { signal })
+        .catch(ignoring(404, 409))
+        .catch((error: unknown) => {
+          throw new AggregateError([refusal, error]);
+        });
+    });
   }
 
   private async listPending(): Promise<PodRef[]> {
@@ -87,14 +151,14 @@ export class Recovery {
   }
 
   /** No step may be skipped, so each is repeated until the deadline. */
-  private async persist<T>(step: () => Promise<T>, subject = ''): Promise<T> {
+  private async persist<T>(step: () => Promise<T>, subject = '', maxDelayMs = Infinity): Promise<T> {
     for (let failures = 1; ; failures++) {
       this.signal.throwIfAborted();
       try {
         return await step();
       } catch (error) {
         this.problem = subject + messageOf(error);
-        await pause(retryDelayMs(error, failures), this.signal);
+        await pause(Math.min(retryDelayMs(error, failures), maxDelayMs), this.signal);
       }
     }
   }

@@ -2,6 +2,7 @@ import { messageOf } from '@tender/kube';
 import { parseSelector, PROFILES } from '@tender/placement';
 import {
   duration,
+  integer,
   oneOf,
   toggle,
   type ServiceContext,
@@ -55,6 +56,11 @@ export const SETTINGS = {
     description: 'how long a claim may stay unbound before it is fenced',
     schema: duration('1s', '1h'),
     default: '30s',
+  },
+  streamReplicas: {
+    value: 'n',
+    description: 'how many NATS servers hold the stream of claims (default: as many as there are, up to 3)',
+    schema: integer(1, 5).optional(),
   },
   recoveryTimeout: {
     value: 'time',

@@ -1,4 +1,5 @@
 import { hash } from 'node:crypto';
+import { addAbortListener } from 'node:events';
 import { SpanKind, SpanStatusCode } from '@opentelemetry/api';
 import {
   awaitsScheduler,
@@ -32,6 +33,8 @@ export class Dispatcher {
   private readonly reporter: WaitReporter;
   private readonly spans: PodSpans;
   private warnAt?: number;
+  /** Ends the request under way. */
+  private asking?: AbortController;
 
   constructor(
     private readonly context: ServiceContext,
@@ -76,6 +79,8 @@ export class Dispatcher {
       this.queue.wakeAll(performance.now());
       this.work.ring();
       this.ledgerBack.ring();
+      // A request that the last ledger took with it would hold up every pod until it timed out.
+      this.asking?.abort();
     });
     observe(meter, this.signal, [
       {
@@ -127,18 +132,20 @@ export class Dispatcher {
       // A write now would void the claim.
       if (verdict.kind === 'claimed') this.reporter.want(uid, undefined);
     });
-    if (!verdicts) await this.ledgerBack.wait(LEDGER_RETRY_MS, this.signal);
+    if (!verdicts && !this.asking?.signal.aborted) await this.ledgerBack.wait(LEDGER_RETRY_MS, this.signal);
   }
 
   private async request(uids: string[]): Promise<Verdict[] | undefined> {
     const { bus, tracing, log } = this.context;
     const span = tracing.start('request batch', { kind: SpanKind.CLIENT, links: this.spans.links(uids) });
     const pods = uids.map((uid) => ({ uid, trace: this.spans.traceParent(uid) }));
+    const asking = (this.asking = new AbortController());
+    const stopping = addAbortListener(this.signal, () => asking.abort());
     try {
       const { verdicts } = await bus.request(
         MATCH,
         { pods },
-        { timeoutMs: MATCH_TIMEOUT_MS, span, signal: this.signal },
+        { timeoutMs: MATCH_TIMEOUT_MS, span, signal: asking.signal },
       );
       this.warnAt = undefined;
       return verdicts;
@@ -152,6 +159,7 @@ export class Dispatcher {
       }
       return undefined;
     } finally {
+      stopping[Symbol.dispose]();
       span.end();
     }
   }

@@ -9,10 +9,14 @@ const MAX_ISSUES_SHOWN = 3;
 /** A message that this release cannot read. Sending it again will not help. */
 export class BadMessageError extends Error {}
 
+/** A message from a newer release. A newer process may be able to read it. */
+export class NewerMessageError extends BadMessageError {}
+
 /** The other side read the request, and refused or failed it. */
 export class RefusedError extends Error {}
 
-const Envelope = z.object({ v: z.int(), body: z.unknown().optional(), error: z.string().optional() });
+/** The version is the one field that every release must keep. */
+const Envelope = z.object({ v: z.int(), body: z.unknown().optional(), error: z.unknown().optional() });
 
 export const encode = (version: number, body: unknown) => JSON.stringify({ v: version, body });
 export const encodeError = (version: number, error: string) => JSON.stringify({ v: version, error });
@@ -24,13 +28,14 @@ export function decode<T>(schema: z.ZodType<T>, version: number, message: { stri
 /** Only a reply may carry an error in place of its body. */
 export function decodeReply<T>(schema: z.ZodType<T>, version: number, message: { string(): string }): T {
   const envelope = parse(Envelope, parseJson(message.string()));
-  if (envelope.error !== undefined) throw new RefusedError(envelope.error);
+  if (typeof envelope.error === 'string') throw new RefusedError(envelope.error);
   return bodyOf(schema, version, envelope);
 }
 
 function bodyOf<T>(schema: z.ZodType<T>, version: number, envelope: z.infer<typeof Envelope>): T {
   if (envelope.v !== version) {
-    throw new BadMessageError(`the message has schema version ${envelope.v}; this release reads ${version}`);
+    const Refusal = envelope.v > version ? NewerMessageError : BadMessageError;
+    throw new Refusal(`the message has schema version ${envelope.v}; this release reads ${version}`);
   }
   return parse(schema, envelope.body);
 }

@@ -66,6 +66,8 @@ export class HostLines {
     if (performance.now() > this.windowEndsAt) {
       this.windowEndsAt = performance.now() + 1000;
       this.usage.clear();
+      for (const [host, at] of this.complainedAt)
+        if (performance.now() - at >= COMPLAINT_INTERVAL_MS) this.complainedAt.delete(host);
     }
     const used = this.usage.get(node) ?? { messages: 0, bytes: 0 };
     this.usage.set(node, used);

@@ -1,6 +1,7 @@
 /** Names that Tender writes on, or reads from, Kubernetes objects. They are public and never change. */
 export const NAMES = {
   fenceCondition: 'scheduling.tender/Fence',
+  fenceAnnotation: 'scheduling.tender/fence',
   gangAnnotation: 'scheduling.tender/gang',
   gangSizeAnnotation: 'scheduling.tender/gang-size',
   /** The taint of a lent host's Node, and its label. Only a toleration that names it opts a pod in. */
@@ -20,6 +21,7 @@ export const NAMES = {
   selectorAnnotation: 'scheduling.tender/selector',
   hostsLoadBalancerClass: 'scheduling.tender/hosts',
   epochAnnotation: 'scheduling.tender/epoch',
+  cutOffAnnotation: 'scheduling.tender/cut-off',
   cleanStopAnnotation: 'scheduling.tender/clean-stop',
   formatAnnotation: 'scheduling.tender/format',
 } as const;

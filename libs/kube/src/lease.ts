@@ -84,9 +84,16 @@ export class Lease {
     throw new LeaseLostError(`the Lease ${this.options.name} now belongs to ${holder || 'nobody'}`);
   }
 
-  async renew(held: LeaseRecord): Promise<LeaseRecord> {
-    const renewed = (record: LeaseRecord) =>
-      this.write({ ...record, spec: { ...record.spec, renewTime: microTime() } });
+  /** `cutOff` tells standbys that the holder has no bus, so that one that has may take over. */
+  async renew(held: LeaseRecord, cutOff = false): Promise<LeaseRecord> {
+    const renewed = ({ metadata, spec }: LeaseRecord) =>
+      this.write({
+        metadata: {
+          ...metadata,
+          annotations: { ...metadata.annotations, [NAMES.cutOffAnnotation]: cutOff ? 'true' : undefined },
+        },
+        spec: { ...spec, renewTime: microTime() },
+      });
     try {
       return await renewed(held);
     } catch (error) {

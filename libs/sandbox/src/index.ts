@@ -1,6 +1,7 @@
 export { startControlPlane, type ControlPlane, type ControlPlaneOptions } from './launch/control-plane.js';
 export { startJaeger, type Jaeger } from './launch/jaeger.js';
 export { checkNatsRuns } from './launch/nats-access.js';
+export { NATS_MEMBERS, startNatsCluster } from './launch/nats-cluster.js';
 export { isWildcard, parseEndpoint } from './launch/nats-endpoints.js';
 export { inviteHost, revokeHost, type InvitationTerms, type InvitedHost } from './launch/nats-invitations.js';
 export { natsCredsFile, startNats, type Nats, type NatsOptions } from './launch/nats.js';

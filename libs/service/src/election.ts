@@ -1,5 +1,7 @@
-import { NAMES, presenceOf } from '@tender/contracts';
-import { isTransient, LeaseFormatError, messageOf, pause, type Lease, type LeaseRecord } from '@tender/kube';
+import { BadMessageError, RefusedError } from '@tender/bus';
+import { NAMES, presenceOf, vacancyOf } from '@tender/contracts';
+import { isTransient, LeaseFormatError, messageOf, type Lease, type LeaseRecord } from '@tender/kube';
+import { Bell } from './bell.js';
 import type { ServiceContext } from './service.js';
 
 const POLL_MS = 500;
@@ -32,7 +34,21 @@ export async function campaign(
   lease: Lease,
   first: boolean,
 ): Promise<Victory | undefined> {
-  const { signal, log } = context;
+  const vacated = new Bell();
+  const over = new AbortController();
+  context.bus.subscribe(vacancyOf(context.name), over.signal, () => vacated.ring());
+  return pollLease(context, lease, first, vacated).finally(() => over.abort());
+}
+
+async function pollLease(
+  context: ServiceContext,
+  lease: Lease,
+  first: boolean,
+  vacated: Bell,
+): Promise<Victory | undefined> {
+  const { bus, signal, log } = context;
+  // Until the first wait, a refusal is a wrong setting. Later it may be an API server that is starting.
+  let starting = first;
   let rival: Rival | undefined;
   let leaseExisted = !first;
   let lastProblem: string | undefined;
@@ -40,7 +56,7 @@ export async function campaign(
     try {
       const previous = await lease.read();
       leaseExisted ||= previous !== undefined;
-      rival = follow(rival, previous);
+      rival = follow(rival, previous, bus.connected);
       if (!previous || !rival || isGone(rival, previous, context.identity, first)) {
         const at = performance.now();
         const record = await lease.take(previous);
@@ -52,7 +68,7 @@ export async function campaign(
       }
     } catch (error) {
       const problem = `cannot take the Lease ${lease.options.namespace}/${lease.options.name}: ${messageOf(error)}`;
-      if (error instanceof LeaseFormatError || (first && !isTransient(error)))
+      if (error instanceof LeaseFormatError || (starting && !isTransient(error)))
         throw new Error(problem, { cause: error });
       if (problem !== lastProblem) log.warn(problem);
       lastProblem = problem;
@@ -63,16 +79,21 @@ export async function campaign(
           'and it uses another bus. Stop it, join its bus with --nats-url, or choose another --scheduler-name.',
       );
     }
-    await pause(POLL_MS, signal);
+    starting = false;
+    await vacated.wait(POLL_MS, signal);
   }
   return undefined;
 }
 
-function follow(rival: Rival | undefined, record: LeaseRecord | undefined): Rival | undefined {
+function follow(rival: Rival | undefined, record: LeaseRecord | undefined, connected: boolean): Rival | undefined {
   const holder = record?.spec?.holderIdentity;
   if (!holder) return undefined;
   const seen = { version: record.metadata.resourceVersion, changedAt: performance.now() };
   if (rival?.holder !== holder) return { holder, ...seen, silentRenewals: 0, answered: false };
+  if (record.metadata.annotations?.[NAMES.cutOffAnnotation] === 'true') {
+    // A leader without its bus cannot answer, and keeps the Lease only from those who have none either.
+    return { ...rival, ...(!connected && seen), silentRenewals: 0 };
+  }
   return rival.version === seen.version
     ? rival
     : { ...rival, ...seen, silentRenewals: rival.silentRenewals + 1 };
@@ -92,10 +113,11 @@ async function lookFor(
 ): Promise<void> {
   // Silence says nothing while our own connection is down.
   if (!bus.connected) rival.silentRenewals = 0;
-  const reply = await bus
-    .request(presenceOf(name), {}, { timeoutMs: PRESENCE_TIMEOUT_MS })
-    .catch(() => undefined);
-  rival.answered = reply?.holder === rival.holder;
+  rival.answered = await bus.request(presenceOf(name), {}, { timeoutMs: PRESENCE_TIMEOUT_MS }).then(
+    ({ holder }) => holder === rival.holder,
+    // A leader of another release that cannot be understood is on this bus all the same.
+    (error: unknown) => error instanceof RefusedError || error instanceof BadMessageError,
+  );
   if (rival.answered) {
     log.info(`standing by for ${rival.holder}`);
     setPhase('standby');

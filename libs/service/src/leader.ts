@@ -1,4 +1,4 @@
-import { presenceOf } from '@tender/contracts';
+import { presenceOf, vacancyOf } from '@tender/contracts';
 import { epochOf, Lease, LeaseLostError, messageOf, pause } from '@tender/kube';
 import { campaign, type Predecessor, type Victory } from './election.js';
 import type { ServiceContext } from './service.js';
@@ -87,6 +87,7 @@ class HeldTerm implements Term {
     await this.renewals;
     await this.lease
       .release(this.record, clean)
+      .then(() => this.context.bus.publish(vacancyOf(this.context.name), {}))
       .catch((error: unknown) => this.context.log.warn(`could not release the Lease: ${messageOf(error)}`));
   }
 
@@ -97,7 +98,7 @@ class HeldTerm implements Term {
     for (await pause(intervalMs, this.signal); this.holds(); await pause(intervalMs, this.signal)) {
       const sentAt = performance.now();
       try {
-        this.record = await this.lease.renew(this.record);
+        this.record = await this.lease.renew(this.record, !this.context.bus.connected);
         this.renewedAt = sentAt;
       } catch (error) {
         if (error instanceof LeaseLostError) this.lose(error.message);

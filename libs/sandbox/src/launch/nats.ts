@@ -68,7 +68,7 @@ export async function startNats(servers: Servers, options: NatsOptions = {}): Pr
   return nats;
 }
 
-async function writeConfig(dataDir: string, listen: string, keys: NatsKeys, tls?: NatsCertificate) {
+export async function writeConfig(dataDir: string, listen: string, keys: NatsKeys, tls?: NatsCertificate) {
   forgetExpiredRevocations(dataDir, Date.now());
   return writeJsonFile(natsFile(dataDir, 'server.conf'), {
     listen,
