@@ -19,6 +19,7 @@ beforeEach(async () => {
   write('libs/word.cjs', `module.exports = require('node:path').basename('/one');`);
   write('apps/cli/src/main.ts', `import word from '../../../libs/word.cjs'; process.stdout.write(word);`);
   write('tools/bench/src/main.ts', '');
+  write('tools/chaos/src/main.ts', '');
   write('tools/differential/src/main.ts', '');
   expect(await buildIfChanged(root, vi.fn())).toEqual([]);
 });

@@ -6,6 +6,7 @@ import { dirname, join } from 'node:path';
 const BUNDLES = [
   { entry: 'apps/cli/src/main.ts', output: 'dist/tender.mjs' },
   { entry: 'tools/bench/src/main.ts', output: 'dist/bench.mjs' },
+  { entry: 'tools/chaos/src/main.ts', output: 'dist/chaos.mjs' },
   { entry: 'tools/differential/src/main.ts', output: 'dist/differential.mjs' },
 ];
 

@@ -43,7 +43,8 @@ export class Outbox {
       const epoch = await this.stream.epoch().catch(() => null);
       silences = epoch === null && this.stream.connected ? silences + 1 : 0;
       // No answer is not yet a missing stream: NATS may come back with it.
-      if (epoch === this.epoch || (epoch === null && silences < MAX_SILENCES) || this.signal.aborted) continue;
+      if (epoch === this.epoch || (epoch === null && silences < MAX_SILENCES) || this.signal.aborted)
+        continue;
       this.log.warn('the stream of claims has gone; recovering again');
       return;
     }

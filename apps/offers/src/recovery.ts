@@ -1,7 +1,16 @@
 import { randomUUID } from 'node:crypto';
 import type { ClaimStream } from '@tender/bus';
 import { awaitsScheduler, conditionOf, NAMES, refOf, type Pod, type PodRef } from '@tender/contracts';
-import { fencePod, ignoring, isTransient, listPages, messageOf, pause, podPath, retryDelayMs } from '@tender/kube';
+import {
+  fencePod,
+  ignoring,
+  isTransient,
+  listPages,
+  messageOf,
+  pause,
+  podPath,
+  retryDelayMs,
+} from '@tender/kube';
 import { aborted, every, type Term } from '@tender/service';
 import type { OffersContext } from './settings.js';
 import type { Watch } from './watches.js';
@@ -33,7 +42,8 @@ export class Recovery {
     const report = () => `${this.progress()}${this.problem ? ` (${this.problem})` : ''}`;
     every(PROGRESS_INTERVAL_MS, this.signal, () => log.info(`still recovering: ${report()}`));
     const overdue = new Promise<never>((_resolve, reject) => {
-      const problem = () => `recovery did not finish in ${settings.recoveryTimeout / 1000} s; it was ${report()}`;
+      const problem = () =>
+        `recovery did not finish in ${settings.recoveryTimeout / 1000} s; it was ${report()}`;
       this.deadline = setTimeout(() => reject(new Error(problem())), settings.recoveryTimeout);
     });
     const stopped = aborted(this.signal).then(() => this.signal.throwIfAborted());
@@ -70,23 +80,27 @@ export class Recovery {
     this.begin(() => `opening the stream of epoch ${term.epoch}`);
     let hadStream: boolean | undefined;
     let silences = 0;
-    const { config } = await this.persist(async () => {
-      try {
-        if (silences >= MAX_STREAM_SILENCES) {
-          // Its own servers may be gone for good, while the cluster could hold a new one.
-          silences = 0;
-          hadStream = true;
-          await stream.discard();
+    const { config } = await this.persist(
+      async () => {
+        try {
+          if (silences >= MAX_STREAM_SILENCES) {
+            // Its own servers may be gone for good, while the cluster could hold a new one.
+            silences = 0;
+            hadStream = true;
+            await stream.discard();
+          }
+          hadStream ??= (await stream.epoch()) !== undefined;
+          return await stream.recreate(term.epoch, settings.streamReplicas);
+        } catch (error) {
+          // A restart would not bring NATS back.
+          if (stream.isOutage(error)) this.deadline?.refresh();
+          silences = stream.isOutage(error) && stream.connected ? silences + 1 : 0;
+          throw error;
         }
-        hadStream ??= (await stream.epoch()) !== undefined;
-        return await stream.recreate(term.epoch, settings.streamReplicas);
-      } catch (error) {
-        // A restart would not bring NATS back.
-        if (stream.isOutage(error)) this.deadline?.refresh();
-        silences = stream.isOutage(error) && stream.connected ? silences + 1 : 0;
-        throw error;
-      }
-    }, '', MAX_STREAM_DELAY_MS);
+      },
+      '',
+      MAX_STREAM_DELAY_MS,
+    );
     log.info({ replicas: config.num_replicas }, 'the stream of claims is open');
     return !!hadStream;
   }

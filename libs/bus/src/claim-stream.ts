@@ -179,7 +179,8 @@ export class ClaimStream {
       const { deliveryCount } = message.info;
       const { step, max } = NEWER_ORDER_DELAY_MS;
       if (deliveryCount === 1) this.bus.report(message, error);
-      if (error instanceof NewerMessageError) whileOpen(() => message.nak(Math.min(deliveryCount * step, max)))();
+      if (error instanceof NewerMessageError)
+        whileOpen(() => message.nak(Math.min(deliveryCount * step, max)))();
       else whileOpen(() => message.ack())();
       return undefined;
     }

@@ -1,3 +1,4 @@
+export { lastingCertificates } from './launch/certificates.js';
 export { startControlPlane, type ControlPlane, type ControlPlaneOptions } from './launch/control-plane.js';
 export { startJaeger, type Jaeger } from './launch/jaeger.js';
 export { checkNatsRuns } from './launch/nats-access.js';

@@ -85,7 +85,11 @@ async function pollLease(
   return undefined;
 }
 
-function follow(rival: Rival | undefined, record: LeaseRecord | undefined, connected: boolean): Rival | undefined {
+function follow(
+  rival: Rival | undefined,
+  record: LeaseRecord | undefined,
+  connected: boolean,
+): Rival | undefined {
   const holder = record?.spec?.holderIdentity;
   if (!holder) return undefined;
   const seen = { version: record.metadata.resourceVersion, changedAt: performance.now() };

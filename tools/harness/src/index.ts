@@ -3,6 +3,7 @@ export * from './builders.js';
 export * from './case-player.js';
 export * from './case-steps.js';
 export * from './controllers.js';
+export * from './dice.js';
 export * from './eventually.js';
 export * from './fault-proxy.js';
 export * from './kubeconfig.js';

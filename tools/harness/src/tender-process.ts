@@ -39,6 +39,10 @@ export class TenderProcess {
     });
   }
 
+  get pid(): number | undefined {
+    return this.child.pid;
+  }
+
   async ready(): Promise<this> {
     await this.says(/^\w+ is ready$/m);
     return this;

@@ -1,5 +1,5 @@
 import { namespace, numbered, type Manifest } from '@tender/harness';
-import { Dice } from './dice.js';
+import { Dice } from '@tender/harness';
 import { randomNodes } from './nodes.js';
 import { randomProbe, randomResident, type Probe } from './pods.js';
 import { randomStorage } from './storage.js';

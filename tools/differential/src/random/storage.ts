@@ -1,7 +1,7 @@
 import type { V1PersistentVolumeSpec } from '@kubernetes/client-node';
 import { FOREIGN_NAMES } from '@tender/contracts';
 import { attachLimit, HOST, storageClass, volume, volumeClaim, ZONE, type Manifest } from '@tender/harness';
-import type { Dice } from './dice.js';
+import type { Dice } from '@tender/harness';
 import { randomNodeTerm } from './node-rules.js';
 import {
   BETA_ZONE,
