@@ -1,6 +1,5 @@
 import type { V1Container } from '@kubernetes/client-node';
-import { container, sidecar, type PodOptions } from '@tender/harness';
-import type { Dice } from '@tender/harness';
+import { container, sidecar, type PodOptions, type Dice } from '@tender/harness';
 import { withoutAbsent } from './nodes.js';
 import { GPU, IMAGES, RUNTIME_CLASS } from './vocabulary.js';
 

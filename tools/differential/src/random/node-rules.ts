@@ -4,8 +4,7 @@ import type {
   V1NodeSelectorTerm,
   V1Toleration,
 } from '@kubernetes/client-node';
-import { HOST, ZONE } from '@tender/harness';
-import type { Dice } from '@tender/harness';
+import { HOST, ZONE, type Dice } from '@tender/harness';
 import { NODE_NAMES, ZONES } from './vocabulary.js';
 
 export function randomTolerations(dice: Dice): V1Toleration[] {

@@ -1,5 +1,4 @@
-import { node, ZONE, type Manifest } from '@tender/harness';
-import type { Dice } from '@tender/harness';
+import { node, ZONE, type Manifest, type Dice } from '@tender/harness';
 import { BETA_ZONE, GPU, IMAGES, NODE_NAMES, ZONES } from './vocabulary.js';
 
 /** One is cordoned, and at least one has taints. */

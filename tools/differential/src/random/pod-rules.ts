@@ -4,8 +4,7 @@ import type {
   V1PodAffinityTerm,
   V1TopologySpreadConstraint,
 } from '@kubernetes/client-node';
-import { HOST, ZONE } from '@tender/harness';
-import type { Dice } from '@tender/harness';
+import { HOST, ZONE, type Dice } from '@tender/harness';
 import { withoutAbsent } from './nodes.js';
 import { OTHER_NAMESPACES } from './vocabulary.js';
 

@@ -1,7 +1,6 @@
 import type { V1Volume } from '@kubernetes/client-node';
-import { HOST, mount, pod, ZONE, type Manifest, type PodOptions } from '@tender/harness';
+import { HOST, mount, pod, ZONE, type Manifest, type PodOptions, type Dice } from '@tender/harness';
 import { randomContainers } from './containers.js';
-import type { Dice } from '@tender/harness';
 import { randomNodeAffinity, randomTolerations } from './node-rules.js';
 import { randomLabels, randomPodTerms, randomSpread } from './pod-rules.js';
 import { terminating } from './storage.js';

@@ -1,5 +1,4 @@
-import { namespace, numbered, type Manifest } from '@tender/harness';
-import { Dice } from '@tender/harness';
+import { namespace, numbered, type Manifest, Dice } from '@tender/harness';
 import { randomNodes } from './nodes.js';
 import { randomProbe, randomResident, type Probe } from './pods.js';
 import { randomStorage } from './storage.js';

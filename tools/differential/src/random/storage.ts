@@ -1,7 +1,15 @@
 import type { V1PersistentVolumeSpec } from '@kubernetes/client-node';
 import { FOREIGN_NAMES } from '@tender/contracts';
-import { attachLimit, HOST, storageClass, volume, volumeClaim, ZONE, type Manifest } from '@tender/harness';
-import type { Dice } from '@tender/harness';
+import {
+  attachLimit,
+  HOST,
+  storageClass,
+  volume,
+  volumeClaim,
+  ZONE,
+  type Manifest,
+  type Dice,
+} from '@tender/harness';
 import { randomNodeTerm } from './node-rules.js';
 import {
   BETA_ZONE,
