@@ -21,6 +21,7 @@ beforeEach(async () => {
   write('tools/bench/src/main.ts', '');
   write('tools/chaos/src/main.ts', '');
   write('tools/differential/src/main.ts', '');
+  write('tools/simulator/src/main.ts', '');
   expect(await buildIfChanged(root, vi.fn())).toEqual([]);
 });
 afterEach(() => rmSync(root, { recursive: true }));

@@ -8,6 +8,7 @@ const BUNDLES = [
   { entry: 'tools/bench/src/main.ts', output: 'dist/bench.mjs' },
   { entry: 'tools/chaos/src/main.ts', output: 'dist/chaos.mjs' },
   { entry: 'tools/differential/src/main.ts', output: 'dist/differential.mjs' },
+  { entry: 'tools/simulator/src/main.ts', output: 'dist/simulator.mjs' },
 ];
 
 const SOURCE_FOLDERS = ['apps', 'libs', 'tools'];

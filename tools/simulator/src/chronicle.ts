@@ -1,0 +1,53 @@
+import { conditionOf, FOREIGN_NAMES, NAMES, type Node, type Pod } from '@tender/contracts';
+import type { Change } from './fakes/store.js';
+import type { World } from './world.js';
+
+const isPreempted = (pod?: Pod) =>
+  !!pod && conditionOf(pod, 'DisruptionTarget')?.reason === FOREIGN_NAMES.preemptionReason;
+const fenceOf = (pod?: Pod) => pod && conditionOf(pod, NAMES.fenceCondition)?.message;
+
+/** Counts and traces what happens to pods and nodes. */
+export function keepChronicle({ sim, store }: World): void {
+  store.listeners.add((change) => {
+    if (change.kind === 'pods' && change.after) {
+      const [before, after] = [change.before, change.after] as (Pod | undefined)[];
+      if (isPreempted(after) && !isPreempted(before)) sim.count('pods preempted');
+      if (fenceOf(after) !== fenceOf(before)) sim.count('pods fenced');
+    }
+    if (change.kind === 'pods' || change.kind === 'nodes') sim.trace?.(describe(change));
+  });
+}
+
+function describe({ kind, version, before, after }: Change): string {
+  const { name, uid } = (after ?? before)?.metadata ?? {};
+  const facts = !after
+    ? ['is gone']
+    : kind === 'pods'
+      ? aboutPod(after as Pod, before as Pod)
+      : aboutNode(after);
+  return `v${version} ${name} (${uid?.slice(0, 4)}) ${facts.filter(Boolean).join(', ')}`;
+}
+
+function aboutPod(pod: Pod, before: Pod | undefined): unknown[] {
+  const { metadata, spec, status } = pod;
+  return [
+    !before && 'is new',
+    status?.phase,
+    status?.reason,
+    spec.nodeName && `on ${spec.nodeName}`,
+    fenceOf(pod) !== fenceOf(before) && 'is fenced',
+    metadata.deletionTimestamp && 'terminating',
+    status?.nominatedNodeName && `nominated for ${status.nominatedNodeName}`,
+    conditionOf(pod, 'PodScheduled')?.message,
+  ];
+}
+
+function aboutNode({ metadata, spec, status }: Node): unknown[] {
+  return [
+    JSON.stringify(status?.allocatable),
+    metadata.labels?.['topology.kubernetes.io/zone'],
+    spec?.unschedulable && 'cordoned',
+    ...(spec?.taints ?? []).map(({ key }) => `tainted ${key}`),
+    status?.conditions?.find(({ type }) => type === 'Ready')?.reason,
+  ];
+}

@@ -1,0 +1,129 @@
+import { isDeepStrictEqual } from 'node:util';
+import { hasEnded, type KubeObject, type Pod } from '@tender/contracts';
+import { ApiError, type Query } from '@tender/kube';
+import { applyPatch } from './patch.js';
+import { timestamp, type Draft, type Store } from './store.js';
+
+export interface ApiRequest {
+  readonly method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
+  readonly path: string;
+  readonly query?: Query;
+  readonly body?: Body;
+  readonly strategic?: boolean;
+}
+
+/** The fields that any request's body may have. */
+export interface Body {
+  readonly metadata?: Partial<KubeObject['metadata']>;
+  readonly status?: object;
+  readonly target?: { readonly name: string };
+  readonly preconditions?: { readonly uid?: string };
+  readonly gracePeriodSeconds?: number;
+}
+
+const PATH =
+  /^\/(?:api|apis\/[^/]+)\/v1\w*(?:\/namespaces\/(?<namespace>[^/]+))?\/(?<kind>\w+)(?:\/(?<name>[^/]+)(?:\/(?<part>\w+))?)?$/;
+
+export function routeOf(path: string): { kind: string; namespace?: string; name?: string; part?: string } {
+  const route = PATH.exec(path)?.groups;
+  if (!route?.kind) throw new Error(`the fake API server has no route ${path}`);
+  return { ...route, kind: route.kind };
+}
+
+/** Whether an object belongs in the list or watch that this request asks for. */
+export function filterOf({ path, query = {} }: ApiRequest): (object: KubeObject) => boolean {
+  const { namespace } = routeOf(path);
+  const termsOf = (selector: Query[string], read: (object: KubeObject, key: string) => unknown) =>
+    (selector ? String(selector).split(',') : []).map((term) => {
+      const [, key, not, value] = /^([^!=]+)(!?)=(.*)$/.exec(term) ?? [];
+      if (!key) throw new Error(`the fake API server cannot select by ${term}`);
+      return (object: KubeObject) => ((read(object, key) ?? '') === value) === !not;
+    });
+  const terms = [
+    ...termsOf(query.labelSelector, ({ metadata }, key) => metadata.labels?.[key]),
+    ...termsOf(query.fieldSelector, (object, key) =>
+      key.split('.').reduce<unknown>((at, field) => at && Reflect.get(at as object, field), object),
+    ),
+  ];
+  return (object) =>
+    (!namespace || object.metadata.namespace === namespace) && terms.every((term) => term(object));
+}
+
+const refusal = (code: number, message: string) => new ApiError(code, `${message} (HTTP ${code})`);
+
+/** Answers requests as kube-apiserver does. Like it, it binds a pod to any node, whether it fits or exists or not. */
+export class ApiServer {
+  /** The names of pods whose Bindings a webhook refuses. */
+  readonly barred = new Set<string>();
+
+  constructor(private readonly store: Store) {}
+
+  /** It throws an ApiError for a refusal. */
+  handle(request: ApiRequest): object {
+    const { store } = this;
+    const { method, path, body = {} } = request;
+    const { kind, namespace, name, part } = routeOf(path);
+    if (!name && method === 'GET') {
+      const items = store.list(kind).filter(filterOf(request));
+      return { metadata: { resourceVersion: String(store.version) }, items };
+    }
+    if (!name)
+      return kind === 'events' ? {} : this.create(kind, applyPatch(body, { metadata: { namespace } }));
+
+    const current = store.get(kind, { namespace, name });
+    if (!current) throw refusal(404, `${kind} "${name}" not found`);
+    if (method === 'GET') return current;
+    const { uid, resourceVersion } = body.metadata ?? {};
+    if (resourceVersion && resourceVersion !== current.metadata.resourceVersion)
+      throw refusal(409, 'the object has been modified');
+    if ((uid ?? body.preconditions?.uid ?? current.metadata.uid) !== current.metadata.uid)
+      throw refusal(method === 'PATCH' ? 422 : 409, 'the UID is that of another object');
+
+    if (method === 'PUT') return this.update(kind, current, body as KubeObject);
+    if (method === 'PATCH') {
+      const patch = part === 'status' ? { status: body.status } : body;
+      return this.update(kind, current, applyPatch(current, patch, request.strategic));
+    }
+    if (part === 'binding') this.bind(current as Pod, body, !!request.query?.dryRun);
+    else if (method !== 'DELETE') throw new Error(`the fake API server has no route ${method} ${path}`);
+    else if (kind === 'pods') this.deletePod(current as Pod, body.gracePeriodSeconds);
+    else store.remove(kind, current.metadata);
+    return {};
+  }
+
+  /** A pod that may be running is only marked. Whoever runs it finishes the deletion. */
+  deletePod(pod: Pod, graceSeconds = pod.spec.terminationGracePeriodSeconds ?? 30): void {
+    if (graceSeconds === 0 || !pod.spec.nodeName || hasEnded(pod))
+      return this.store.remove('pods', pod.metadata);
+    if (pod.metadata.deletionTimestamp) return;
+    const metadata = { deletionTimestamp: timestamp(graceSeconds), deletionGracePeriodSeconds: graceSeconds };
+    this.store.put('pods', applyPatch(pod, { metadata }));
+  }
+
+  private create(kind: string, body: Body): KubeObject {
+    const draft = JSON.parse(JSON.stringify(body)) as Draft;
+    if (this.store.get(kind, draft.metadata))
+      throw refusal(409, `${kind} "${draft.metadata.name}" already exists`);
+    return this.store.create(kind, draft);
+  }
+
+  /** A write that changes nothing keeps the version. */
+  private update(kind: string, current: KubeObject, next: KubeObject): KubeObject {
+    return isDeepStrictEqual(current, next) ? current : this.store.put(kind, next);
+  }
+
+  private bind(pod: Pod, { metadata, target }: Body, dryRun: boolean): void {
+    const { name, deletionTimestamp } = pod.metadata;
+    if (this.barred.has(name)) throw refusal(403, 'an admission webhook denied the request');
+    if (deletionTimestamp) throw refusal(409, `pod ${name} is being deleted`);
+    if (pod.spec.nodeName) throw refusal(409, `pod ${name} is already assigned to a node`);
+    if (dryRun) return;
+    const scheduled = { type: 'PodScheduled', status: 'True', reason: null, message: null };
+    const patch = {
+      metadata: { annotations: metadata?.annotations ?? {} },
+      spec: { nodeName: target?.name },
+      status: { conditions: [scheduled], nominatedNodeName: null },
+    };
+    this.store.put('pods', applyPatch(pod, patch, true));
+  }
+}

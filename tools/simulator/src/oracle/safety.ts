@@ -1,0 +1,127 @@
+import type { Claim, Order, Pod } from '@tender/contracts';
+import type { Packet } from '../fakes/nats-server.js';
+import type { World } from '../world.js';
+import {
+  brokenAntiAffinity,
+  brokenNodeRule,
+  gangOf,
+  holdsRoom,
+  lackOfRoom,
+  membersOf,
+  placedOn,
+  type Room,
+  type Tenant,
+} from './rules.js';
+
+/**
+ * What must hold after every step. Only a claim, a Binding or a start on a host can break it, so each is judged
+ * in the step in which it happens.
+ */
+export class Safety {
+  /** What each machine really has, also while it has no Node. */
+  readonly rooms = new Map<string, Room>();
+  /** By the subject of their epoch, and then by the pod's UID. */
+  private readonly claims = new Map<string, Map<string, Claim>>();
+  private readonly judgedOrders = new Set<string>();
+  /** These two hold `UID NODE`. */
+  private readonly claimed = new Set<string>();
+  private readonly bound = new Set<string>();
+
+  constructor(private readonly world: World) {
+    world.store.listeners.add(({ kind, before, after }) => {
+      if (kind === 'pods' && (after as Pod | undefined)?.spec.nodeName && !(before as Pod).spec.nodeName)
+        this.checkBinding(after as Pod);
+    });
+  }
+
+  /** Called for every message of a ledger, with the versions up to which it has been told of each kind. */
+  checkOrder({ subject, text, headers }: Packet, informedUpTo: ReadonlyMap<string, number>): void {
+    const { sim, store } = this.world;
+    const id = `${subject} ${headers?.get('Nats-Msg-Id')}`;
+    if (!/\.claims\.\d+$/.test(subject) || this.judgedOrders.has(id)) return;
+    this.judgedOrders.add(id);
+    const order = (JSON.parse(text) as { body: Order }).body;
+    if (order.kind === 'evict')
+      return sim.trace?.(`evicts ${order.evictions.map(({ victim }) => victim.name).join()}`);
+
+    const claims = this.claims.get(subject) ?? new Map<string, Claim>();
+    this.claims.set(subject, claims);
+    const nodes = store.listAt('nodes', informedUpTo.get('nodes') ?? 0);
+    const known = store.listAt('pods', informedUpTo.get('pods') ?? 0);
+    const withClaims = () =>
+      known.map((pod) => {
+        const claim = claims.get(pod.metadata.uid);
+        return claim?.pod.version === pod.metadata.resourceVersion ? placedOn(pod, claim.node) : pod;
+      });
+    for (const claim of order.claims) {
+      const what = `${claim.pod.name} v${claim.pod.version} on ${claim.node}`;
+      sim.trace?.(`claims ${what}`);
+      const pod = known.find(({ metadata }) => metadata.uid === claim.pod.uid);
+      const pods = withClaims().filter((other) => holdsRoom(other) && other.metadata.uid !== claim.pod.uid);
+      const broken = pod
+        ? brokenNodeRule(placedOn(pod, claim.node), { nodes, pods })
+        : 'there is no such pod';
+      if (broken) return sim.fail('rule', `the ledger claimed ${what}, though it knew that ${broken}`);
+      claims.set(claim.pod.uid, claim);
+      this.claimed.add(`${claim.pod.uid} ${claim.node}`);
+    }
+    const placed = withClaims().filter(holdsRoom);
+    for (const pod of placed.filter(({ metadata }) =>
+      order.claims.some((one) => one.pod.uid === metadata.uid),
+    )) {
+      const gang = gangOf(pod);
+      if (gang && membersOf(gang.name, placed).length < gang.size)
+        sim.fail('gang', `the ledger claimed ${pod.metadata.name} without enough of its gang`);
+    }
+  }
+
+  checkStart(host: string, pod: Tenant, beside: readonly Tenant[]): void {
+    const { sim } = this.world;
+    const { uid, name } = pod.metadata;
+    sim.count('pods started on hosts');
+    if (!this.bound.has(`${uid} ${host}`))
+      sim.fail('rule', `${host} started ${name}, which was never bound to it`);
+    const lack = this.lackOn(host, pod, beside);
+    if (lack) sim.fail('room', `${host} started ${name}: ${lack}`);
+  }
+
+  lackOn(machine: string, pod: Tenant, beside: readonly Tenant[]): string | undefined {
+    const room = this.rooms.get(machine);
+    return room ? lackOfRoom(pod, beside, room) : 'there has never been such a machine';
+  }
+
+  private checkBinding(pod: Pod): void {
+    const { sim, store } = this.world;
+    const { uid, name } = pod.metadata;
+    const { nodeName = '' } = pod.spec;
+    const what = `${name} was bound to ${nodeName}`;
+    sim.count('pods bound');
+    this.bound.add(`${uid} ${nodeName}`);
+    const pods = store.list('pods').filter((other) => holdsRoom(other) && other.metadata.uid !== uid);
+    const lack = this.lackOn(
+      nodeName,
+      pod,
+      pods.filter(({ spec }) => spec.nodeName === nodeName),
+    );
+    if (lack) sim.fail('room', `${what}: ${lack}`);
+    const clash = brokenAntiAffinity(pod, { nodes: store.list('nodes'), pods });
+    if (clash) sim.fail('rule', `${what}: ${clash}`);
+    if (!this.claimed.has(`${uid} ${nodeName}`)) sim.fail('rule', `${what} without a claim`);
+    this.checkGang(pod, what);
+  }
+
+  private checkGang(pod: Pod, what: string): void {
+    const { sim, store, api } = this.world;
+    const gang = gangOf(pod);
+    if (!gang) return;
+    const members = membersOf(gang.name, store.list('pods'));
+    if (members.filter(holdsRoom).length === gang.size) sim.count('gangs bound');
+    const everyone = new Set(
+      store.history.flatMap(({ kind, after }) =>
+        kind === 'pods' && after && gangOf(after as Pod)?.name === gang.name ? after.metadata.name : [],
+      ),
+    );
+    if (everyone.difference(api.barred).size < gang.size)
+      sim.fail('gang', `${what}, though its gang cannot start without a member that is refused`);
+  }
+}

@@ -1,0 +1,118 @@
+import { pause } from '@tender/kube';
+import { Cluster } from './actors/cluster.js';
+import { Deployment } from './actors/deployment.js';
+import { NAMESPACE, podOf } from './actors/pod-shapes.js';
+import { Saboteur } from './actors/saboteur.js';
+import { Workload } from './actors/workload.js';
+import { keepChronicle } from './chronicle.js';
+import type { Failure } from './engine/simulation.js';
+import { connectBus } from './fakes/nats-connection.js';
+import { Liveness } from './oracle/liveness.js';
+import { Safety } from './oracle/safety.js';
+import { SCHEDULER, type World } from './world.js';
+
+const STORM_MS = 12_000;
+/** Twice the queue's longest backoff, which is what heals a lost message, and some time to spare. */
+const SETTLE_MS = 150_000;
+const CHECK_INTERVAL_MS = 500;
+/** The queue retries a new pod by itself after 1 s and after 3 s. Between the two, only a wake can bind it. */
+const PROBE = { waitMs: 1300, withinMs: 1200 };
+
+/** One run: a storm of work and faults, then a calm in which everything must come right. */
+export class Scenario {
+  private readonly safety: Safety;
+  private readonly cluster: Cluster;
+  private readonly deployment: Deployment;
+
+  constructor(private readonly world: World) {
+    const { sim, store, nats } = world;
+    keepChronicle(world);
+    this.safety = new Safety(world);
+    this.cluster = new Cluster(world, this.safety);
+    store.create('namespaces', { metadata: { name: NAMESPACE } });
+    for (let nodes = sim.dice.between(2, 4); nodes > 0; nodes--) this.cluster.addRandomNode();
+    for (let hosts = sim.dice.one(0, 1, 1, 2); hosts > 0; hosts--) this.cluster.addHost();
+    this.deployment = new Deployment(world);
+    nats.taps.add((packet, sender) => {
+      const ledger =
+        sender.role === 'offers' &&
+        this.deployment.replicas.values().find(({ process }) => process === sender);
+      if (ledger) this.safety.checkOrder(packet, ledger.kube.informedUpTo);
+    });
+  }
+
+  async play(): Promise<void> {
+    const { sim } = this.world;
+    await this.storm();
+    const failure = (await this.settle()) ?? (await this.probeWake());
+    if (failure) sim.fail(failure.check, failure.detail);
+    sim.end();
+  }
+
+  /** Faults come just after new pods, while claims are open, and more pods come just after the faults. */
+  private async storm(): Promise<void> {
+    const { sim, weather, api } = this.world;
+    const { dice } = sim;
+    const workload = new Workload(this.world, this.cluster);
+    const saboteur = new Saboteur(this.world, this.deployment, this.cluster);
+    const moment = () => pause(dice.between(1, dice.one(30, 100, 500)));
+    while (sim.now < STORM_MS) {
+      if (dice.chance(0.3)) saboteur.delayBindings();
+      workload.submit();
+      for (let turns = dice.between(2, 6); turns > 0; turns--) {
+        await moment();
+        if (dice.chance(0.3)) saboteur.strike();
+        else workload.act();
+      }
+      await pause(dice.between(100, 2000));
+    }
+    sim.trace?.('the faults stop');
+    weather.calm();
+    api.barred.clear();
+  }
+
+  private async settle(): Promise<Failure | undefined> {
+    const { sim, weather, store, log } = this.world;
+    const liveness = new Liveness(store, this.safety);
+    const bus = connectBus(this.world, { url: '', schedulerName: SCHEDULER, clientName: 'oracle', log });
+    const check = async () =>
+      this.checkProcesses() ??
+      this.cluster.hosts.map((host) => liveness.checkHost(host)).find(Boolean) ??
+      liveness.checkPods() ??
+      (await liveness.checkLedger(bus));
+    for (let passes = 0, deadline = sim.now + SETTLE_MS; passes < 2;) {
+      await pause(Math.max(CHECK_INTERVAL_MS, weather.clearAt - sim.now));
+      const failure = await check();
+      if (failure && sim.now > deadline) return failure;
+      passes = failure ? 0 : passes + 1;
+    }
+    sim.trace?.('all has settled');
+    return undefined;
+  }
+
+  private checkProcesses(): Failure | undefined {
+    const { deployment, cluster } = this;
+    const [vacancy] = deployment.vacancies;
+    if (vacancy) return { check: 'stranded', detail: `nobody runs the ${vacancy} service` };
+    const stopping =
+      deployment.replicas.values().find(({ stop }) => stop.signal.aborted)?.process ??
+      cluster.hosts.find(({ executor }) => executor?.takeBack.signal.aborted);
+    return stopping && { check: 'stranded', detail: `${stopping.name} does not stop` };
+  }
+
+  /** Backoff would bind the pod in the end, and so hide a ledger that wakes nobody. */
+  private async probeWake(): Promise<Failure | undefined> {
+    const { store } = this.world;
+    const selector = { probe: 'true' };
+    const shape = { app: 'probe', cpu: 1, memoryMi: 1, priority: 1000, selector, tolerates: ['probe'] };
+    const { metadata } = store.create('pods', podOf('probe', shape));
+    await pause(PROBE.waitMs);
+    this.cluster.addNode(selector, [{ key: 'probe', effect: 'NoSchedule' }]);
+    for (let waited = 0; !store.get('pods', metadata)?.spec.nodeName; waited += 100) {
+      if (waited >= PROBE.withinMs)
+        return { check: 'wake', detail: `a pod was not bound within ${waited} ms of getting a node` };
+      await pause(100);
+    }
+    return undefined;
+  }
+}
