@@ -1,5 +1,6 @@
 import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
 import { PLANTS, type PlantName } from './plants.js';
+import { catchPlants, runSeeds } from './runs.js';
 import { Simulator } from './simulator.js';
 
 const EXIT_FAILURE = 1;
@@ -11,6 +12,7 @@ interface Options {
   readonly seed?: number;
   readonly plant?: PlantName;
   readonly keepGoing?: boolean;
+  readonly tryPlants?: boolean;
 }
 
 function positive(text: string): number {
@@ -32,36 +34,31 @@ const program = new Command('npm run simulate --')
     new Option('--plant <bug>', 'plant a bug, which should make a seed fail').choices(Object.keys(PLANTS)),
   )
   .option('--keep-going', 'do not stop at the first seed that fails')
+  .addOption(
+    new Option(
+      '--try-plants',
+      'then plant each bug in turn, and fail unless one of the seeds catches it',
+    ).conflicts('plant'),
+  )
   .exitOverride();
 
-/** True if every seed passed. */
-async function simulate({ seeds, from, seed: replay, plant, keepGoing }: Options): Promise<boolean> {
+async function simulate(options: Options): Promise<boolean> {
+  const { seeds, from, seed, plant, keepGoing, tryPlants } = options;
   const simulator = new Simulator();
-  const [first, last] = replay ? [replay, replay] : [from, from + seeds - 1];
-  const totals = new Map<string, number>();
-  const add = (what: string, count: number) => totals.set(what, (totals.get(what) ?? 0) + count);
+  const range = seed ? { first: seed, last: seed } : { first: from, last: from + seeds - 1 };
   const started = process.cpuUsage();
-  let [ran, failed, ending] = [0, 0, ''];
-  for (let seed = first; seed <= last && (keepGoing || failed === 0); seed++, ran++) {
-    const sim = await simulator.run(seed, plant ? PLANTS[plant]() : {}, replay ? console.log : undefined);
-    for (const [what, count] of sim.counts) add(what, count);
-    add('steps', sim.steps);
-    add('simulated seconds', Math.round(sim.now / 1000));
-    ending = `Seed ${seed} ended after ${sim.steps} steps, with the fingerprint ${sim.fingerprint.toString(16)}.`;
-    if (!sim.failure) continue;
-    failed++;
-    console.log(
-      `Seed ${seed} failed the check "${sim.failure.check}" at ${sim.now / 1000} s: ${sim.failure.detail}`,
-    );
-    console.log(`  Replay it: npm run simulate -- --seed ${seed}${plant ? ` --plant ${plant}` : ''}`);
-  }
+  const { ran, failed, totals, last } = await runSeeds(
+    simulator,
+    { ...range, plant, keepGoing, traced: !!seed },
+    console.log,
+  );
+  const { user, system } = process.cpuUsage(started);
   for (const what of [...totals.keys()].sort())
     console.log(`${String(totals.get(what)).padStart(10)}  ${what}`);
-  console.log(`${ending}\n${ran - failed} of ${ran} seeds passed.`);
-  const { user, system } = process.cpuUsage(started);
+  console.log(`${last}\n${ran - failed} of ${ran} seeds passed.`);
   // Standard output depends on the seeds alone.
   console.error(`${Math.round((user + system) / 1000 / ran)} ms of CPU a seed`);
-  return failed === 0;
+  return failed === 0 && (!tryPlants || (await catchPlants(simulator, range, console.log)));
 }
 
 try {

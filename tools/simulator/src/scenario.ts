@@ -11,12 +11,15 @@ import { Liveness } from './oracle/liveness.js';
 import { Safety } from './oracle/safety.js';
 import { SCHEDULER, type World } from './world.js';
 
-const STORM_MS = 12_000;
+const STORM_MS = [3000, 11_000] as const;
 /** Twice the queue's longest backoff, which is what heals a lost message, and some time to spare. */
 const SETTLE_MS = 150_000;
 const CHECK_INTERVAL_MS = 500;
-/** The queue retries a new pod by itself after 1 s and after 3 s. Between the two, only a wake can bind it. */
-const PROBE = { waitMs: 1300, withinMs: 1200 };
+/**
+ * The queue retries a new pod by itself after 1 s and after 3 s. Between the two, only a wake can bind it.
+ * The first attempt may meet a service that still waits for a reply that the storm lost.
+ */
+const PROBE = { waitMs: 1100, withinMs: 1200, attempts: 2, restMs: 15_000 };
 
 /** One run: a storm of work and faults, then a calm in which everything must come right. */
 export class Scenario {
@@ -56,7 +59,7 @@ export class Scenario {
     const workload = new Workload(this.world, this.cluster);
     const saboteur = new Saboteur(this.world, this.deployment, this.cluster);
     const moment = () => pause(dice.between(1, dice.one(30, 100, 500)));
-    while (sim.now < STORM_MS) {
+    for (const until = dice.between(...STORM_MS); sim.now < until;) {
       if (dice.chance(0.3)) saboteur.delayBindings();
       workload.submit();
       for (let turns = dice.between(2, 6); turns > 0; turns--) {
@@ -100,19 +103,26 @@ export class Scenario {
     return stopping && { check: 'stranded', detail: `${stopping.name} does not stop` };
   }
 
-  /** Backoff would bind the pod in the end, and so hide a ledger that wakes nobody. */
+  /** Backoff would bind a pod in the end, and so hide a ledger that wakes nobody. */
   private async probeWake(): Promise<Failure | undefined> {
-    const { store } = this.world;
-    const selector = { probe: 'true' };
-    const shape = { app: 'probe', cpu: 1, memoryMi: 1, priority: 1000, selector, tolerates: ['probe'] };
-    const { metadata } = store.create('pods', podOf('probe', shape));
-    await pause(PROBE.waitMs);
-    this.cluster.addNode(selector, [{ key: 'probe', effect: 'NoSchedule' }]);
-    for (let waited = 0; !store.get('pods', metadata)?.spec.nodeName; waited += 100) {
-      if (waited >= PROBE.withinMs)
-        return { check: 'wake', detail: `a pod was not bound within ${waited} ms of getting a node` };
-      await pause(100);
+    for (let attempt = 1; attempt <= PROBE.attempts; attempt++) {
+      if (await this.isWoken(`probe${attempt}`)) return undefined;
+      await pause(PROBE.restMs);
     }
-    return undefined;
+    return { check: 'wake', detail: `no pod is bound within ${PROBE.withinMs} ms of getting a node` };
+  }
+
+  private async isWoken(name: string): Promise<boolean> {
+    const { store } = this.world;
+    const selector = { [name]: 'true' };
+    const shape = { app: name, cpu: 1, memoryMi: 1, priority: 1000, selector, tolerates: [name] };
+    const { metadata } = store.create('pods', podOf(name, shape));
+    await pause(PROBE.waitMs);
+    this.cluster.addNode(selector, [{ key: name, effect: 'NoSchedule' }]);
+    for (let waited = 0; waited < PROBE.withinMs; waited += 100) {
+      await pause(100);
+      if (store.get('pods', metadata)?.spec.nodeName) return true;
+    }
+    return false;
   }
 }

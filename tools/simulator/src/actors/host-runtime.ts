@@ -14,7 +14,7 @@ export class HostRuntime implements Runtime {
 
   constructor(
     private readonly sim: Simulation,
-    private readonly onStart: (pod: Tenant, beside: Tenant[]) => void,
+    private readonly witness: { onStart(pod: Tenant, beside: Tenant[]): void; onStop(uid: string): void },
   ) {}
 
   get running(): Tenant[] {
@@ -27,7 +27,7 @@ export class HostRuntime implements Runtime {
 
   put({ body }: RuntimePod): Promise<void> {
     if (!this.sandboxes.has(body.metadata.uid)) {
-      this.onStart(body, this.running);
+      this.witness.onStart(body, this.running);
       this.sandboxes.set(body.metadata.uid, { pod: body, endsAt: Infinity });
     }
     return Promise.resolve();
@@ -36,6 +36,7 @@ export class HostRuntime implements Runtime {
   stop(uid: string, withinSeconds: number): Promise<void> {
     const { now, dice } = this.sim;
     const sandbox = this.sandboxes.get(uid);
+    if (sandbox) this.witness.onStop(uid);
     if (sandbox) sandbox.endsAt = Math.min(sandbox.endsAt, now + dice.between(0, withinSeconds * 1000));
     return Promise.resolve();
   }

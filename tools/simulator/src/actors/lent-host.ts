@@ -3,6 +3,7 @@ import { runExecutor } from '@tender/executor';
 import { messageOf } from '@tender/kube';
 import { Process } from '../engine/simulation.js';
 import { DISK } from '../fakes/machine.js';
+import { Custody } from '../oracle/custody.js';
 import type { Room } from '../oracle/rules.js';
 import type { Safety } from '../oracle/safety.js';
 import { SCHEDULER, type World } from '../world.js';
@@ -16,6 +17,7 @@ export class LentHost {
   executor?: { readonly process: Process; readonly takeBack: AbortController };
   /** How long it stays away after its executor next ends. */
   awayMs = 0;
+  private readonly custody: Custody;
   private readonly loan: Loan;
   private readonly terms;
   private starts = 0;
@@ -26,7 +28,14 @@ export class LentHost {
     room: Room,
     safety: Safety,
   ) {
-    this.runtime = new HostRuntime(world.sim, (pod, beside) => safety.checkStart(name, pod, beside));
+    const custody = (this.custody = new Custody(world, name, () => !!this.executor?.takeBack.signal.aborted));
+    this.runtime = new HostRuntime(world.sim, {
+      onStart(pod, beside) {
+        safety.checkStart(name, pod, beside);
+        custody.checkStart(pod);
+      },
+      onStop: (uid) => custody.checkStop(uid),
+    });
     this.loan = {
       resources: { ...room },
       ports: { from: Math.min(...HOST_PORTS), to: Math.max(...HOST_PORTS) },
@@ -52,12 +61,18 @@ export class LentHost {
     return text ? (JSON.parse(text) as { tasks: TaskReport[] }).tasks : [];
   }
 
+  losePower(): void {
+    this.custody.excuseAll();
+    this.runtime.losePower();
+  }
+
   private lend(): void {
     const { sim, weather } = this.world;
     const process = new Process(`${this.name}-${this.starts++}`, 'executor');
     const takeBack = new AbortController();
     this.executor = { process, takeBack };
     process.onDeath.push(() => {
+      if (takeBack.signal.aborted) this.custody.excuseAll();
       this.executor = undefined;
       if (this.awayMs < Infinity) sim.after(weather.holdUp(this.awayMs), sim.world, () => this.lend());
     });

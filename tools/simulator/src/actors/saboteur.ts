@@ -75,11 +75,11 @@ export class Saboteur {
   private readonly hostFaults: Record<string, Fault<LentHost>> = {
     'executor crash': (host) => this.endExecutor(host, this.outageMs()),
     'host reboot': (host) => {
-      host.runtime.losePower();
+      host.losePower();
       this.endExecutor(host, this.outageMs());
     },
     'host gone for good': (host) => {
-      host.runtime.losePower();
+      host.losePower();
       this.endExecutor(host, Infinity);
     },
     'host taken back': (host) => {

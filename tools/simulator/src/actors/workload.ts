@@ -45,7 +45,7 @@ export class Workload {
       gangSize,
     );
     sim.trace?.(`submits ${count} of ${JSON.stringify(shape)}`);
-    if (dice.chance(gangSize ? 0.25 : 0.05)) api.barred.add(`${app}-0`);
+    if (dice.chance(gangSize ? 0.35 : 0.05)) api.barred.add(`${app}-0`);
     for (let index = 0; index < count; index++) {
       this.shapes.set(`${app}-${index}`, shape);
       this.create(`${app}-${index}`);

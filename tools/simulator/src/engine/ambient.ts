@@ -53,6 +53,15 @@ export function takeOverTimeAndChance(active: () => Simulation): void {
     schedule(delayOf(ms), () => controller.abort(TIMED_OUT));
     return controller.signal;
   };
+  // Node's own keeps a signal that has listeners for ever, and with it every run that has ended.
+  AbortSignal.any = (signals) => {
+    const controller = new AbortController();
+    for (const signal of signals) {
+      if (signal.aborted) controller.abort(signal.reason);
+      else signal.addEventListener('abort', () => controller.abort(signal.reason));
+    }
+    return controller.signal;
+  };
   Object.defineProperties(performance, { now: { value: () => active().now }, timeOrigin: { value: START } });
 
   // Not from the dice: a library that draws numbers on first use only would make a seed depend on those before it.

@@ -27,7 +27,7 @@ const PATH =
 export function routeOf(path: string): { kind: string; namespace?: string; name?: string; part?: string } {
   const route = PATH.exec(path)?.groups;
   if (!route?.kind) throw new Error(`the fake API server has no route ${path}`);
-  return { ...route, kind: route.kind };
+  return { kind: route.kind, namespace: route.namespace, name: route.name, part: route.part };
 }
 
 /** Whether an object belongs in the list or watch that this request asks for. */
@@ -47,6 +47,10 @@ export function filterOf({ path, query = {} }: ApiRequest): (object: KubeObject)
   ];
   return (object) =>
     (!namespace || object.metadata.namespace === namespace) && terms.every((term) => term(object));
+}
+
+export class HangUpError extends Error {
+  override readonly message = 'other side closed';
 }
 
 const refusal = (code: number, message: string) => new ApiError(code, `${message} (HTTP ${code})`);

@@ -6,6 +6,7 @@ import type { Packet } from './nats-server.js';
 interface Wire {
   send(to: string, packet: Packet): void;
   isHeard(subject: string): boolean;
+  onStored(packet: Packet): void;
 }
 
 interface Message {
@@ -99,7 +100,10 @@ export class FakeJetStream {
     const id = packet.headers?.get('Nats-Msg-Id');
     const duplicate = !!id && stream.ids.has(id);
     if (id) stream.ids.add(id);
-    if (!duplicate) stream.messages.set(++stream.sequence, { packet, deliveries: 0 });
+    if (!duplicate) {
+      stream.messages.set(++stream.sequence, { packet, deliveries: 0 });
+      this.wire.onStored(packet);
+    }
     this.dispatch(stream);
     return { stream: stream.config.name, seq: stream.sequence, duplicate };
   }

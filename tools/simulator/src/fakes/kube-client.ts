@@ -3,7 +3,7 @@ import type { KubeObject } from '@tender/contracts';
 import { ApiError, type KubeClient, type RequestOptions } from '@tender/kube';
 import type { Process } from '../engine/simulation.js';
 import type { World } from '../world.js';
-import { routeOf, type ApiRequest, type Body } from './api-server.js';
+import { HangUpError, routeOf, type ApiRequest, type Body } from './api-server.js';
 import { Watch } from './watches.js';
 
 /** One process's way to the API server, with all that can go wrong on it. */
@@ -84,7 +84,7 @@ export class FakeKubeClient implements Pick<KubeClient, keyof KubeClient> {
           signal?.removeEventListener('abort', abort);
           (outcome instanceof Error ? reject : resolve)(outcome);
         });
-      const hangUp = () => reply(weather.holdUp(sim.dice.between(1, 1000)), new Error('other side closed'));
+      const hangUp = () => reply(weather.holdUp(sim.dice.between(1, 1000)), new HangUpError());
 
       if (weather.strikes('lost request', process, label)) return void hangUp();
       if (weather.strikes('refused request', process, label))

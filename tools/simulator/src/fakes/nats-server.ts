@@ -26,6 +26,8 @@ export class NatsServer {
   readonly clients = new Set<Client>();
   /** They hear each message in the step that sends it. */
   readonly taps = new Set<(packet: Packet, sender: Process) => void>();
+  /** They hear each message that the stream takes. */
+  readonly streamTaps = new Set<(packet: Packet) => void>();
   private readonly jetStream: FakeJetStream;
   private readonly busyUntil = { up: new Map<Client, number>(), down: new Map<Client, number>() };
 
@@ -36,6 +38,7 @@ export class NatsServer {
     this.jetStream = new FakeJetStream(sim, {
       send: (to, packet) => this.route(to, packet),
       isHeard: (subject) => this.listenersOf(subject).length > 0,
+      onStored: (packet) => this.streamTaps.forEach((tap) => tap(packet)),
     });
   }
 

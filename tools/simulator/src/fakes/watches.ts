@@ -2,7 +2,7 @@ import { Readable } from 'node:stream';
 import type { KubeObject } from '@tender/contracts';
 import type { Process, Simulation } from '../engine/simulation.js';
 import type { Weather } from '../engine/weather.js';
-import { filterOf, routeOf, type ApiRequest } from './api-server.js';
+import { filterOf, HangUpError, routeOf, type ApiRequest } from './api-server.js';
 import type { Change, Store } from './store.js';
 
 export interface WatchEvent {
@@ -63,9 +63,7 @@ export class Watches {
     for (const watch of this.open) {
       if (watch.process !== process) continue;
       this.open.delete(watch);
-      this.sim.after(this.weather.latency(), process, () =>
-        watch.body.destroy(new Error('other side closed')),
-      );
+      this.sim.after(this.weather.latency(), process, () => watch.body.destroy(new HangUpError()));
     }
     if (compact) this.compactedUpTo = this.store.version;
   }

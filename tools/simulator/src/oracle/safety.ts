@@ -13,6 +13,8 @@ import {
   type Tenant,
 } from './rules.js';
 
+const orderOf = ({ text }: Packet) => (JSON.parse(text) as { body: Order }).body;
+
 /**
  * What must hold after every step. Only a claim, a Binding or a start on a host can break it, so each is judged
  * in the step in which it happens.
@@ -26,21 +28,28 @@ export class Safety {
   /** These two hold `UID NODE`. */
   private readonly claimed = new Set<string>();
   private readonly bound = new Set<string>();
+  /** Claims that have reached the stream. Each can become a Binding for as long as its pod keeps the version. */
+  private readonly promises = new Set<Claim>();
 
   constructor(private readonly world: World) {
     world.store.listeners.add(({ kind, before, after }) => {
       if (kind === 'pods' && (after as Pod | undefined)?.spec.nodeName && !(before as Pod).spec.nodeName)
         this.checkBinding(after as Pod);
     });
+    world.nats.streamTaps.add((packet) => {
+      const order = orderOf(packet);
+      if (order.kind !== 'evict') for (const claim of order.claims) this.checkPromise(claim);
+    });
   }
 
   /** Called for every message of a ledger, with the versions up to which it has been told of each kind. */
-  checkOrder({ subject, text, headers }: Packet, informedUpTo: ReadonlyMap<string, number>): void {
+  checkOrder(packet: Packet, informedUpTo: ReadonlyMap<string, number>): void {
     const { sim, store } = this.world;
+    const { subject, headers } = packet;
     const id = `${subject} ${headers?.get('Nats-Msg-Id')}`;
     if (!/\.claims\.\d+$/.test(subject) || this.judgedOrders.has(id)) return;
     this.judgedOrders.add(id);
-    const order = (JSON.parse(text) as { body: Order }).body;
+    const order = orderOf(packet);
     if (order.kind === 'evict')
       return sim.trace?.(`evicts ${order.evictions.map(({ victim }) => victim.name).join()}`);
 
@@ -90,24 +99,48 @@ export class Safety {
     return room ? lackOfRoom(pod, beside, room) : 'there has never been such a machine';
   }
 
+  private checkPromise(claim: Claim): void {
+    const pod = this.promisedBy(claim);
+    if (!pod) return;
+    this.checkNeighbours(pod, `${claim.pod.name} was promised ${claim.node}`);
+    this.promises.add(claim);
+  }
+
   private checkBinding(pod: Pod): void {
-    const { sim, store } = this.world;
-    const { uid, name } = pod.metadata;
-    const { nodeName = '' } = pod.spec;
-    const what = `${name} was bound to ${nodeName}`;
+    const { sim } = this.world;
+    const placement = `${pod.metadata.uid} ${pod.spec.nodeName}`;
+    const what = `${pod.metadata.name} was bound to ${pod.spec.nodeName}`;
     sim.count('pods bound');
-    this.bound.add(`${uid} ${nodeName}`);
-    const pods = store.list('pods').filter((other) => holdsRoom(other) && other.metadata.uid !== uid);
-    const lack = this.lackOn(
-      nodeName,
-      pod,
-      pods.filter(({ spec }) => spec.nodeName === nodeName),
+    this.bound.add(placement);
+    if (!this.claimed.has(placement)) sim.fail('rule', `${what} without a claim`);
+    this.checkNeighbours(pod, what);
+    this.checkGang(pod, what);
+  }
+
+  /** No stale view excuses these: only Tender places pods here, and nothing else makes a placement wrong. */
+  private checkNeighbours(pod: Pod, what: string): void {
+    const { sim, store } = this.world;
+    const { nodeName = '' } = pod.spec;
+    const promised = new Map<string, Pod>();
+    for (const claim of this.promises) {
+      const other = this.promisedBy(claim);
+      if (other) promised.set(`${claim.pod.uid} ${claim.node}`, other);
+      else this.promises.delete(claim);
+    }
+    const pods = [...store.list('pods').filter(holdsRoom), ...promised.values()].filter(
+      ({ metadata }) => metadata.uid !== pod.metadata.uid,
     );
+    const beside = pods.filter(({ spec }) => spec.nodeName === nodeName);
+    const lack = this.lackOn(nodeName, pod, beside);
     if (lack) sim.fail('room', `${what}: ${lack}`);
     const clash = brokenAntiAffinity(pod, { nodes: store.list('nodes'), pods });
     if (clash) sim.fail('rule', `${what}: ${clash}`);
-    if (!this.claimed.has(`${uid} ${nodeName}`)) sim.fail('rule', `${what} without a claim`);
-    this.checkGang(pod, what);
+  }
+
+  /** The pod as the claim's Binding would leave it, if that could still succeed. */
+  private promisedBy({ pod: ref, node }: Claim): Pod | undefined {
+    const pod = this.world.store.get('pods', ref);
+    return pod?.metadata.resourceVersion === ref.version ? placedOn(pod, node) : undefined;
   }
 
   private checkGang(pod: Pod, what: string): void {
