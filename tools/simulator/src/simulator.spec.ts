@@ -1,0 +1,72 @@
+// The simulator takes its whole process over, so it runs from its bundle.
+import { spawnSync } from 'node:child_process';
+import { fileURLToPath } from 'node:url';
+import { beforeAll, expect, test } from 'vitest';
+
+const BUNDLE = fileURLToPath(new URL('../../../dist/simulator.mjs', import.meta.url));
+const SEEDS = 300;
+
+const simulate = (...args) =>
+  spawnSync(process.execPath, [BUNDLE, ...args.map(String)], { encoding: 'utf8', maxBuffer: 2 ** 26 });
+
+let batch;
+beforeAll(() => {
+  batch = simulate('--seeds', SEEDS, '--try-plants');
+}, 600_000);
+
+test('every seed passes', () => {
+  expect(batch.stdout).toContain(`\n${SEEDS} of ${SEEDS} seeds passed.`);
+  expect(batch.status).toBe(0);
+});
+
+test('every kind of fault and of work happens', () => {
+  const happened = Array.from(batch.stdout.matchAll(/^ +[1-9]\d* {2}(.+)$/gm), ([, what]) => what);
+  const faults = [
+    ...['crash', 'clean stop', 'pause', 'usurper'],
+    ...[
+      'lost message',
+      'repeated message',
+      'late message',
+      'lost bus connection',
+      'NATS restart',
+      'lost stream',
+    ],
+    ...['lagging watch', 'broken watch', 'expired watch'],
+    ...['lost request', 'late request', 'lost reply', 'refused request'],
+    ...['new host', 'executor crash', 'host reboot', 'host taken back', 'host cut off', 'host asleep'],
+    'host gone for good',
+  ];
+  const work = [
+    ...['pods bound', 'pods preempted', 'pods fenced', 'pods edited', 'pods deleted', 'pods recreated'],
+    ...['pods started on hosts', 'gangs bound', 'pods fenced in a partly bound gang', 'node changes'],
+    ...['takeovers of queue', 'takeovers of offers', 'takeovers of relay', 'times with two leaders'],
+    ...['orders delivered again', 'steps', 'simulated seconds'],
+  ];
+  expect(happened.sort()).toEqual([...faults.map((fault) => `fault: ${fault}`), ...work].sort());
+});
+
+test.each([
+  ['release-on-timer', 'room|rule'],
+  ['no-fence-in-recovery', 'room|rule'],
+  ['binding-without-version', 'room|rule'],
+  ['lost-wake', 'wake'],
+  ['gang-member-by-member', 'gang'],
+  ['launch-never-withdrawn', 'leak|stranded'],
+])('the planted bug %s is caught', (plant, checks) => {
+  const caught = `Seed (\\d+) failed the check "(${checks})".*\n +Replay it: npm run simulate -- --seed \\1 --plant ${plant}\n`;
+  expect(batch.stdout).toMatch(new RegExp(caught));
+});
+
+test('the command that a failure prints replays it', () => {
+  const [, failure, args] = /(Seed \d+ failed .*)\n +Replay it: npm run simulate -- (.*)/.exec(batch.stdout);
+  const { stdout, status } = simulate(...args.split(' '));
+  expect(stdout).toContain(failure);
+  expect(status).toBe(1);
+});
+
+test('one seed gives the same trace twice, and the same steps alone as after other seeds', () => {
+  const [first, second] = [1, 2].map(() => simulate('--seed', SEEDS).stdout);
+  expect(first).toMatch(/ claims .* all has settled/s);
+  expect(second).toBe(first);
+  expect(first).toContain(/Seed \d+ ended after .*/.exec(batch.stdout)[0]);
+});
