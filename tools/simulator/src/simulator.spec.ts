@@ -66,7 +66,7 @@ test('the command that a failure prints replays it', () => {
 
 test('one seed gives the same trace twice, and the same steps alone as after other seeds', () => {
   const [first, second] = [1, 2].map(() => simulate('--seed', SEEDS).stdout);
-  expect(first).toMatch(/ claims .* all has settled/s);
+  expect(first).toMatch(/ all has settled.* claims probe/s);
   expect(second).toBe(first);
   expect(first).toContain(/Seed \d+ ended after .*/.exec(batch.stdout)[0]);
 });

@@ -42,7 +42,7 @@ export function filterOf({ path, query = {} }: ApiRequest): (object: KubeObject)
   const terms = [
     ...termsOf(query.labelSelector, ({ metadata }, key) => metadata.labels?.[key]),
     ...termsOf(query.fieldSelector, (object, key) =>
-      key.split('.').reduce<unknown>((at, field) => at && Reflect.get(at as object, field), object),
+      key.split('.').reduce<unknown>((at, field) => at && Reflect.get(at, field), object),
     ),
   ];
   return (object) =>
