@@ -18,8 +18,11 @@ export function takeOverTimeAndChance(active: () => Simulation): void {
   const now = () => START + active().now;
 
   Object.assign(globalThis, {
-    setTimeout: (action: (...args: unknown[]) => void, ms?: number, ...args: unknown[]) =>
-      schedule(delayOf(ms), () => action(...args)),
+    setTimeout: (action: (...args: unknown[]) => void, ms?: number, ...args: unknown[]) => {
+      const step = schedule(delayOf(ms), () => action(...args));
+      step.refresh = () => (step.postponedTo = active().now + delayOf(ms));
+      return step;
+    },
     setInterval: (action: () => void, ms?: number) => schedule(delayOf(ms), action, delayOf(ms)),
     setImmediate: (action: () => void) => schedule(0, action),
     clearTimeout: cancel,

@@ -5,7 +5,7 @@ export function fractionOf(input: number): number {
   return ((bits ^ (bits >>> 15)) >>> 0) / 2 ** 32;
 }
 
-/** Random choices that depend on the seed alone, and are cheap enough to make for every message. */
+/** Random choices that depend on the seed alone. Unlike the harness's, they are cheap enough for every message. */
 export class Dice {
   private state: number;
 

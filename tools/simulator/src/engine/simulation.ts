@@ -11,6 +11,9 @@ export type Role = 'queue' | 'offers' | 'binder' | 'relay' | 'executor' | 'world
 /** Something that happens in one process at one time. It also stands in for Node's `Timeout`. */
 export class Step {
   cancelled = false;
+  /** Set when a timer is refreshed. It is moved once its old time comes. */
+  postponedTo = 0;
+  refresh?: () => void;
 
   constructor(
     public at: number,
@@ -140,8 +143,9 @@ export class Simulation {
   private next(): Step | undefined {
     for (let step = this.agenda.pop(); step; step = this.agenda.pop()) {
       if (step.cancelled) continue;
-      if (step.owner.state === 'running') return step;
-      if (step.owner.state === 'paused') step.owner.held.push(step);
+      if (step.postponedTo > step.at) this.agenda.push(Object.assign(step, { at: step.postponedTo }));
+      else if (step.owner.state === 'running') return step;
+      else if (step.owner.state === 'paused') step.owner.held.push(step);
     }
     return undefined;
   }

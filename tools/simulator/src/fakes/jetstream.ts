@@ -22,12 +22,13 @@ interface Pull {
 }
 
 interface Stream {
-  readonly config: { name: string; subjects: string[] };
+  config: { name: string; subjects: string[] };
   readonly ids: Set<string>;
   readonly messages: Map<number, Message>;
   readonly pulls: Set<Pull>;
   sequence: number;
   consumer?: { durable_name: string; ack_wait: number };
+  consumerCreated?: string;
 }
 
 const NAME_IN_USE = 10058;
@@ -73,12 +74,23 @@ export class FakeJetStream {
       const config = JSON.parse(text) as Stream['config'];
       this.sim.trace?.(`the stream is made for ${config.subjects.join()}`);
       this.stream ??= { config, ids: new Set(), messages: new Map(), pulls: new Set(), sequence: 0 };
-      return { config, state: {} };
+      return this.manage('STREAM INFO', '');
     }
     if (!stream) return failure(404, JetStreamApiCodes.StreamNotFound, 'stream not found');
     switch (command) {
       case 'STREAM INFO':
-        return { config: stream.config, state: {} };
+        return {
+          config: stream.config,
+          state: { messages: stream.messages.size, last_seq: stream.sequence },
+        };
+      case 'STREAM UPDATE':
+        stream.config = JSON.parse(text) as Stream['config'];
+        this.sim.trace?.(`the stream is changed to ${stream.config.subjects.join()}`);
+        return this.manage('STREAM INFO', '');
+      case 'STREAM PURGE':
+        for (const sequence of stream.messages.keys())
+          if (sequence < (JSON.parse(text) as { seq: number }).seq) stream.messages.delete(sequence);
+        return { success: true };
       case 'STREAM DELETE':
         this.sim.trace?.('the stream is deleted');
         for (const pull of stream.pulls) this.endPull(stream, pull, 409, 'Consumer Deleted');
@@ -86,10 +98,16 @@ export class FakeJetStream {
         return { success: true };
       case 'CONSUMER CREATE':
         stream.consumer = (JSON.parse(text) as { config: Stream['consumer'] }).config;
+        stream.consumerCreated ??= new Date().toISOString();
         return this.manage('CONSUMER INFO', '');
       case 'CONSUMER INFO':
         return stream.consumer
-          ? { stream_name: stream.config.name, name: stream.consumer.durable_name, config: stream.consumer }
+          ? {
+              stream_name: stream.config.name,
+              name: stream.consumer.durable_name,
+              config: stream.consumer,
+              created: stream.consumerCreated,
+            }
           : failure(404, JetStreamApiCodes.ConsumerNotFound, 'consumer not found');
       default:
         throw new Error(`the fake JetStream has no ${command}`);
@@ -142,12 +160,13 @@ export class FakeJetStream {
     const message = stream?.messages.get(sequence);
     if (!stream || !message) return;
     if (text === '+WPI') this.awaitAck(stream, message);
+    else if (text === '-NAK') this.awaitAck(stream, message, 0);
     else stream.messages.delete(sequence);
   }
 
-  private awaitAck(stream: Stream, message: Message): void {
+  private awaitAck(stream: Stream, message: Message, ms = millis(stream.consumer?.ack_wait ?? 0)): void {
     if (message.ackDeadline) message.ackDeadline.cancelled = true;
-    message.ackDeadline = this.sim.after(millis(stream.consumer?.ack_wait ?? 0), this.sim.world, () => {
+    message.ackDeadline = this.sim.after(ms, this.sim.world, () => {
       message.ackDeadline = undefined;
       this.dispatch(stream);
     });
