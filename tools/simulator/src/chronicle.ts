@@ -1,18 +1,11 @@
 import { conditionOf, FOREIGN_NAMES, NAMES, type Node, type Pod } from '@tender/contracts';
 import { ZONE } from './actors/pod-shapes.js';
 import type { Change } from './fakes/store.js';
-import { gangOf, holdsRoom, membersOf } from './oracle/rules.js';
 import type { World } from './world.js';
 
 const isPreempted = (pod?: Pod) =>
   !!pod && conditionOf(pod, 'DisruptionTarget')?.reason === FOREIGN_NAMES.preemptionReason;
 const fenceOf = (pod?: Pod) => pod && conditionOf(pod, NAMES.fenceCondition)?.message;
-
-function isInPartialGang(pod: Pod, pods: readonly Pod[]): boolean {
-  const gang = gangOf(pod);
-  const bound = gang ? membersOf(gang.name, pods).filter(holdsRoom).length : 0;
-  return bound > 0 && bound < (gang?.size ?? 0);
-}
 
 /** Counts and traces what happens to pods and nodes. */
 export function keepChronicle({ sim, store }: World): void {
@@ -20,10 +13,7 @@ export function keepChronicle({ sim, store }: World): void {
     if (change.kind === 'pods' && change.after) {
       const [before, after] = [change.before, change.after] as (Pod | undefined)[];
       if (isPreempted(after) && !isPreempted(before)) sim.count('pods preempted');
-      if (after && fenceOf(after) !== fenceOf(before)) {
-        sim.count('pods fenced');
-        if (isInPartialGang(after, store.list('pods'))) sim.count('pods fenced in a partly bound gang');
-      }
+      if (fenceOf(after) !== fenceOf(before)) sim.count('pods fenced');
     }
     if (change.kind === 'pods' || change.kind === 'nodes') sim.trace?.(describe(change));
   });

@@ -38,7 +38,7 @@ test('every kind of fault and of work happens', () => {
   ];
   const work = [
     ...['pods bound', 'pods preempted', 'pods fenced', 'pods edited', 'pods deleted', 'pods recreated'],
-    ...['pods started on hosts', 'gangs bound', 'pods fenced in a partly bound gang', 'node changes'],
+    ...['pods started on hosts', 'gangs bound', 'gangs partly bound for over 1 s', 'node changes'],
     ...['takeovers of queue', 'takeovers of offers', 'takeovers of relay', 'times with two leaders'],
     ...['orders delivered again', 'steps', 'simulated seconds'],
   ];

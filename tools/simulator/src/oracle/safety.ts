@@ -30,6 +30,7 @@ export class Safety {
   private readonly bound = new Set<string>();
   /** Claims that have reached the stream. Each can become a Binding for as long as its pod keeps the version. */
   private readonly promises = new Set<Claim>();
+  private readonly firstBoundAt = new Map<string, number>();
 
   constructor(private readonly world: World) {
     world.store.listeners.add(({ kind, before, after }) => {
@@ -148,7 +149,13 @@ export class Safety {
     const gang = gangOf(pod);
     if (!gang) return;
     const members = membersOf(gang.name, store.list('pods'));
-    if (members.filter(holdsRoom).length === gang.size) sim.count('gangs bound');
+    const bound = members.filter(holdsRoom).length;
+    if (bound === 1) this.firstBoundAt.set(gang.name, sim.now);
+    if (bound === gang.size) {
+      sim.count('gangs bound');
+      if (sim.now - (this.firstBoundAt.get(gang.name) ?? 0) > 1000)
+        sim.count('gangs partly bound for over 1 s');
+    }
     const everyone = new Set(
       store.history.flatMap(({ kind, after }) =>
         kind === 'pods' && after && gangOf(after as Pod)?.name === gang.name ? after.metadata.name : [],
