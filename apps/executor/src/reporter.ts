@@ -25,6 +25,7 @@ export interface ReporterOptions {
 export class Reporter {
   bus: Bus | undefined;
   private condition: Pick<HostReport, 'state' | 'pausedBecause'> = { state: 'paused' };
+  private answers: HostReport['answers'];
   private savedChanges = -1;
   private failing = false;
   private owed = false;
@@ -60,10 +61,12 @@ export class Reporter {
   /** Gives whether there is news. */
   private async save(): Promise<boolean> {
     const { table, save, onSaved, log } = this.options;
-    const { changes, applied, state, pausedBecause } = table;
+    const { changes, applied, asked, state, pausedBecause } = table;
     const tasks = table.tasks.map((task) => ({ ...task }));
     // The number in between is kept for the report that a later save failed.
     const next = { ...this.saved, revision: this.saved.revision + 2, applied, tasks };
+    // No report goes out during the write, and one that follows a failed write must be heard too.
+    this.answers = asked;
     try {
       await save(next);
     } catch (error) {
@@ -87,6 +90,7 @@ export class Reporter {
       bus.publish(REPORT, {
         ...this.position(),
         ...this.condition,
+        answers: this.answers,
         loan: this.options.loan,
         closesAt: this.options.closesAt,
         tasks,

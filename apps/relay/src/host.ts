@@ -1,4 +1,5 @@
 import {
+  compareSetNumbers,
   MAX_PODS_A_HOST,
   NAMES,
   podOfTask,
@@ -47,6 +48,8 @@ export class Host {
   troubles: { message?: string; node?: string } = {};
   /** After it refuses a launch it offers nothing until this time, so that the pod tries elsewhere. */
   restsUntil = 0;
+  /** What a report must answer while the host is out of touch. It is new after each silence. */
+  question: SetNumber;
   private silentMs = 0;
   private counter = 0;
   private lastContent?: string;
@@ -61,7 +64,9 @@ export class Host {
     readonly node: string,
     private readonly latest: SetNumber,
     private readonly timeoutMs: number,
-  ) {}
+  ) {
+    this.question = { ...latest };
+  }
 
   get contact(): Contact {
     if (this.report?.state === 'gone') return 'live';
@@ -99,9 +104,14 @@ export class Host {
     return beat.revision !== this.report.revision || !this.isCurrent(beat.applied);
   }
 
+  /** Without a recent report to compare it with, only its answer shows that a report is not an old one. */
+  doubts({ answers }: HostReport): boolean {
+    return this.contact !== 'live' && !!answers && compareSetNumbers(answers, this.question) < 0;
+  }
+
   /** False if the report is a late one, or comes from a second machine with the same invitation. */
   hearReport(report: HostReport, now: number): boolean {
-    if (!this.believes(report)) return false;
+    if (this.doubts(report) || !this.believes(report)) return false;
     if (report.agent !== this.agent) this.rival = undefined;
     if (report.agent !== this.report?.agent || report.state === 'gone') this.inStep = false;
     this.report = report;
@@ -111,9 +121,9 @@ export class Host {
     this.inStep ||= this.isCurrent(report.applied);
     for (const { id, namespace, name, state } of report.tasks) {
       if (this.launches.size >= MAX_PODS_A_HOST) break;
-      // An earlier relay launched it, and its Binding may still be on its way.
-      if (state !== 'accepted' || this.inStep || this.launches.has(id) || this.pods.has(podOfTask(id).uid))
-        continue;
+      // An earlier relay launched it, and its Binding may still be on its way, or not yet in our watch.
+      const isLive = state === 'accepted' || state === 'running';
+      if (!isLive || this.inStep || this.launches.has(id) || this.pods.has(podOfTask(id).uid)) continue;
       this.launches.set(id, {
         wanted: { id, namespace, name, requests: {}, ports: [] },
         since: now,
@@ -166,5 +176,6 @@ export class Host {
   private fallOutOfStep(): void {
     this.inStep = false;
     this.lastContent = undefined;
+    this.question = { ...this.latest };
   }
 }

@@ -104,6 +104,22 @@ describe('Host', () => {
     expect([applies(old), applies()]).toEqual([false, true]);
   });
 
+  test('when out of touch, believes only a report that answers its latest question', () => {
+    const host = hostWith({ pods: [podOf()] });
+    const hears = (answers) => host.hearReport(reportOf({ answers }), 0);
+    const first = host.question;
+    expect([hears({ epoch: 6, counter: 9 }), host.contact]).toEqual([false, 'unheard']);
+    expect([hears(first), host.contact]).toEqual([true, 'live']);
+    host.renumber({});
+    host.listen(SILENCE_MS);
+    expect([hears(first), hears(host.question)]).toEqual([false, true]);
+  });
+
+  test('keeps a running task whose pod its watch has not shown yet', () => {
+    const { launches } = wantedOf(hostWith({ tasks: [taskOf()] }), () => undefined);
+    expect(launches.map(({ id }) => id)).toEqual(['a.1']);
+  });
+
   test('ignores a report that is older than the last', () => {
     const host = hostWith({ tasks: [taskOf()] });
     expect(host.hearReport(reportOf({ revision: 4 }), 0)).toBe(false);

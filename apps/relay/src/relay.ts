@@ -115,6 +115,7 @@ export class Relay {
 
   private hearReport(host: Host, report: HostReport): void {
     if (host.hearReport(report, now())) this.fleet.touch(host);
+    else if (host.doubts(report)) this.prompt(host);
   }
 
   private hearNonsense(host: Host, problem: string): void {
@@ -131,7 +132,12 @@ export class Relay {
     const asked = this.behind.delete(host);
     if (host.contact !== 'live') {
       // A real set, made without knowing the host's tasks, would kill those that wait for their Binding.
-      if (asked) this.lines.publish(host.node, WANTED, { ...PROBE, complaint: complaintAbout(host) });
+      if (asked)
+        this.lines.publish(host.node, WANTED, {
+          ...PROBE,
+          question: host.question,
+          complaint: complaintAbout(host),
+        });
       return;
     }
     const content = wantedOf(host, (uid) => this.bodies.get(uid)?.body?.hash);

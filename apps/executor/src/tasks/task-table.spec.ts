@@ -388,3 +388,14 @@ test('a pod whose containers have just succeeded keeps its result in a take-back
   host.exit('a');
   expect([host.task('a').status.phase, host.task('a').disrupted]).toEqual(['Succeeded', undefined]);
 });
+
+test("after a new relay's question, an earlier relay can add no task", () => {
+  const table = new TaskTable(terms);
+  const set = (epoch, counter, more) => ({ number: { epoch, counter }, launches: [], pods: [], ...more });
+  table.apply(set(1, 1, { launches: [launch('a')] }), 0);
+  for (const epoch of [2, 1]) table.apply(set(0, 0, { question: { epoch, counter: 0 } }), 0);
+  expect(table.asked).toEqual({ epoch: 2, counter: 0 });
+  expect(table.apply(set(1, 2, { launches: [launch('a'), launch('b')] }), 0)).toBe('stale');
+  expect(table.tasks.map(({ id }) => id)).toEqual(['a.1']);
+  expect(table.apply(set(2, 1), 0)).toBe('applied');
+});

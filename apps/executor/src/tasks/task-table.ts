@@ -47,6 +47,8 @@ export class TaskTable {
   changes = 0;
   applied: SetNumber | undefined;
   pausedBecause: string | undefined;
+  /** The highest question of any relay. */
+  asked: SetNumber = BEFORE_ANY_SET;
 
   private readonly byId: Map<string, Task>;
   /** Checked bodies that the runtime does not have yet. They hold secrets, and live only here. */
@@ -74,6 +76,12 @@ export class TaskTable {
 
   /** Removals come first, so that a launch may take the room of what the same set removes. */
   apply(set: WantedSet, now: number): 'applied' | 'repeated' | 'stale' {
+    if (set.question && compareSetNumbers(set.question, this.asked) > 0) {
+      this.asked = set.question;
+      this.changes++;
+    }
+    // The new relay builds on our answer, and would kill a task that the old one added after it.
+    if (set.number.epoch < this.asked.epoch) return 'stale';
     const order = compareSetNumbers(set.number, this.applied ?? BEFORE_ANY_SET);
     if (order <= 0) return order < 0 ? 'stale' : 'repeated';
     this.applied = set.number;

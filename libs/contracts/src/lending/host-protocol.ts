@@ -36,6 +36,8 @@ export type WantedPod = z.infer<typeof WantedPod>;
 /** A task that is in neither list is stopped and then forgotten. */
 export const WantedSet = z.object({
   number: SetNumber,
+  /** From a relay that needs a fresh report. From then on, the host refuses the sets of earlier epochs. */
+  question: SetNumber.optional(),
   /** The one machine that it is for. Any other that uses the same invitation takes it as an empty set. */
   agent: z.string().max(64).optional(),
   launches: z.array(WantedLaunch).max(MAX_TASKS),
@@ -93,6 +95,8 @@ export const BEAT = topic({ subject: 'up.beat', version: 1, message: Beat });
 
 export const HostReport = Beat.extend({
   loan: Loan,
+  /** The highest question that the host had heard when it was in this state. An older executor gives none. */
+  answers: SetNumber.optional(),
   /** When it will begin to stop its pods, so as to be done when the loan or the invitation ends. */
   closesAt: Loan.shape.until,
   /** `paused`: no new pods for now. `closing`: it is being taken back. `gone`: and every task has ended. */

@@ -28,8 +28,6 @@ export class NatsServer {
   readonly taps = new Set<(packet: Packet, sender: Process) => void>();
   /** They hear each message that the stream takes. */
   readonly streamTaps = new Set<(packet: Packet) => void>();
-  /** They hear each message that arrives out of order. */
-  readonly disorderTaps = new Set<(packet: Packet) => void>();
   private readonly jetStream: FakeJetStream;
   private readonly busyUntil = { up: new Map<Client, number>(), down: new Map<Client, number>() };
 
@@ -71,21 +69,16 @@ export class NatsServer {
     return listeners.length > 0;
   }
 
-  private carry(client: Client, way: 'up' | 'down', packet: Packet, arrive: () => void): void {
-    const { subject } = packet;
+  private carry(client: Client, way: 'up' | 'down', { subject }: Packet, arrive: () => void): void {
     const { sim, weather } = this;
     const { process } = client;
     const receiver = way === 'up' ? sim.world : process;
     // The names of inboxes are random, and would make one seed's traces differ.
     const label = `${subject.includes('INBOX') ? 'a reply' : subject} ${way === 'up' ? 'from' : 'to'} ${process.name}`;
-    const straggle = () => {
-      for (const tap of this.disorderTaps) tap(packet);
-      arrive();
-    };
     if (weather.strikes('lost message', process, label)) return;
-    if (weather.strikes('repeated message', process, label)) sim.after(weather.delay(), receiver, straggle);
+    if (weather.strikes('repeated message', process, label)) sim.after(weather.delay(), receiver, arrive);
     if (weather.strikes('late message', process, label))
-      return void sim.after(weather.delay(), receiver, straggle);
+      return void sim.after(weather.delay(), receiver, arrive);
     const at = Math.max(this.busyUntil[way].get(client) ?? 0, sim.now + weather.latency());
     this.busyUntil[way].set(client, at);
     sim.after(at - sim.now, receiver, arrive);

@@ -1,5 +1,4 @@
 import type { Pod } from '@tender/contracts';
-import type { Process } from '../engine/simulation.js';
 import type { World } from '../world.js';
 import { isOver, type Tenant } from './rules.js';
 
@@ -18,7 +17,6 @@ export class Custody {
       if (kind === 'pods' && after && isOver(after as Pod) && !isOver(before as Pod))
         this.checkEnd(after as Pod);
     });
-    this.excuseKnownLimits();
   }
 
   /** The host has lost power or is being taken back. */
@@ -46,18 +44,6 @@ export class Custody {
         'custody',
         `${metadata.name} failed on ${this.host}, which is well: ${status?.message}`,
       );
-  }
-
-  /** A relay believes the first report that it hears, which is out of date if it is late or another relay lives. */
-  private excuseKnownLimits(): void {
-    const { nats } = this.world;
-    let relay: Process | undefined;
-    nats.disorderTaps.add(({ subject }) => subject.endsWith(`.${this.host}.up.report`) && this.excuseAll());
-    nats.taps.add(({ subject }, sender) => {
-      if (!subject.endsWith(`.${this.host}.down.wanted`)) return;
-      if (relay && relay !== sender && relay.state !== 'dead') this.excuseAll();
-      relay = sender;
-    });
   }
 
   private isExcused(uid: string): boolean {
