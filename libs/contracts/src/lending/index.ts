@@ -2,6 +2,7 @@ export * from './host-protocol.js';
 export * from './invitation.js';
 export * from './loan.js';
 export * from './logs.js';
+export * from './mesos.js';
 export * from './offers.js';
 export * from './pod-body.js';
 export * from './privileges.js';
