@@ -1,0 +1,52 @@
+import type { OnBad } from './errors.js';
+import type { ExecutorEnvironment } from './executor-environment.js';
+import type { ExecutorEvent } from './executor-messages.js';
+import { newDispatcher, post, refusalOf, send, type Endpoint } from './http.js';
+import type { MesosStatus, TaskInfo } from './objects.js';
+import { readExecutorEvents } from './read-events.js';
+
+/** What a subscription hands back, in case the agent has lost it. */
+export interface Unacknowledged {
+  readonly tasks: readonly TaskInfo[];
+  readonly updates: readonly MesosStatus[];
+}
+
+/** An executor's side of the executor API. */
+export class AgentClient {
+  readonly #endpoint: Endpoint;
+  readonly #ids: object;
+
+  constructor({ agent, token, frameworkId, executorId }: ExecutorEnvironment) {
+    this.#ids = { framework_id: { value: frameworkId }, executor_id: { value: executorId } };
+    this.#endpoint = {
+      url: new URL('/api/v1/executor', agent),
+      dispatcher: newDispatcher(),
+      headers: token ? { authorization: `Bearer ${token}` } : {},
+      secrets: token ? [token] : [],
+    };
+  }
+
+  /** The events of one subscription, until its stream ends. SUBSCRIBED need not come first, or at all. */
+  async *subscribe(
+    { tasks, updates }: Unacknowledged,
+    signal: AbortSignal,
+    onBad: OnBad,
+  ): AsyncGenerator<ExecutorEvent, void> {
+    const subscribe = {
+      unacknowledged_tasks: tasks,
+      unacknowledged_updates: updates.map((status) => ({ status })),
+    };
+    const response = await post(this.#endpoint, { ...this.#ids, type: 'SUBSCRIBE', subscribe }, signal);
+    if (response.statusCode !== 200) throw await refusalOf(response, this.#endpoint);
+    yield* readExecutorEvents(response.body, onBad);
+  }
+
+  /** The status needs a `uuid`, the same on each resend, and the source SOURCE_EXECUTOR. */
+  update(status: MesosStatus): Promise<void> {
+    return send(this.#endpoint, { ...this.#ids, type: 'UPDATE', update: { status } });
+  }
+
+  close(): Promise<void> {
+    return this.#endpoint.dispatcher.destroy();
+  }
+}
