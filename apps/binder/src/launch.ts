@@ -15,11 +15,14 @@ export async function launch(
 ): Promise<Record<string, string> | undefined> {
   if (!terms) return undefined;
   const request = { ...terms, pod, node, trace: span && traceParentOf(span) };
-  const reply = await bus
-    .request(LAUNCH, request, { timeoutMs: LAUNCH_TIMEOUT_MS, span, signal })
-    .catch((error: unknown) => {
-      throw new Error(`the relay did not answer: ${messageOf(error)}`, { cause: error });
-    });
-  if ('refusal' in reply) throw new Error(reply.refusal);
-  return reply.annotations;
+  // The ledger's fence ends the wait: the relay then finds the pod changed.
+  for (;;) {
+    const reply = await bus
+      .request(LAUNCH, request, { timeoutMs: LAUNCH_TIMEOUT_MS, span, signal })
+      .catch((error: unknown) => {
+        throw new Error(`the relay did not answer: ${messageOf(error)}`, { cause: error });
+      });
+    if ('annotations' in reply) return reply.annotations;
+    if (!reply.again) throw new Error(reply.refusal);
+  }
 }

@@ -1,5 +1,5 @@
 import type { Claim, PodRef } from '@tender/contracts';
-import type { Cluster, Placed } from '@tender/placement';
+import { liveOfferOf, type Cluster, type Placed } from '@tender/placement';
 import { ClaimWindow } from './claim-window.js';
 import type { PendingPod } from './pending-pod.js';
 
@@ -25,15 +25,18 @@ export class Claims {
     const { volumes, launch } = placed;
     const node = placed.node.info.name;
     const names = volumes?.map(({ claim }) => claim) ?? [];
+    const { patienceMs = 0 } = liveOfferOf(placed.node.info) ?? {};
     this.cluster.place(placed.pod, node, volumes);
     pending.claim = {
       node,
       madeAt: now,
       volumes: names,
-      deadline: now + (volumes ? this.times.volumeTimeout : this.times.claimTimeout),
+      deadline: now + (volumes ? this.times.volumeTimeout : this.times.claimTimeout + patienceMs),
       lapse: volumes
         ? `The pod had room on ${node}, but its volume claims were not bound in time: ${names.join(', ')}.`
-        : `The pod has room on ${node}, but no binder bound it in time.`,
+        : patienceMs > 0
+          ? `The pod had room on ${node}, but the executor there did not start in time.`
+          : `The pod has room on ${node}, but no binder bound it in time.`,
     };
     pending.reason = undefined;
     this.open.add(pending);

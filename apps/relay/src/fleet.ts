@@ -33,11 +33,22 @@ export class Fleet {
   });
   private readonly changed = new Set<Host>();
   private readonly podHosts = new Map<string, Host>();
+  /** Pods that record a task on a host that is not known, by UID. It may be that only its Node was deleted. */
+  private readonly unhosted = new Map<string, Pod>();
 
   private readonly latestSet: SetNumber;
 
   constructor(private readonly options: FleetOptions) {
     this.latestSet = { epoch: options.epoch, counter: 0 };
+  }
+
+  hostNamed(node: string): Host {
+    const known = this.hosts.get(node);
+    if (known) return known;
+    const host = new Host(node, this.latestSet, this.options.hostTimeout);
+    this.hosts.set(node, host);
+    for (const pod of this.unhosted.values()) if (pod.spec.nodeName === node) this.observePod(pod);
+    return host;
   }
 
   hostOfPod(uid: string): Host | undefined {
@@ -47,13 +58,19 @@ export class Fleet {
   observePod(pod: Pod): void {
     // Annotations alone make no host: anyone who may edit a pod on a real node can write them.
     const host = this.hosts.get(pod.spec.nodeName ?? '');
-    if (!host) return;
+    if (!host) {
+      if (pod.metadata.annotations?.[NAMES.taskAnnotation])
+        this.unhosted.set(pod.metadata.uid, withoutBookkeeping(pod));
+      return;
+    }
+    this.unhosted.delete(pod.metadata.uid);
     host.observePod(withoutBookkeeping(pod));
     this.podHosts.set(pod.metadata.uid, host);
     this.touch(host);
   }
 
   forgetPod(uid: string): void {
+    this.unhosted.delete(uid);
     const host = this.podHosts.get(uid);
     if (!host) return;
     this.podHosts.delete(uid);
@@ -100,12 +117,6 @@ export class Fleet {
     const host = this.hostNamed(node);
     change(host);
     this.touch(host);
-  }
-
-  private hostNamed(node: string): Host {
-    const host = this.hosts.get(node) ?? new Host(node, this.latestSet, this.options.hostTimeout);
-    this.hosts.set(node, host);
-    return host;
   }
 }
 

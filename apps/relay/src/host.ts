@@ -11,6 +11,8 @@ import {
   type TaskReport,
   type WantedLaunch,
 } from '@tender/contracts';
+import { INVITED } from './invited.js';
+import type { Source } from './source.js';
 
 /** Four missed beats. */
 export const SILENCE_MS = 4000;
@@ -31,7 +33,9 @@ export interface Launch {
 
 /** All that the relay knows of one lent host. It has no clock and does no I/O. */
 export class Host {
-  invitation?: InvitationRecord;
+  source: Source = INVITED;
+  /** The relay hears a host only while it has one. */
+  invitation?: Pick<InvitationRecord, 'expiresAt' | 'namespaces' | 'addresses'>;
   /** Its record exists but cannot be read. A slip in an edit must not end its pods. */
   invitationDamaged = false;
   /** Its virtual Node, as the watch shows it. */

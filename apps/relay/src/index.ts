@@ -1,7 +1,10 @@
 import { EventRecorder } from '@tender/kube';
 import { eventReadings, lead, observe, type Service } from '@tender/service';
+import { checkMesosSettings } from './mesos/index.js';
 import { serveTerm } from './serve-term.js';
 import { SETTINGS } from './settings.js';
+
+export { tearDownFramework } from './mesos/index.js';
 
 const EVENT_FLUSH_MS = 2000;
 
@@ -10,6 +13,7 @@ export const relayService: Service<typeof SETTINGS> = {
   settings: SETTINGS,
   async run(context) {
     const { kube, log, meter, settings, signal } = context;
+    checkMesosSettings(settings);
     const events = new EventRecorder(kube, {
       controller: settings.schedulerName,
       log,

@@ -13,7 +13,8 @@ import type { Host } from './host.js';
 import type { OfferBoard } from './offer-board.js';
 import type { RelayContext } from './settings.js';
 
-export type LaunchReply = { annotations: Record<string, string> } | { refusal: string };
+export type LaunchReply = { annotations: Record<string, string> } | Refusal;
+type Refusal = { refusal: string; again?: boolean };
 
 const ANSWER_MS = 10_000;
 const REST_MS = 2000;
@@ -56,16 +57,16 @@ export class Launcher {
     );
     await this.sweep(host);
     if (!host.launches.has(id) && !host.pods.has(pod.uid)) {
+      const wanted = { id, namespace: pod.namespace, name: pod.name, requests, ports };
       const refusal = this.refusalOf(host, offer, pod.namespace);
       if (refusal) return { refusal };
-      const wanted = { id, namespace: pod.namespace, name: pod.name, requests, ports };
+      const shortage = host.source.take?.(wanted, now());
+      if (shortage) return { refusal: `${node} ${shortage}` };
       host.launches.set(id, { wanted, since: now(), checkAt: now() + FIRST_CHECK_MS });
       this.fleet.touch(host);
     }
     const refusal = await this.answerOf(host, id, offer, pod.namespace);
-    return refusal
-      ? { refusal }
-      : { annotations: annotationsOfTask({ taskId: id, agent: host.agent ?? '', ports }) };
+    return refusal ?? { annotations: annotationsOfTask({ taskId: id, agent: host.agent ?? '', ports }) };
   }
 
   /** Call it after the host's offer is up to date. */
@@ -94,7 +95,8 @@ export class Launcher {
     id: string,
     offerId: string,
     namespace: string,
-  ): Promise<string | undefined> {
+  ): Promise<Refusal | undefined> {
+    const { source } = host;
     const bell = this.news.get(host) ?? new Bell();
     this.news.set(host, bell);
     for (
@@ -102,15 +104,18 @@ export class Launcher {
       now() < until && !this.signal.aborted;
       await bell.wait(until - now(), this.signal)
     ) {
-      if (host.pods.has(podOfTask(id).uid)) return 'the pod is bound already';
-      if (!host.launches.has(id)) return 'the pod has changed';
+      if (host.pods.has(podOfTask(id).uid)) return { refusal: 'the pod is bound already' };
+      if (!host.launches.has(id)) return { refusal: 'the pod has changed' };
+      const end = source.endOf?.(id);
+      if (end) return { refusal: end.message };
       const task = host.tasks.get(id);
       if (task?.state === 'accepted') return undefined;
-      if (task) return this.noteRefusal(host, task.fault?.message);
-      const refusal = host.restsUntil > 0 ? undefined : this.refusalOf(host, offerId, namespace);
-      if (refusal) return refusal;
+      if (task) return { refusal: this.noteRefusal(host, task.fault?.message) };
+      const refusal =
+        host.restsUntil > 0 || source.spendsOffers ? undefined : this.refusalOf(host, offerId, namespace);
+      if (refusal) return { refusal };
     }
-    return `${host.node} did not answer`;
+    return { refusal: `${host.node} did not answer`, again: source.spendsOffers || undefined };
   }
 
   private noteRefusal(host: Host, why = 'it gave no reason'): string {
@@ -147,7 +152,7 @@ export class Launcher {
         .catch(ignoring(404));
       launch.checkAt =
         now() + Math.min(Math.max(now() - launch.since, FIRST_CHECK_MS), MAX_CHECK_INTERVAL_MS);
-      if (pod && mayRun(pod, host.node, id)) continue;
+      if (pod && mayRun(pod, id, host.node)) continue;
       host.launches.delete(id);
       this.fleet.touch(host);
     }
@@ -155,7 +160,7 @@ export class Launcher {
 }
 
 /** Whether the pod is still at the task's version, or was bound to the task. */
-function mayRun({ metadata, spec }: Pod, node: string, taskId: string): boolean {
+export function mayRun({ metadata, spec }: Pod, taskId: string, node = spec.nodeName): boolean {
   const { uid, version } = podOfTask(taskId);
   if (metadata.uid !== uid) return false;
   if (!spec.nodeName) return metadata.resourceVersion === version;

@@ -1,9 +1,8 @@
-import type { Loan, Node } from '@tender/contracts';
+import type { Node } from '@tender/contracts';
 import { hasCode, ignoring, isTransient, messageOf, path, renewNodeLease, WorkQueue } from '@tender/kube';
 import { now } from '@tender/service';
 import type { Fleet } from './fleet.js';
 import type { Host } from './host.js';
-import { faultOf } from './offer.js';
 import type { RelayContext } from './settings.js';
 import { isVirtualNodeOf, newNode, nodePatch, statusPatch, type NodeTerms } from './virtual-node.js';
 import { isVacated } from './wanted-set.js';
@@ -12,12 +11,8 @@ const WRITERS = 8;
 const LEASE_INTERVAL_MS = 10_000;
 
 const nodePath = (name: string) => path`/api/v1/nodes/${name}`;
-const isLeaving = ({ contact, report }: Host) => contact === 'lost' || report?.state === 'gone';
-
-/** The loan that the Node should show, if the host is in touch and the loan is sound. */
-function loanOf({ contact, report }: Host): Loan | undefined {
-  return contact === 'live' && report && !faultOf(report.loan) ? report.loan : undefined;
-}
+const isLeaving = (host: Host) => host.source.isLeaving(host);
+const roomOf = (host: Host) => host.source.roomOf(host);
 
 /** Keeps each host's virtual Node and its Lease, from the first report until the host has gone. */
 export class NodeKeeper {
@@ -51,9 +46,9 @@ export class NodeKeeper {
   /** Whether the Node says what the host lends. If not, it will be put right. */
   review(host: Host): boolean {
     const { object } = host;
-    const loan = loanOf(host);
+    const room = roomOf(host);
     const current = !!object && !isLeaving(host) && !this.patchesFor(host, object).some(Boolean);
-    if (!current && (object || (loan && !isLeaving(host)))) this.nodes.add(host);
+    if (!current && (object || (room && !isLeaving(host)))) this.nodes.add(host);
     return current;
   }
 
@@ -67,10 +62,10 @@ export class NodeKeeper {
   }
 
   private patchesFor(host: Host, object: Node) {
-    const loan = loanOf(host);
+    const room = roomOf(host);
     return [
-      loan && nodePatch(host, loan, this.terms, object),
-      statusPatch(host, loan, this.terms, object.status, new Date().toISOString()),
+      room && nodePatch(host, room, this.terms, object),
+      statusPatch(host, room, this.terms, object.status, new Date().toISOString()),
     ] as const;
   }
 
@@ -101,11 +96,11 @@ export class NodeKeeper {
   private async create(host: Host): Promise<Node | undefined> {
     const { kube, settings } = this.context;
     const { signal, terms } = this;
-    const loan = loanOf(host);
-    if (!loan) return undefined;
-    const status = statusPatch(host, loan, terms, undefined, new Date().toISOString());
+    const room = roomOf(host);
+    if (!room) return undefined;
+    const status = statusPatch(host, room, terms, undefined, new Date().toISOString());
     const created = await kube
-      .create<Node>('/api/v1/nodes', { ...newNode(host, loan, terms), status }, { signal })
+      .create<Node>('/api/v1/nodes', { ...newNode(host, room, terms), status }, { signal })
       .catch(ignoring(409));
     this.renewedAt.delete(host);
     if (created) return created;

@@ -34,6 +34,16 @@ export function dutyTo(pod: Pod, host: Host, problem: string | undefined, now: n
     const task = { state: 'ended', disrupted: true, fault: { reason, message }, status } as const;
     return { status: statusOf(pod, task, { ...circumstances, problem: undefined }), warning: task.fault };
   };
+  const { task } = custody;
+  const taskId = custody.kind === 'launched' ? custody.record.taskId : task?.id;
+  const end = taskId === undefined ? undefined : host.source.endOf?.(taskId);
+  const reportMayCome = host.contact === 'unheard' || (host.contact === 'live' && !!task);
+  if (end && !(end.witnessed && reportMayCome)) {
+    if (task?.state === 'ended') return { status: statusOf(pod, task, circumstances), warning: task.fault };
+    return end.succeeded
+      ? { status: statusOf(pod, completed(pod), circumstances) }
+      : fail(end.reason, end.message);
+  }
   if (host.contact === 'lost') {
     return fail(
       'HostLost',
@@ -42,7 +52,6 @@ export function dutyTo(pod: Pod, host: Host, problem: string | undefined, now: n
   }
   if (host.contact !== 'live') return {};
 
-  const { task } = custody;
   const damage =
     custody.kind === 'damaged'
       ? { reason: 'DamagedTaskRecord', message: `The pod's task annotations are damaged: ${custody.damage}.` }
@@ -57,6 +66,23 @@ export function dutyTo(pod: Pod, host: Host, problem: string | undefined, now: n
     return { warning };
   const status = statusOf(pod, task, circumstances);
   return { status: isDeepStrictEqual(status, pod.status) ? undefined : status, warning };
+}
+
+/** All that follows from a success whose details were never reported. */
+function completed({ spec }: Pod): Pick<TaskReport, 'state' | 'status'> {
+  const statusesOf = (containers: Pod['spec']['containers'] = []) =>
+    containers.map(({ name, image = '' }) => {
+      const state = { terminated: { exitCode: 0, reason: 'Completed' } };
+      return { name, image, imageID: '', ready: false, restartCount: 0, state };
+    });
+  return {
+    state: 'ended',
+    status: {
+      phase: 'Succeeded',
+      initContainerStatuses: statusesOf(spec.initContainers),
+      containerStatuses: statusesOf(spec.containers),
+    },
+  };
 }
 
 const isUneventful = ({ state, status, disrupted }: TaskReport) => state !== 'ended' && !status && !disrupted;

@@ -16,11 +16,11 @@ import { PodBodies } from './bodies/index.js';
 import { custodyOf } from './custody.js';
 import type { Fleet } from './fleet.js';
 import type { Host } from './host.js';
+import { complaintAbout } from './invited.js';
 import { Launcher } from './launcher.js';
 import { serveLogs } from './logs/index.js';
 import { NodeKeeper } from './node-keeper.js';
 import { OfferBoard } from './offer-board.js';
-import { complaintAbout, offerOf } from './offer.js';
 import { PodWriter } from './pod-writer.js';
 import type { RelayContext } from './settings.js';
 import { wantedOf } from './wanted-set.js';
@@ -106,11 +106,13 @@ export class Relay {
   private reviewHost(host: Host): void {
     this.trackBodies(host);
     this.pods.review(host);
-    const offer = offerOf(host, this.nodes?.review(host) ?? false, now());
+    host.source.review?.(now());
+    const offer = host.source.offerOf(host, this.nodes?.review(host) ?? false, now());
     this.offers.set(host.node, offer, !!host.object);
     this.sendSet(host);
     this.launcher.review(host);
-    this.announce(host, typeof offer === 'string' ? offer : 'offers its room');
+    // Offers that are spent come and go all the time.
+    if (!host.source.spendsOffers) this.announce(host, typeof offer === 'string' ? offer : 'offers its room');
   }
 
   private hearReport(host: Host, report: HostReport): void {
@@ -140,7 +142,7 @@ export class Relay {
   }
 
   private trackBodies(host: Host): void {
-    const loan = host.report?.loan;
+    const loan = host.source.roomOf(host) ?? host.report?.loan;
     const hostIP = hostAddressOf(host);
     for (const [uid, pod] of host.pods) {
       const custody = custodyOf(host, pod);

@@ -12,6 +12,7 @@ import { messageOf, path, Reflector, type EventRecorder } from '@tender/kube';
 import { Bell, every, now, observe, type Term } from '@tender/service';
 import { Fleet, virtualNodeSelector } from './fleet.js';
 import { measureHearing } from './hearing.js';
+import { openMesos } from './mesos/index.js';
 import { Relay } from './relay.js';
 import type { RelayContext } from './settings.js';
 import { TaskSpans } from './task-spans.js';
@@ -38,10 +39,12 @@ export async function serveTerm(context: RelayContext, term: Term, events: Event
   });
   const relay = new Relay(context, fleet, events, signal);
   await watchHosts(context, fleet, signal);
+  const mesos = openMesos(context, fleet, term, signal);
 
   // A cluster without lent hosts is spared a further watch over its pods, and a listening port.
-  if (fleet.hosts.size === 0) context.setPhase('active');
-  while (fleet.hosts.size === 0 && !signal.aborted) await changed.wait(IDLE_MS, signal);
+  const isIdle = () => fleet.hosts.size === 0 && !mesos.hasMaster;
+  if (isIdle()) context.setPhase('active');
+  while (isIdle() && !signal.aborted) await changed.wait(IDLE_MS, signal);
   await new Reflector<Pod>(kube, {
     path: '/api/v1/pods',
     query: { fieldSelector: 'spec.nodeName!=' },
@@ -51,6 +54,7 @@ export async function serveTerm(context: RelayContext, term: Term, events: Event
     remove: (uid) => fleet.forgetPod(uid),
   }).synced;
   await relay.open();
+  mesos.start();
 
   const spans = new TaskSpans(context.tracing);
   serveLedger(context, relay, spans, signal);

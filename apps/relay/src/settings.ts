@@ -1,6 +1,7 @@
 import { duration, text, type ServiceContext, type SettingsOf, type SettingTable } from '@tender/service';
 import { BODY_SETTINGS } from './bodies/index.js';
 import { LOG_SETTINGS } from './logs/index.js';
+import { MESOS_SETTINGS } from './mesos/settings.js';
 
 export const SETTINGS = {
   hostTimeout: {
@@ -17,6 +18,7 @@ export const SETTINGS = {
   },
   ...BODY_SETTINGS,
   ...LOG_SETTINGS,
+  ...MESOS_SETTINGS,
 } satisfies SettingTable;
 
 export type RelayContext = ServiceContext<SettingsOf<typeof SETTINGS>>;

@@ -2,9 +2,10 @@ import { NAMES } from '@tender/contracts';
 import { expect, test } from 'vitest';
 import { hostAddressOf } from './addresses.js';
 import { Host } from './host.js';
-import { offerOf } from './offer.js';
+import { INVITED } from './invited.js';
 import { newNode, nodePatch, statusPatch } from './virtual-node.js';
 
+const { offerOf } = INVITED;
 const TERMS = { schedulerName: 'tender', providerId: 'x://{node}', logs: { address: '127.0.0.1', port: 1 } };
 const LOAN = {
   resources: { cpu: 1500, memory: 2 ** 30 + 1, pods: 110, 'example.com/gpu': 1000, 'ephemeral-storage': 0 },

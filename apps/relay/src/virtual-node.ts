@@ -1,7 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
-import { NAMES, type Loan, type Node } from '@tender/contracts';
+import { NAMES, type Node } from '@tender/contracts';
 import { formatAmount, readResources } from '@tender/placement';
 import type { Host } from './host.js';
+import type { Room } from './source.js';
 
 export interface NodeTerms {
   readonly schedulerName: string;
@@ -23,27 +24,27 @@ export function isVirtualNodeOf({ metadata: { labels, annotations } }: Node, sch
 }
 
 /** All that a new Node has but its status. */
-export function newNode(host: Host, loan: Loan, terms: NodeTerms) {
+export function newNode(host: Host, room: Room, terms: NodeTerms) {
   const present = (patch: Patch) =>
     Object.fromEntries(Object.entries(patch).filter(([, value]) => value !== null));
   return {
     metadata: {
       name: host.node,
-      labels: present(labelsOf(host, loan, terms)),
-      annotations: present(annotationsOf(host, loan)),
+      labels: present(labelsOf(host, room, terms)),
+      annotations: present(annotationsOf(host, room)),
     },
     spec: { providerID: terms.providerId.replaceAll('{node}', host.node), taints: [TAINT] },
   };
 }
 
 /** What must change in the Node's metadata and spec. Other people's labels, taints and cordons stay. */
-export function nodePatch(host: Host, loan: Loan, terms: NodeTerms, { metadata, spec }: Node) {
+export function nodePatch(host: Host, room: Room, terms: NodeTerms, { metadata, spec }: Node) {
   const earlier = metadata.annotations?.[NAMES.hostLabelsAnnotation]?.split(',').filter(Boolean) ?? [];
   const labels = differences(
-    { ...Object.fromEntries(earlier.map((key) => [key, null])), ...labelsOf(host, loan, terms) },
+    { ...Object.fromEntries(earlier.map((key) => [key, null])), ...labelsOf(host, room, terms) },
     metadata.labels,
   );
-  const annotations = differences(annotationsOf(host, loan), metadata.annotations);
+  const annotations = differences(annotationsOf(host, room), metadata.annotations);
   const tainted = spec?.taints?.some(({ key, effect }) => key === TAINT.key && effect === TAINT.effect);
   if (!labels && !annotations && tainted) return undefined;
   return {
@@ -52,22 +53,22 @@ export function nodePatch(host: Host, loan: Loan, terms: NodeTerms, { metadata, 
   };
 }
 
-/** What must change in the Node's status, as a merge patch. Without a loan, only readiness is known. */
+/** What must change in the Node's status, as a merge patch. Without its room, only readiness is known. */
 export function statusPatch(
   host: Host,
-  loan: Loan | undefined,
+  room: Room | undefined,
   { logs }: NodeTerms,
   status: Node['status'],
   time: string,
 ) {
   const conditions = conditionsOf(host, status, time);
-  if (!loan) return conditions && { conditions };
+  if (!room) return conditions && { conditions };
   const endpoint = {
     addresses: [{ type: 'InternalIP', address: logs.address }],
     daemonEndpoints: { kubeletEndpoint: { Port: logs.port } },
   };
   const lent = new Map(
-    Object.entries(loan.resources)
+    Object.entries(room.resources)
       .filter(([, amount]) => amount > 0)
       .map(([name, amount]) => [name, BigInt(amount)]),
   );
@@ -81,32 +82,33 @@ export function statusPatch(
   };
   const nodeInfo = {
     operatingSystem: 'linux',
-    architecture: loan.architecture,
-    containerRuntimeVersion: loan.simulated ? 'simulated://' : 'containerd://',
+    architecture: room.architecture,
+    containerRuntimeVersion: room.simulated ? 'simulated://' : 'containerd://',
   };
   return { capacity: amounts, allocatable: amounts, conditions, nodeInfo, ...endpoint };
 }
 
-function labelsOf({ node }: Host, loan: Loan, { schedulerName }: NodeTerms): Patch {
+function labelsOf({ node }: Host, room: Room, { schedulerName }: NodeTerms): Patch {
   return {
-    ...loan.labels,
+    ...room.labels,
     'kubernetes.io/hostname': node,
     'kubernetes.io/os': 'linux',
-    'kubernetes.io/arch': loan.architecture,
+    'kubernetes.io/arch': room.architecture || null,
     'node.kubernetes.io/exclude-from-external-load-balancers': 'true',
     [NAMES.lent]: 'true',
     [NAMES.schedulerLabel]: schedulerName,
-    [NAMES.simulatedLabel]: loan.simulated ? 'true' : null,
+    [NAMES.simulatedLabel]: room.simulated ? 'true' : null,
   };
 }
 
-function annotationsOf({ agent }: Host, loan: Loan): Patch {
+function annotationsOf({ agent }: Host, room: Room): Patch {
   return {
     'cluster-autoscaler.kubernetes.io/scale-down-disabled': 'true',
     [NAMES.formatAnnotation]: FORMAT,
     [NAMES.agentAnnotation]: agent ?? null,
-    [NAMES.hostLabelsAnnotation]: Object.keys(loan.labels).sort().join(),
-    [NAMES.untilAnnotation]: loan.until ? new Date(loan.until).toISOString() : null,
+    [NAMES.hostLabelsAnnotation]: Object.keys(room.labels).sort().join(),
+    [NAMES.untilAnnotation]: room.until ? new Date(room.until).toISOString() : null,
+    ...room.annotations,
   };
 }
 
@@ -118,12 +120,12 @@ function differences(wanted: Patch, actual: Readonly<Record<string, string>> = {
 }
 
 /** The whole list, if any of ours differs. Low disk is told in the offer: DiskPressure would taint the Node. */
-function conditionsOf({ contact }: Host, status: Node['status'], time: string) {
-  if (contact === 'unheard') return undefined;
-  const ready =
-    contact === 'live'
-      ? { status: 'True', reason: 'HostReporting' }
-      : { status: 'False', reason: 'HostSilent' };
+function conditionsOf(host: Host, status: Node['status'], time: string) {
+  const isReady = host.source.isReady(host);
+  if (isReady === undefined) return undefined;
+  const ready = isReady
+    ? { status: 'True', reason: 'HostReporting' }
+    : { status: 'False', reason: 'HostSilent' };
   const own = [
     { type: 'Ready', ...ready },
     ...PRESSURES.map((type) => ({ type, status: 'False', reason: 'HostIsLent' })),

@@ -1,7 +1,7 @@
 import { hasEnded, MAX_FINISHED_A_HOST, type Pod, type WantedPod, type WantedSet } from '@tender/contracts';
 import { custodyOf } from './custody.js';
 import type { Host } from './host.js';
-import { complaintAbout } from './offer.js';
+import { complaintAbout } from './invited.js';
 
 /** The API server takes any 64-bit number, and one that a host cannot read would spoil its whole set. */
 const MAX_GRACE_SECONDS = 2 ** 31 - 1;
@@ -22,7 +22,7 @@ export function wantedOf(host: Host, hashOf: (uid: string) => string | undefined
     agent: host.agent,
     launches: Array.from(host.launches.values(), ({ wanted }) => wanted),
     pods: [...active, ...finished.slice(-MAX_FINISHED_A_HOST)],
-    released: (host.report?.state === 'gone' && !host.object && isVacated(host)) || undefined,
+    released: isReleased(host) || undefined,
     complaint: complaintAbout(host),
   };
 }
@@ -30,6 +30,10 @@ export function wantedOf(host: Host, hashOf: (uid: string) => string | undefined
 /** Whether every pod that was launched there has its final status. */
 export function isVacated(host: Host): boolean {
   return host.pods.values().every((pod) => hasEnded(pod) || custodyOf(host, pod).kind === 'foreign');
+}
+
+function isReleased(host: Host): boolean {
+  return host.report?.state === 'gone' && !(host.object && host.source.isLeaving(host)) && isVacated(host);
 }
 
 function graceOf({ metadata }: Pod): number | undefined {

@@ -13,6 +13,10 @@ export const NAMES = {
   portsAnnotation: 'scheduling.tender/ports',
   untilAnnotation: 'scheduling.tender/until',
   hostLabelsAnnotation: 'scheduling.tender/host-labels',
+  /** On a virtual Node that was not lent by invitation: where its room comes from. */
+  sourceLabel: 'scheduling.tender/source',
+  mesosAnnotation: 'scheduling.tender/mesos',
+  mesosAttributePrefix: 'mesos.scheduling.tender/',
   schedulerLabel: 'scheduling.tender/scheduler',
   invitationLabel: 'scheduling.tender/invitation',
   simulatedLabel: 'scheduling.tender/simulated',

@@ -9,10 +9,14 @@ export function launchOn(pod: PodInfo, node: NodeState): Placed | undefined {
   const offer = liveOfferOf(node.info);
   const { demand } = pod;
   if (!offer || !demand.outside) return undefined;
-  const ports = assignPorts(demand.outside.ports, node, offer.ports);
+  const ports = assignPorts(demand.outside.ports, node, offer);
   const requests = Object.fromEntries(
     Array.from(demand.requests, ([name, amount]) => [name, Number(amount)]),
   );
-  const holding = ports.length > 0 ? { ...pod, demand: { ...demand, ports: ports.map(hostPortOf) } } : pod;
+  const holding = {
+    ...pod,
+    ...(ports.length > 0 && { demand: { ...demand, ports: ports.map(hostPortOf) } }),
+    ...(offer.net && { debits: offer.id }),
+  };
   return { pod: holding, node, launch: { offer: offer.id, requests, ports } };
 }

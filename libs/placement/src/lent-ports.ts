@@ -3,13 +3,11 @@ import type { NodeState } from './node.js';
 import type { WantedPort } from './outside-needs.js';
 import type { PodInfo } from './pod.js';
 
+export const portRangesOf = ({ net, ports }: Offer) => net?.ports ?? [ports];
+
 /** Gives each port without a host port the lowest free one. The result is shorter than `wanted` if they run out. */
-export function assignPorts(
-  wanted: readonly WantedPort[],
-  node: NodeState,
-  range: Offer['ports'],
-): PortMapping[] {
-  const free = freePorts(wanted, node, range);
+export function assignPorts(wanted: readonly WantedPort[], node: NodeState, offer: Offer): PortMapping[] {
+  const free = freePorts(wanted, node, offer);
   return wanted.flatMap((port) => {
     const hostPort = port.hostPort || free.next().value;
     return hostPort ? { ...port, hostPort } : [];
@@ -27,13 +25,14 @@ export function portsOwed({ pods }: NodeState): WantedPort[] {
 function* freePorts(
   wanted: readonly WantedPort[],
   { pods, nominees }: NodeState,
-  { from, to }: Offer['ports'],
+  offer: Offer,
 ): Generator<number, undefined> {
   const taken = new Set([...wanted.map(({ hostPort }) => hostPort), ...portsOf(pods.values())]);
   const kept = new Set(portsOf(nominees.values()));
   for (const last of [false, true])
-    for (let port = from; port <= to; port++) if (!taken.has(port) && kept.has(port) === last) yield port;
+    for (const { from, to } of portRangesOf(offer))
+      for (let port = from; port <= to; port++) if (!taken.has(port) && kept.has(port) === last) yield port;
 }
 
-const portsOf = (pods: Iterable<PodInfo>) =>
+export const portsOf = (pods: Iterable<PodInfo>) =>
   [...pods].flatMap(({ demand }) => demand.ports.map(({ port }) => port));

@@ -17,6 +17,8 @@ export interface PodInfo extends PodRef {
   readonly life: 'task' | 'service' | 'fixture';
   readonly controllerUid: string | undefined;
   readonly gang: GangRef | undefined;
+  /** The offer of net room that its claim debits. */
+  readonly debits?: string;
 }
 
 export const nameOf = ({ namespace, name }: { namespace: string; name: string }) => `${namespace}/${name}`;

@@ -1,8 +1,9 @@
 export { startControlPlane, type ControlPlane, type ControlPlaneOptions } from './launch/control-plane.js';
 export { startJaeger, type Jaeger } from './launch/jaeger.js';
 export { checkNatsRuns } from './launch/nats-access.js';
-export { isWildcard, parseEndpoint } from './launch/nats-endpoints.js';
+export { isLoopback, isWildcard, parseEndpoint } from './launch/nats-endpoints.js';
 export { inviteHost, revokeHost, type InvitationTerms, type InvitedHost } from './launch/nats-invitations.js';
+export { admitHost, natsIssuerFile, readIssuer, type NatsIssuer } from './launch/nats-issuer.js';
 export { natsCredsFile, startNats, type Nats, type NatsOptions } from './launch/nats.js';
 export { kubeSchedulerCommand } from './launch/kube-scheduler.js';
 export { SANDBOX_PROGRAMS, type ProgramName } from './programs/catalog.js';

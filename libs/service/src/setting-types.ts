@@ -9,6 +9,14 @@ export const toggle = z.stringbool('must be true or false').default(false);
 export const oneOf = <const Values extends readonly string[]>(values: Values) =>
   z.enum(values, `must be one of ${values.join(', ')}`);
 
+/** Values with commas between them. */
+export const listOf = <T>(item: z.ZodType<T, string>) =>
+  z
+    .string()
+    .transform((value) => value.split(',').map((part) => part.trim()))
+    .pipe(z.array(item))
+    .default([]);
+
 export function integer(min: number, max: number) {
   const error = `must be a whole number from ${min} to ${max}`;
   return z

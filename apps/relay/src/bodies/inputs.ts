@@ -6,7 +6,7 @@ export type Volume = NonNullable<PodSpec['volumes']>[number];
 export interface Place {
   readonly ports: readonly PortMapping[];
   readonly hostIP: string | undefined;
-  readonly loan: Loan;
+  readonly loan: Pick<Loan, 'resources'>;
 }
 
 /** All of a pod and its host that its body depends on. */

@@ -10,6 +10,19 @@ export const OFFER_LIFE_MS = 6000;
 
 const OfferId = z.string().max(128);
 
+export const MAX_PORT_RANGES = 256;
+const PatienceMs = z.int().positive().max(3_600_000);
+
+/** Room that is already net of running pods. Only the claims that name its offer debit it, and it is used once. */
+export const NetRoom = z.object({
+  resources: Amounts,
+  /** These stand in place of the offer's own range. */
+  ports: z.array(Loan.shape.ports).max(MAX_PORT_RANGES),
+  /** What a pod is charged if it asks for less. */
+  least: Amounts,
+});
+export type NetRoom = z.infer<typeof NetRoom>;
+
 /** Room outside the cluster. How much there is stands in the Node; this says on what terms it may be used. */
 export const Offer = Loan.pick({ ports: true, allows: true, until: true }).extend({
   id: OfferId,
@@ -18,6 +31,9 @@ export const Offer = Loan.pick({ ports: true, allows: true, until: true }).exten
   source: z.string().max(63),
   /** Only pods of these namespaces may use it. */
   namespaces: z.array(ObjectName).max(MAX_NAMESPACES_A_HOST).optional(),
+  net: NetRoom.optional(),
+  /** A launch may take this long, because something must first be started there. */
+  patienceMs: PatienceMs.optional(),
 });
 export type Offer = z.infer<typeof Offer>;
 
@@ -48,6 +64,10 @@ export const LAUNCH = call({
   message: LaunchRequest,
   reply: z.union([
     z.object({ annotations: z.record(z.string(), z.string()) }),
-    z.object({ refusal: z.string().max(2048) }),
+    z.object({
+      refusal: z.string().max(2048),
+      /** The host may yet accept, so it is worth asking again. */
+      again: z.boolean().optional(),
+    }),
   ]),
 });

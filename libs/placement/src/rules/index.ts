@@ -6,6 +6,7 @@ import { hostPorts } from './host-ports.js';
 import { lentHost } from './lent-host.js';
 import { lentPortRange } from './lent-port-range.js';
 import { loanTime } from './loan-time.js';
+import { netRoom } from './net-room.js';
 import { nodeAffinity } from './node-affinity.js';
 import { podAffinity } from './pod-affinity.js';
 import { existingAntiAffinity, podAntiAffinity } from './pod-anti-affinity.js';
@@ -30,6 +31,7 @@ export const RULES: readonly Rule[] = [
   nodeAffinity,
   lentHost,
   loanTime,
+  netRoom,
   lentPortRange,
   hostPorts,
   resources,

@@ -1,7 +1,9 @@
 import { MAX_PORTS_A_POD, type Offer } from '@tender/contracts';
-import { assignPorts, portsOwed } from '../lent-ports.js';
+import { assignPorts, portRangesOf, portsOwed } from '../lent-ports.js';
 import { liveOfferOf } from '../node.js';
 import type { Refusal, Rule } from '../rule.js';
+
+const RANGES_NAMED = 4;
 
 export class PortNotLent implements Refusal {
   readonly kind = 'port-not-lent';
@@ -10,15 +12,18 @@ export class PortNotLent implements Refusal {
 
   constructor(
     readonly port: number,
-    readonly range: Offer['ports'],
+    readonly ranges: readonly Offer['ports'][],
   ) {}
 
   get detail() {
-    return `lends the ports ${this.range.from}-${this.range.to}, and the pod needs ${this.port}`;
+    const ranges = this.ranges.slice(0, RANGES_NAMED).map(({ from, to }) => `${from}-${to}`);
+    const more = this.ranges.length > RANGES_NAMED ? ' among others' : '';
+    return `lends ${ranges.length > 0 ? `the ports ${ranges.join(', ')}${more}` : 'no ports'}, and the pod needs ${this.port}`;
   }
 
   get remedy() {
-    return `use a host port from ${this.range.from} to ${this.range.to}`;
+    const [range] = this.ranges;
+    return range ? `use a host port from ${range.from} to ${range.to}` : 'do without host ports';
   }
 }
 
@@ -48,14 +53,15 @@ export const lentPortRange: Rule = {
     if (!wanted?.length) return undefined;
     return {
       refuse(node) {
-        const range = liveOfferOf(node.info)?.ports;
-        if (!range) return undefined;
+        const offer = liveOfferOf(node.info);
+        if (!offer) return undefined;
+        const ranges = portRangesOf(offer);
         const stray = wanted.find(
-          ({ hostPort }) => hostPort && (hostPort < range.from || hostPort > range.to),
+          ({ hostPort }) => hostPort && !ranges.some(({ from, to }) => from <= hostPort && hostPort <= to),
         )?.hostPort;
-        if (stray) return new PortNotLent(stray, range);
+        if (stray) return new PortNotLent(stray, ranges);
         const owed = portsOwed(node);
-        const left = assignPorts([...wanted, ...owed], node, range).length - owed.length;
+        const left = assignPorts([...wanted, ...owed], node, offer).length - owed.length;
         const given = Math.min(Math.max(left, 0), MAX_PORTS_A_POD);
         return given < wanted.length ? new PortsRunOut(wanted.length, given) : undefined;
       },

@@ -1,5 +1,3 @@
-import type { User } from '@nats-io/jwt';
-import { hostSubjects } from '@tender/bus';
 import {
   configMapOfRecord,
   HostName,
@@ -11,13 +9,10 @@ import {
 } from '@tender/contracts';
 import { hasCode, ignoring, path, type KubeClient } from '@tender/kube';
 import { accessNats, announceRevocations } from './nats-access.js';
-import { issueUser } from './nats-keys.js';
+import { admitHost } from './nats-issuer.js';
 import { markRevoked, recordUser } from './nats-users.js';
-import { MAX_PAYLOAD_BYTES } from './nats.js';
 
 const DEFAULT_LIFE_MS = 30 * 24 * 60 * 60 * 1000;
-/** An executor needs three. */
-const MAX_SUBSCRIPTIONS = 32;
 
 export interface InvitedHost {
   /** Where `startNats` ran. */
@@ -52,12 +47,13 @@ export async function inviteHost(host: InvitedHost & InvitationTerms): Promise<I
   const access = accessNats(dataDir);
   await refuseRealNode(host);
 
-  const { id, user } = await issueUser(access.keys, node, rightsOf(host), expires);
+  const issuer = { seed: access.keys.account.seed, url: access.advertisedUrl, ca: access.local.ca };
+  const { id, nats } = await admitHost(issuer, host, expires);
   recordUser(dataDir, node, id, expires);
   // The earlier holder goes first, so that the new terms never apply to it.
   if (markRevoked(dataDir, node, id)) await announceRevocations(access);
   await writeRecord(host, { ...terms, addresses, user: id });
-  return { ...terms, nats: { url: access.advertisedUrl, ca: access.local.ca, ...user } };
+  return { ...terms, nats };
 }
 
 /** Cuts the host off for good and deletes its record. Says whether it had a credential or a record. */
@@ -72,17 +68,6 @@ export async function revokeHost(host: InvitedHost): Promise<boolean> {
   return hadUser || deleted !== undefined;
 }
 
-function rightsOf({ schedulerName, node }: InvitedHost): Partial<User> {
-  const { publish, subscribe } = hostSubjects(schedulerName, node);
-  return {
-    pub: { allow: [publish] },
-    sub: { allow: [subscribe] },
-    subs: MAX_SUBSCRIPTIONS,
-    payload: MAX_PAYLOAD_BYTES,
-    allowed_connection_types: ['STANDARD'],
-  };
-}
-
 /** The name becomes part of subjects and of a path. */
 function checkName(node: string): void {
   if (!HostName.safeParse(node).success)
@@ -91,7 +76,8 @@ function checkName(node: string): void {
 
 async function refuseRealNode({ kube, node }: InvitedHost): Promise<void> {
   const existing = await kube.get<Node>(path`/api/v1/nodes/${node}`).catch(ignoring(404));
-  if (existing && existing.metadata.labels?.[NAMES.lent] !== 'true')
+  const labels = existing?.metadata.labels ?? {};
+  if (existing && (labels[NAMES.lent] !== 'true' || labels[NAMES.sourceLabel]))
     throw new Error(`${node} is a Node of the cluster, and not a lent host. Choose another name.`);
 }
 

@@ -74,9 +74,9 @@ export function accountJwt({ operator, account }: NatsKeys, revocations: Revocat
   );
 }
 
-/** A new user of the services' account. `expires` is in seconds since 1970. */
-export function issueUser({ account }: NatsKeys, name: string, rights: Partial<User>, expires: number) {
-  return signUser(signers.memo(account.seed), name, rights, expires);
+/** A new user of the account. `expires` is in seconds since 1970. */
+export function issueUser(accountSeed: string, name: string, rights: Partial<User>, expires: number) {
+  return signUser(signers.memo(accountSeed), name, rights, expires);
 }
 
 /** In the format that every NATS client reads. */

@@ -6,11 +6,11 @@ import { recordLocation } from './nats-access.js';
 import { issueNatsCertificate, type NatsCertificate } from './nats-certificate.js';
 import { hostAndPort, isLoopback, localHostOf, type Endpoint } from './nats-endpoints.js';
 import { natsFile } from './nats-files.js';
+import { MAX_PAYLOAD_BYTES, recordIssuer } from './nats-issuer.js';
 import { accountJwt, credsText, lastingKeys, type NatsKeys, type NatsUser } from './nats-keys.js';
 import { forgetExpiredRevocations, readRevocations } from './nats-users.js';
 import { PROBE_TIMEOUT_MS } from './probe.js';
 
-export const MAX_PAYLOAD_BYTES = 8 * 1024 * 1024;
 /** The server's own 2 s are too few for a distant host, or for many that connect at once. */
 const HANDSHAKE_TIMEOUT_S = 10;
 
@@ -54,6 +54,7 @@ export async function startNats(servers: Servers, options: NatsOptions = {}): Pr
   const keys = await lastingKeys(dataDir);
   const nats = { ...local, user: keys.account.user };
   writePrivateFile(natsCredsFile(dataDir), credsText(nats.user));
+  recordIssuer(dataDir, { seed: keys.account.seed, url: advertisedUrl, ca: local.ca });
   const config = await writeConfig(dataDir, hostAndPort(host, port), keys, certificate);
   await servers.start({
     name: 'nats-server',

@@ -1,13 +1,24 @@
 import { hash } from 'node:crypto';
 import { isReservedLabel, MAX_PODS_A_HOST, type Loan, type Offer } from '@tender/contracts';
 import type { Host } from './host.js';
+import type { Source } from './source.js';
+
+/** A host that its owner lends, by invitation. All that is known of it is its own report. */
+export const INVITED: Source = {
+  spendsOffers: false,
+  roomOf: ({ contact, report }) =>
+    contact === 'live' && report && !faultOf(report.loan) ? report.loan : undefined,
+  isReady: ({ contact }) => (contact === 'unheard' ? undefined : contact === 'live'),
+  isLeaving: ({ contact, report }) => contact === 'lost' || report?.state === 'gone',
+  offerOf,
+};
 
 /** Why the relay cannot use this host at all, for its owner. */
 export function complaintAbout({ troubles, report }: Host): string | undefined {
   return (troubles.message ?? (report && faultOf(report.loan)) ?? troubles.node)?.slice(0, 400);
 }
 
-export function faultOf({ labels, resources }: Loan): string | undefined {
+function faultOf({ labels, resources }: Loan): string | undefined {
   const reserved = Object.keys(labels).find(isReservedLabel);
   if (reserved) return `the label ${reserved} is not a host's to set`;
   const odd = Object.keys(resources).find(
@@ -17,8 +28,7 @@ export function faultOf({ labels, resources }: Loan): string | undefined {
   return (resources.pods ?? 0) > MAX_PODS_A_HOST ? `it lends more than ${MAX_PODS_A_HOST} pods` : undefined;
 }
 
-/** The host's offer, or why it has none, in words that follow its name. */
-export function offerOf(host: Host, nodeIsCurrent: boolean, now: number): Offer | string {
+function offerOf(host: Host, nodeIsCurrent: boolean, now: number): Offer | string {
   const { invitation, report, contact, node } = host;
   const complaint = complaintAbout(host);
   if (!invitation) return 'has no valid invitation';

@@ -1,0 +1,13 @@
+import { issuerOf } from './accept-call.js';
+import { credentialsOf } from './identity.js';
+import type { MesosSettings } from './settings.js';
+
+export { openMesos } from './serve.js';
+export { tearDownFramework } from './tear-down.js';
+
+/** Throws a UsageError if the files that the settings name cannot be used. */
+export function checkMesosSettings(settings: MesosSettings): void {
+  if (settings.mesosMaster.length === 0) return;
+  credentialsOf(settings);
+  issuerOf(settings);
+}

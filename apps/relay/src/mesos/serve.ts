@@ -1,0 +1,117 @@
+import { awaitsScheduler, hasEnded, NAMES, podOfTask, type Pod } from '@tender/contracts';
+import { listPages, messageOf, pause, Reflector } from '@tender/kube';
+import { every, now, observe, type Term } from '@tender/service';
+import type { Fleet } from '../fleet.js';
+import { mayRun } from '../launcher.js';
+import type { RelayContext } from '../settings.js';
+import { AcceptCalls } from './accept-call.js';
+import { Framework } from './framework.js';
+import { Identity } from './identity.js';
+import { Subscription } from './subscription.js';
+import type { Task } from './task-book.js';
+
+const TICK_MS = 100;
+const SWEEP_MS = 250;
+/** Each look at the pods is a list of them all. */
+const STRANGERS_INTERVAL_MS = 10_000;
+
+/** Makes the fleet's Mesos agents known. Call `start` once the fleet has their pods: only then may tasks be judged. */
+export function openMesos(context: RelayContext, fleet: Fleet, term: Term, signal: AbortSignal) {
+  const { kube, log, meter, settings } = context;
+  const calls = meter.createCounter('tender_relay_mesos_calls_total', {
+    description: 'Calls to the Mesos master, by type and outcome',
+  });
+  const subscription = new Subscription(new Identity(kube, settings), log, (type, outcome) =>
+    calls.add(1, { type, outcome }),
+  );
+  const accepts = new AcceptCalls(settings);
+  const framework = new Framework(fleet, {
+    settings,
+    send: (call) => subscription.send(call.type, call),
+    accept: (acceptance) => subscription.send('ACCEPT', accepts.make(acceptance)),
+    warn: (problem) => log.warn(problem),
+  });
+  const hasMaster = settings.mesosMaster.length > 0;
+  return {
+    hasMaster,
+    start(): void {
+      if (hasMaster || framework.agents.size > 0) every(TICK_MS, signal, () => framework.tick(now()));
+      if (!hasMaster) return;
+      watchWaitingPods(context, framework, signal);
+      observeFramework(context, framework, signal);
+      sweepTasks(context, framework, term, signal);
+      void subscription.run(framework, () => term.holds(), signal);
+    },
+  };
+}
+
+function watchWaitingPods(
+  { kube, log, settings }: RelayContext,
+  { appetite }: Framework,
+  signal: AbortSignal,
+): void {
+  const { schedulerName } = settings;
+  const waits = (pod: Pod) =>
+    awaitsScheduler(pod, schedulerName) && !!pod.spec.tolerations?.some(({ key }) => key === NAMES.lent);
+  new Reflector<Pod>(kube, {
+    path: '/api/v1/pods',
+    query: { fieldSelector: `spec.nodeName=,spec.schedulerName=${schedulerName}` },
+    log,
+    signal,
+    upsert: (pod) => appetite.note(pod.metadata.uid, waits(pod)),
+    remove: (uid) => appetite.note(uid, false),
+  });
+}
+
+function sweepTasks(context: RelayContext, framework: Framework, term: Term, signal: AbortSignal): void {
+  let looking = false;
+  const look = async (strangers: readonly Task[]) => {
+    looking = true;
+    await accountFor(context, strangers, signal).catch((error: unknown) => {
+      if (!signal.aborted)
+        context.log.warn(`could not look for the pods of unknown Mesos tasks: ${messageOf(error)}`);
+    });
+    if (strangers.some(({ accounted }) => !accounted)) await pause(STRANGERS_INTERVAL_MS, signal);
+    looking = false;
+  };
+  every(SWEEP_MS, signal, () => {
+    const strangers = term.holds() ? framework.sweep(now()) : [];
+    if (strangers.length > 0 && !looking) void look(strangers);
+  });
+}
+
+/** Only a consistent read can show that a task has no pod and will get none: an earlier relay's Binding may be on its way. */
+async function accountFor(
+  { kube, settings }: RelayContext,
+  strangers: readonly Task[],
+  signal: AbortSignal,
+): Promise<void> {
+  const byPod = Map.groupBy(strangers, ({ id }) => podOfTask(id).uid);
+  const strays = new Set(strangers);
+  const query = { fieldSelector: `spec.schedulerName=${settings.schedulerName}` };
+  for await (const { items } of listPages<Pod>(kube, '/api/v1/pods', { query, signal }))
+    for (const pod of items)
+      for (const task of byPod.get(pod.metadata.uid) ?? [])
+        if (!hasEnded(pod) && mayRun(pod, task.id)) strays.delete(task);
+  for (const task of strays) task.accounted = true;
+}
+
+function observeFramework({ meter }: RelayContext, framework: Framework, signal: AbortSignal): void {
+  observe(meter, signal, [
+    {
+      name: 'tender_relay_mesos_subscribed',
+      description: 'Whether the relay is subscribed to a Mesos master',
+      read: (report) => report(Number(framework.isSubscribed)),
+    },
+    {
+      name: 'tender_relay_mesos_agents',
+      description: 'Mesos agents that are known',
+      read: (report) => report(framework.agents.size),
+    },
+    {
+      name: 'tender_relay_mesos_tasks',
+      description: 'Mesos tasks that are live, or whose end is not yet acknowledged',
+      read: (report) => report(framework.book.size),
+    },
+  ]);
+}

@@ -1,0 +1,119 @@
+import type { MesosStatus, SchedulerCall } from '@tender/mesos';
+import type { Ending } from '../source.js';
+import { endingOf } from './ending.js';
+
+/** An ACCEPT can be lost like any call. */
+const FIRST_WORD_MS = 5000;
+/** A pod's end often arrives on NATS just before its task's does. */
+const KILL_DELAY_MS = 1000;
+const MAX_REPEAT_MS = 60_000;
+const MAX_TASKS_A_CALL = 1000;
+
+/** A call that is repeated, ever more slowly, until it is answered. */
+class Repeat {
+  private intervalMs = 1000;
+
+  constructor(private dueAt: number) {}
+
+  isDue(now: number): boolean {
+    if (now < this.dueAt) return false;
+    this.dueAt = now + this.intervalMs;
+    this.intervalMs = Math.min(2 * this.intervalMs, MAX_REPEAT_MS);
+    return true;
+  }
+}
+
+export interface Task {
+  readonly id: string;
+  agentId?: string;
+  /** This relay has wanted it, or has proved that no pod can come for it. Only then may it be killed. */
+  accounted: boolean;
+  end?: Ending;
+  unreachable?: boolean;
+  /** The acknowledgement of its end, which waits until the pod shows it. */
+  receipt?: SchedulerCall;
+  asking?: Repeat;
+  killing?: Repeat;
+}
+
+/** The framework's tasks as Mesos tells of them, and the calls that they are owed. No clock, no I/O. */
+export class TaskBook {
+  private readonly tasks = new Map<string, Task>();
+
+  constructor(private readonly send: (call: SchedulerCall) => void) {}
+
+  get size(): number {
+    return this.tasks.size;
+  }
+
+  endOf(id: string): Ending | undefined {
+    return this.tasks.get(id)?.end;
+  }
+
+  launched(id: string, agentId: string, now: number): void {
+    this.tasks.set(id, { id, agentId, accounted: true, asking: new Repeat(now + FIRST_WORD_MS) });
+  }
+
+  /** Ends a task that Mesos never heard of. */
+  abandon(id: string, agentId: string, message: string): void {
+    const end = { succeeded: false, reason: 'TaskLost', message, witnessed: false };
+    this.tasks.set(id, { id, agentId, accounted: true, end });
+  }
+
+  /** A bound pod names this task. */
+  expect(id: string, agentId: string, now: number): void {
+    const task = this.tasks.get(id) ?? { id, agentId, accounted: true, asking: new Repeat(now) };
+    task.accounted = true;
+    this.tasks.set(id, task);
+  }
+
+  /** Updates may have been missed. */
+  doubtAll(now: number): void {
+    for (const task of this.tasks.values()) task.asking = new Repeat(now);
+  }
+
+  hear(status: MesosStatus): Task {
+    const { task_id, agent_id, uuid } = status;
+    const task = this.tasks.get(task_id.value) ?? { id: task_id.value, accounted: false };
+    this.tasks.set(task.id, task);
+    const end = endingOf(status);
+    task.agentId = agent_id?.value ?? task.agentId;
+    task.asking = undefined;
+    task.unreachable = status.state === 'TASK_UNREACHABLE';
+    // The first word stands. A lost task that comes back has been given up, and is killed as a stray.
+    task.end ??= end;
+    if (!uuid || !agent_id) return task;
+    const receipt = { type: 'ACKNOWLEDGE' as const, acknowledge: { agent_id, task_id, uuid } };
+    // Any other update changes nothing here: a running pod's status comes from its executor's reports.
+    if (end) task.receipt = receipt;
+    else this.send(receipt);
+    return task;
+  }
+
+  /** Sends what is due. It gives the tasks that nothing wants, and that may still get a pod for all it knows. */
+  sweep(isWanted: (task: Task) => boolean, now: number): Task[] {
+    const doubted: Task[] = [];
+    const strangers: Task[] = [];
+    for (const task of this.tasks.values()) {
+      if (isWanted(task)) {
+        task.accounted = true;
+        task.killing = undefined;
+        if (!task.end && task.asking?.isDue(now)) doubted.push(task);
+      } else if (task.end || task.unreachable) {
+        // If an unreachable one returns, the master tells of it again.
+        if (task.receipt) this.send(task.receipt);
+        this.tasks.delete(task.id);
+      } else if (!task.accounted) strangers.push(task);
+      else if ((task.killing ??= new Repeat(now + KILL_DELAY_MS)).isDue(now))
+        this.send({ type: 'KILL', kill: idsOf(task) });
+    }
+    while (doubted.length > 0)
+      this.send({ type: 'RECONCILE', reconcile: { tasks: doubted.splice(0, MAX_TASKS_A_CALL).map(idsOf) } });
+    return strangers;
+  }
+}
+
+const idsOf = ({ id, agentId }: Task) => ({
+  task_id: { value: id },
+  agent_id: agentId === undefined ? undefined : { value: agentId },
+});

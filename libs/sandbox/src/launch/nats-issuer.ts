@@ -1,0 +1,49 @@
+import type { User } from '@nats-io/jwt';
+import { hostSubjects } from '@tender/bus';
+import * as z from 'zod';
+import { natsFile, readVersioned, writeVersioned } from './nats-files.js';
+import { issueUser } from './nats-keys.js';
+
+export const MAX_PAYLOAD_BYTES = 8 * 1024 * 1024;
+/** An executor needs three. */
+const MAX_SUBSCRIPTIONS = 32;
+
+/** All that it takes to let a host onto the bus. The seed is a secret. */
+const NatsIssuer = z.object({
+  /** Of the services' NATS account. */
+  seed: z.string().regex(/^SA[A-Z2-7]{56}$/, "must be an account's seed"),
+  /** Where hosts reach NATS. */
+  url: z.string(),
+  ca: z.string().optional(),
+});
+export type NatsIssuer = z.infer<typeof NatsIssuer>;
+
+export const natsIssuerFile = (dataDir: string) => natsFile(dataDir, 'issuer.json');
+
+export function recordIssuer(dataDir: string, issuer: NatsIssuer): void {
+  writeVersioned(natsIssuerFile(dataDir), issuer);
+}
+
+export function readIssuer(file: string): NatsIssuer {
+  const issuer = readVersioned(file, NatsIssuer);
+  if (!issuer) throw new Error(`there is no file ${file}`);
+  return issuer;
+}
+
+/** A credential that reaches the subjects of one host alone. `expires` is in seconds since 1970. */
+export async function admitHost(
+  { seed, url, ca }: NatsIssuer,
+  { schedulerName, node }: { schedulerName: string; node: string },
+  expires: number,
+) {
+  const { publish, subscribe } = hostSubjects(schedulerName, node);
+  const rights: Partial<User> = {
+    pub: { allow: [publish] },
+    sub: { allow: [subscribe] },
+    subs: MAX_SUBSCRIPTIONS,
+    payload: MAX_PAYLOAD_BYTES,
+    allowed_connection_types: ['STANDARD'],
+  };
+  const { id, user } = await issueUser(seed, node, rights, expires);
+  return { id, nats: { url, ca, ...user } };
+}
