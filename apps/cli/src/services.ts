@@ -4,7 +4,9 @@ import { namespacesService } from '@tender/namespaces';
 import { offersService } from '@tender/offers';
 import { queueService } from '@tender/queue';
 import { relayService } from '@tender/relay';
-import { COMMON_SETTINGS, variableOf, type Service } from '@tender/service';
+import { natsIssuerFile } from '@tender/sandbox';
+import { COMMON_SETTINGS, variableOf, type Service, type SettingsOf } from '@tender/service';
+import { dataDirOf } from './data-dir.js';
 import type { Flags } from './flags.js';
 
 /** In the order of stopping: the binder outlives the ledger, so that the last claims are bound. */
@@ -26,6 +28,13 @@ export const SERVICE_SETTINGS = {
   ...endpointsService.settings,
   ...namespacesService.settings,
 };
+
+export type ServiceSettings = SettingsOf<typeof SERVICE_SETTINGS>;
+
+/** For services on the NATS that `tender up` starts in their data folder. */
+export function withOwnIssuer(settings: ServiceSettings): ServiceSettings {
+  return { ...settings, natsIssuerFile: settings.natsIssuerFile ?? natsIssuerFile(dataDirOf(settings)) };
+}
 
 const PER_PROCESS = [
   'dataDir',

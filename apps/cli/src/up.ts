@@ -4,6 +4,7 @@ import { hostname } from 'node:os';
 import { resolve } from 'node:path';
 import type { BusAddress } from '@tender/bus';
 import { messageOf, type KubeClient } from '@tender/kube';
+import { checkMesosSettings } from '@tender/relay';
 import {
   Servers,
   simulateNodes,
@@ -27,16 +28,18 @@ import { dataDirOf, recordLocalTender } from './data-dir.js';
 import type { Flags } from './flags.js';
 import { ownNatsOptions } from './invite/own-nats.js';
 import { lendSandboxHost } from './sandbox-host.js';
-import { SERVICE_SETTINGS, SERVICES, sharedVariables } from './services.js';
+import { SERVICE_SETTINGS, SERVICES, sharedVariables, withOwnIssuer } from './services.js';
 import { welcome } from './welcome.js';
 
 const USUAL_HTTP_PORT = 9470;
 
 /** `tender up`: every service in one process, with the servers that the flags do not name. */
 export async function up(flags: Flags): Promise<void> {
-  const settings = readSettings(SERVICE_SETTINGS, flags, process.env);
+  const given = readSettings(SERVICE_SETTINGS, flags, process.env);
+  const settings = given.natsUrl ? given : withOwnIssuer(given);
   // Whatever is wrong with the user's input is said before any server starts.
   readTraceConfig(process.env);
+  checkMesosSettings(given, { ownNats: !given.natsUrl });
   const bus = namedBus(settings);
   const ownNats = ownNatsOptions(flags, settings);
   if (settings.kubeconfig) await checkAccess(clientFor(settings.kubeconfig));

@@ -4,7 +4,7 @@ import { checkMesosSettings } from './mesos/index.js';
 import { serveTerm } from './serve-term.js';
 import { SETTINGS } from './settings.js';
 
-export { tearDownFramework } from './mesos/index.js';
+export { checkMesosSettings, tearDownFramework } from './mesos/index.js';
 
 const EVENT_FLUSH_MS = 2000;
 

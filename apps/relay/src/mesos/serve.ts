@@ -1,10 +1,11 @@
 import { awaitsScheduler, hasEnded, NAMES, podOfTask, type Pod } from '@tender/contracts';
 import { listPages, messageOf, pause, Reflector } from '@tender/kube';
+import { isLoopback } from '@tender/sandbox';
 import { every, now, observe, type Term } from '@tender/service';
 import type { Fleet } from '../fleet.js';
 import { mayRun } from '../launcher.js';
 import type { RelayContext } from '../settings.js';
-import { AcceptCalls } from './accept-call.js';
+import { AcceptCalls, issuerOf } from './accept-call.js';
 import { Framework } from './framework.js';
 import { Identity } from './identity.js';
 import { Subscription } from './subscription.js';
@@ -37,12 +38,22 @@ export function openMesos(context: RelayContext, fleet: Fleet, term: Term, signa
     start(): void {
       if (hasMaster || framework.agents.size > 0) every(TICK_MS, signal, () => framework.tick(now()));
       if (!hasMaster) return;
+      warnOfLoopback(context);
       watchWaitingPods(context, framework, signal);
       observeFramework(context, framework, signal);
       sweepTasks(context, framework, term, signal);
       void subscription.run(framework, () => term.holds(), signal);
     },
   };
+}
+
+function warnOfLoopback({ log, settings }: RelayContext): void {
+  const { url } = issuerOf(settings);
+  const isLocal = (at: URL | null) => isLoopback(at?.hostname.replace(/^\[|\]$/g, '') ?? '');
+  if (isLocal(URL.parse(url)) && !settings.mesosMaster.every(isLocal))
+    log.warn(
+      `executors are told to dial NATS at ${url}, which only this machine can reach: see --nats-listen`,
+    );
 }
 
 function watchWaitingPods(

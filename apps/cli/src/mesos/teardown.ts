@@ -1,0 +1,45 @@
+import { tearDownFramework } from '@tender/relay';
+import { readSettings, UsageError } from '@tender/service';
+import { clientFor } from '../connect.js';
+import { dataDirOf, findLocalTender } from '../data-dir.js';
+import type { Flags } from '../flags.js';
+import { SERVICE_SETTINGS } from '../services.js';
+
+const TIMEOUT_MS = 60_000;
+
+const {
+  dataDir,
+  kubeconfig,
+  schedulerName,
+  leaseNamespace,
+  mesosMaster,
+  mesosRoles,
+  mesosPrincipal,
+  mesosSecretFile,
+} = SERVICE_SETTINGS;
+export const TEARDOWN_SETTINGS = {
+  dataDir,
+  kubeconfig,
+  schedulerName,
+  leaseNamespace,
+  mesosMaster,
+  mesosRoles,
+  mesosPrincipal,
+  mesosSecretFile,
+};
+
+/** `tender mesos teardown`: with the settings of the local Tender, unless --kubeconfig names a cluster. */
+export async function teardown(flags: Flags): Promise<void> {
+  const given = readSettings(SERVICE_SETTINGS, flags, process.env);
+  const local = given.kubeconfig ? undefined : findLocalTender(dataDirOf(given));
+  const settings = readSettings(SERVICE_SETTINGS, flags, { ...local?.variables, ...process.env });
+  const file = settings.kubeconfig ?? local?.kubeconfig;
+  if (!file || settings.mesosMaster.length === 0)
+    throw new UsageError(
+      'teardown needs --kubeconfig and --mesos-master, or the --data-dir of a `tender up` that had them',
+    );
+  const id = await tearDownFramework(clientFor(file), settings, AbortSignal.timeout(TIMEOUT_MS));
+  if (id === undefined) throw new Error(`${settings.schedulerName} has no Mesos framework`);
+  console.log(`The framework ${id} is torn down, with all its tasks.`);
+  console.log('A Tender that still runs with --mesos-master registers a new one.');
+}
