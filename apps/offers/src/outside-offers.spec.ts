@@ -1,6 +1,6 @@
 import { annotationsOfTask, NAMES, OFFER_LIFE_MS } from '@tender/contracts';
 import { container, inGang, node, numbered, pod } from '@tender/harness';
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { Desk } from './desk.fixture.js';
 
 const OFFER = { id: 'one', node: 'host', source: 'lent', ports: { from: 31000, to: 31002 }, allows: [] };
@@ -111,4 +111,63 @@ test('a misspelt annotation for ports is named', () => {
   expect(deskWith(serving('a', { [NAMES.hostPortsAnnotation]: 'yes' })).ask('a')).toContain(
     'is neither fixed nor assign',
   );
+});
+
+describe('an offer that is net of running pods', () => {
+  const net = (cpu, ports = []) => ({ net: { resources: { cpu }, ports, least: { cpu: 10 } } });
+  const asking = (name, cpu, options = {}) => willing(name, { requests: { cpu }, ...options });
+  const TOO_LITTLE = expect.stringContaining('offered with too little cpu');
+
+  test('is debited only by the claims that name it', () => {
+    const desk = deskWith(
+      asking('bound', '1', { nodeName: 'host' }),
+      ...['a', 'b', 'c'].map((name) => asking(name, '500m')),
+    );
+    offer(desk, net(1000));
+    expect(['a', 'b', 'c'].map((name) => desk.ask(name))).toEqual(['host', 'host', TOO_LITTLE]);
+    offer(desk, { id: 'two', ...net(500) });
+    expect([desk.woken(), desk.decide('c').claims]).toMatchObject([['c'], [{ launch: { offer: 'two' } }]]);
+  });
+
+  test('charges a pod that asks for nothing its least, and takes a voided claim back', () => {
+    const desk = deskWith(willing('a'), willing('b'));
+    offer(desk, net(19));
+    expect([desk.ask('a'), desk.ask('b')]).toEqual(['host', TOO_LITTLE]);
+    desk.delete('a');
+    expect([desk.woken(), desk.ask('b')]).toEqual([['b'], 'host']);
+  });
+
+  test('is not preempted for', () => {
+    const desk = deskWith(asking('low', '3', { nodeName: 'host' }), asking('high', '2', { priority: 10 }));
+    offer(desk, net(1000));
+    expect([desk.ask('high'), desk.evicted]).toEqual([TOO_LITTLE, []]);
+  });
+
+  test('gives ports from each of its ranges, and a number once whatever the protocol', () => {
+    const fixed = (protocol) =>
+      willing(protocol, {
+        containers: [container('app', {}, { ports: [{ containerPort: 1, hostPort: 7, protocol }] })],
+      });
+    const desk = deskWith(serving('a'), serving('b'), fixed('TCP'), fixed('UDP'));
+    offer(
+      desk,
+      net(1000, [
+        { from: 5, to: 5 },
+        { from: 7, to: 8 },
+      ]),
+    );
+    expect(['TCP', 'a', 'b'].flatMap((name) => portsOf(desk.decide(name)))).toEqual([7, 5, 8]);
+    expect(desk.ask('UDP')).toContain('too little ports');
+  });
+
+  test('may ask for patience with its launches', () => {
+    const desk = deskWith(willing('a'));
+    offer(desk, { ...net(1000), patienceMs: 60_000 });
+    desk.ask('a');
+    const lapsedAfter = (ms) => desk.ledger.claims.takeLapsed(1, desk.now + ms).map(({ reason }) => reason);
+    expect([lapsedAfter(89_999), lapsedAfter(90_000)]).toEqual([
+      [],
+      [expect.stringContaining('did not start in time')],
+    ]);
+  });
 });

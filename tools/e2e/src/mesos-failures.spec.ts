@@ -1,0 +1,212 @@
+// Failures of masters, agents, executors and Tender. The tests run in order, beside two pods that must survive them all.
+import { eventually } from '@tender/harness';
+import { natsIssuerFile } from '@tender/sandbox';
+import { afterAll, afterEach, beforeAll, describe, expect, test } from 'vitest';
+import { briefly, BUNDLE, MesosWorld, podOn } from './mesos.fixture.js';
+
+const SURVIVORS = ['first', 'second'];
+
+let world: MesosWorld;
+let cluster, mesos, tender, home, proxy, kubeconfig, before;
+
+function up(...flags) {
+  const issuer = ['--nats-issuer-file', natsIssuerFile(cluster.servers.dataDir)];
+  const times = ['--mesos-offer-hold=1s', '--mesos-reconcile-interval=3s', '--host-timeout=8s'];
+  tender = cluster.up({
+    kubeconfig,
+    flags: ['--mesos-master', mesos.urls.join(), '--mesos-simulate', ...issuer, ...times, ...flags],
+  });
+  return tender.ready();
+}
+
+const survivors = () =>
+  Promise.all(
+    SURVIVORS.map(async (name) => {
+      const { metadata, status } = await cluster.pod(name);
+      return [metadata.uid, status.phase, status.containerStatuses, world.tasksOf(name).map(({ id }) => id)];
+    }),
+  );
+const subscriptions = () => mesos.frameworks()[0].subscriptions;
+const explicitCalls = () => mesos.calls('RECONCILE').filter(({ reconcile }) => reconcile.tasks.length > 0);
+
+/** Does something that ends the subscription, and waits for the next one. */
+async function resubscribes(act) {
+  const count = subscriptions();
+  await act();
+  await eventually(() => expect(subscriptions()).toBeGreaterThan(count));
+}
+
+beforeAll(async () => {
+  world = await MesosWorld.start({ masters: 2, times: { heartbeatMs: 600 } });
+  ({ cluster, mesos } = world);
+  ({ proxy, kubeconfig } = await cluster.startProxy());
+  home = await mesos.addAgent({ hostname: 'home' });
+  await up();
+  await world.run(...SURVIVORS.map((name) => podOn('home', name)));
+  before = await survivors();
+});
+afterEach(async ({ task }) => {
+  if (task.result?.state === 'fail') world.showOutput();
+  expect(mesos.violations.splice(0)).toEqual([]);
+  if (!before) return;
+  expect(await survivors()).toEqual(before);
+  expect(SURVIVORS.map((name) => world.tasksOf(name)[0].state)).toEqual(['TASK_RUNNING', 'TASK_RUNNING']);
+  expect([mesos.frameworks().length, home.executors().map(({ starts }) => starts)]).toEqual([1, [1]]);
+});
+afterAll(() => world.stop());
+
+test('after a master failover it follows the redirect, and repeats what goes unanswered', async () => {
+  const asked = explicitCalls().length;
+  await resubscribes(() => mesos.failOver({ holdAgents: true }));
+  await eventually(() => expect(explicitCalls().length).toBeGreaterThanOrEqual(asked + 2));
+  expect(explicitCalls().at(-1).reconcile.tasks).toHaveLength(2);
+  home.bringBack();
+  await world.run(podOn('home', 'after-failover'));
+});
+
+test('a silent master, and a record that cannot be read, each lead to a new subscription', async () => {
+  await resubscribes(() => mesos.goSilent());
+  await tender.says(/the master was silent/);
+  await resubscribes(() => mesos.sendRaw('99999999999\n'));
+});
+
+test('an agent restart disturbs no pod, and an update from meanwhile arrives', async () => {
+  await world.run(podOn('home', 'meanwhile'));
+  home.crash();
+  await cluster.delete({ pod: 'meanwhile' }, 30);
+  await eventually(async () => expect(await cluster.findPod('meanwhile')).toBeUndefined());
+  await home.recover();
+  await world.taskIs('meanwhile', { state: 'TASK_KILLED', acknowledged: true });
+  await world.run(podOn('home', 'after-restart'));
+});
+
+test('an end is acknowledged only once the pod shows it, also across a crash of Tender', async () => {
+  await world.run(podOn('home', 'brief', briefly('4s')));
+  const refusal = proxy.spoil(({ url }) => url.pathname.endsWith('/pods/brief/status'), {
+    kind: 'answer',
+    status: 503,
+  });
+  await eventually(() =>
+    expect(world.tasksOf('brief')[0].updates.at(-1)).toMatchObject({
+      state: 'TASK_FINISHED',
+      sent: 2,
+      acknowledged: false,
+    }),
+  );
+  await tender.stop('SIGKILL');
+  refusal.lift();
+  await up();
+  await world.reaches('brief', 'Succeeded');
+  await world.taskIs('brief', { state: 'TASK_FINISHED', acknowledged: true });
+});
+
+test('a stopped Tender leaves its tasks; the next kills strays once it has recovered, until they end', async () => {
+  await world.run(podOn('home', 'orphan'));
+  expect(await tender.stop()).toBe(0);
+  await cluster.delete({ pod: 'orphan' });
+  const stray = home.plantStray();
+  mesos.loseCalls('KILL', 2);
+  await up();
+  await eventually(() =>
+    expect(mesos.tasks().find(({ id }) => id === stray)).toMatchObject({
+      state: 'TASK_KILLED',
+      acknowledged: true,
+    }),
+  );
+  await world.taskIs('orphan', { state: 'TASK_KILLED', acknowledged: true });
+  expect(mesos.calls('KILL').filter(({ kill }) => kill.task_id.value === stray).length).toBeGreaterThan(1);
+  expect(mesos.calls('TEARDOWN')).toEqual([]);
+  await world.run(podOn('home', 'after-tender'));
+});
+
+describe.concurrent('on other agents', () => {
+  async function agentWith(name) {
+    const agent = await mesos.addAgent({ hostname: name });
+    await world.run(podOn(name, name));
+    return agent;
+  }
+  const nodeGoes = (name) =>
+    eventually(() =>
+      expect(cluster.kube.get(`/api/v1/nodes/mesos-${name}`)).rejects.toMatchObject({ code: 404 }),
+    );
+
+  test('a lost executor fails its pods, and the next pod starts another', async () => {
+    const agent = await agentWith('crash');
+    agent.killExecutor();
+    const { status } = await world.reaches('crash', 'Failed');
+    expect(status).toMatchObject({
+      reason: 'ExecutorLost',
+      conditions: expect.arrayContaining([expect.objectContaining({ type: 'DisruptionTarget' })]),
+    });
+    await world.run(podOn('crash', 'again'));
+    expect(agent.executors()).toMatchObject([{ starts: 2 }]);
+  });
+
+  test('an executor is told of a task that the master calls lost', async () => {
+    await agentWith('lost');
+    const [{ id }] = world.tasksOf('lost');
+    mesos.loseTask(id);
+    expect((await world.reaches('lost', 'Failed')).status.reason).toBe('TaskLost');
+    await world.taskIs('lost', { state: 'TASK_KILLED' });
+    expect(mesos.calls('MESSAGE').map(({ message }) => JSON.parse(atob(message.data)))).toEqual([
+      { format: 1, lost: id },
+    ]);
+  });
+
+  test('an unreachable agent keeps its pods while they are heard, and loses them when it is marked gone', async () => {
+    const agent = await agentWith('apart');
+    agent.makeUnreachable();
+    await cluster.create(podOn('apart', 'patient'));
+    await world.waitsWith('patient', 'offer no room now');
+    agent.bringBack();
+    await world.reaches('patient', 'Running');
+    expect([(await cluster.pod('apart')).status.phase, world.tasksOf('apart').length]).toEqual([
+      'Running',
+      1,
+    ]);
+    agent.markGone();
+    await world.reaches('apart', 'Failed');
+    await nodeGoes('apart');
+  });
+
+  test('an agent that returns after its pods were given up has their tasks killed', async () => {
+    const agent = await agentWith('late');
+    agent.killExecutor({ signal: 'SIGSTOP' });
+    agent.makeUnreachable();
+    expect((await world.reaches('late', 'Failed')).status.reason).toBe('HostLost');
+    await nodeGoes('late');
+    agent.killExecutor({ signal: 'SIGCONT' });
+    agent.bringBack();
+    await world.taskIs('late', { state: 'TASK_KILLED', acknowledged: true });
+    await world.run(podOn('late', 'welcome-back'));
+  });
+});
+
+test('after an upgrade the old executor keeps its pods and gets no more; the new one comes from a URI and leaves when idle', async () => {
+  await tender.stop();
+  await up(
+    '--mesos-executor-uri',
+    `file://${BUNDLE}`,
+    '--mesos-executor',
+    'node tender.mjs mesos executor --idle-timeout 3s',
+  );
+  await cluster.create(podOn('home', 'new', briefly()));
+  await eventually(async () =>
+    expect((await world.ask('describe', 'offers', 'mesos-home')).output).toContain(
+      'runs an executor of another version',
+    ),
+  );
+  expect([await survivors(), world.tasksOf('new')]).toEqual([before, []]);
+
+  before = undefined;
+  await cluster.kube.delete(
+    '/api/v1/namespaces/default/pods',
+    { gracePeriodSeconds: 0 },
+    { query: { fieldSelector: 'spec.nodeName=mesos-home' } },
+  );
+  await world.reaches('new', 'Succeeded');
+  await eventually(() =>
+    expect(home.executors()).toMatchObject([{ running: false }, { running: false, waitStatus: 0 }]),
+  );
+  expect(home.free()).toMatchObject({ cpus: 4, mem: 4096 });
+});
