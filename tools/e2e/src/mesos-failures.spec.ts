@@ -82,7 +82,7 @@ test('an agent restart disturbs no pod, and an update from meanwhile arrives', a
 
 test('an end is acknowledged only once the pod shows it, also across a crash of Tender', async () => {
   await world.run(podOn('home', 'brief', briefly('4s')));
-  const refusal = proxy.spoil(({ url }) => url.pathname.endsWith('/pods/brief/status'), {
+  const refusal = proxy.inject(({ url }) => url.pathname.endsWith('/pods/brief/status'), {
     kind: 'answer',
     status: 503,
   });

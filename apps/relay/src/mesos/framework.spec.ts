@@ -1,5 +1,6 @@
 // The framework's decisions, with events and time given by hand.
 import { annotationsOfTask } from '@tender/contracts';
+import { stored } from '@tender/harness';
 import { readSettings } from '@tender/service';
 import { expect, test } from 'vitest';
 import { Fleet } from '../fleet.js';
@@ -55,7 +56,9 @@ class Bench {
   constructor(flags = {}, earlier = undefined) {
     const room = earlier?.host.source.roomOf();
     if (room)
-      this.fleet.nodes.observe(newNode(earlier.host, room, { schedulerName: 'tender', providerId: '' }));
+      this.fleet.nodes.observe(
+        stored({ kind: 'Node', ...newNode(earlier.host, room, { schedulerName: 'tender', providerId: '' }) }),
+      );
     const settings = {
       schedulerName: 'tender',
       ...readSettings(MESOS_SETTINGS, { mesosMaster: 'master', ...flags }, {}),
