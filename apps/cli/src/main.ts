@@ -7,6 +7,7 @@ import { OWN_NATS_SETTINGS } from './invite/own-nats.js';
 import { lend } from './lend/lend.js';
 import { LEND_SETTINGS } from './lend/settings.js';
 import { addInspectCommands } from './inspect/commands.js';
+import { addMesosCommands } from './mesos/commands.js';
 import { run } from './run.js';
 import { SERVICE_SETTINGS, SERVICES } from './services.js';
 import { actAsIfRunDirectly } from './under-npm.js';
@@ -32,6 +33,7 @@ addFlags(program.command('lend'), LEND_SETTINGS)
   .description('lend this host to the cluster that invited it, until interrupted')
   .action((flags: Flags) => lend(flags));
 addInspectCommands(program);
+addMesosCommands(program);
 
 async function exitCode(): Promise<number> {
   try {

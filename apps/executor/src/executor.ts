@@ -63,6 +63,7 @@ export class Executor {
         for (const line of describeNews(shown, tasks, loan)) say(line);
         shown = tasks;
         this.news.ring();
+        options.overseer?.onChange();
       },
     });
   }
@@ -82,14 +83,15 @@ export class Executor {
     }
     await this.parts.runtime.close();
     this.options.say('the host is taken back');
-    if (this.rejection) throw new Error(`${this.rejection}. Ask for a new invitation.`);
+    if (this.rejection && !this.options.overseer) throw new Error(`${this.rejection}. Ask for a new invitation.`);
   }
 
   private async start(signal: AbortSignal): Promise<void> {
-    const { invitation, log, refusalGraceMs } = this.options;
+    const { invitation, log, refusalGraceMs, overseer } = this.options;
     const { driver, table } = this.parts;
     const inherited = table.tasks.filter((task) => task.put && !isOver(task)).length;
     if (inherited > 0) this.options.say(`taking over the pods of an earlier \`tender lend\`: ${inherited}`);
+    overseer?.onStart({ table, wake: () => driver.wake(), isConnected: () => !!this.reporter.bus?.connected });
     await this.checkDisk();
     if (!(await this.reporter.flush())) throw new Error(`cannot write ${this.parts.file}`);
     void driver.run(() => this.reporter.flush(), signal);
@@ -109,7 +111,9 @@ export class Executor {
       onRejected: (why) => {
         this.rejection ??= why;
         this.news.ring();
+        overseer?.onUnusable(why);
       },
+      onSetback: (why) => this.reporter.bus ?? overseer?.onUnusable(why),
     });
   }
 
@@ -131,7 +135,7 @@ export class Executor {
       bus.subscribe(LOG_DEMAND, signal, (demand) => {
         if (!this.passedOver) logs.demand(demand, performance.now());
       });
-      if (!this.isClosing()) say(describeLoan(invitation.node, loan));
+      if (!this.isClosing() && !this.options.overseer) say(describeLoan(invitation.node, loan));
       onReady();
     }
     void this.reporter.flush({ evenUnchanged: true });
@@ -200,7 +204,7 @@ export class Executor {
 
   private async takeBack(stopMs: number): Promise<void> {
     const { table, driver } = this.parts;
-    const { log, releaseWaitMs } = this.options;
+    const { log, releaseWaitMs, overseer } = this.options;
     table.takeBack(Date.now() + stopMs);
     void this.reporter.flush();
     driver.wake();
@@ -211,7 +215,7 @@ export class Executor {
     await this.reporter.flush();
     const reachable = !this.rejection && this.reporter.bus?.connected;
     if (!(await this.waitFor(() => this.released, reachable ? releaseWaitMs : 0)) && table.tasks.length > 0)
-      log.warn('the relay has not confirmed how the pods ended; the next `tender lend` here tells it');
+      log.warn(`the relay has not confirmed how the pods ended${overseer ? '' : '; the next `tender lend` here tells it'}`);
     // One more round removes the secrets of pods that have just ended, and what the relay has let go of.
     await driver.finish(releaseWaitMs);
   }

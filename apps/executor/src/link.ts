@@ -15,6 +15,8 @@ export interface LinkOptions {
   readonly onConnect: (bus: Bus) => void;
   /** The credential will not work again. */
   readonly onRejected: (why: string) => void;
+  /** Any other failure, after which it tries again. */
+  readonly onSetback: (why: string) => void;
 }
 
 /** Keeps the host connected until the signal aborts. */
@@ -67,7 +69,7 @@ class Trouble {
   }
 
   note(error: unknown): void {
-    const { invitation, log, onRejected, refusalGraceMs, signal } = this.options;
+    const { invitation, log, onRejected, onSetback, refusalGraceMs, signal } = this.options;
     if (signal.aborted) return;
     const message = messageOf(error);
     const ours = `the invitation for ${invitation.node}`;
@@ -81,5 +83,6 @@ class Trouble {
     }
     if (line !== this.said) log.warn(`${line}; trying again`);
     this.said = line;
+    onSetback(line);
   }
 }

@@ -1,5 +1,6 @@
 import type { Invitation, Loan } from '@tender/contracts';
 import type { Logger } from '@tender/service';
+import type { Overseer } from './overseer.js';
 import type { Devices } from './pods/devices.js';
 import type { Runtime, RuntimeOptions } from './runtime.js';
 
@@ -32,6 +33,7 @@ export interface ExecutorOptions extends Partial<typeof EXECUTOR_DEFAULTS> {
   readonly say?: (line: string) => void;
   /** It has reached NATS. */
   readonly onReady?: () => void;
+  readonly overseer?: Overseer;
 }
 
-export type Settled = Required<Omit<ExecutorOptions, 'cdiDirs' | 'devices'>>;
+export type Settled = Required<Omit<ExecutorOptions, 'cdiDirs' | 'devices' | 'overseer'>> & Pick<ExecutorOptions, 'overseer'>;

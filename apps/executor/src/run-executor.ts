@@ -5,7 +5,7 @@ import { Executor } from './executor.js';
 import { EXECUTOR_DEFAULTS, type ExecutorOptions } from './options.js';
 import { isDeviceResource, type Devices } from './pods/devices.js';
 import { RuntimeDriver } from './runtime-driver.js';
-import { loadState } from './state-file.js';
+import { freshState, loadState } from './state-file.js';
 import { TaskTable } from './tasks/task-table.js';
 
 /**
@@ -13,7 +13,7 @@ import { TaskTable } from './tasks/task-table.js';
  * if it cannot start or, after taking the host back, if NATS has rejected the invitation.
  */
 export async function runExecutor(given: ExecutorOptions): Promise<void> {
-  const { invitation, loan, folder, log, cdiDirs } = given;
+  const { invitation, loan, folder, log, cdiDirs, overseer } = given;
   const options = {
     ...EXECUTOR_DEFAULTS,
     leave: new AbortController().signal,
@@ -26,8 +26,9 @@ export async function runExecutor(given: ExecutorOptions): Promise<void> {
   const unlock = lockFolder(folder);
   try {
     const file = join(folder, 'executor.json');
-    const saved = loadState(file, { node, issuer: issuerOf(invitation), simulated: loan.simulated });
-    const table = new TaskTable({ ...options, devices }, saved);
+    const owner = { node, issuer: issuerOf(invitation), simulated: loan.simulated };
+    const saved = overseer ? freshState(owner, overseer) : loadState(file, owner);
+    const table = new TaskTable({ ...options, devices, grants: overseer?.grants }, saved);
     const hints = { wake: (): void => undefined };
     const runtime = await given.createRuntime({
       folder: runtimeFolderOf(folder, loan),

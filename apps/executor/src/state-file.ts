@@ -19,8 +19,12 @@ type Owner = z.infer<typeof Owner>;
 const SavedState = Beat.extend({ format: z.literal(FORMAT), owner: Owner, tasks: z.array(Task) });
 export type SavedState = z.infer<typeof SavedState>;
 
+export function freshState(owner: Owner, { agent, revision }: Pick<Beat, 'agent' | 'revision'>): SavedState {
+  return { format: FORMAT, owner, agent, revision, tasks: [] };
+}
+
 export function loadState(file: string, owner: Owner): SavedState {
-  const fresh = { format: FORMAT, owner, agent: randomUUID(), revision: 0, tasks: [] } satisfies SavedState;
+  const fresh = freshState(owner, { agent: randomUUID(), revision: 0 });
   if (!existsSync(file)) return fresh;
   const saved = readVersioned(file, FORMAT, SavedState);
   const { node, simulated, issuer } = saved.owner;

@@ -1,14 +1,10 @@
-import { existsSync, statfsSync } from 'node:fs';
-import { availableParallelism, homedir, totalmem } from 'node:os';
-import { dirname, join, resolve } from 'node:path';
+import { homedir } from 'node:os';
+import { join, resolve } from 'node:path';
 import {
-  CDI_DIRS,
   checkHost,
   createSimulatedRuntime,
   describeChanges,
   EXECUTOR_DEFAULTS,
-  findCdiDevices,
-  findDeliverableDevices,
   KILL_MARGIN_MS,
   runExecutor,
   runtimeFolderOf,
@@ -18,13 +14,12 @@ import { createLogger, readSettings, shutdownSignal, UsageError } from '@tender/
 import { dataDirOf } from '../data-dir.js';
 import type { Flags } from '../flags.js';
 import { readInvitation } from './invitation-file.js';
-import { loanOf, type Machine } from './loan-of.js';
+import { loanOf } from './loan-of.js';
 import { LEND_SETTINGS, type LendSettings } from './settings.js';
+import { thisMachine } from './this-machine.js';
 
-const MIB = 2 ** 20;
 /** For the runtime to end its processes and undo its changes. */
 const CLOSE_MS = 30_000;
-const ARCHITECTURES: Record<string, string> = { x64: 'amd64', ia32: '386', ppc64: 'ppc64le' };
 
 /** `tender lend`: lends this host until it is interrupted or its time is up. */
 export async function lend(flags: Flags): Promise<void> {
@@ -33,15 +28,8 @@ export async function lend(flags: Flags): Promise<void> {
     ? readInvitation(settings.invite, Date.now())
     : '--invite is needed: the file with what `tender invite NAME` printed';
   const folder = folderOf(settings, typeof invitation === 'string' ? '' : invitation.node);
-  const cdiDirs = settings.cdiDir.length > 0 ? settings.cdiDir.map((dir) => resolve(dir)) : CDI_DIRS;
-  const minFreeDiskBytes = settings.minFreeDisk ?? (settings.simulate ? 16 : 2048) * MIB;
-  const { loan, devices, problems } = loanOf(
-    settings,
-    thisMachine(folder, minFreeDiskBytes, (kind) =>
-      (settings.simulate ? findCdiDevices : findDeliverableDevices)(kind, cdiDirs),
-    ),
-    Date.now(),
-  );
+  const { machine, cdiDirs, minFreeDiskBytes } = thisMachine(folder, settings);
+  const { loan, devices, problems } = loanOf(settings, machine, Date.now());
   if (typeof invitation === 'string') problems.unshift(invitation);
   if (!loan.simulated)
     problems.push(...(await checkHost({ settings, progress: (line) => console.error(line) })));
@@ -82,17 +70,4 @@ export async function lend(flags: Flags): Promise<void> {
 function folderOf({ dataDir }: LendSettings, node: string): string {
   if (dataDir) return join(dataDirOf({ dataDir }), 'lend');
   return resolve(process.env.XDG_DATA_HOME || join(homedir(), '.local', 'share'), 'tender-lend', node);
-}
-
-function thisMachine(folder: string, keptFreeBytes: number, findDevices: Machine['findDevices']): Machine {
-  let existing = folder;
-  while (!existsSync(existing)) existing = dirname(existing);
-  const { bavail, bsize } = statfsSync(existing);
-  return {
-    cpu: availableParallelism() * 1000,
-    memory: totalmem(),
-    disk: Math.max(Math.floor((bavail * bsize - keptFreeBytes) / MIB), 0) * MIB,
-    architecture: ARCHITECTURES[process.arch] ?? process.arch,
-    findDevices,
-  };
 }

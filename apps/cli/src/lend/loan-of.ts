@@ -3,7 +3,7 @@ import type { Devices } from '@tender/executor';
 import { formatAmount } from '@tender/placement';
 import type { LendSettings } from './settings.js';
 
-const GPU = 'nvidia.com/gpu';
+export const GPU = 'nvidia.com/gpu';
 
 export interface Machine {
   /** In millicores. */

@@ -1,5 +1,6 @@
 import type { Loan, PortMapping, WantedLaunch } from '@tender/contracts';
 import { formatAmount } from '@tender/placement';
+import { isDeviceResource, type Devices } from '../pods/devices.js';
 import type { Fault } from './task.js';
 
 type Holder = Pick<WantedLaunch, 'requests' | 'ports'>;
@@ -29,6 +30,25 @@ export function lackOfRoom(loan: Loan, wanted: Holder, others: readonly Holder[]
     taken.push(port);
   }
   return undefined;
+}
+
+/** A grant of room cannot make up for devices that the host is unable to put into a container. */
+export function lackOfDevices(devices: Devices, { requests }: Holder): Fault | undefined {
+  for (const [resource, count] of Object.entries(requests)) {
+    const found = devices[resource]?.length ?? 0;
+    if (isDeviceResource(resource) && count > found)
+      return {
+        reason: 'DevicesMissing',
+        message: `the pod needs ${count} ${resource}, and the host's CDI specs can deliver ${found}`,
+      };
+  }
+  return undefined;
+}
+
+/** The loan, raised wherever this holder alone was granted more. */
+export function widenedFor(loan: Loan, { requests }: Holder): Loan {
+  const larger = Object.entries(requests).filter(([resource, amount]) => amount > (loan.resources[resource] ?? 0));
+  return { ...loan, resources: { ...loan.resources, ...Object.fromEntries(larger) } };
 }
 
 export const amountHeld = (holders: readonly Pick<Holder, 'requests'>[], resource: string) =>

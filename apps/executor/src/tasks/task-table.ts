@@ -13,7 +13,8 @@ import { readBody } from '../pods/check-body.js';
 import { handOutDevices, pickDevices, type Devices } from '../pods/devices.js';
 import { withLimits } from '../pods/limits.js';
 import type { RuntimePod, Sighting } from '../runtime.js';
-import { lackOfRoom } from './room.js';
+import type { Grants } from './grants.js';
+import { lackOfDevices, lackOfRoom, widenedFor } from './room.js';
 import { clipStatus, failedStatus, faultOf, isFinal } from './status.js';
 import { isLive, isOver, uidOf, type Fault, type Task } from './task.js';
 
@@ -29,6 +30,8 @@ export interface Terms {
   readonly launchGraceMs: number;
   /** The most that a pod gets to stop when nobody names a time. */
   readonly stopTimeoutMs: number;
+  /** With these, a launch needs a grant, and the table checks no room of its own. */
+  readonly grants?: Grants;
 }
 
 export type Step =
@@ -47,13 +50,18 @@ export class TaskTable {
   changes = 0;
   applied: SetNumber | undefined;
   pausedBecause: string | undefined;
+  /** Some tasks count as ended although nobody saw their containers stop. */
+  hasAbandoned = false;
 
   private readonly byId: Map<string, Task>;
   /** Checked bodies that the runtime does not have yet. They hold secrets, and live only here. */
   private readonly bodies = new Map<string, { hash: string; body: PodBody; notBefore: number }>();
   /** By UID: the deadline that the runtime was last given. */
   private readonly toldToStopBy = new Map<string, number>();
+  /** The latest set's launches that are neither accepted nor refused, for want of a grant. */
+  private ungranted: readonly WantedLaunch[] = [];
   private closingBy: number | undefined;
+  private closingFault = TAKEN_BACK;
 
   constructor(
     private readonly terms: Terms,
@@ -85,8 +93,10 @@ export class TaskTable {
       if (pod && task.state !== 'refused') this.bind(task, pod, now);
       else if (pod || !launches.has(task.id)) this.remove(task, now);
     }
-    for (const launch of set.launches)
-      if (!this.byId.has(launch.id) && !pods.has(launch.id)) this.launch(launch, now);
+    this.launchAll(
+      set.launches.filter(({ id }) => !pods.has(id)),
+      now,
+    );
     return 'applied';
   }
 
@@ -96,7 +106,8 @@ export class TaskTable {
   }
 
   /** Pods are stopped at the next `observe`, which tells those that have just finished by themselves. */
-  takeBack(by: number): void {
+  takeBack(by: number, fault = this.closingFault): void {
+    this.closingFault = fault;
     this.closingBy = Math.min(by, this.closingBy ?? by);
     this.changes++;
   }
@@ -104,6 +115,7 @@ export class TaskTable {
   /** For a take-back whose time is up: what the runtime has not seen to an end counts as ended. */
   abandon(now: number): void {
     this.observe(undefined, now);
+    this.hasAbandoned = true;
     for (const task of this.tasks) if (!isOver(task)) this.end(task, now);
   }
 
@@ -118,7 +130,7 @@ export class TaskTable {
   takeBody({ id, hash }: { id: string; hash: string }, json: string, askedAt: number, now: number): void {
     const task = this.byId.get(id);
     if (!task || !isLive(task) || task.wantedHash !== hash) return;
-    const result = readBody(json, task, this.terms.loan);
+    const result = readBody(json, task, this.loanFor(task));
     if ('body' in result) {
       this.bodies.set(id, { hash, body: result.body, notBefore: now });
       return this.addSpan(task, 'fetch pod', askedAt, now);
@@ -130,9 +142,11 @@ export class TaskTable {
 
   /** `sightings` must be newer than the last step. It is absent while the runtime cannot tell. */
   observe(sightings: Sightings | undefined, now: number): void {
+    this.launchAll(this.ungranted, now);
     for (const task of this.tasks) {
       if (isOver(task)) continue;
       if (sightings && task.placedAt !== undefined) this.follow(task, sightings.get(uidOf(task)), now);
+      this.heedRevocation(task, now);
       if (isOver(task)) continue;
       if (this.closingBy !== undefined) this.disrupt(task, this.closingBy, now);
       else if (sightings || task.placedAt === undefined) this.checkLaunchGrace(task, now);
@@ -161,7 +175,7 @@ export class TaskTable {
         holders.push(task);
       }
       const { spec, devices } = handOutDevices(body.spec, task.devices ?? {});
-      const pod = { body: { ...body, spec: withLimits(spec, this.terms.loan.resources) }, devices };
+      const pod = { body: { ...body, spec: withLimits(spec, this.loanFor(task).resources) }, devices };
       steps.push({ kind: 'put', id, hash, pod });
     }
     return steps;
@@ -177,16 +191,27 @@ export class TaskTable {
       if (uidOf(task) === step.uid && task.placedAt !== undefined) this.drop(task);
   }
 
+  private launchAll(launches: readonly WantedLaunch[], now: number): void {
+    const { grants } = this.terms;
+    for (const launch of launches)
+      if (!this.byId.has(launch.id) && (!grants || grants.take(launch.id))) this.launch(launch, now);
+    this.ungranted = launches.filter(({ id }) => !this.byId.has(id));
+  }
+
   private launch(launch: WantedLaunch, now: number): void {
-    const fault = this.refusalOf(launch);
+    const revocation = this.terms.grants?.revocationOf(launch.id);
+    const fault = revocation?.fault ?? this.refusalOf(launch);
     const task: Task = {
       ...launch,
+      ...(fault && { fault }),
       state: fault ? 'refused' : 'accepted',
       acceptedAt: now,
       listed: 'launches',
     };
-    this.byId.set(task.id, fault ? { ...task, fault } : task);
+    this.byId.set(task.id, task);
+    this.changes++;
     if (!fault) this.addSpan(task, 'accept task', now, now);
+    if (revocation) this.end(task, now);
   }
 
   private refusalOf(launch: WantedLaunch): Fault | undefined {
@@ -195,7 +220,20 @@ export class TaskTable {
     const { tasks } = this;
     const twin = tasks.find((task) => task.state !== 'refused' && task.id.startsWith(`${uidOf(launch)}.`));
     if (twin) return faultOf('DuplicatePod', `the pod already has the task ${twin.id} on this host`);
-    return lackOfRoom(this.terms.loan, launch, tasks.filter(isLive));
+    const { grants, devices, loan } = this.terms;
+    return grants ? lackOfDevices(devices, launch) : lackOfRoom(loan, launch, tasks.filter(isLive));
+  }
+
+  private loanFor(task: Task): Loan {
+    return this.terms.grants ? widenedFor(this.terms.loan, task) : this.terms.loan;
+  }
+
+  private heedRevocation(task: Task, now: number): void {
+    const revocation = this.terms.grants?.revocationOf(task.id);
+    if (!revocation) return;
+    // One that is stopping already keeps its reason, and can only lose time.
+    const why = task.state === 'stopping' ? {} : { fault: revocation.fault, doomed: true };
+    this.stop(task, now + (revocation.withinMs ?? graceMsOf(task)), now, why);
   }
 
   private bind(task: Task, { hash, stopWithin }: WantedPod, now: number): void {
@@ -234,7 +272,7 @@ export class TaskTable {
     const by = Math.min(closingBy, now + graceMsOf(task));
     // The runtime gives the final phase only once the pod's network is gone too.
     const done = task.status?.containerStatuses?.every(({ state }) => state.terminated?.exitCode === 0);
-    this.stop(task, by, now, done ? {} : { disrupted: true, doomed: true, fault: TAKEN_BACK });
+    this.stop(task, by, now, done ? {} : { disrupted: true, doomed: true, fault: this.closingFault });
   }
 
   private checkLaunchGrace(task: Task, now: number): void {
@@ -253,7 +291,7 @@ export class TaskTable {
   }
 
   private place(task: Task, { spec }: PodBody, holders: readonly Task[], now: number): boolean {
-    if (lackOfRoom(this.terms.loan, task, holders)) return false;
+    if (!this.terms.grants && lackOfRoom(this.terms.loan, task, holders)) return false;
     const devices = pickDevices(this.terms.devices, task.requests, holders);
     if (!devices) return false;
     const graceSeconds = spec.terminationGracePeriodSeconds;

@@ -34,6 +34,15 @@ export function removeCgroup(name: string): void {
   for (const folder of cgroupsUnder(name)) rmdirSync(folder);
 }
 
+/** Takes a process out of the cgroups that it was born in. Version 1's cpuset is left, as a new one has no CPUs. */
+export function moveToCgroup(name: string, pid: number): void {
+  for (const hierarchy of isUnified(CGROUP_ROOT) ? [CGROUP_ROOT] : subfolders(CGROUP_ROOT)) {
+    if (existsSync(join(hierarchy, 'cpuset.cpus')) && !isUnified(hierarchy)) continue;
+    mkdirSync(join(hierarchy, name), { recursive: true });
+    writeFileSync(join(hierarchy, name, 'cgroup.procs'), String(pid));
+  }
+}
+
 /** Makes the cgroup `parent/name` with these limits, in millicores and bytes. runc makes any that needs none. */
 export function limitCgroup(
   parent: string,

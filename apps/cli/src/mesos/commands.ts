@@ -1,0 +1,16 @@
+import type { Command } from 'commander';
+import { addFlags, type Flags } from '../flags.js';
+import { cleanUp, MESOS_EXECUTOR_SETTINGS, mesosExecutor } from './executor.js';
+
+export function addMesosCommands(program: Command): void {
+  const mesos = program.command('mesos').description('commands for running on Mesos');
+
+  addFlags(mesos.command('executor'), MESOS_EXECUTOR_SETTINGS)
+    .description('run pods as the tasks of a Mesos agent, which starts this command itself')
+    .action((flags: Flags) => mesosExecutor(flags));
+
+  mesos
+    .command('clean-up')
+    .description('on an agent, end the containers that a killed executor has left')
+    .action(() => cleanUp());
+}
