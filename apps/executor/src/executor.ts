@@ -83,7 +83,8 @@ export class Executor {
     }
     await this.parts.runtime.close();
     this.options.say('the host is taken back');
-    if (this.rejection && !this.options.overseer) throw new Error(`${this.rejection}. Ask for a new invitation.`);
+    if (this.rejection && !this.options.overseer)
+      throw new Error(`${this.rejection}. Ask for a new invitation.`);
   }
 
   private async start(signal: AbortSignal): Promise<void> {
@@ -91,7 +92,11 @@ export class Executor {
     const { driver, table } = this.parts;
     const inherited = table.tasks.filter((task) => task.put && !isOver(task)).length;
     if (inherited > 0) this.options.say(`taking over the pods of an earlier \`tender lend\`: ${inherited}`);
-    overseer?.onStart({ table, wake: () => driver.wake(), isConnected: () => !!this.reporter.bus?.connected });
+    overseer?.onStart({
+      table,
+      wake: () => driver.wake(),
+      isConnected: () => !!this.reporter.bus?.connected,
+    });
     await this.checkDisk();
     if (!(await this.reporter.flush())) throw new Error(`cannot write ${this.parts.file}`);
     void driver.run(() => this.reporter.flush(), signal);
@@ -113,7 +118,9 @@ export class Executor {
         this.news.ring();
         overseer?.onUnusable(why);
       },
-      onSetback: (why) => this.reporter.bus ?? overseer?.onUnusable(why),
+      onSetback: (why) => {
+        if (!this.reporter.bus) overseer?.onUnusable(why);
+      },
     });
   }
 
@@ -215,7 +222,9 @@ export class Executor {
     await this.reporter.flush();
     const reachable = !this.rejection && this.reporter.bus?.connected;
     if (!(await this.waitFor(() => this.released, reachable ? releaseWaitMs : 0)) && table.tasks.length > 0)
-      log.warn(`the relay has not confirmed how the pods ended${overseer ? '' : '; the next `tender lend` here tells it'}`);
+      log.warn(
+        `the relay has not confirmed how the pods ended${overseer ? '' : '; the next `tender lend` here tells it'}`,
+      );
     // One more round removes the secrets of pods that have just ended, and what the relay has let go of.
     await driver.finish(releaseWaitMs);
   }

@@ -36,4 +36,5 @@ export interface ExecutorOptions extends Partial<typeof EXECUTOR_DEFAULTS> {
   readonly overseer?: Overseer;
 }
 
-export type Settled = Required<Omit<ExecutorOptions, 'cdiDirs' | 'devices' | 'overseer'>> & Pick<ExecutorOptions, 'overseer'>;
+export type Settled = Required<Omit<ExecutorOptions, 'cdiDirs' | 'devices' | 'overseer'>> &
+  Pick<ExecutorOptions, 'overseer'>;

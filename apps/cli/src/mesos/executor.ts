@@ -41,7 +41,10 @@ export const MESOS_EXECUTOR_SETTINGS = {
     ...LEND_SETTINGS.address,
     description: "where others reach this host's ports (default: the agent's address)",
   },
-  ports: { ...LEND_SETTINGS.ports, description: "the agent's ports resource, which the kubelet keeps out of" },
+  ports: {
+    ...LEND_SETTINGS.ports,
+    description: "the agent's ports resource, which the kubelet keeps out of",
+  },
   cdiDir: LEND_SETTINGS.cdiDir,
   stopTimeout: {
     ...LEND_SETTINGS.stopTimeout,
@@ -50,7 +53,10 @@ export const MESOS_EXECUTOR_SETTINGS = {
   launchGrace: LEND_SETTINGS.launchGrace,
   minFreeDisk: LEND_SETTINGS.minFreeDisk,
   ...KUBELET_SETTINGS,
-  dataDir: { ...LEND_SETTINGS.dataDir, description: 'where its state and images go (default: $MESOS_SANDBOX)' },
+  dataDir: {
+    ...LEND_SETTINGS.dataDir,
+    description: 'where its state and images go (default: $MESOS_SANDBOX)',
+  },
   logLevel: LEND_SETTINGS.logLevel,
 } satisfies SettingTable;
 
@@ -86,7 +92,9 @@ async function prepareHost(
   const problems = simulated ? [] : await checkHost({ settings, progress: (line) => log.info(line) });
   if (problems.length > 0) throw new Error(`this agent cannot run containers: ${problems.join('; ')}`);
 
-  const folder = settings.dataDir ? join(dataDirOf(settings), 'mesos', agent) : join(environment.sandbox, 'state');
+  const folder = settings.dataDir
+    ? join(dataDirOf(settings), 'mesos', agent)
+    : join(environment.sandbox, 'state');
   const { machine, cdiDirs, minFreeDiskBytes } = thisMachine(folder, { ...settings, simulate: simulated });
   const { cpu, memory, disk, architecture } = machine;
   const gpus = simulated ? undefined : machine.findDevices(GPU);
@@ -100,7 +108,13 @@ async function prepareHost(
     devices: gpus && { [GPU]: gpus.names },
     loan: {
       ...terms,
-      resources: { cpu, memory, pods: MAX_PODS_A_HOST, 'ephemeral-storage': disk, ...(gpuCount > 0 && { [GPU]: gpuCount }) },
+      resources: {
+        cpu,
+        memory,
+        pods: MAX_PODS_A_HOST,
+        'ephemeral-storage': disk,
+        ...(gpuCount > 0 && { [GPU]: gpuCount }),
+      },
       ports: settings.ports,
       labels: {},
       architecture,

@@ -143,7 +143,8 @@ export class AgentDuty {
     const id = task.task_id.value;
     if (this.tasks.isLive(id)) return `ignored a second launch of the task ${id}`;
     const assignment = this.hindrance(id, circumstances) ?? readAssignment(task, circumstances.wallClock);
-    const refusal = typeof assignment === 'string' ? assignment : conflictOf((this.assignment ??= assignment), assignment);
+    const refusal =
+      typeof assignment === 'string' ? assignment : conflictOf((this.assignment ??= assignment), assignment);
     if (refusal) {
       this.tasks.refuse(task, refusal);
       return `refused the task ${id}: ${refusal}`;

@@ -92,7 +92,8 @@ export class MesosTasks implements Grants {
   expire(now: number): void {
     const why = `the pod was not asked for over NATS within ${this.launchGraceMs / 1000} s`;
     for (const [id, { taken, at }] of this.live)
-      if (!taken && now - at >= this.launchGraceMs) this.end(id, 'TASK_FAILED', faultOf('LaunchTimedOut', why));
+      if (!taken && now - at >= this.launchGraceMs)
+        this.end(id, 'TASK_FAILED', faultOf('LaunchTimedOut', why));
   }
 
   /** Ends those that the table has not taken, or all once no container is left. */

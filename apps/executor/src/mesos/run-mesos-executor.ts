@@ -145,7 +145,9 @@ class MesosExecutor {
   private async listen(signal: AbortSignal): Promise<void> {
     const { log } = this.options;
     const { duty } = this;
-    for await (const event of this.agent.subscribe(duty.outbox.unacknowledged, signal, (problem) => log.warn(problem))) {
+    for await (const event of this.agent.subscribe(duty.outbox.unacknowledged, signal, (problem) =>
+      log.warn(problem),
+    )) {
       const hasLostNats = this.hadNats && !this.pods?.isConnected();
       const problem = duty.receive(event, { now: now(), wallClock: Date.now(), hasLostNats });
       if (problem) log.warn(problem);

@@ -17,7 +17,8 @@ export function readAssignment(task: TaskInfo, wallClock: number): Assignment | 
   if (format > FORMAT)
     return `the task is from a newer Tender (format ${format}; this executor reads ${FORMAT}). Upgrade Tender on the agent.`;
   const { data, error } = MesosTaskData.safeParse(value);
-  if (error) return `in the task's data, ${error.issues[0]?.path.join('.') || 'the content'} is missing or wrong`;
+  if (error)
+    return `in the task's data, ${error.issues[0]?.path.join('.') || 'the content'} is missing or wrong`;
   const { launch, invitation, terms } = data;
   if (launch.id !== task.task_id.value) return `the task's data is that of the task ${launch.id}`;
   if (Date.parse(invitation.expiresAt) <= wallClock)

@@ -47,7 +47,9 @@ export function lackOfDevices(devices: Devices, { requests }: Holder): Fault | u
 
 /** The loan, raised wherever this holder alone was granted more. */
 export function widenedFor(loan: Loan, { requests }: Holder): Loan {
-  const larger = Object.entries(requests).filter(([resource, amount]) => amount > (loan.resources[resource] ?? 0));
+  const larger = Object.entries(requests).filter(
+    ([resource, amount]) => amount > (loan.resources[resource] ?? 0),
+  );
   return { ...loan, resources: { ...loan.resources, ...Object.fromEntries(larger) } };
 }
 
