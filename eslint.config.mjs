@@ -35,7 +35,7 @@ export default defineConfig(
   {
     files: TESTS,
     ignores: ['scripts/**'],
-    rules: { '@nx/enforce-module-boundaries': boundaries(['@tender/harness']) },
+    rules: { '@nx/enforce-module-boundaries': boundaries(['@tender/harness', '@tender/mesos-double']) },
   },
   {
     files: ['apps/cli/**/*.ts', 'tools/**/*.ts'],

@@ -1,0 +1,41 @@
+import { EventEmitter } from 'node:events';
+import type { Task } from './task.js';
+import type { ExecutorCall, SchedulerCall } from './wire/calls.js';
+import type { MesosEvent } from './wire/event-stream.js';
+import type { TaskStatus } from './wire/messages.js';
+
+/** Of each kind of record, the newest this many are kept. */
+export const KEPT = 20_000;
+
+export function keep<T>(records: T[], record: T): void {
+  if (records.push(record) > KEPT) records.shift();
+}
+
+/** A call or event in the wire's shape, with the time in epoch milliseconds. In calls, no array is left out. */
+export type Timed<T> = T & { readonly at: number };
+
+export interface Happenings {
+  violation: [text: string];
+  offer: [hostname: string, resources: string];
+  launch: [hostname: string, task: Task];
+  update: [task: Task, status: TaskStatus];
+}
+
+/** All that the double has seen. */
+export class Journal extends EventEmitter<Happenings> {
+  readonly violations: string[] = [];
+  readonly races: string[] = [];
+  readonly calls: Timed<SchedulerCall & { readonly lost: boolean }>[] = [];
+  readonly executorCalls: Timed<ExecutorCall & { readonly agentId: string }>[] = [];
+  readonly events: Timed<MesosEvent>[] = [];
+  readonly tasks: Task[] = [];
+
+  violation(text: string): void {
+    keep(this.violations, text);
+    this.emit('violation', text);
+  }
+
+  race(text: string): void {
+    keep(this.races, text);
+  }
+}

@@ -1,0 +1,105 @@
+import { once } from 'node:events';
+import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import type { Journal } from '../journal.js';
+import { Malformed, type Reader } from './proto.js';
+
+export const LOOPBACK = '127.0.0.1';
+const MAX_CALL_BYTES = 64 * 2 ** 20;
+
+/** An HTTP answer other than success. Without a fault it is part of normal life, as a redirect is. */
+export class Refusal extends Error {
+  constructor(
+    readonly status: number,
+    message: string,
+    readonly fault: 'violation' | 'race' | 'none' = 'violation',
+    readonly headers: Record<string, string> = {},
+  ) {
+    super(message);
+  }
+}
+
+export interface Exchange {
+  readonly request: IncomingMessage;
+  readonly body: Buffer;
+  readonly response: ServerResponse;
+}
+
+/** One path on a loopback port. A handler that neither throws nor answers gives 202. */
+export class Endpoint {
+  private readonly server: Server;
+
+  constructor(
+    private readonly path: string,
+    private readonly journal: Journal,
+    private readonly handle: (exchange: Exchange) => void,
+    /** 0 takes any port, which is then kept. */
+    public port = 0,
+  ) {
+    // Mesos keeps idle connections open.
+    this.server = createServer({ keepAliveTimeout: 0 }, (request, response) =>
+      this.receive(request, response),
+    );
+  }
+
+  get address(): string {
+    return `${LOOPBACK}:${this.port}`;
+  }
+
+  async open(): Promise<void> {
+    if (this.server.listening) return;
+    await once(this.server.listen(this.port, LOOPBACK), 'listening');
+    this.port = (this.server.address() as AddressInfo).port;
+  }
+
+  close(): void {
+    this.server.close();
+    this.server.closeAllConnections();
+  }
+
+  private receive(request: IncomingMessage, response: ServerResponse): void {
+    const chunks: Buffer[] = [];
+    let size = 0;
+    request.on('data', (chunk: Buffer) => (size += chunk.length) <= MAX_CALL_BYTES && chunks.push(chunk));
+    request.on('end', () => {
+      try {
+        if (request.url !== this.path) throw new Refusal(404, `Nothing is at ${request.url}`);
+        if (size > MAX_CALL_BYTES) throw new Refusal(413, `The double reads ${MAX_CALL_BYTES} bytes at most`);
+        this.handle({ request, response, body: Buffer.concat(chunks) });
+        if (!response.headersSent) response.writeHead(202, { 'Content-Length': 0 }).end();
+      } catch (error) {
+        if (!(error instanceof Refusal)) throw error;
+        if (error.fault !== 'none')
+          this.journal[error.fault](`${this.path} answered ${error.status}: ${error.message}`);
+        response.writeHead(error.status, { 'Content-Type': 'text/plain; charset=utf-8', ...error.headers });
+        response.end(error.message);
+      }
+    });
+  }
+}
+
+/** The checks of method, media type and body that master and agent share. */
+export function readCall<Call>({ request, body }: Exchange, read: Reader<Call>, journal: Journal): Call {
+  if (request.method !== 'POST')
+    throw new Refusal(405, `Expecting POST, not ${request.method}`, 'violation', { Allow: 'POST' });
+  const type = request.headers['content-type'];
+  if (type === undefined) throw new Refusal(400, "Expecting 'Content-Type' to be present");
+  if (type !== 'application/json')
+    throw new Refusal(415, `Expecting 'Content-Type' of application/json, not ${type}`);
+  const ignored: string[] = [];
+  try {
+    return read(JSON.parse(body.toString()), 'call', ignored);
+  } catch (error) {
+    // The parser's own message quotes the body, which may hold a secret.
+    if (error instanceof SyntaxError) throw new Refusal(400, 'The body is not JSON');
+    throw error instanceof Malformed ? new Refusal(400, error.message) : error;
+  } finally {
+    for (const note of ignored) journal.violation(note);
+  }
+}
+
+export function checkAccept({ request }: Exchange): void {
+  const accepted = (request.headers.accept ?? '*/*').split(',').map((range) => range.split(';')[0]?.trim());
+  if (!['application/json', 'application/*', '*/*'].some((range) => accepted.includes(range)))
+    throw new Refusal(406, "Expecting 'Accept' to allow application/json");
+}
