@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { addFlags, type Flags } from '../flags.js';
 import { cleanUp, MESOS_EXECUTOR_SETTINGS, mesosExecutor } from './executor.js';
+import { teardown, TEARDOWN_SETTINGS } from './teardown.js';
 
 export function addMesosCommands(program: Command): void {
   const mesos = program.command('mesos').description('commands for running on Mesos');
@@ -13,4 +14,7 @@ export function addMesosCommands(program: Command): void {
     .command('clean-up')
     .description('on an agent, end the containers that a killed executor has left')
     .action(() => cleanUp());
+  addFlags(mesos.command('teardown'), TEARDOWN_SETTINGS)
+    .description("end Tender's framework, and with it every pod on a Mesos agent")
+    .action((flags: Flags) => teardown(flags));
 }
