@@ -5,16 +5,23 @@ import { Command, CommanderError } from 'commander';
 import { benchmark } from './benchmark.js';
 import { POST_BINDINGS_COMMAND } from './contenders/ceiling.js';
 import { postBindings } from './contenders/post-bindings.js';
+import { compare } from './controllers/compare.js';
+import type { Race } from './controllers/race.js';
+import { formatRace } from './controllers/text.js';
 import { benchmarkLending } from './lending/benchmark.js';
 import { LEND_HOSTS_COMMAND, lendHosts } from './lending/hosts.js';
 import { formatLendingReport } from './lending/text.js';
+import { namespacesRace } from './namespaces/race.js';
 import {
   addLendingOptions,
+  addNamespacesOptions,
   addOptions,
   checkLending,
   checkRoom,
   type LendingOptions,
+  type NamespacesOptions,
   type Options,
+  type RaceOptions,
 } from './options.js';
 import { formatReport } from './report/text.js';
 
@@ -43,8 +50,17 @@ addLendingOptions(program.command('lending'))
     if (!report.sound) throw new Error('a check failed');
   });
 
+addNamespacesOptions(program.command('namespaces'))
+  .description('measure the deletion of namespaces against kube-controller-manager')
+  .action((options: NamespacesOptions) => runRace(namespacesRace(options), options));
+
 program.command(`${POST_BINDINGS_COMMAND} <kubeconfig>`, { hidden: true }).action(postBindings);
 program.command(`${LEND_HOSTS_COMMAND} <data-dir> <kubeconfig> <count>`, { hidden: true }).action(lendHosts);
+
+async function runRace(race: Race, options: RaceOptions): Promise<void> {
+  const report = await compare(race, options, stopSignal());
+  await publish(formatRace(report), report, options.json);
+}
 
 async function publish(text: string, report: object, jsonFile: string | undefined): Promise<void> {
   console.log(`\n${text}`);

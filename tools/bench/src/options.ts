@@ -2,6 +2,7 @@ import { accessSync, constants, statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import { CONTENDER_NAMES, type ContenderName } from './contenders/contender.js';
+import { CONTROLLER_NAMES, type ControllerName } from './controllers/contenders.js';
 import { IDENTICAL_PODS, WORKLOADS } from './workloads.js';
 
 export interface Size {
@@ -52,13 +53,43 @@ export function addLendingOptions(command: Command): Command {
 
 /** Refuses a size at which some pods could never run, and flags that went to the main benchmark. */
 export function checkLending(command: Command, { hosts, pods }: LendingOptions): void {
+  refuseStrayFlags(command);
+  const needed = Math.ceil(pods / IDENTICAL_PODS.podsPerNode);
+  if (hosts < needed) command.error(`error: --pods ${pods} needs --hosts ${needed} or more`);
+}
+
+export interface RaceOptions {
+  readonly runs: number;
+  readonly only?: ControllerName;
+  readonly json?: string;
+}
+
+/** The flags of every comparison with kube-controller-manager. */
+function addRaceOptions(command: Command): Command {
+  return command
+    .option('--runs <n>', 'runs to take the median of', wholeNumber(1, 99), 1)
+    .addOption(new Option('--only <contender>', 'measure one contender').choices(CONTROLLER_NAMES))
+    .option('--json <file>', 'also write the figures of every run to this file', writableFile)
+    .hook('preAction', refuseStrayFlags);
+}
+
+export interface NamespacesOptions extends RaceOptions {
+  readonly namespaces: number;
+  readonly objects: number;
+}
+
+export function addNamespacesOptions(command: Command): Command {
+  return addRaceOptions(command)
+    .option('--namespaces <n>', 'namespaces to delete', wholeNumber(1, 500), 50)
+    .option('--objects <n>', 'objects in each', wholeNumber(0, 1000), 100);
+}
+
+function refuseStrayFlags(command: Command): void {
   const { parent } = command;
   const stray = parent?.options.find(
     (option) => parent.getOptionValueSource(option.attributeName()) === 'cli',
   );
   if (stray) command.error(`error: ${stray.long} comes before ${command.name()}, whose flags go after it`);
-  const needed = Math.ceil(pods / IDENTICAL_PODS.podsPerNode);
-  if (hosts < needed) command.error(`error: --pods ${pods} needs --hosts ${needed} or more`);
 }
 
 function wholeNumber(least: number, most: number) {

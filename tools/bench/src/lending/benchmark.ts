@@ -7,7 +7,7 @@ import { createLogger } from '@tender/service';
 import { withCluster, type Cluster } from '../cluster.js';
 import { inParallel } from '../in-parallel.js';
 import { audit } from '../measure/audit.js';
-import type { ProcessTree } from '../measure/processes.js';
+import { cpuMeter } from '../measure/processes.js';
 import { podIndex, PODS_PATH } from '../objects.js';
 import type { LendingOptions } from '../options.js';
 import { describeMachine } from '../report/machine.js';
@@ -91,17 +91,6 @@ async function runBurst({ kube, signal }: Cluster, pods: number) {
     allRunningSeconds: secondsUntil(watch.lastRunningAt),
     boundToRunningP50Ms: percentile(watch.boundToRunningMs, 50),
     boundToRunningP99Ms: percentile(watch.boundToRunningMs, 99),
-  };
-}
-
-/** Gives a function that reads the CPU used since this call. */
-function cpuMeter(processes: ProcessTree) {
-  const [before, startedAt] = [processes.cpuMs(), performance.now()];
-  return () => {
-    const after = processes.cpuMs();
-    if (before === undefined || after === undefined) return undefined;
-    const usedMs = after - before;
-    return { cpuSeconds: usedMs / 1000, percentOfCore: (100 * usedMs) / (performance.now() - startedAt) };
   };
 }
 

@@ -9,8 +9,13 @@ const BENCH = fileURLToPath(import.meta.url);
 const TENDER = fileURLToPath(new URL('tender.mjs', import.meta.url));
 const REQUEST_TIMEOUT_MS = 10_000;
 
-/** `tender run NAME`, with default settings. It returns once the service is ready. */
-export async function startService(cluster: Cluster, nats: Nats, name: string) {
+/** `tender run NAME`, with default settings but for the flags. It returns once the service is ready. */
+export async function startService(
+  cluster: Cluster,
+  nats: Nats,
+  name: string,
+  flags: readonly string[] = [],
+) {
   const { servers, kubeconfig } = cluster;
   const port = await servers.port(name);
   const read = async (path: string) => {
@@ -31,6 +36,7 @@ export async function startService(cluster: Cluster, nats: Nats, name: string) {
       `--nats-url=${nats.url}`,
       `--nats-creds-file=${natsCredsFile(servers.dataDir)}`,
       `--http-port=${port}`,
+      ...flags,
     ],
     checkReady: () => read('/readyz'),
   });
@@ -48,7 +54,7 @@ export async function startHosts(cluster: Cluster, count: number): Promise<Proce
   return processOf(cluster, 'hosts');
 }
 
-function processOf({ servers }: Cluster, name: string): ProcessTree {
+export function processOf({ servers }: Cluster, name: string): ProcessTree {
   const pid = servers.pids[name];
   if (pid === undefined) throw new Error(`${name} has ended`);
   return new ProcessTree(pid);

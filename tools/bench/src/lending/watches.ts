@@ -70,7 +70,7 @@ export class StartWatch {
 }
 
 /** It waits for as long as the count goes on reaching new heights. */
-async function untilCount(count: () => number, goal: number, what: string, signal: AbortSignal) {
+export async function untilCount(count: () => number, goal: number, what: string, signal: AbortSignal) {
   for (let most = count(); most < goal; most = Math.max(most, count())) {
     const rose = await waitUntil(() => signal.aborted || count() > most, STALL_MS);
     signal.throwIfAborted();

@@ -35,6 +35,17 @@ export class ProcessTree {
   }
 }
 
+/** Gives a function that reads the CPU used since this call. */
+export function cpuMeter(processes: ProcessTree) {
+  const [before, startedAt] = [processes.cpuMs(), performance.now()];
+  return () => {
+    const after = processes.cpuMs();
+    if (before === undefined || after === undefined) return undefined;
+    const usedMs = after - before;
+    return { cpuSeconds: usedMs / 1000, percentOfCore: (100 * usedMs) / (performance.now() - startedAt) };
+  };
+}
+
 function readStat(pid: number) {
   const stat = readProc(pid, 'stat');
   if (!stat) return undefined;
