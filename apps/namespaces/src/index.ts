@@ -1,13 +1,8 @@
-import { aborted, lead, type Service } from '@tender/service';
+import { lead, type Service } from '@tender/service';
+import { serveTerm } from './serve-term.js';
 
 export const namespacesService: Service<Record<string, never>> = {
   name: 'namespaces',
   settings: {},
-  async run(context) {
-    await lead(context, async (term) => {
-      context.setPhase('active');
-      await aborted(AbortSignal.any([context.signal, term.signal]));
-      return true;
-    });
-  },
+  run: (context) => lead(context, (term) => serveTerm(context, term)),
 };

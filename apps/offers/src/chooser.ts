@@ -7,6 +7,7 @@ import {
   type PodInfo,
   type PreemptionSearch,
 } from '@tender/placement';
+import type { ClosedNamespaces } from './closed-namespaces.js';
 import type { Evictions } from './evictions.js';
 import type { Gang } from './gang.js';
 import type { Gangs } from './gangs.js';
@@ -17,7 +18,7 @@ export interface Wait {
   /** Wording costs a pass over all nodes, and a review does not need it. */
   readonly reason: () => string;
   /** `victims`: evictions are under way. `gang`: its gang is held for something else than room. */
-  readonly on: 'room' | 'victims' | 'gang';
+  readonly on: 'room' | 'victims' | 'gang' | 'namespace';
   /** A pod that has a reason keeps it. Its claim may come at any moment, and a late write would void it. */
   readonly brief?: boolean;
 }
@@ -47,6 +48,7 @@ export class Chooser {
     private readonly matcher: Matcher,
     private readonly gangs: Gangs,
     private readonly evictions: Evictions,
+    private readonly closed: ClosedNamespaces,
   ) {
     this.preemptor = new Preemptor(matcher);
     this.gangPlacer = new GangPlacer(matcher);
@@ -61,6 +63,8 @@ export class Chooser {
 
   choose(pending: PendingPod, now: number): Choice {
     this.matcher.cluster.now = now;
+    const closure = this.closed.reasonFor(pending.pod);
+    if (closure) return { kind: 'wait', on: 'namespace', reason: () => closure };
     const gang = this.gangHolding(pending);
     if (!gang) return this.forPod(pending.pod);
     const state = () => `${this.matcher.cluster.stamp} ${gang.revision} ${gang.rest?.until}`;

@@ -88,7 +88,7 @@ export class Desk {
     return {
       Node: nodes,
       PodGroup: gangs.podGroups,
-      Namespace: surroundings.namespaces,
+      Namespace: this.ledger.namespaces,
       Service: surroundings.services,
       PodDisruptionBudget: surroundings.budgets,
       PersistentVolumeClaim: storage.claims,

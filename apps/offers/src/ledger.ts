@@ -5,6 +5,7 @@ import {
   hasEnded,
   NAMES,
   turnOf,
+  type Namespace,
   type Node,
   type Pod,
 } from '@tender/contracts';
@@ -20,6 +21,7 @@ import {
 } from '@tender/placement';
 import { Chooser } from './chooser.js';
 import { Claims, type ClaimTimes } from './claims.js';
+import { ClosedNamespaces } from './closed-namespaces.js';
 import { Evictions } from './evictions.js';
 import { Favour } from './favour.js';
 import type { Gang } from './gang.js';
@@ -53,6 +55,17 @@ export class Ledger {
     const info = this.nodes.get(name);
     if (info?.lent) this.setNode(name, info);
   });
+  readonly closed = new ClosedNamespaces((name) => this.reviewNamespace(name));
+  readonly namespaces = {
+    observe: (namespace: Namespace) => {
+      this.cluster.surroundings.namespaces.observe(namespace);
+      this.closed.catalog.observe(namespace);
+    },
+    forget: (uid: string) => {
+      this.cluster.surroundings.namespaces.forget(uid);
+      this.closed.catalog.forget(uid);
+    },
+  };
   readonly pending = new Map<string, PendingPod>();
   readonly gangs = new Gangs();
   readonly matcher: Matcher;
@@ -69,7 +82,7 @@ export class Ledger {
     this.matcher = new Matcher(this.cluster, options.policy);
     this.claims = new Claims(this.cluster, options);
     this.evictions = new Evictions(this.cluster, options.strictBudgets);
-    this.chooser = new Chooser(this.matcher, this.gangs, this.evictions);
+    this.chooser = new Chooser(this.matcher, this.gangs, this.evictions, this.closed);
     this.waiting = new WaitingRoom(this.matcher, this.chooser);
     this.wakes = new Wakes(this.waiting, this.gangs);
     const wake = (gang: Gang) => this.wakes.gang(gang);
@@ -127,6 +140,21 @@ export class Ledger {
     this.cluster.removeNode(name);
   }
 
+  /** Takes back all that is set aside for the pods of a namespace that has closed. Claims end by their fences. */
+  private reviewNamespace(name: string): void {
+    for (const pending of this.pending.values()) {
+      const { uid, namespace } = pending.pod;
+      if (namespace !== name) continue;
+      if (!pending.claim) this.wakes.askAgain(uid);
+      const reason = this.closed.reasonFor(pending.pod);
+      if (!reason) continue;
+      this.claims.lapse(pending, reason);
+      this.cluster.unnominate(uid);
+      const gang = this.gangs.of(uid);
+      if (gang) Object.assign(gang, { start: undefined, lacksRoom: false });
+    }
+  }
+
   private observePending(object: Pod, now: number): void {
     const pod = this.reader.read(object);
     const known = this.pending.get(pod.uid);
@@ -142,7 +170,7 @@ export class Ledger {
     const nominated = known
       ? this.cluster.nominationOf(pod.uid)?.node.info.name
       : object.status?.nominatedNodeName;
-    if (nominated) this.cluster.nominate(pod, nominated);
+    if (nominated && !this.closed.reasonFor(pod)) this.cluster.nominate(pod, nominated);
     if (pending.claim) {
       this.claims.end(pending, false, now);
       if (fenced) pending.reason = conditionOf(object, 'PodScheduled')?.message;

@@ -50,7 +50,7 @@ export function startWatches(
         ledger.forgetPod(uid, now());
       },
     }),
-    watch('/api/v1/namespaces', surroundings.namespaces),
+    watch('/api/v1/namespaces', ledger.namespaces),
     watch('/api/v1/services', surroundings.services),
     watch('/api/v1/replicationcontrollers', surroundings.replicationControllers),
     watch('/apis/apps/v1/replicasets', surroundings.replicaSets),

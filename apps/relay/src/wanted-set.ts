@@ -13,7 +13,9 @@ export function wantedOf(host: Host, hashOf: (uid: string) => string | undefined
   for (const pod of host.pods.values()) {
     const custody = custodyOf(host, pod);
     if (custody.kind === 'foreign' || !custody.task) continue;
-    const { id } = custody.task;
+    const { id, state } = custody.task;
+    // A finalizer may hold the object for ever, but what a deleted pod left on the host must go.
+    if (pod.metadata.deletionTimestamp && hasEnded(pod) && state === 'ended') continue;
     // If its task still runs, the pod was given up while the host was away, and has been replaced.
     if (hasEnded(pod)) finished.push({ id, stopWithin: 0 });
     else active.push({ id, hash: hashOf(pod.metadata.uid), stopWithin: graceOf(pod) });

@@ -73,7 +73,8 @@ async function removeAll(kube: KubeClient, group: string, resource: string): Pro
   await eventually(async () => {
     const all = await listAll(kube, `${group}/${resource}`);
     const left = all.filter(({ metadata }) => !BUILT_IN.test(`${resource}/${metadata.name}`));
-    await Promise.all(left.map((object) => remove(object).catch(ignoring(404))));
+    // A conflict means that a namespace controller is at work too. The next round sees what is left.
+    await Promise.all(left.map((object) => remove(object).catch(ignoring(404, 409))));
     assert.equal(left.length, 0, `some ${resource} will not go`);
   });
 }

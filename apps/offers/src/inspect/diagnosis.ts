@@ -17,6 +17,8 @@ export interface Diagnosis {
 /** What holds up a pending pod, judged afresh: the reason in its condition may be a minute old. */
 export function diagnose(ledger: Ledger, pending: PendingPod, now: number): Diagnosis {
   const { pod, claim } = pending;
+  const closure = ledger.closed.reasonFor(pod);
+  if (closure) return { summary: closure };
   if (claim) return { summary: describeClaim(new ClaimViewer(ledger).view(pending, claim, now)) };
   const gang = ledger.chooser.gangHolding(pending);
   if (gang?.standing.kind === 'incomplete') return incomplete(ledger, gang, gang.standing.size);

@@ -20,7 +20,7 @@ export function namespacesRace({ namespaces, objects }: NamespacesOptions): Race
     rows: [{ figure: 'seconds', label: 'first delete to last one gone (s)', decimals: 2, judged: true }],
     notes: [
       `The objects are ${KINDS.join(', ')}. No pod is bound.`,
-      'Both contenders wait 5 s before they start on a namespace, and that is in the time.',
+      'Both wait 5 s for late creates, which is in the time. Tender deletes the pods during that wait.',
     ],
     async prepare(cluster) {
       await fill(cluster, names, objects);

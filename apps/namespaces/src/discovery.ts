@@ -1,0 +1,79 @@
+import type { V1APIGroupList } from '@kubernetes/client-node';
+import { messageOf, type KubeClient } from '@tender/kube';
+import { z } from 'zod';
+import { mapConcurrently } from './concurrently.js';
+import { kindsOf, rootOf, type GroupVersion, type Kind, type ResourceList } from './kinds.js';
+
+/** Bounds the load, however many namespaces are stuck. */
+const MAX_AGE_MS = 2000;
+const ANSWER_MS = 10_000;
+
+/** An aggregated API's own server writes this, and Go writes an empty list as null. */
+const Resources = z.object({
+  resources: z
+    .array(
+      z.object({ name: z.string().min(1), namespaced: z.boolean(), verbs: z.array(z.string()).nullish() }),
+    )
+    .nullable(),
+});
+
+export interface Discovered {
+  readonly kinds: readonly Kind[];
+  /** As `GROUP/VERSION: why`. With any, the kinds may not be all. */
+  readonly failures: readonly string[];
+}
+
+/** Reads which kinds the cluster has. Passes that ask at about the same time share one reading. */
+export class Discovery {
+  private latest?: { readonly startedAt: number; readonly result: Promise<Discovered> };
+  private next?: Promise<Discovered>;
+
+  constructor(
+    private readonly kube: KubeClient,
+    private readonly signal: AbortSignal,
+  ) {}
+
+  /** A reading that began no earlier than `moment`. */
+  since(moment: number): Promise<Discovered> {
+    const { latest } = this;
+    if (latest && latest.startedAt >= Math.max(moment, performance.now() - MAX_AGE_MS)) return latest.result;
+    return (this.next ??= Promise.resolve(latest?.result).then(() => {
+      this.next = undefined;
+      this.latest = { startedAt: performance.now(), result: this.read() };
+      return this.latest.result;
+    }));
+  }
+
+  private async read(): Promise<Discovered> {
+    const failures: string[] = [];
+    const failing = (what: string) => (error: unknown) => {
+      failures.push(`${what}: ${messageOf(error)}`);
+      return [];
+    };
+    const versions = [{ group: '', version: 'v1' }, ...(await this.readGroups().catch(failing('/apis')))];
+    const lists = await mapConcurrently(versions, (one) =>
+      this.readResources(one).catch(failing(one.group ? `${one.group}/${one.version}` : one.version)),
+    );
+    return { kinds: kindsOf(lists.flat()), failures };
+  }
+
+  /** Every version, since a resource may be missing from the preferred one, which comes first. */
+  private async readGroups(): Promise<GroupVersion[]> {
+    const { groups } = await this.get<V1APIGroupList>('/apis');
+    return groups.flatMap(({ name, preferredVersion, versions }) => {
+      const ordered = new Set([preferredVersion ?? [], versions].flat().map(({ version }) => version));
+      return Array.from(ordered, (version) => ({ group: name, version }));
+    });
+  }
+
+  private async readResources(groupVersion: GroupVersion): Promise<ResourceList> {
+    const { data } = Resources.safeParse(await this.get(rootOf(groupVersion)));
+    if (!data) throw new Error('the answer is not a list of resources');
+    const resources = (data.resources ?? []).map((one) => ({ ...one, verbs: one.verbs ?? [] }));
+    return { ...groupVersion, resources };
+  }
+
+  private get<T>(path: string): Promise<T> {
+    return this.kube.get(path, { signal: this.signal, timeoutMs: ANSWER_MS });
+  }
+}

@@ -1,0 +1,43 @@
+import type { Namespace } from '@tender/contracts';
+import { ignoring, path, type KubeClient } from '@tender/kube';
+
+/** One look at one terminating namespace. */
+export interface Pass {
+  readonly kube: KubeClient;
+  readonly schedulerName: string;
+  readonly name: string;
+  readonly uid: string;
+  /** Set if the pass began after the wait for late creates: the moment at which that wait ended. */
+  readonly settledAt?: number;
+  /** Aborts when the namespace is seen to be gone, or the term ends. */
+  readonly signal: AbortSignal;
+  readonly countLentPod: () => void;
+}
+
+export interface Outcome {
+  /** `waiting` and `failed` lead to another pass. */
+  readonly kind: 'vacated' | 'finalized' | 'gone' | 'waiting' | 'failed';
+  /** What holds it up. */
+  readonly reason?: string;
+}
+
+export const AWAITS_LATE_CREATES: Outcome = { kind: 'waiting', reason: 'creates may still be under way' };
+
+export class NamespaceGoneError extends Error {
+  constructor(name: string) {
+    super(`the namespace ${name} has gone`);
+  }
+}
+
+export const namespacePath = (name: string) => path`/api/v1/namespaces/${name}`;
+
+/**
+ * The namespace as it is now, and never a namesake. Whatever was listed before this call returns is
+ * therefore the content of the terminating namespace.
+ */
+export async function readNamespace({ kube, name, uid, signal }: Pass): Promise<Namespace> {
+  const namespace = await kube.get<Namespace>(namespacePath(name), { signal }).catch(ignoring(404));
+  if (namespace?.metadata.uid !== uid || !namespace.metadata.deletionTimestamp)
+    throw new NamespaceGoneError(name);
+  return namespace;
+}
