@@ -44,10 +44,12 @@ export async function readOutcomes(kube: KubeClient, scenarios: readonly Scenari
   });
 }
 
-/** Leaves out the two deliberate differences that a scenario can meet. */
+/** Leaves out the deliberate differences that a scenario can meet. */
 function outcomeOf(namespace: Namespace | undefined, leftovers: readonly Leftover[]): Outcome {
   const podsRemain = leftovers.some(({ isPod }) => isPod);
   const conditions = (namespace?.status?.conditions ?? [])
+    // The stock controller finalizes even if its last write of the conditions met a conflict.
+    .filter(() => namespace?.spec?.finalizers?.includes('kubernetes'))
     // While pods remain, the stock controller says that no content does.
     .filter(({ type }) => !(podsRemain && CONTENT_CONDITIONS.includes(type)))
     // Each has its own words for why a group cannot be read.
@@ -68,11 +70,11 @@ function outcomeOf(namespace: Namespace | undefined, leftovers: readonly Leftove
 
 /** Whether the controller has done all that it can. Two that agree before then have shown nothing. */
 export function isAtRest({ phase, finalizers, conditions, leftovers }: Outcome, broken: boolean): boolean {
-  if (phase !== 'Terminating') return true;
+  if (phase !== 'Terminating' || !finalizers?.spec.includes('kubernetes')) return true;
   if (!conditions.NamespaceDeletionDiscoveryFailure?.startsWith(broken ? 'True' : 'False')) return false;
   const pods = leftovers.filter(({ isPod }) => isPod);
   if (pods.length > 0) return pods.every(({ deleting }) => deleting);
-  if (leftovers.length === 0) return broken || !finalizers?.spec.includes('kubernetes');
+  if (leftovers.length === 0) return broken;
   return (
     leftovers.every(({ deleting }) => deleting) && !!conditions.NamespaceContentRemaining?.startsWith('True')
   );
