@@ -10,6 +10,7 @@ import {
   startControlPlane,
   startJaeger,
   startNats,
+  WITHOUT_REPLACED_CONTROLLERS,
   type NatsOptions,
 } from '@tender/sandbox';
 import {
@@ -33,7 +34,10 @@ import { welcome } from './welcome.js';
 const USUAL_HTTP_PORT = 9470;
 
 /** `tender up`: every service in one process, with the servers that the flags do not name. */
-export async function up(flags: Flags): Promise<void> {
+export async function up(given: Flags): Promise<void> {
+  // The sandbox has no stock controllers for Services and namespaces, so Tender's must do the whole job.
+  const inSandbox = !readSettings(SERVICE_SETTINGS, given, process.env).kubeconfig;
+  const flags = inSandbox ? { ...given, replaceControllers: true } : given;
   const settings = readSettings(SERVICE_SETTINGS, flags, process.env);
   // Whatever is wrong with the user's input is said before any server starts.
   readTraceConfig(process.env);
@@ -112,7 +116,10 @@ async function startServers(
     ...(bus ? [] : (['nats-server'] as const)),
   ]);
   const [{ kubeconfig }, nats, jaeger] = await Promise.all([
-    startControlPlane(servers, { controllerManager: true }),
+    startControlPlane(servers, {
+      controllerManager: true,
+      controllerManagerFlags: [WITHOUT_REPLACED_CONTROLLERS],
+    }),
     bus ?? startNats(servers, ownNats),
     startJaeger(servers),
   ]);

@@ -16,6 +16,8 @@ export type Pod = Stored<api.V1Pod> & { metadata: { namespace: string }; spec: W
 export type Node = Stored<api.V1Node>;
 export type Namespace = Stored<api.V1Namespace>;
 export type Service = Stored<api.V1Service>;
+export type Endpoints = Stored<api.V1Endpoints>;
+export type EndpointSlice = Stored<api.V1EndpointSlice>;
 export type ReplicationController = Stored<api.V1ReplicationController>;
 /** A ReplicaSet or a StatefulSet, as far as its selector goes. */
 export type Workload = Stored<{ spec?: { selector: api.V1LabelSelector } }>;

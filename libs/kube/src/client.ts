@@ -10,6 +10,8 @@ export interface RequestOptions {
   readonly query?: Query;
   readonly body?: unknown;
   readonly contentType?: string;
+  /** The reply is to hold only the metadata of the one object, which spares both ends the rest. */
+  readonly metadataOnly?: boolean;
   readonly signal?: AbortSignal;
   /** The longest silence, before the headers or within the body. */
   readonly timeoutMs?: number;
@@ -19,6 +21,8 @@ const PATCH_TYPES = {
   merge: 'application/merge-patch+json',
   strategic: 'application/strategic-merge-patch+json',
 } as const;
+
+const METADATA_ONLY = 'application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json';
 
 /** A little over the API server's own limit of 60 s, so that its answer arrives first. */
 const DEFAULT_TIMEOUT_MS = 65_000;
@@ -80,7 +84,8 @@ export class KubeClient {
 
   private async send(method: string, path: string, options: RequestOptions) {
     const { query, body, contentType = 'application/json', signal, timeoutMs = DEFAULT_TIMEOUT_MS } = options;
-    const { dispatcher, headers } = await this.connection.current();
+    const { dispatcher, headers: usual } = await this.connection.current();
+    const headers = options.metadataOnly ? { ...usual, accept: METADATA_ONLY } : usual;
     const response = await dispatcher.request({
       origin: this.origin,
       path: this.basePath + path,

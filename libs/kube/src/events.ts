@@ -8,12 +8,20 @@ import { path } from './paths.js';
 import { pause, retrying } from './retry.js';
 import { microTime } from './time.js';
 
-export interface PodEvent {
-  readonly pod: PodRef;
+interface Occurrence {
   readonly type: 'Normal' | 'Warning';
   readonly reason: string;
   readonly action: string;
   readonly note: string;
+}
+
+export interface PodEvent extends Occurrence {
+  readonly pod: PodRef;
+}
+
+export interface ServiceEvent extends Occurrence {
+  /** Its `version` is any text that tells this event from others of the same reason. */
+  readonly service: PodRef;
 }
 
 export interface EventRecorderOptions {
@@ -35,7 +43,7 @@ const MAX_NOTE_BYTES = 1024;
 export class EventRecorder {
   written = 0;
   dropped = 0;
-  private readonly queue = new Set<{ event: PodEvent; at: number }>();
+  private readonly queue = new Set<{ event: PodEvent | ServiceEvent; at: number }>();
   private readonly writers = new Set<Promise<void>>();
   private readonly stopped = new AbortController();
   private readonly instance = hostname().slice(0, 128);
@@ -50,7 +58,7 @@ export class EventRecorder {
     return this.queue.size;
   }
 
-  record(event: PodEvent): void {
+  record(event: PodEvent | ServiceEvent): void {
     if (this.queue.size >= MAX_QUEUED_EVENTS) {
       this.dropped++;
       return;
@@ -84,24 +92,33 @@ export class EventRecorder {
     return !urgent && this.options.shouldYield();
   }
 
-  private async write({ pod, note, ...what }: PodEvent, at: number): Promise<void> {
+  private async write(what: PodEvent | ServiceEvent, at: number): Promise<void> {
+    const [kind, object] =
+      'pod' in what ? (['Pod', what.pod] as const) : (['Service', what.service] as const);
+    const { namespace, name, uid } = object;
+    const { type, reason, action, note } = what;
     const { signal } = this.stopped;
     const event = {
-      metadata: { name: eventName(pod, what.reason), namespace: pod.namespace },
-      ...what,
+      metadata: { name: eventName(object, reason), namespace },
+      type,
+      reason,
+      action,
       note: clip(note),
       eventTime: microTime(new Date(at)),
-      regarding: { apiVersion: 'v1', kind: 'Pod', namespace: pod.namespace, name: pod.name, uid: pod.uid },
+      regarding: { apiVersion: 'v1', kind, namespace, name, uid },
       reportingController: this.options.controller,
       reportingInstance: this.instance,
     };
-    const events = path`/apis/events.k8s.io/v1/namespaces/${pod.namespace}/events`;
+    const events = path`/apis/events.k8s.io/v1/namespaces/${namespace}/events`;
     try {
       await retrying(() => this.kube.create(events, event, { signal }).catch(ignoring(409)), { signal });
       this.written++;
     } catch (error) {
       this.dropped++;
-      this.options.log.warn({ pod: `${pod.namespace}/${pod.name}` }, `dropped an event: ${messageOf(error)}`);
+      this.options.log.warn(
+        { [kind.toLowerCase()]: `${namespace}/${name}` },
+        `dropped an event: ${messageOf(error)}`,
+      );
     }
   }
 }

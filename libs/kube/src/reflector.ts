@@ -20,6 +20,8 @@ export interface ReflectorOptions<T> {
   readonly upsert: (object: T) => void;
   /** The object was deleted or left the selector. `last` is unknown if a relist found it missing. */
   readonly remove: (uid: string, last?: T) => void;
+  /** A whole list, taken at this version, has been handed over. */
+  readonly listed?: (version: string) => void;
 }
 
 type WatchEvent<T> =
@@ -93,6 +95,7 @@ export class Reflector<T extends KubeObject> {
       }
     }
     this.removeAllBut(listed);
+    if (version && !signal.aborted) this.options.listed?.(version);
     this.problem = undefined;
     return version;
   }

@@ -1,4 +1,9 @@
-export { startControlPlane, type ControlPlane, type ControlPlaneOptions } from './launch/control-plane.js';
+export {
+  startControlPlane,
+  WITHOUT_REPLACED_CONTROLLERS,
+  type ControlPlane,
+  type ControlPlaneOptions,
+} from './launch/control-plane.js';
 export { startJaeger, type Jaeger } from './launch/jaeger.js';
 export { checkNatsRuns } from './launch/nats-access.js';
 export { isWildcard, parseEndpoint } from './launch/nats-endpoints.js';

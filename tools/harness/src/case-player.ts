@@ -1,8 +1,10 @@
 import assert from 'node:assert/strict';
+import { ApiError } from '@tender/kube';
 import { nodesCounted, settled } from './barrier.js';
 import type { BoundCount, PodStates, Step, StepArguments } from './case-steps.js';
 import { eventually } from './eventually.js';
 import { stateOf } from './pod-state.js';
+import { checkEndpoints } from './services.js';
 import type { TestCluster } from './test-cluster.js';
 
 type Players = {
@@ -28,6 +30,10 @@ const PLAYERS: Players = {
   expect: (cluster, states) => comesTrueAndStays(cluster, () => checkPods(cluster, states)),
   expectBound: (cluster, count) => comesTrueAndStays(cluster, () => checkBound(cluster, count)),
   expectReason: (cluster, reasons) => comesTrueAndStays(cluster, () => checkReasons(cluster, reasons)),
+  expectEndpoints: (cluster, { service, ready }) =>
+    comesTrueAndStays(cluster, () => checkEndpoints(cluster, service, ready)),
+  expectCode: (cluster, step) => comesTrueAndStays(cluster, () => checkCode(cluster, step)),
+  expectText: (cluster, step) => comesTrueAndStays(cluster, () => checkText(cluster, step)),
 };
 
 /** Plays the steps in order against a cluster with a running Tender. */
@@ -88,4 +94,17 @@ async function checkReasons(cluster: TestCluster, reasons: StepArguments['expect
     const reason = await cluster.reasonOf(name);
     assert(reason?.includes(text), `${name} should wait with "${text}", but its reason is "${reason}"`);
   }
+}
+
+async function checkCode({ kube }: TestCluster, { path, code }: StepArguments['expectCode']): Promise<void> {
+  const actual = await kube.get(path).then(
+    () => 200,
+    (error: unknown) => (error instanceof ApiError ? error.code : error),
+  );
+  assert.equal(actual, code, `${path} should give ${code}, but gives ${String(actual)}`);
+}
+
+async function checkText({ kube }: TestCluster, { path, has }: StepArguments['expectText']): Promise<void> {
+  const text = JSON.stringify(await kube.get(path));
+  assert(text.includes(has), `${path} should contain "${has}", but is ${text}`);
 }

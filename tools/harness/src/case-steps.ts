@@ -21,6 +21,12 @@ export interface StepArguments {
   readonly expectBound: BoundCount;
   /** Each pod waits, with this text in its message. */
   readonly expectReason: Readonly<Record<string, string>>;
+  /** The ready addresses of the Service, as `IP:PORT`, in its EndpointSlices and its Endpoints alike. */
+  readonly expectEndpoints: { readonly service: string; readonly ready: readonly string[] };
+  /** A GET of the path gives this status. */
+  readonly expectCode: { readonly path: string; readonly code: number };
+  /** The answer to a GET of the path contains this text. */
+  readonly expectText: { readonly path: string; readonly has: string };
 }
 
 export type Step = { [Name in keyof StepArguments]: Pick<StepArguments, Name> }[keyof StepArguments];

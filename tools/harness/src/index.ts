@@ -16,3 +16,4 @@ export * from './rule-builders.js';
 export * from './random-objects.js';
 export * from './busybox-image.js';
 export * from './private-namespaces.js';
+export * from './services.js';

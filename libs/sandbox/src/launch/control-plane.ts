@@ -14,6 +14,13 @@ const USERS = ['admin', 'controller-manager'] as const;
 // These plugins wait for controllers to make ServiceAccounts and to lift a new Node's taint.
 const WITHOUT_CONTROLLERS = '--disable-admission-plugins=ServiceAccount,TaintNodesByCondition';
 
+/**
+ * A flag for a controller manager beside `--replace-controllers`. The mirroring controller stays: it serves
+ * only Endpoints that users write themselves.
+ */
+export const WITHOUT_REPLACED_CONTROLLERS =
+  '--controllers=*,-namespace-controller,-endpoints-controller,-endpointslice-controller';
+
 export interface ControlPlaneOptions {
   readonly controllerManager: boolean;
   /** These come last, so they override the sandbox's own. */

@@ -1,0 +1,146 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Node, Pod, Service } from '@tender/contracts';
+import { matches } from '@tender/placement';
+import { backendOf, type Backend } from './backend.js';
+import { readNode, readPod, type NodeRecord, type PodRecord } from './pod-record.js';
+import { SelectorIndex } from './selector-index.js';
+import { keyOf, readService, type ServiceRecord } from './service-record.js';
+import { SetMap } from './set-map.js';
+
+export interface Entry {
+  readonly key: string;
+  readonly service: ServiceRecord;
+  /** By pod UID. */
+  readonly backends: Map<string, Backend>;
+  version: string;
+  /** What its load balancer status says now. */
+  ingress: readonly object[];
+}
+
+/** Which pods stand behind which Service. It calls `changed` with the key of each Service that is affected. */
+export class Directory {
+  private readonly entries = new Map<string, Entry>();
+  private readonly entriesByUid = new Map<string, Entry>();
+  private readonly selectors = new SelectorIndex<Entry>();
+  private readonly pods = new Map<string, PodRecord>();
+  private readonly podsByNamespace = new SetMap<PodRecord>();
+  private readonly podsByNode = new SetMap<PodRecord>();
+  private readonly nodes = new Map<string, NodeRecord & { uid: string }>();
+  private readonly nodeNames = new Map<string, string>();
+
+  constructor(
+    private readonly replacesStock: boolean,
+    private readonly changed: (key: string) => void,
+  ) {}
+
+  /** How many Services select pods on Tender's account. */
+  get selecting(): number {
+    return this.selectors.size;
+  }
+
+  get podCount(): number {
+    return this.pods.size;
+  }
+
+  get(key: string): Entry | undefined {
+    return this.entries.get(key);
+  }
+
+  observeService(object: Service): void {
+    const service = readService(object, this.replacesStock);
+    const earlier = this.entries.get(keyOf(service));
+    const entry = earlier && isDeepStrictEqual(earlier.service, service) ? earlier : this.enter(service);
+    entry.version = object.metadata.resourceVersion;
+    entry.ingress = object.status?.loadBalancer?.ingress ?? [];
+    this.changed(entry.key);
+  }
+
+  forgetService(uid: string): void {
+    const entry = this.entriesByUid.get(uid);
+    if (!entry) return;
+    this.remove(entry);
+    this.changed(entry.key);
+  }
+
+  observePod(object: Pod): void {
+    const earlier = this.pods.get(object.metadata.uid);
+    const pod = readPod(object, earlier);
+    if (!isDeepStrictEqual(earlier, pod)) this.replacePod(earlier, pod);
+  }
+
+  forgetPod(uid: string): void {
+    this.replacePod(this.pods.get(uid), undefined);
+  }
+
+  observeNode(object: Node): void {
+    const { uid, name } = object.metadata;
+    const node = { ...readNode(object), uid };
+    if (isDeepStrictEqual(this.nodes.get(name), node)) return;
+    this.nodes.set(name, node);
+    this.nodeNames.set(uid, name);
+    this.reviewPodsOn(name);
+  }
+
+  forgetNode(uid: string): void {
+    const name = this.nodeNames.get(uid);
+    this.nodeNames.delete(uid);
+    // After a relist, a namesake may have come first.
+    if (name === undefined || this.nodes.get(name)?.uid !== uid) return;
+    this.nodes.delete(name);
+    this.reviewPodsOn(name);
+  }
+
+  forgetPodsAndNodes(): void {
+    for (const uid of this.pods.keys()) this.forgetPod(uid);
+    this.nodes.clear();
+    this.nodeNames.clear();
+  }
+
+  private enter(service: ServiceRecord): Entry {
+    const entry: Entry = { key: keyOf(service), service, backends: new Map(), version: '', ingress: [] };
+    const earlier = this.entries.get(entry.key);
+    if (earlier) this.remove(earlier);
+    this.entries.set(entry.key, entry);
+    this.entriesByUid.set(service.uid, entry);
+    if (!service.selector) return entry;
+    this.selectors.add(entry, service.namespace, service.selector);
+    for (const pod of this.podsByNamespace.get(service.namespace))
+      if (matches(service.selector, pod.labels)) this.place(entry, pod);
+    return entry;
+  }
+
+  private remove(entry: Entry): void {
+    this.entries.delete(entry.key);
+    this.entriesByUid.delete(entry.service.uid);
+    this.selectors.delete(entry);
+  }
+
+  private replacePod(earlier: PodRecord | undefined, pod: PodRecord | undefined): void {
+    const selecting = new Set(pod && this.selectors.matching(pod));
+    if (earlier) {
+      this.pods.delete(earlier.uid);
+      this.podsByNamespace.delete(earlier.namespace, earlier);
+      this.podsByNode.delete(earlier.nodeName ?? '', earlier);
+      for (const entry of this.selectors.matching(earlier))
+        if (!selecting.has(entry) && entry.backends.delete(earlier.uid)) this.changed(entry.key);
+    }
+    if (!pod) return;
+    this.pods.set(pod.uid, pod);
+    this.podsByNamespace.add(pod.namespace, pod);
+    this.podsByNode.add(pod.nodeName ?? '', pod);
+    for (const entry of selecting) if (this.place(entry, pod)) this.changed(entry.key);
+  }
+
+  private reviewPodsOn(nodeName: string): void {
+    for (const pod of this.podsByNode.get(nodeName))
+      for (const entry of this.selectors.matching(pod)) if (this.place(entry, pod)) this.changed(entry.key);
+  }
+
+  /** Whether that changed anything. */
+  private place({ service, backends }: Entry, pod: PodRecord): boolean {
+    const backend = backendOf(service, pod, this.nodes.get(pod.nodeName ?? ''));
+    if (isDeepStrictEqual(backends.get(pod.uid), backend)) return false;
+    backends.set(pod.uid, backend);
+    return true;
+  }
+}

@@ -1,0 +1,83 @@
+import type { KubeObject } from '@tender/contracts';
+import { hasCode, ignoring, path, type KubeClient } from '@tender/kube';
+import { readEndpoints, type EndpointsRecord } from './endpoints-plan.js';
+import { LABELS, MANAGERS } from './labels.js';
+import type { Published } from './published.js';
+import type { Shelf } from './shelf.js';
+import { readSlice, type SliceRecord } from './slice-plan.js';
+import type { Telemetry } from './telemetry.js';
+
+export interface Kind<Item> {
+  readonly group: string;
+  readonly resource: string;
+  /** The objects that can be Tender's concern, by default and in place of the stock controllers. */
+  readonly selectors: { readonly own: string; readonly replacing?: string };
+  read(object: KubeObject): Item;
+}
+
+export const SLICES: Kind<SliceRecord> = {
+  group: '/apis/discovery.k8s.io/v1',
+  resource: 'endpointslices',
+  selectors: {
+    own: `${LABELS.sliceManager}=${MANAGERS.tender}`,
+    replacing: `${LABELS.sliceManager} in (${MANAGERS.tender},${MANAGERS.stockSlices})`,
+  },
+  read: readSlice,
+};
+
+export const ENDPOINTS: Kind<EndpointsRecord> = {
+  group: '/api/v1',
+  resource: 'endpoints',
+  selectors: { own: `${LABELS.endpointsManager}=${MANAGERS.tender}` },
+  read: readEndpoints,
+};
+
+/** Writes objects of one kind, and puts the outcome on their shelf. */
+export class ObjectWriter<Item extends Published> {
+  constructor(
+    private readonly kind: Kind<Item>,
+    private readonly shelf: Shelf<Item>,
+    private readonly kube: KubeClient,
+    private readonly telemetry: Telemetry,
+    private readonly signal: AbortSignal,
+  ) {}
+
+  /** Creates the object, or replaces `earlier`. */
+  async write(object: { metadata: { namespace: string } }, earlier: Item | undefined): Promise<void> {
+    const { kind, kube, signal } = this;
+    const options = { signal, metadataOnly: true };
+    const request = earlier
+      ? kube.replace<KubeObject>(this.pathOf(earlier), object, options)
+      : kube.create<KubeObject>(this.collectionIn(object.metadata.namespace), object, options);
+    try {
+      const { metadata } = await this.telemetry.count(kind.resource, earlier ? 'update' : 'create', request);
+      this.shelf.wrote(kind.read({ ...object, metadata }));
+    } catch (error) {
+      // The Service is about to go too.
+      if (!(hasCode(error, 403) && error.message.includes('is being terminated'))) throw error;
+    }
+  }
+
+  /** Only at the version that was judged: someone may have taken the object over since. */
+  async delete(item: Item): Promise<void> {
+    const preconditions = { uid: item.uid, resourceVersion: item.version };
+    const request = this.kube.delete(this.pathOf(item), { preconditions }, { signal: this.signal });
+    await this.telemetry.count(this.kind.resource, 'delete', request.catch(ignoring(404)));
+    this.shelf.removed(item.uid);
+  }
+
+  async fetch(name: { namespace: string; name: string }): Promise<Item | undefined> {
+    const object = await this.kube
+      .get<KubeObject>(this.pathOf(name), { signal: this.signal })
+      .catch(ignoring(404));
+    return object && this.kind.read(object);
+  }
+
+  private collectionIn(namespace: string): string {
+    return this.kind.group + path`/namespaces/${namespace}/${this.kind.resource}`;
+  }
+
+  private pathOf({ namespace, name }: { namespace: string; name: string }): string {
+    return this.collectionIn(namespace) + path`/${name}`;
+  }
+}

@@ -1,0 +1,98 @@
+import {
+  conditionOf,
+  hasEnded,
+  NAMES,
+  readTaskRecord,
+  type Node,
+  type Pod,
+  type PortMapping,
+} from '@tender/contracts';
+import { isSidecar, type Labels } from '@tender/placement';
+import { LABELS } from './labels.js';
+
+export interface ContainerPort {
+  readonly container: string;
+  readonly name: string | undefined;
+  readonly protocol: string;
+  readonly containerPort: number;
+  readonly hostPort: number | undefined;
+  readonly hostIP: string | undefined;
+}
+
+/** The host ports that a Binding recorded, or why the record is not believed. */
+export type Grant = { readonly ports: readonly PortMapping[] } | { readonly doubt: string };
+
+export interface PodRecord {
+  readonly uid: string;
+  readonly namespace: string;
+  readonly name: string;
+  readonly labels: Labels;
+  readonly nodeName: string | undefined;
+  readonly hostname: string | undefined;
+  readonly subdomain: string | undefined;
+  readonly hostNetwork: boolean;
+  readonly ports: readonly ContainerPort[];
+  readonly podIPs: readonly string[];
+  readonly hostIPs: readonly string[];
+  readonly ready: boolean;
+  readonly terminating: boolean;
+  /** Nothing if it has no task record. */
+  readonly grant: Grant | undefined;
+}
+
+export interface NodeRecord {
+  readonly zone: string | undefined;
+  readonly lent: boolean;
+}
+
+export function readNode({ metadata: { labels } }: Node): NodeRecord {
+  return { zone: labels?.[LABELS.zone] || undefined, lent: labels?.[NAMES.lent] === 'true' };
+}
+
+/** Nothing for a pod that has ended or is nowhere yet. */
+export function readPod(pod: Pod, earlier: PodRecord | undefined): PodRecord | undefined {
+  const { metadata, spec, status } = pod;
+  if (hasEnded(pod) || !(spec.nodeName || status?.podIP)) return undefined;
+  return {
+    uid: metadata.uid,
+    namespace: metadata.namespace,
+    name: metadata.name,
+    labels: metadata.labels ?? {},
+    nodeName: spec.nodeName,
+    hostname: spec.hostname,
+    subdomain: spec.subdomain,
+    hostNetwork: spec.hostNetwork ?? false,
+    ports: earlier?.ports ?? portsOf(pod),
+    podIPs: status?.podIPs?.map(({ ip }) => ip) ?? [],
+    hostIPs: status?.hostIPs?.map(({ ip }) => ip) ?? (status?.hostIP ? [status.hostIP] : []),
+    ready: conditionOf(pod, 'Ready')?.status === 'True',
+    terminating: metadata.deletionTimestamp !== undefined,
+    // A pod is given its ports once, with its node. Whatever the annotations say later is someone's edit.
+    grant: earlier?.nodeName ? earlier.grant : grantOf(pod),
+  };
+}
+
+function portsOf({ spec }: Pod): ContainerPort[] {
+  return [...spec.containers, ...(spec.initContainers?.filter(isSidecar) ?? [])].flatMap(
+    ({ name: container, ports = [] }) =>
+      ports.map(({ name, protocol = 'TCP', containerPort, hostPort, hostIP }) => ({
+        container,
+        name,
+        protocol,
+        containerPort,
+        hostPort,
+        hostIP,
+      })),
+  );
+}
+
+function grantOf({ metadata: { uid, annotations, managedFields = [] } }: Pod): Grant | undefined {
+  const record = readTaskRecord(uid, annotations);
+  if (!record) return undefined;
+  if ('damage' in record) return { doubt: record.damage };
+  // The annotations of a Binding have no field manager, and those of any other write do.
+  const edited = managedFields.some(({ fieldsV1 }) =>
+    JSON.stringify(fieldsV1 ?? {}).includes(`"f:${NAMES.portsAnnotation}"`),
+  );
+  return edited ? { doubt: `${NAMES.portsAnnotation} was edited` } : { ports: record.ports };
+}
