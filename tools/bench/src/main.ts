@@ -8,16 +8,19 @@ import { postBindings } from './contenders/post-bindings.js';
 import { compare } from './controllers/compare.js';
 import type { Race } from './controllers/race.js';
 import { formatRace } from './controllers/text.js';
+import { endpointsRace } from './endpoints/race.js';
 import { benchmarkLending } from './lending/benchmark.js';
 import { LEND_HOSTS_COMMAND, lendHosts } from './lending/hosts.js';
 import { formatLendingReport } from './lending/text.js';
 import { namespacesRace } from './namespaces/race.js';
 import {
+  addEndpointsOptions,
   addLendingOptions,
   addNamespacesOptions,
   addOptions,
   checkLending,
   checkRoom,
+  type EndpointsOptions,
   type LendingOptions,
   type NamespacesOptions,
   type Options,
@@ -49,6 +52,10 @@ addLendingOptions(program.command('lending'))
     await publish(formatLendingReport(report), report, options.json);
     if (!report.sound) throw new Error('a check failed');
   });
+
+addEndpointsOptions(program.command('endpoints'))
+  .description('measure the time from pod Ready to published against kube-controller-manager')
+  .action((options: EndpointsOptions) => runRace(endpointsRace(options), options));
 
 addNamespacesOptions(program.command('namespaces'))
   .description('measure the deletion of namespaces against kube-controller-manager')

@@ -84,6 +84,18 @@ export function addNamespacesOptions(command: Command): Command {
     .option('--objects <n>', 'objects in each', wholeNumber(0, 1000), 100);
 }
 
+export interface EndpointsOptions extends RaceOptions {
+  readonly pods: number;
+  readonly samples: number;
+}
+
+export function addEndpointsOptions(command: Command): Command {
+  // An Endpoints object lists no more than 1,000 pods.
+  return addRaceOptions(command)
+    .option('--pods <n>', 'pods behind the Service', wholeNumber(1, 1000), 1000)
+    .option('--samples <n>', 'how many of them become Ready one at a time', wholeNumber(1, 1000), 300);
+}
+
 function refuseStrayFlags(command: Command): void {
   const { parent } = command;
   const stray = parent?.options.find(

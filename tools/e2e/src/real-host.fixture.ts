@@ -1,3 +1,4 @@
+import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { existsSync, globSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -28,6 +29,32 @@ export function writeCdiSpec(folder: string): string {
   const spec = { cdiVersion: '0.6.0', kind: 'example.com/fake', containerEdits: { mounts }, devices };
   writeFileSync(join(folder, 'fake.json'), JSON.stringify(spec));
   return folder;
+}
+
+/** The test host's end of a veth pair, whose other end is in the network namespace of a client. */
+export const VETH_ADDRESS = '192.0.2.1';
+
+export function connectClient(): void {
+  assert(isInPrivateNamespaces(), "a test must not change the machine's own network");
+  for (const command of [
+    'netns add client',
+    'link add to-client type veth peer name to-host netns client',
+    `address add ${VETH_ADDRESS}/24 dev to-client`,
+    'link set to-client up',
+    '-netns client address add 192.0.2.2/24 dev to-host',
+    '-netns client link set to-host up',
+  ])
+    execFileSync('ip', command.split(' '));
+}
+
+/** The client's only route is over the veth pair. */
+export function fetchAsClient(url: string): string {
+  const script =
+    'fetch(process.argv[1]).then((reply) => reply.text()).then((text) => process.stdout.write(text))';
+  return execFileSync('nsenter', ['--net=/run/netns/client', process.execPath, '-e', script, url], {
+    encoding: 'utf8',
+    timeout: 20_000,
+  });
 }
 
 /** Only processes of the test's own namespace are in sight. */

@@ -7,10 +7,25 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import type { Pod } from '@tender/contracts';
-import { BUSYBOX_IMAGE, BusyboxImage, eventually, PAUSE_IMAGE, TenderProcess } from '@tender/harness';
+import {
+  BUSYBOX_IMAGE,
+  BusyboxImage,
+  eventually,
+  PAUSE_IMAGE,
+  serviceOf,
+  TenderProcess,
+} from '@tender/harness';
 import { findPrograms } from '@tender/sandbox';
 import { afterAll, beforeAll, beforeEach, expect, onTestFailed, test } from 'vitest';
-import { describeInPrivateNamespaces, filesHolding, leftovers, writeCdiSpec } from './real-host.fixture.js';
+import {
+  connectClient,
+  describeInPrivateNamespaces,
+  fetchAsClient,
+  filesHolding,
+  leftovers,
+  VETH_ADDRESS,
+  writeCdiSpec,
+} from './real-host.fixture.js';
 
 const NODE = 'spare';
 // The kubelet must not take any of it for a reference to a variable.
@@ -67,6 +82,18 @@ const OBJECTS = [
     metadata: { name: 'server', finalizers: ['example.com/keep'] },
     spec: podSpec(SERVER_SCRIPT, { readinessProbe: { tcpSocket: { port: 8080 }, periodSeconds: 1 } }),
   },
+  {
+    apiVersion: 'v1',
+    kind: 'Pod',
+    metadata: { name: 'web', labels: { app: 'web' } },
+    spec: {
+      ...podSpec(`trap 'exit 0' TERM; httpd -p 31080 -h /www; while sleep 0.1; do :; done`, {
+        ports: [{ name: 'http', containerPort: 31080 }],
+      }),
+      hostNetwork: true,
+    },
+  },
+  serviceOf('web', { selects: 'app=web', ports: [{ port: 80, targetPort: 'http' }] }),
 ];
 
 describeInPrivateNamespaces(
@@ -84,6 +111,8 @@ describeInPrivateNamespaces(
       memory: '512Mi',
       'min-free-disk': '16Mi',
       'pod-network': 'host-only',
+      allow: 'host-namespaces',
+      address: VETH_ADDRESS,
       'sandbox-image': PAUSE_IMAGE,
       'image-archives': new BusyboxImage(join(folder, 'image')).archive,
       'cdi-dir': writeCdiSpec(join(folder, 'cdi')),
@@ -109,8 +138,16 @@ describeInPrivateNamespaces(
 
     beforeAll(async () => {
       ({ kubectl: kubectlPath } = await findPrograms(['kubectl']));
+      connectClient();
       up = await new TenderProcess(['up', '--data-dir', cluster, '--pod-refresh-interval', '1s']).ready();
-      const invite = new TenderProcess(['invite', NODE, '--data-dir', cluster]);
+      const invite = new TenderProcess([
+        'invite',
+        NODE,
+        '--address',
+        `${VETH_ADDRESS}/32`,
+        '--data-dir',
+        cluster,
+      ]);
       expect(await invite.exited(), invite.output).toBe(0);
       writeFileSync(invitation, (await invite.says(/^\{.*\}$/ms))[0], { mode: 0o600 });
       lend = new TenderProcess(['lend', ...lendFlags]);
@@ -151,6 +188,24 @@ describeInPrivateNamespaces(
       expect(await served('/login/password')).toBe(password);
       expect(filesHolding(password, host)).toEqual([]);
       expect(lend.output + up.output).not.toContain(password);
+    });
+
+    test("a Service's published address leads to a pod in the host's network", async () => {
+      await kubectl('wait', 'pod/web', '--for=condition=Ready', '--timeout=60s');
+      const ready =
+        '{.items[*].endpoints[?(@.conditions.ready==true)].addresses[0]}:{.items[*].ports[0].port}';
+      await eventually(async () => {
+        const published = await kubectl(
+          'get',
+          'endpointslices',
+          '-l',
+          'kubernetes.io/service-name=web',
+          '-o',
+          `jsonpath=${ready}`,
+        );
+        expect(published).toBe(`${VETH_ADDRESS}:31080`);
+        expect(fetchAsClient(`http://${published}/index.html`)).toBe('first');
+      });
     });
 
     test('a killed executor is succeeded, and the same container goes on, with new files and followed logs', async () => {
