@@ -219,7 +219,7 @@ test("a load balancer's status outlasts errors, and never brings a Service back"
     cluster.startProxy(),
     startJaeger(cluster.servers),
   ]);
-  onTestFinished(() => cluster.servers.stop('jaeger', 'SIGKILL'));
+  onTestFinished(() => cluster.servers.stop('jaeger-all-in-one', 'SIGKILL'));
   const variables = { OTEL_EXPORTER_ZIPKIN_ENDPOINT: jaeger.zipkinUrl, OTEL_BSP_SCHEDULE_DELAY: '100' };
   await cluster.run('endpoints', { kubeconfig, variables }).ready();
   const failures = ['status', 'endpoints'].map((what) =>

@@ -1,0 +1,97 @@
+import { node, readiness, readyPod, serviceOf } from '@tender/harness';
+import * as fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { planEndpoints, readEndpoints } from './endpoints-plan.js';
+import { directoryOf, stored } from './objects.fixture.js';
+import { planSlices, readSlice, sliceObject } from './slice-plan.js';
+
+const addressOf = (index: number) => `198.18.${index >> 8}.${index & 255}`;
+const podOf = (index: number, ready = true) =>
+  stored(readyPod(`p${index}`, addressOf(index), { labels: { app: 'web' }, status: readiness(ready) }));
+
+/** One Service, with a map in place of the API server. */
+function webService(podCount: number) {
+  const { directory } = directoryOf({
+    services: [serviceOf('web', { selects: 'app=web' })],
+    nodes: [node('n1')],
+    pods: Array.from({ length: podCount }, (_, index) => podOf(index)),
+  });
+  const { service, backends } = directory.get('default/web');
+  const slices = new Map();
+  let made = 0;
+  /** Gives the number of requests. */
+  const publish = () => {
+    const { writes, deletions } = planSlices(service, backends.values(), [...slices.values()].map(readSlice));
+    for (const draft of writes) {
+      const name = draft.earlier?.name ?? `web-${made++}`;
+      slices.set(name, stored(sliceObject(service, draft, 'tender'), { name, uid: name }));
+    }
+    for (const { name } of deletions) slices.delete(name);
+    return writes.length + deletions.length;
+  };
+  const sizes = () => [...slices.values()].map(({ endpoints }) => endpoints.length);
+  return { directory, service, backends, slices, publish, sizes };
+}
+
+test("slices hold 100, and one pod's change is one write", () => {
+  const { directory, publish, sizes } = webService(250);
+  expect([publish(), sizes()]).toEqual([3, [100, 100, 50]]);
+  directory.observePod(podOf(7, false));
+  expect(publish()).toBe(1);
+  directory.forgetPod('p150');
+  expect([publish(), sizes()]).toEqual([1, [100, 99, 50]]);
+  directory.forgetPod('p3');
+  directory.observePod(podOf(300));
+  expect([publish(), sizes()]).toEqual([1, [100, 99, 50]]);
+  directory.observePod(podOf(301));
+  expect([publish(), sizes()]).toEqual([1, [100, 100, 50]]);
+});
+
+test('the empty slice becomes the first one, and the last one becomes empty', () => {
+  const { directory, publish, sizes } = webService(0);
+  expect([publish(), publish(), sizes()]).toEqual([1, 0, [0]]);
+  directory.observePod(podOf(1));
+  expect([publish(), sizes()]).toEqual([1, [1]]);
+  directory.forgetPod('p1');
+  expect([publish(), publish(), sizes()]).toEqual([1, 0, [0]]);
+});
+
+test('after any changes and doubled slices, one plan lists each pod once and the next is empty', async () => {
+  const step = fc.record({ from: fc.nat(250), count: fc.nat(150), add: fc.boolean(), doubles: fc.boolean() });
+  const property = fc.property(fc.array(step, { maxLength: 6 }), (steps) => {
+    const { directory, slices, publish, sizes } = webService(0);
+    const wanted = new Set<string>();
+    for (const [turn, { from, count, add, doubles }] of steps.entries()) {
+      for (let index = from; index < from + count; index++) {
+        wanted[add ? 'add' : 'delete'](addressOf(index));
+        if (add) directory.observePod(podOf(index));
+        else directory.forgetPod(`p${index}`);
+      }
+      const [first] = slices.values();
+      if (doubles && first) slices.set(`twin${turn}`, stored(first, { name: `twin${turn}` }));
+      publish();
+      const listed = [...slices.values()].flatMap(({ endpoints }) =>
+        endpoints.map(({ addresses }) => addresses[0]),
+      );
+      expect(listed.sort()).toEqual([...wanted].sort());
+      expect(sizes().filter((size) => size > 100 || size === 0)).toEqual(wanted.size > 0 ? [] : [0]);
+      expect(publish()).toBe(0);
+    }
+  });
+  await fc.assert(property, { seed: 1, numRuns: 40 });
+});
+
+test('Endpoints keep 1,000 addresses, ready ones first, and say that there are more', () => {
+  const { directory, service, backends } = webService(1002);
+  for (const index of [0, 1, 2]) directory.observePod(podOf(index, false));
+  const object = planEndpoints(service, backends.values(), undefined, 'tender');
+  const [{ addresses, notReadyAddresses }] = object.subsets;
+  expect([addresses.length, notReadyAddresses.length]).toEqual([999, 1]);
+  expect(object.metadata.annotations['endpoints.kubernetes.io/over-capacity']).toBe('truncated');
+  const earlier = readEndpoints(stored(object));
+  expect(planEndpoints(service, [...backends.values()].reverse(), earlier, 'tender')).toBeUndefined();
+
+  for (const uid of ['p1', 'p2']) directory.forgetPod(uid);
+  const { metadata } = planEndpoints(service, backends.values(), earlier, 'tender');
+  expect(metadata.annotations['endpoints.kubernetes.io/over-capacity']).toBeUndefined();
+});
