@@ -158,7 +158,7 @@ export class History {
       port: 80 + index,
       protocol: dice.one('TCP', 'TCP', 'UDP'),
       appProtocol: dice.maybe(0.3, () => 'http'),
-      targetPort: dice.one('http', 'http', 'admin', 8080, undefined),
+      targetPort: dice.one<string | number | undefined>('http', 'http', 'admin', 8080, undefined),
     };
   }
 }
