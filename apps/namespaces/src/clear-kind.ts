@@ -1,5 +1,6 @@
 import type { KubeObject } from '@tender/contracts';
 import { hasCode, ignoring, isTransient, listPages, messageOf, path } from '@tender/kube';
+import { isEmpty } from './census.js';
 import { tryEach } from './concurrently.js';
 import { nameOf, rootOf, type Kind } from './kinds.js';
 import { NamespaceGoneError, readNamespace, type Pass } from './pass.js';
@@ -17,7 +18,7 @@ export interface Remains {
   readonly error?: string;
 }
 
-/** Deletes the namespace's objects of one kind. An empty kind, as most are, costs one request. */
+/** Deletes the namespace's objects of one kind. An empty kind costs one request. */
 export async function clearKind(pass: Pass, kind: Kind): Promise<Remains> {
   const collection = new Collection(pass, kind);
   try {
@@ -44,13 +45,7 @@ class Collection {
   async isEmpty(): Promise<boolean> {
     const { kube, signal } = this.pass;
     if (!this.kind.verbs.includes('list')) return false;
-    const page = await kube
-      .get<{ items: unknown[] | null; metadata?: { continue?: string } }>(this.path, {
-        query: { limit: 1 },
-        signal,
-      })
-      .catch(ignoring(...UNSUPPORTED));
-    return !!page && !page.items?.length && !page.metadata?.continue;
+    return (await isEmpty(kube, this.path, signal).catch(ignoring(...UNSUPPORTED))) ?? false;
   }
 
   async deleteAll(): Promise<void> {

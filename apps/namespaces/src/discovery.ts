@@ -1,6 +1,7 @@
 import type { V1APIGroupList } from '@kubernetes/client-node';
 import { messageOf, type KubeClient } from '@tender/kube';
 import { z } from 'zod';
+import { Census } from './census.js';
 import { mapConcurrently } from './concurrently.js';
 import { kindsOf, rootOf, type GroupVersion, type Kind, type ResourceList } from './kinds.js';
 
@@ -21,6 +22,7 @@ export interface Discovered {
   readonly kinds: readonly Kind[];
   /** As `GROUP/VERSION: why`. With any, the kinds may not be all. */
   readonly failures: readonly string[];
+  readonly census: Census;
 }
 
 /** Reads which kinds the cluster has. Passes that ask at about the same time share one reading. */
@@ -54,7 +56,7 @@ export class Discovery {
     const lists = await mapConcurrently(versions, (one) =>
       this.readResources(one).catch(failing(one.group ? `${one.group}/${one.version}` : one.version)),
     );
-    return { kinds: kindsOf(lists.flat()), failures };
+    return { kinds: kindsOf(lists.flat()), failures, census: new Census(this.kube, this.signal) };
   }
 
   /** Every version, since a resource may be missing from the preferred one, which comes first. */

@@ -24,11 +24,13 @@ export async function endNamespace(pass: Pass, discovery: Discovery): Promise<Ou
   const pods = await clearKind(pass, PODS);
   if (pass.settledAt === undefined) return AWAITS_LATE_CREATES;
 
-  const { kinds, failures } = await discovery.since(pass.settledAt);
+  const { kinds, failures, census } = await discovery.since(pass.settledAt);
   const podsAreGone = pods.objects.length === 0 && pods.error === undefined;
   const rest = podsAreGone ? kinds.filter((kind) => nameOf(kind) !== nameOf(PODS)) : [];
-  const remains = [pods, ...(await mapConcurrently(rest, (kind) => clearKind(pass, kind)))];
-  const findings = { discoveryFailures: failures, remains };
+  const remains = await mapConcurrently(rest, async (kind) =>
+    (await census.isUnused(kind)) ? [] : clearKind(pass, kind),
+  );
+  const findings = { discoveryFailures: failures, remains: [pods, ...remains.flat()] };
   const reported = await update(pass, namespace, 'status', (current) => withConditions(current, findings));
   const obstacle = obstacleOf(findings);
   if (obstacle) return obstacle;

@@ -180,6 +180,7 @@ test('with --replace-controllers each namespace ends, or says what holds it up',
     namespace('alive'),
     ...[...names, 'shared', 'alive'].map((name) => object('ConfigMap', name, 'settings')),
     object('ConfigMap', 'refused', 'guarded'),
+    object('Secret', 'one-by-one', 'unlisted'),
     pod('web', { namespace: 'plain' }),
     pod('held', { namespace: 'pods', finalizers: HOLD }),
     pod('bound', { namespace: 'pods', nodeName: 'n1', terminationGracePeriodSeconds: 3600 }),
@@ -204,10 +205,12 @@ test('with --replace-controllers each namespace ends, or says what holds it up',
   await goes(at('plain'));
   expect(performance.now() - deletedAt, 'the wait for late creates').toBeGreaterThanOrEqual(5000);
   await goes(at('one-by-one'));
+  expect(proxy.exchanges.filter(request('GET', '/plain/cronjobs')), 'a kind that nobody uses').toEqual([]);
   for (const path of [
     '/apis/example.com/v1/namespaces/plain/relics/old',
     at('plain', '/pods/web').path,
     at('one-by-one', '/configmaps/settings').path,
+    at('one-by-one', '/secrets/unlisted').path,
   ])
     expect(await find({ path })).toBeUndefined();
   const deletes = proxy.exchanges.filter(
