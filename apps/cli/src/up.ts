@@ -11,6 +11,7 @@ import {
   startControlPlane,
   startJaeger,
   startNats,
+  WITHOUT_REPLACED_CONTROLLERS,
   type NatsOptions,
 } from '@tender/sandbox';
 import {
@@ -34,12 +35,15 @@ import { welcome } from './welcome.js';
 const USUAL_HTTP_PORT = 9470;
 
 /** `tender up`: every service in one process, with the servers that the flags do not name. */
-export async function up(flags: Flags): Promise<void> {
-  const given = readSettings(SERVICE_SETTINGS, flags, process.env);
-  const settings = given.natsUrl ? given : withOwnIssuer(given);
+export async function up(given: Flags): Promise<void> {
+  // The sandbox has no stock controllers for Services and namespaces, so Tender's must do the whole job.
+  const inSandbox = !readSettings(SERVICE_SETTINGS, given, process.env).kubeconfig;
+  const flags = inSandbox ? { ...given, replaceControllers: true } : given;
+  const asked = readSettings(SERVICE_SETTINGS, flags, process.env);
+  const settings = asked.natsUrl ? asked : withOwnIssuer(asked);
   // Whatever is wrong with the user's input is said before any server starts.
   readTraceConfig(process.env);
-  checkMesosSettings(given, { ownNats: !given.natsUrl });
+  checkMesosSettings(asked, { ownNats: !asked.natsUrl });
   const bus = namedBus(settings);
   const ownNats = ownNatsOptions(flags, settings);
   if (settings.kubeconfig) await checkAccess(clientFor(settings.kubeconfig));
@@ -115,7 +119,10 @@ async function startServers(
     ...(bus ? [] : (['nats-server'] as const)),
   ]);
   const [{ kubeconfig }, nats, jaeger] = await Promise.all([
-    startControlPlane(servers, { controllerManager: true }),
+    startControlPlane(servers, {
+      controllerManager: true,
+      controllerManagerFlags: [WITHOUT_REPLACED_CONTROLLERS],
+    }),
     bus ?? startNats(servers, ownNats),
     startJaeger(servers),
   ]);
