@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
-import { buildIfChanged } from './build.js';
+import { buildIfChanged, BUNDLES } from './build.js';
 
 let root: string;
 
@@ -16,10 +16,9 @@ const runTender = () => execFileSync(process.execPath, [join(root, 'dist/tender.
 
 beforeEach(async () => {
   root = mkdtempSync(join(tmpdir(), 'tender build '));
+  for (const { entry } of BUNDLES) write(entry, '');
   write('libs/word.cjs', `module.exports = require('node:path').basename('/one');`);
   write('apps/cli/src/main.ts', `import word from '../../../libs/word.cjs'; process.stdout.write(word);`);
-  write('tools/bench/src/main.ts', '');
-  write('tools/differential/src/main.ts', '');
   expect(await buildIfChanged(root, vi.fn())).toEqual([]);
 });
 afterEach(() => rmSync(root, { recursive: true }));

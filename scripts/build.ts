@@ -3,8 +3,9 @@ import { existsSync, readdirSync, statSync } from 'node:fs';
 import { mkdir, open, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 
-const BUNDLES = [
+export const BUNDLES = [
   { entry: 'apps/cli/src/main.ts', output: 'dist/tender.mjs' },
+  { entry: 'tools/mesos-double/src/demo.ts', output: 'dist/mesos-demo.mjs' },
   { entry: 'tools/bench/src/main.ts', output: 'dist/bench.mjs' },
   { entry: 'tools/differential/src/main.ts', output: 'dist/differential.mjs' },
 ];

@@ -8,6 +8,7 @@ import { lend } from './lend/lend.js';
 import { LEND_SETTINGS } from './lend/settings.js';
 import { addInspectCommands } from './inspect/commands.js';
 import { addMesosCommands } from './mesos/commands.js';
+import { MESOS_DEMO_SETTINGS } from './mesos/demo.js';
 import { run } from './run.js';
 import { SERVICE_SETTINGS, SERVICES } from './services.js';
 import { actAsIfRunDirectly } from './under-npm.js';
@@ -18,7 +19,7 @@ const EXIT_USAGE = 2;
 
 const program = new Command('tender').description('An offer-based Kubernetes scheduler').exitOverride();
 
-addFlags(program.command('up'), { ...SERVICE_SETTINGS, ...OWN_NATS_SETTINGS })
+addFlags(program.command('up'), { ...SERVICE_SETTINGS, ...OWN_NATS_SETTINGS, ...MESOS_DEMO_SETTINGS })
   .description('run every service: in a local sandbox, or for the cluster in --kubeconfig')
   .action((flags: Flags) => up(flags));
 

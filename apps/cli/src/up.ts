@@ -12,6 +12,7 @@ import {
   startJaeger,
   startNats,
   WITHOUT_REPLACED_CONTROLLERS,
+  type Jaeger,
   type NatsOptions,
 } from '@tender/sandbox';
 import {
@@ -28,9 +29,10 @@ import { clientFor, namedBus } from './connect.js';
 import { dataDirOf, recordLocalTender } from './data-dir.js';
 import type { Flags } from './flags.js';
 import { ownNatsOptions } from './invite/own-nats.js';
+import { startMesosDemo, wantsMesosDemo } from './mesos/demo.js';
 import { lendSandboxHost } from './sandbox-host.js';
 import { SERVICE_SETTINGS, SERVICES, sharedVariables, withOwnIssuer } from './services.js';
-import { welcome } from './welcome.js';
+import { welcome, type Sandbox } from './welcome.js';
 
 const USUAL_HTTP_PORT = 9470;
 
@@ -39,11 +41,11 @@ export async function up(given: Flags): Promise<void> {
   // The sandbox has no stock controllers for Services and namespaces, so Tender's must do the whole job.
   const inSandbox = !readSettings(SERVICE_SETTINGS, given, process.env).kubeconfig;
   const flags = inSandbox ? { ...given, replaceControllers: true } : given;
-  const asked = readSettings(SERVICE_SETTINGS, flags, process.env);
-  const settings = asked.natsUrl ? asked : withOwnIssuer(asked);
+  const settings = readSettings(SERVICE_SETTINGS, flags, process.env);
   // Whatever is wrong with the user's input is said before any server starts.
   readTraceConfig(process.env);
-  checkMesosSettings(asked, { ownNats: !asked.natsUrl });
+  checkMesosSettings(settings, { ownNats: !settings.natsUrl });
+  const mesosDemo = wantsMesosDemo(flags, settings);
   const bus = namedBus(settings);
   const ownNats = ownNatsOptions(flags, settings);
   if (settings.kubeconfig) await checkAccess(clientFor(settings.kubeconfig));
@@ -62,9 +64,10 @@ export async function up(given: Flags): Promise<void> {
     ]);
     if (local) {
       const { kubeconfig, nats, jaeger } = local;
+      const inUse = { ...flags, ...(mesosDemo && (await startMesosDemo(servers))) };
       recordLocalTender(servers.dataDir, {
         schedulerName: settings.schedulerName,
-        variables: sharedVariables(flags),
+        variables: sharedVariables(inUse),
         kubeconfig,
         nats,
         ownNats: !bus,
@@ -79,7 +82,9 @@ export async function up(given: Flags): Promise<void> {
           log.child({ service: 'executor' }),
           signal,
         );
-      await schedule(servers, settings, local, log, signal);
+      const final = readSettings(SERVICE_SETTINGS, inUse, process.env);
+      const sandbox = local.sandbox && { ...local.sandbox, mesosDemo };
+      await schedule(servers, bus ? final : withOwnIssuer(final), { ...local, sandbox }, log, signal);
     }
   } catch (error) {
     if (!signal.aborted) throw error;
@@ -133,7 +138,12 @@ async function startServers(
 async function schedule(
   servers: Servers,
   settings: CommonSettings,
-  { kubeconfig, nats, jaeger, sandbox }: Awaited<ReturnType<typeof startServers>>,
+  {
+    kubeconfig,
+    nats,
+    jaeger,
+    sandbox,
+  }: { kubeconfig: string; nats: BusAddress; jaeger?: Jaeger; sandbox?: Sandbox },
   log: Logger,
   signal: AbortSignal,
 ): Promise<void> {

@@ -148,9 +148,8 @@ describe.concurrent('on other agents', () => {
     mesos.loseTask(id);
     expect((await world.reaches('lost', 'Failed')).status.reason).toBe('TaskLost');
     await world.taskIs('lost', { state: 'TASK_KILLED' });
-    expect(mesos.calls('MESSAGE').map(({ message }) => JSON.parse(atob(message.data)))).toEqual([
-      { format: 1, lost: id },
-    ]);
+    const messages = () => mesos.calls('MESSAGE').map(({ message }) => JSON.parse(atob(message.data)));
+    await eventually(() => expect(messages()).toEqual([{ format: 1, lost: id }]));
   });
 
   test('an unreachable agent keeps its pods while they are heard, and loses them when it is marked gone', async () => {

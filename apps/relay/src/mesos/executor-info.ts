@@ -7,6 +7,9 @@ import type { MesosSettings } from './settings.js';
 /** For the executor, its kubelet and containerd. */
 export const EXECUTOR_OVERHEAD: Amounts = { cpu: 250, memory: 256 * 2 ** 20 };
 
+/** Mesos's own 5 s are too few to stop pods and a kubelet. */
+const SHUTDOWN_GRACE_S = 90;
+
 /** Raise it when an older executor could not run the tasks of this relay. */
 const PROTOCOL = 1;
 
@@ -27,6 +30,7 @@ export function executorInfoOf(settings: ExecutorSettings, resources: Resource[]
     name: settings.schedulerName,
     command: commandOf(settings),
     resources,
+    shutdown_grace_period: { nanoseconds: SHUTDOWN_GRACE_S * 1e9 },
   };
   const digest = hash('sha256', JSON.stringify([PROTOCOL, termsOf(settings), info])).slice(0, 12);
   return { executor_id: { value: `tender-${digest}` }, ...info };

@@ -12,6 +12,8 @@ export interface Command {
   /** Every user of the machine can read these, so secrets go in files. */
   readonly args: readonly string[];
   readonly env?: Readonly<Record<string, string | undefined>>;
+  /** Its standard output is for the user, and goes where ours does. */
+  readonly speaks?: boolean;
 }
 
 /** One running server, with its output in a file. */
@@ -24,7 +26,7 @@ export class ServerProcess {
 
   constructor(
     readonly name: string,
-    { program, args, env }: Command,
+    { program, args, env, speaks }: Command,
     private readonly logFile: string,
   ) {
     if (existsSync(logFile)) renameSync(logFile, `${logFile}.previous`);
@@ -32,7 +34,7 @@ export class ServerProcess {
     const child = spawn(program, args, {
       // In a group of its own it misses the terminal's Ctrl-C, and so outlives the services that need it.
       detached: true,
-      stdio: ['ignore', log, log],
+      stdio: ['ignore', speaks ? 'inherit' : log, log],
       // These servers take settings from the environment, and the user's are meant for other copies.
       env: { PATH: process.env.PATH, HOME: process.env.HOME, ...env },
     });

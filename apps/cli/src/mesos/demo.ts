@@ -1,0 +1,44 @@
+import { fileURLToPath } from 'node:url';
+import type { Servers } from '@tender/sandbox';
+import { readSettings, toggle, UsageError, type SettingTable } from '@tender/service';
+import type { Flags } from '../flags.js';
+import type { ServiceSettings } from '../services.js';
+import { quoted } from '../shell.js';
+
+// This code runs from the bundle in dist/.
+const BUNDLE = fileURLToPath(import.meta.url);
+const DEMO = fileURLToPath(new URL('mesos-demo.mjs', import.meta.url));
+
+export const MESOS_DEMO_SETTINGS = {
+  mesosDemo: {
+    description: 'add a stand-in for Mesos to the sandbox, with three simulated agents',
+    schema: toggle,
+  },
+} satisfies SettingTable;
+
+export function wantsMesosDemo(flags: Flags, { kubeconfig, natsUrl, mesosMaster }: ServiceSettings): boolean {
+  const { mesosDemo } = readSettings(MESOS_DEMO_SETTINGS, flags, process.env);
+  if (mesosDemo && (kubeconfig ?? natsUrl ?? mesosMaster[0]))
+    throw new UsageError(
+      '--mesos-demo is for the sandbox: not with --kubeconfig, --nats-url or --mesos-master',
+    );
+  return mesosDemo;
+}
+
+/** Starts the stand-in, and gives the flags that lead Tender to it. */
+export async function startMesosDemo(servers: Servers): Promise<Flags> {
+  const port = await servers.port('mesos', 5050);
+  const url = `http://127.0.0.1:${port}`;
+  await servers.start({
+    name: 'mesos-demo',
+    program: process.execPath,
+    args: [DEMO, `--port=${port}`, `--folder=${servers.folder('mesos-demo')}`],
+    speaks: true,
+    checkReady: () => fetch(url),
+  });
+  return {
+    mesosMaster: url,
+    mesosSimulate: true,
+    mesosExecutor: `${quoted(process.execPath)} ${quoted(BUNDLE)} mesos executor`,
+  };
+}
