@@ -15,14 +15,18 @@ const patience = { timeout: 60_000, interval: 200 };
 
 let npm: ChildProcess | undefined;
 let greeting: string;
+let spoken = '';
 
 /** Runs `npm start` in a process group of its own, as a shell does. Resolves with its output once ready. */
-function npmStart(): Promise<string> {
-  const child = spawn('npm', ['start', '--', '--data-dir', dataDir], { cwd: checkout, detached: true });
+function npmStart(...flags: string[]): Promise<string> {
+  const child = spawn('npm', ['start', '--', '--data-dir', dataDir, ...flags], {
+    cwd: checkout,
+    detached: true,
+  });
   return new Promise((resolve, reject) => {
     let output = '';
     const hear = (chunk: Buffer) => {
-      output += chunk.toString();
+      spoken = output += chunk.toString();
       if (output.includes('tender is ready')) resolve(output);
     };
     child.stdout.on('data', hear);
@@ -101,7 +105,16 @@ function listeningAddresses(pid: number): string[] {
 beforeAll(async () => {
   // Another test's Tender may start at this moment, and find the same usual ports free.
   const servers = await Servers.open(dataDir, { randomPorts: true });
-  for (const name of ['nats', 'etcd', 'etcd-peer', 'kube-apiserver', 'jaeger-ui', 'jaeger-zipkin', 'http']) {
+  for (const name of [
+    'nats',
+    'etcd',
+    'etcd-peer',
+    'kube-apiserver',
+    'jaeger-ui',
+    'jaeger-zipkin',
+    'http',
+    'mesos',
+  ]) {
     await servers.port(name);
   }
   await servers.stop();
@@ -172,12 +185,22 @@ test("a start after kill -9 ends the old servers, has the user's objects, and sc
   signalGroup('SIGKILL');
   await expect.poll(isUp, patience).toBe(false);
 
-  await npmStart();
+  await npmStart('--mesos-demo');
   expect(await survivorsOf(members)).toEqual([]);
   expect(await pods()).toEqual(before);
   await kubectl('scale', 'deployment/hello', '--replicas=9');
   await rolledOut();
   expect(await pods()).toHaveLength(9);
+});
+
+test('with --mesos-demo, the example Job finishes on the stand-in, which tells of it', async () => {
+  expect(spoken).toMatch(/is a stand-in[^]*apply -f .*examples\/mesos-job\.yaml/);
+  await kubectl('apply', '-f', 'examples/mesos-job.yaml');
+  await kubectl('wait', 'job/mesos-hello', '--for=condition=Complete', '--timeout=120s');
+  await expect
+    .poll(() => spoken, patience)
+    .toMatch(/alpha offers[^]*launches mesos-hello[^]*is TASK_FINISHED/);
+  expect(spoken).not.toContain('broke a rule');
 });
 
 test('Ctrl-C leaves no process behind', async () => {
