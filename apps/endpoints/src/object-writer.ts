@@ -1,5 +1,5 @@
 import type { KubeObject } from '@tender/contracts';
-import { hasCode, ignoring, path, type KubeClient } from '@tender/kube';
+import { ignoring, isNamespaceTerminating, path, type KubeClient } from '@tender/kube';
 import { readEndpoints, type EndpointsRecord } from './endpoints-plan.js';
 import { LABELS, MANAGERS } from './labels.js';
 import type { Published } from './published.js';
@@ -54,7 +54,7 @@ export class ObjectWriter<Item extends Published> {
       this.shelf.wrote(kind.read({ ...object, metadata }));
     } catch (error) {
       // The Service is about to go too.
-      if (!(hasCode(error, 403) && error.message.includes('is being terminated'))) throw error;
+      if (!isNamespaceTerminating(error)) throw error;
     }
   }
 

@@ -19,6 +19,10 @@ export function isTransient(error: unknown): boolean {
   return !(error instanceof ApiError) || error.code === 429 || error.code >= 500;
 }
 
+/** A create was refused because its namespace is being deleted. */
+export const isNamespaceTerminating = (error: unknown) =>
+  hasCode(error, 403) && error.message.includes('because it is being terminated');
+
 /** For `.catch`: turns these statuses into `undefined`. */
 export const ignoring =
   (...codes: number[]) =>

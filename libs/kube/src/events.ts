@@ -3,7 +3,7 @@ import { hostname } from 'node:os';
 import type { PodRef } from '@tender/contracts';
 import type { Logger } from 'pino';
 import type { KubeClient } from './client.js';
-import { ignoring, messageOf } from './errors.js';
+import { hasCode, ignoring, isNamespaceTerminating, messageOf } from './errors.js';
 import { path } from './paths.js';
 import { pause, retrying } from './retry.js';
 import { microTime } from './time.js';
@@ -115,6 +115,8 @@ export class EventRecorder {
       this.written++;
     } catch (error) {
       this.dropped++;
+      // Its namespace is going or gone, with all its events.
+      if (isNamespaceTerminating(error) || hasCode(error, 404)) return;
       this.options.log.warn(
         { [kind.toLowerCase()]: `${namespace}/${name}` },
         `dropped an event: ${messageOf(error)}`,

@@ -140,6 +140,10 @@ test('by default its pods lose their room and leave the lent hosts, and nothing 
 
   await eventually(async () => expect(await tender.metric(PASSES)).toBeGreaterThan(1));
   expect(await tender.metric('tender_namespaces_lent_pods_deleted_total')).toBe(5);
+  await eventually(async () =>
+    expect(await tender.metric('tender_queue_events_total', { outcome: 'dropped' })).toBeGreaterThan(0),
+  );
+  expect(tender.output).not.toContain('dropped an event');
   for (const name of ['at-home', 'foreign'])
     expect((await cluster.pod(`lab/${name}`)).metadata).toEqual(pods[name].metadata);
   expect(await find(at('lab', '/secrets/key'))).toBeDefined();
