@@ -1,8 +1,15 @@
 import { EventRecorder } from '@tender/kube';
-import { aborted, eventReadings, lead, observe, type Reading, type Service } from '@tender/service';
+import {
+  aborted,
+  eventReadings,
+  leadOncePermitted,
+  observe,
+  type Reading,
+  type Service,
+} from '@tender/service';
 import { Publisher } from './publisher.js';
 import { Telemetry } from './telemetry.js';
-import { Watches } from './watches.js';
+import { ALWAYS_WATCHED, Watches } from './watches.js';
 
 const EVENT_FLUSH_MS = 2000;
 
@@ -18,7 +25,7 @@ export const endpointsService: Service<Record<string, never>> = {
     });
     const telemetry = new Telemetry(context);
     observe(meter, context.signal, eventReadings('endpoints', events));
-    await lead(context, async (term) => {
+    await leadOncePermitted(context, ALWAYS_WATCHED, async (term) => {
       const signal = AbortSignal.any([context.signal, term.signal]);
       const publisher = new Publisher(context, term, signal, telemetry, events);
       observe(meter, signal, readingsOf(publisher));

@@ -6,6 +6,11 @@ import type { Published } from './published.js';
 import type { Publisher } from './publisher.js';
 import type { Shelf } from './shelf.js';
 
+const SERVICES = '/api/v1/services';
+const collectionOf = ({ group, resource }: Kind<Published>) => `${group}/${resource}`;
+
+export const ALWAYS_WATCHED = [SERVICES, collectionOf(SLICES), collectionOf(ENDPOINTS)];
+
 /** Feeds the publisher. Pods and Nodes are watched only while some Service needs them. */
 export class Watches {
   private podWatch?: { readonly stop: AbortController; readonly synced: Promise<void> };
@@ -35,7 +40,7 @@ export class Watches {
     const { kube, log } = this.context;
     const { directory } = this.publisher;
     return new Reflector<Service>(kube, {
-      path: '/api/v1/services',
+      path: SERVICES,
       log,
       signal: this.signal,
       upsert: (service) => {
@@ -53,12 +58,10 @@ export class Watches {
     const { kube, log, settings } = this.context;
     let listed = false;
     return new Reflector<KubeObject>(kube, {
-      path: `${kind.group}/${kind.resource}`,
+      path: collectionOf(kind),
       query: { labelSelector: settings.replaceControllers ? kind.selectors.replacing : kind.selectors.own },
       log,
       signal: this.signal,
-      // A Tender that only schedules need not be allowed to read these.
-      optional: !settings.replaceControllers,
       upsert: (object) => {
         const item = kind.read(object);
         const isStockWrite = listed && item.manager === 'stock' && !item.deleting;

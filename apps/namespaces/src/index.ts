@@ -1,8 +1,8 @@
-import { lead, type Service } from '@tender/service';
+import { leadOncePermitted, type Service } from '@tender/service';
 import { serveTerm } from './serve-term.js';
 
 export const namespacesService: Service<Record<string, never>> = {
   name: 'namespaces',
   settings: {},
-  run: (context) => lead(context, (term) => serveTerm(context, term)),
+  run: (context) => leadOncePermitted(context, ['/api/v1/namespaces'], (term) => serveTerm(context, term)),
 };

@@ -117,7 +117,7 @@ class Host {
   }
 
   private allReady(): boolean {
-    return this.phases.values().every((phase) => phase === 'active' || phase === 'standby');
+    return this.phases.values().every((phase) => ['active', 'standby', 'forbidden'].includes(phase));
   }
 
   private pingApiServer(): Promise<unknown> {

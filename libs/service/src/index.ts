@@ -5,6 +5,7 @@ export * from './host.js';
 export * from './leader.js';
 export * from './log.js';
 export * from './metrics.js';
+export * from './permitted.js';
 export * from './service.js';
 export * from './setting-types.js';
 export * from './settings.js';
