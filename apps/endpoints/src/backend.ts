@@ -147,10 +147,11 @@ function lentPort(pod: PodRecord, wanted: ServicePort): Resolution {
 
 function endpointOf(
   service: ServiceRecord,
-  { uid, namespace, name, nodeName, hostname, subdomain, ready: serving, terminating }: PodRecord,
+  { uid, namespace, name, nodeName, hostname, subdomain, ready: podIsReady, terminating }: PodRecord,
   node: NodeRecord | undefined,
   address: string,
 ): Endpoint {
+  const serving = podIsReady && !node?.silent;
   const ready = service.publishesNotReady || (serving && !terminating);
   return {
     addresses: [address],

@@ -55,6 +55,21 @@ test.each([
   expect(said).toEqual(problem && expect.stringMatching(problem));
 });
 
+test.each([
+  { name: 'a silent lent host takes no traffic', host: lentNode, ready: false },
+  { name: "a cluster node's readiness is left to the pod's", host: node('n1'), ready: true },
+])('$name', ({ host, ready }) => {
+  const options = { ...WEB, hostNetwork: true, status: { hostIP: '198.51.100.1' } };
+  const pods = [readyPod('p', '198.51.100.1', options)];
+  const { directory } = directoryOf({ services: [web], nodes: [host], pods });
+  const whenNodeIs = (status) => {
+    directory.observeNode(stored({ ...host, status: { conditions: [{ type: 'Ready', status }] } }));
+    return directory.get('default/web').backends.get('p').listings[0].endpoint.conditions;
+  };
+  expect(whenNodeIs('False')).toMatchObject({ ready, serving: ready });
+  expect(whenNodeIs('True')).toMatchObject({ ready: true, serving: true });
+});
+
 test('a change reaches only the Services that it affects', () => {
   const selectors = {
     web: 'app=web',

@@ -43,10 +43,14 @@ export interface PodRecord {
 export interface NodeRecord {
   readonly zone: string | undefined;
   readonly lent: boolean;
+  /** A lent host that is out of touch. Its pods' status is the last that it reported. */
+  readonly silent: boolean;
 }
 
-export function readNode({ metadata: { labels } }: Node): NodeRecord {
-  return { zone: labels?.[LABELS.zone] || undefined, lent: labels?.[NAMES.lent] === 'true' };
+export function readNode({ metadata: { labels }, status }: Node): NodeRecord {
+  const lent = labels?.[NAMES.lent] === 'true';
+  const ready = status?.conditions?.find(({ type }) => type === 'Ready');
+  return { zone: labels?.[LABELS.zone] || undefined, lent, silent: lent && ready?.status === 'False' };
 }
 
 /** Nothing for a pod that has ended or is nowhere yet. */

@@ -50,6 +50,9 @@ export function statusOf(
     reason: (ended && fault?.reason) || reported?.reason,
     message: (ended && fault?.message) || reported?.message,
     startTime: pod.status?.startTime ?? time,
+    // Services publish these, so a running pod loses an address that is no longer believed.
+    ...(!ended && { hostIP: undefined, hostIPs: undefined }),
+    ...(!ended && spec.hostNetwork && { podIP: undefined, podIPs: undefined }),
     ...(hostIP && { hostIP, hostIPs: [{ ip: hostIP }] }),
     ...(podIP && { podIP, podIPs: [{ ip: podIP }] }),
     initContainerStatuses: inits,

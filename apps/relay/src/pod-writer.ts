@@ -70,12 +70,14 @@ export class PodWriter {
     const attempt = `${resourceVersion} ${JSON.stringify(status)}`;
     if (done.futile === attempt) return;
     // In a merge patch, only a null removes a field.
+    const { hostIP = null, hostIPs = null, podIP = null, podIPs = null } = status;
+    const always = { reason: null, message: null, hostIP, hostIPs, podIP, podIPs };
     const patch = (fields: object) =>
       this.context.kube
         .patch<Pod>(
           `${podPath(pod.metadata)}/status`,
           'merge',
-          { metadata: { uid, resourceVersion }, status: { reason: null, message: null, ...fields } },
+          { metadata: { uid, resourceVersion }, status: { ...always, ...fields } },
           { signal: this.signal },
         )
         .catch(ignoring(404, 409));

@@ -306,6 +306,16 @@ describe('statusOf', () => {
     expect(conditions.slice(0, 2)).toEqual([evicted, ready]);
   });
 
+  test.each([
+    { name: 'a running pod loses', state: 'running', kept: [] },
+    { name: 'an ended pod keeps', state: 'ended', kept: ['hostIP', 'hostIPs', 'podIP', 'podIPs'] },
+  ])("$name a host's address that is no longer believed", ({ state, kept }) => {
+    const pod = podOf({ spec: { hostNetwork: true } });
+    const status = statusOf(pod, taskOf(), { time: TIME, hostIP: '192.0.2.1' });
+    const fields = Object.keys(statusFor({ state }, { ...pod, status }));
+    expect(fields.filter((field) => field.includes('IP'))).toEqual(kept);
+  });
+
   test('an address outside the lent range is not believed', () => {
     const addressOf = (podIP: string) => statusFor({ status: { ...RUNNING, podIP } }).podIP;
     expect(['10.213.0.2', '192.0.2.1'].map(addressOf)).toEqual(['10.213.0.2', undefined]);

@@ -6,6 +6,7 @@ import {
   container,
   endpointsOf,
   eventually,
+  kubeconfigText,
   node,
   numbered,
   pod,
@@ -265,7 +266,7 @@ test("a load balancer's status outlasts errors, and never brings a Service back"
 
 test('one Service spans the cluster and lent hosts, as far as they can be believed', async ({ cluster }) => {
   const invite = { addresses: ['198.51.100.0/24'] };
-  const [tender] = await Promise.all([
+  const [tender, desk] = await Promise.all([
     cluster.up().ready(),
     cluster.lend('desk', { invite, flags: ['--address', '198.51.100.7'] }),
     cluster.lend('stray', { invite, flags: ['--address', '203.0.113.7'] }),
@@ -308,4 +309,107 @@ test('one Service spans the cluster and lent hosts, as far as they can be believ
   await cluster.up().ready();
   await publishes(cluster, 'web', '198.51.100.7:31500');
   await hasEvents(cluster, 'web', /Pod assigned is not published: .*ports was edited/, ...told);
+
+  // A host takes no traffic while it is silent, long before its pods are given up.
+  desk.signal('SIGSTOP');
+  await publishes(cluster, 'web');
+  await hasHosts(cluster, 'web');
+  desk.signal('SIGCONT');
+  await publishes(cluster, 'web', '198.51.100.7:31500');
+
+  // Nor at an address that a new invitation refuses.
+  await desk.stop('SIGKILL');
+  await cluster.lend('desk', {
+    invite: { addresses: ['192.0.2.0/24'] },
+    flags: ['--address', '198.51.100.7'],
+  });
+  await eventually(async () => {
+    const { phase, hostIP, hostIPs } = (await cluster.pod('fixed')).status;
+    expect([phase, hostIP, hostIPs]).toEqual(['Running', undefined, undefined]);
+  });
+  await publishes(cluster, 'web');
+});
+
+test('an account that may only schedule still does, and the other services wait for their permissions', async ({
+  cluster,
+}) => {
+  const rbac = 'rbac.authorization.k8s.io';
+  const rule = (group: string, resources: string, verbs: string, resourceNames?: string[]) => ({
+    apiGroups: [group],
+    resources: resources.split(' '),
+    verbs: verbs.split(' '),
+    resourceNames,
+  });
+  const leases = (verbs: string, ...services: string[]) =>
+    rule(
+      'coordination.k8s.io',
+      'leases',
+      verbs,
+      services.map((service) => `tender-${service}`),
+    );
+  const grant = async (name: string, ...rules: object[]) => {
+    await cluster.kube.create(`/apis/${rbac}/v1/clusterroles`, { metadata: { name }, rules });
+    await cluster.kube.create(`/apis/${rbac}/v1/clusterrolebindings`, {
+      metadata: { name },
+      roleRef: { apiGroup: rbac, kind: 'ClusterRole', name },
+      subjects: [{ kind: 'ServiceAccount', namespace: 'default', name: 'tender' }],
+    });
+  };
+  const accounts = '/api/v1/namespaces/default/serviceaccounts';
+  await cluster.kube.create(accounts, { metadata: { name: 'tender' } });
+  const { token } = (await cluster.kube.create(`${accounts}/tender/token`, { spec: {} })).status;
+  await grant(
+    'scheduling',
+    rule('', 'pods nodes namespaces services replicationcontrollers configmaps', 'list watch'),
+    rule('', 'persistentvolumes persistentvolumeclaims', 'list watch get patch'),
+    rule('', 'pods nodes', 'get'),
+    rule('', 'pods/status', 'patch'),
+    rule('', 'pods/binding', 'create'),
+    rule('apps', 'replicasets statefulsets', 'list watch'),
+    rule('policy', 'poddisruptionbudgets', 'list watch'),
+    rule(
+      'storage.k8s.io',
+      'storageclasses csidrivers csinodes csistoragecapacities volumeattachments',
+      'list watch',
+    ),
+    rule('events.k8s.io', 'events', 'create'),
+    leases('create'),
+    leases('get update', 'queue', 'offers', 'relay'),
+  );
+  await cluster.create(
+    node('n1'),
+    pod('new'),
+    readyPod('a', '192.0.2.1', WEB),
+    serviceOf('web', { selects: 'app=web' }),
+  );
+  // A Lease that it may read but not take.
+  await grant('reading', leases('get', 'namespaces'));
+  await cluster.kube.create('/apis/coordination.k8s.io/v1/namespaces/kube-system/leases', {
+    metadata: { name: 'tender-namespaces' },
+  });
+
+  const kubeconfig = cluster.writeFile(
+    'account.kubeconfig',
+    kubeconfigText({ ...cluster.controlPlane, token }),
+  );
+  const tender = await cluster.up({ kubeconfig }).ready();
+  await eventually(async () => expect((await cluster.pod('new')).spec.nodeName).toBe('n1'));
+  await tender.says(/endpoints lacks a permission.*tender-endpoints.*cannot list resource ..endpointslices/);
+  await tender.says(/namespaces lacks a permission.*cannot update resource ..leases/);
+  expect(await tender.probe('/readyz')).toMatchObject({
+    status: 200,
+    text: expect.stringContaining('endpoints: forbidden\nnamespaces: forbidden'),
+  });
+
+  await grant(
+    'controlling',
+    leases('get update', 'endpoints', 'namespaces'),
+    rule('', 'endpoints', 'get list watch create update delete'),
+    rule('discovery.k8s.io', 'endpointslices', 'list watch create update delete'),
+  );
+  await publishes(cluster, 'web', '192.0.2.1:8080');
+  await eventually(async () =>
+    expect((await tender.probe('/readyz')).text).toContain('endpoints: active\nnamespaces: active'),
+  );
+  expect(tender.output.match(/namespaces lacks a permission/g)).toHaveLength(1);
 });
