@@ -15,9 +15,9 @@ import {
   stopControllers,
   TenderProcess,
 } from '@tender/harness';
-import { ignoring } from '@tender/kube';
+import { EventRecorder, ignoring } from '@tender/kube';
 import { startJaeger } from '@tender/sandbox';
-import { expect } from 'vitest';
+import { expect, vi } from 'vitest';
 import { test } from './fixtures.js';
 
 const HOLD = ['example.com/hold'];
@@ -140,10 +140,6 @@ test('by default its pods lose their room and leave the lent hosts, and nothing 
 
   await eventually(async () => expect(await tender.metric(PASSES)).toBeGreaterThan(1));
   expect(await tender.metric('tender_namespaces_lent_pods_deleted_total')).toBe(5);
-  await eventually(async () =>
-    expect(await tender.metric('tender_queue_events_total', { outcome: 'dropped' })).toBeGreaterThan(0),
-  );
-  expect(tender.output).not.toContain('dropped an event');
   for (const name of ['at-home', 'foreign'])
     expect((await cluster.pod(`lab/${name}`)).metadata).toEqual(pods[name].metadata);
   expect(await find(at('lab', '/secrets/key'))).toBeDefined();
@@ -342,4 +338,25 @@ test('it warns of a stock controller that is at work too', async ({ cluster }) =
   } finally {
     await stopControllers(cluster);
   }
+});
+
+test('an event in a namespace that is going or gone is dropped without a warning', async ({ cluster }) => {
+  await cluster.create(namespace('lab'));
+  await cluster.delete(at('lab'));
+  await eventually(() =>
+    expect(cluster.create(object('Secret', 'lab', 'late'))).rejects.toThrow('being terminated'),
+  );
+  const log = { warn: vi.fn() };
+  const events = new EventRecorder(cluster.kube, { controller: 'tender', log, shouldYield: () => false });
+  for (const [space, type] of [
+    ['lab', 'Normal'],
+    ['gone', 'Normal'],
+    ['default', 'Invalid'],
+  ]) {
+    const about = { namespace: space, name: 'web', uid: 'web', version: '1' };
+    events.record({ pod: about, type, reason: 'Tested', action: 'Testing', note: 'A note.' });
+  }
+  await events.close(60_000);
+  expect(events.dropped).toBe(3);
+  expect(log.warn.mock.calls.map(([about]) => about)).toEqual([{ pod: 'default/web' }]);
 });
