@@ -83,7 +83,7 @@ export class Ledger {
     if (awaitsScheduler(object, this.options.schedulerName)) {
       if (this.pending.get(uid)?.pod.version !== resourceVersion) this.observePending(object, now);
     } else if (nodeName && !hasEnded(object)) {
-      const pod = this.reader.read(object);
+      const pod = this.read(object);
       // The claim ends and the pod is counted in one step, so its room is never seen as free.
       this.cluster.place(pod, nodeName);
       this.dropPending(uid, true, now);
@@ -118,6 +118,11 @@ export class Ledger {
     return this.pending.has(uid) || this.cluster.placementOf(uid) !== undefined;
   }
 
+  private read(object: Pod): PodInfo {
+    const { uid } = object.metadata;
+    return this.reader.read(object, (this.pending.get(uid) ?? this.cluster.placementOf(uid))?.pod);
+  }
+
   private setNode(name: string, info: NodeInfo | undefined): void {
     if (info) return this.cluster.setNode({ ...info, offer: this.offers.of(name) });
     // The API server would bind a pod to a node that does not exist.
@@ -128,7 +133,7 @@ export class Ledger {
   }
 
   private observePending(object: Pod, now: number): void {
-    const pod = this.reader.read(object);
+    const pod = this.read(object);
     const known = this.pending.get(pod.uid);
     const pending: PendingPod = known ?? { pod, turn: turnOf(object) };
     const before = pending.pod;

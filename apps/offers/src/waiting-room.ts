@@ -22,7 +22,7 @@ export class WaitingRoom {
   private readonly changes: RecentChanges;
   private readonly woken = new Set<PendingPod>();
   private due = false;
-  private selectedLabelKeys = 0;
+  private labelKeysRevision = 0;
 
   constructor(
     private readonly matcher: Matcher,
@@ -66,9 +66,9 @@ export class WaitingRoom {
   review(now: number): string[] {
     const { cluster } = this.matcher;
     this.due = false;
-    if (this.selectedLabelKeys !== cluster.selectedLabelKeys.size) {
+    if (this.labelKeysRevision !== cluster.labelKeysRevision) {
       // A label that nothing selected on before may split a class.
-      this.selectedLabelKeys = cluster.selectedLabelKeys.size;
+      this.labelKeysRevision = cluster.labelKeysRevision;
       for (const pending of [...this.lineOf.keys()]) this.file(pending);
     }
     const helped = cluster.onTrial(() => this.placeInTurn(now));

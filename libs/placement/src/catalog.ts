@@ -25,6 +25,10 @@ export class Catalog<Source extends KubeObject, Entry> {
     return this.entries.get(key)?.entry;
   }
 
+  all(): Entry[] {
+    return Array.from(this.entries.values(), ({ entry }) => entry);
+  }
+
   in(group: string): Entry[] {
     return this.groups.of(group);
   }

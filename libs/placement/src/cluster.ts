@@ -9,7 +9,8 @@ import type { Change } from './rule.js';
 import type { Selector } from './selector.js';
 import { Storage } from './storage/storage.js';
 import { Surroundings } from './surroundings.js';
-import { Tally, type TallyQuery } from './tally.js';
+import { Tallies } from './tallies.js';
+import type { Tally, TallyQuery } from './tally.js';
 
 /** A pod and its node. */
 export interface Placed {
@@ -21,8 +22,8 @@ export interface Placed {
   readonly launch?: LaunchTerms;
 }
 
-/** Each tally looks at every pod that comes or goes. */
-const MAX_TALLIES = 512;
+/** How many label keys may pile up before those that nothing selects on any more are swept out. */
+const SPARE_LABEL_KEYS = 64;
 
 /** The nodes, the pods that hold room on them, and the pods for which room is kept. */
 export class Cluster {
@@ -37,7 +38,7 @@ export class Cluster {
     },
   });
   readonly terms = new KnownTerms(({ selector = [] }) => this.noteSelector(selector));
-  /** Every node whose pods or nominees changed, so that a cache can catch up on those alone. */
+  /** Every node that came, went or changed, or whose pods or nominees did, so that a cache can catch up on those alone. */
   readonly touched = new Journal<NodeState>();
   /** Rises when anything else changes that a rule or score has read. Caches then start afresh. */
   generation = 0;
@@ -45,17 +46,22 @@ export class Cluster {
   storageGeneration = 0;
   /** The keys of pod labels that a Service or a placed pod's term has selected on. */
   readonly selectedLabelKeys = new Set<string>();
+  /** Rises when those keys change. */
+  labelKeysRevision = 0;
   /** How many placed pods have each priority. */
   readonly priorities = new Map<number, number>();
   /** How many nodes hold each image. */
   readonly imageHolders = new Map<string, number>();
+  /** For each of those images, no node's copy has more bytes than this. */
+  readonly imageBytes = new Map<string, number>();
   softTaints = 0;
   /** In milliseconds since 1970. The owner keeps it current. */
   now = 0;
   private readonly absent = new Map<string, NodeState>();
   private readonly placed = new Map<string, Placed>();
   private readonly nominated = new Map<string, Placed>();
-  private readonly tallies = new Map<string, Tally>();
+  private readonly tallies = new Tallies(this.nodes, this.absent);
+  private sweepLabelKeysAt = SPARE_LABEL_KEYS;
   /** Set during a trial: how to take its changes back. */
   private undo?: (() => void)[];
   private nodesSeen = 0;
@@ -171,7 +177,7 @@ export class Cluster {
   suppose(pod: PodInfo, node: NodeState, present: boolean): void {
     if (present) node.add(pod);
     else node.remove(pod);
-    for (const tally of this.tallies.values()) tally.update(pod, node, present);
+    this.tallies.update(pod, node, present);
     for (const { key } of pod.demand.volumes.claims) {
       if (present) this.storage.users.set(key, pod.uid, pod);
       else this.storage.users.delete(key, pod.uid);
@@ -180,15 +186,12 @@ export class Cluster {
 
   /** The tally for this query, which `id` must tell from every other with the same topology key. */
   tally(id: string, query: TallyQuery): Tally {
-    const key = `${query.topologyKey} ${id}`;
-    let tally = this.tallies.get(key);
-    if (!tally) this.tallies.set(key, (tally = new Tally(query, this.nodes.values())));
-    return tally;
+    return this.tallies.get(id, query);
   }
 
   /** Call it only where no plan is in use. */
   trimTallies(): void {
-    if (this.tallies.size > MAX_TALLIES) this.dropTallies();
+    if (this.tallies.overfull) this.dropTallies();
   }
 
   private account({ pod, node, volumes }: Placed, present: boolean): void {
@@ -218,12 +221,31 @@ export class Cluster {
       for (const image of Object.keys(images)) addTo(this.imageHolders, image, sign);
       this.softTaints += sign * taints.filter(({ effect }) => effect === 'PreferNoSchedule').length;
     }
-    if (!isDeepStrictEqual([before.labels, before.taints], [info.labels, info.taints])) this.dropTallies();
+    for (const [image, bytes] of Object.entries(info.images))
+      this.imageBytes.set(image, Math.max(bytes, this.imageBytes.get(image) ?? 0));
+    for (const image of Object.keys(before.images))
+      if (!this.imageHolders.has(image)) this.imageBytes.delete(image);
+    if (!isDeepStrictEqual([before.labels, before.taints], [info.labels, info.taints])) {
+      this.tallies.forgetLayouts();
+      this.dropTallies();
+    }
+    this.touched.add(node);
     this.outdate('node', node);
   }
 
   private noteSelector(selector: Selector): void {
-    for (const { key } of selector) this.selectedLabelKeys.add(key);
+    const keys = this.selectedLabelKeys;
+    if (selector.some(({ key }) => !keys.has(key))) this.labelKeysRevision++;
+    for (const { key } of selector) keys.add(key);
+    if (keys.size > this.sweepLabelKeysAt) {
+      keys.clear();
+      const inUse = [
+        ...this.surroundings.selectors(),
+        ...this.terms.all().map((term) => term.selector ?? []),
+      ];
+      for (const { key } of inUse.flat()) keys.add(key);
+      this.sweepLabelKeysAt = 2 * keys.size + SPARE_LABEL_KEYS;
+    }
     this.outdate();
   }
 

@@ -2,16 +2,14 @@ import type { VolumeStep } from '@tender/contracts';
 import { LRUCache } from 'lru-cache';
 import type { Cluster, Placed } from './cluster.js';
 import { launchOn } from './launch.js';
+import { NodeFinder } from './node-finder.js';
 import type { NodeState } from './node.js';
 import { Plan } from './plan.js';
 import type { PodInfo } from './pod.js';
-import { Ranking } from './ranking.js';
 import type { Policy } from './rule.js';
 import { VolumeFinder } from './storage/volume-finder.js';
 import { summarize } from './summary.js';
 
-/** A ranking has an entry for each node, so few are kept. A plan is small. */
-const MAX_RANKINGS = 64;
 const MAX_PLANS = 8192;
 /** From this size on, kube-scheduler scales its scores against a sample of the nodes, so we need not be exact. */
 const LARGE_CLUSTER = 100;
@@ -19,14 +17,16 @@ const LARGE_CLUSTER = 100;
 /** Finds nodes for pods. Pods that no rule or score can tell apart form a class, and share the work. */
 export class Matcher {
   private readonly plans = new LRUCache<string, Plan>({ maxSize: MAX_PLANS, sizeCalculation: () => 1 });
-  private readonly rankings = new LRUCache<Plan, Ranking>({ max: MAX_RANKINGS });
+  private readonly finder: NodeFinder;
   private readonly summaries = new WeakMap<Plan, { stamp: string; text: string }>();
   private generation = -1;
 
   constructor(
     readonly cluster: Cluster,
     readonly policy: Policy,
-  ) {}
+  ) {
+    this.finder = new NodeFinder(cluster, policy);
+  }
 
   /** Labels that nothing selects on are left out, or each pod of an indexed Job would be a class of its own. */
   classOf({ demand, labels }: PodInfo): string {
@@ -43,7 +43,7 @@ export class Matcher {
     if (this.generation !== this.cluster.generation) {
       this.generation = this.cluster.generation;
       this.plans.clear();
-      this.rankings.clear();
+      this.finder.forgetPlans();
     }
     const { claims, handles } = pod.demand.volumes;
     const key =
@@ -71,11 +71,7 @@ export class Matcher {
 
   /** Nodes that the pod fits, best first: one from each set of nodes that its rules and scores treat alike. */
   leaders(pod: PodInfo): NodeState[] {
-    const plan = this.planFor(pod);
-    if (plan.blocked) return [];
-    let ranking = this.rankings.get(plan);
-    if (!ranking) this.rankings.set(plan, (ranking = new Ranking(plan)));
-    return ranking.leaders();
+    return this.finder.leaders(this.planFor(pod));
   }
 
   /** Why `choose` found nothing. */
@@ -92,10 +88,10 @@ export class Matcher {
   /** A pod with volume claims is a class of its own, but usually fits where it would go without them. */
   private best(pod: PodInfo): NodeState | undefined {
     const { withoutClaims } = pod.demand;
-    if (!withoutClaims) return this.leaders(pod)[0];
-    const [node] = this.leaders({ ...pod, demand: withoutClaims });
+    if (!withoutClaims) return this.finder.best(this.planFor(pod));
+    const node = this.finder.best(this.planFor({ ...pod, demand: withoutClaims }));
     if (!node || (this.cluster.nodes.size >= LARGE_CLUSTER && !this.planFor(pod).refuse(node))) return node;
-    return this.leaders(pod)[0];
+    return this.finder.best(this.planFor(pod));
   }
 
   private volumesFor(pod: PodInfo, node: NodeState): VolumeStep[] | undefined {

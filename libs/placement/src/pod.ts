@@ -26,15 +26,20 @@ export const oneOfEachDemand = (pods: readonly PodInfo[]) => [
   ...new Map(pods.map((pod) => [pod.demand.withoutClaims ?? pod.demand, pod])).values(),
 ];
 
+/** Demands take several times the room of their keys. */
+const MAX_DEMAND_KEY_CHARACTERS = 1024 * 1024;
+
 /** Turns pods into records, and gives pods that ask for the same the same Demand. */
 export class PodReader {
   private readonly demands = new LRUCache<string, Demand>({
-    maxSize: 16 * 1024 * 1024,
+    maxSize: MAX_DEMAND_KEY_CHARACTERS,
     sizeCalculation: (_demand, key) => key.length,
   });
+  private readonly keys = new WeakMap<Demand, string>();
   private lastId = 0;
 
-  read(pod: Pod): PodInfo {
+  /** A pod that still asks for the same keeps the Demand of its `earlier` record, however many came between. */
+  read(pod: Pod, earlier?: PodInfo): PodInfo {
     const controller = pod.metadata.ownerReferences?.find((owner) => owner.controller);
     const disruption = conditionOf(pod, 'DisruptionTarget');
     // The kubelet's own static pods are owned by their Node.
@@ -43,7 +48,7 @@ export class PodReader {
     return {
       ...refOf(pod),
       labels: pod.metadata.labels ?? {},
-      demand: this.demandOf(demandSourceOf(pod)),
+      demand: this.demandOf(demandSourceOf(pod), earlier?.demand),
       terminating: pod.metadata.deletionTimestamp !== undefined,
       preempted: disruption?.status === 'True' && disruption.reason === FOREIGN_NAMES.preemptionReason,
       startedAt: pod.status?.startTime ? Date.parse(pod.status.startTime) : Infinity,
@@ -53,8 +58,9 @@ export class PodReader {
     };
   }
 
-  private demandOf(source: ReturnType<typeof demandSourceOf>): Demand {
+  private demandOf(source: ReturnType<typeof demandSourceOf>, earlier?: Demand): Demand {
     const key = JSON.stringify(source);
+    if (earlier && this.keys.get(earlier) === key) return earlier;
     const known = this.demands.get(key);
     if (known) return known;
     const { volumes } = source;
@@ -64,6 +70,7 @@ export class PodReader {
         : undefined;
     const demand = { ...readDemand(++this.lastId, source), withoutClaims };
     this.demands.set(key, demand);
+    this.keys.set(demand, key);
     return demand;
   }
 }

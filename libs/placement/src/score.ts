@@ -1,4 +1,5 @@
 import type { Cluster } from './cluster.js';
+import type { NodeRange } from './node-range.js';
 import type { NodeState } from './node.js';
 import type { PodInfo } from './pod.js';
 import type { Policy } from './rule.js';
@@ -10,7 +11,11 @@ export interface Candidate {
 }
 
 /** A whole number from 0 to 100 that depends on the node and its pods alone. */
-export type OwnScore = (node: NodeState) => number;
+export interface OwnScore {
+  readonly of: (node: NodeState) => number;
+  /** No node of the range scores more. The closer this is, the fewer nodes a search visits. */
+  readonly atMost: (range: NodeRange) => number;
+}
 
 /** Whole numbers from 0 to 100 that are scaled against the other nodes that the pod fits. */
 export interface RelativeScore {

@@ -94,7 +94,7 @@ test.each([
   const world = new World([...NODES, ...have], { profile });
   const prepared = scorer.prepare(world.read(pod('p', given.pod)), world.cluster, world.matcher.policy);
   const nodes = [...world.cluster.nodes.values()];
-  expect(prepared.score?.(nodes.map((one) => ({ node: one, count: 1 }))) ?? nodes.map(prepared)).toEqual(
+  expect(prepared.score?.(nodes.map((one) => ({ node: one, count: 1 }))) ?? nodes.map(prepared.of)).toEqual(
     scores,
   );
 });

@@ -1,4 +1,5 @@
 import type { Cluster } from './cluster.js';
+import type { NodeRange } from './node-range.js';
 import type { NodeState } from './node.js';
 import type { PodInfo } from './pod.js';
 import type { Policy } from './rule.js';
@@ -15,26 +16,44 @@ export interface Scored {
 export const bestFirst = (a: Scored, b: Scored) =>
   b.score - a.score || a.crowding - b.crowding || a.node.order - b.node.order;
 
+export const crowdingFor =
+  ({ profile }: Policy) =>
+  ({ pods }: NodeState) =>
+    profile === 'pack' ? -pods.size : pods.size;
+
 /** The weighted scores, prepared for one class of pods. It is good for one generation of the cluster. */
 export class Scoring {
   private readonly own: { weight: number; score: OwnScore }[] = [];
   private readonly relative: (RelativeScore & { weight: number })[] = [];
-  private readonly packs: boolean;
+  private readonly crowdingOf: (node: NodeState) => number;
 
   constructor(pod: PodInfo, cluster: Cluster, policy: Policy) {
-    this.packs = policy.profile === 'pack';
+    this.crowdingOf = crowdingFor(policy);
     for (const scorer of SCORERS) {
       const prepared = scorer.prepare(pod, cluster, policy);
-      if (typeof prepared === 'function') this.own.push({ weight: scorer.weight, score: prepared });
-      else if (prepared) this.relative.push({ weight: scorer.weight, ...prepared });
+      if (!prepared) continue;
+      if ('of' in prepared) this.own.push({ weight: scorer.weight, score: prepared });
+      else this.relative.push({ weight: scorer.weight, ...prepared });
     }
+  }
+
+  /** Whether a node's score depends on which other nodes the pod fits. */
+  get isRelative(): boolean {
+    return this.relative.length > 0;
   }
 
   /** The part of the score that depends on this node alone. */
   ownScore(node: NodeState): Scored {
     let total = 0;
-    for (const { weight, score } of this.own) total += weight * score(node);
-    return { node, score: total, crowding: this.packs ? -node.pods.size : node.pods.size };
+    for (const { weight, score } of this.own) total += weight * score.of(node);
+    return { node, score: total, crowding: this.crowdingOf(node) };
+  }
+
+  /** No node of the range has a higher own score. */
+  atMost(range: NodeRange): number {
+    let total = 0;
+    for (const { weight, score } of this.own) total += weight * score.atMost(range);
+    return total;
   }
 
   /** Nodes of one group differ only in their own scores. */

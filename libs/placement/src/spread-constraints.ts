@@ -1,5 +1,6 @@
 import type { V1TopologySpreadConstraint } from '@kubernetes/client-node';
 import type { Cluster } from './cluster.js';
+import { clueTo } from './marks.js';
 import { satisfiesNodeAffinity } from './node-selector.js';
 import type { PodInfo } from './pod.js';
 import type { Policy } from './rule.js';
@@ -56,14 +57,20 @@ export function spreadTally(
     honoursNodeAffinity && [demand.nodeSelector, demand.nodeTerms],
     honoursTaints && demand.tolerations,
   ];
-  return cluster.tally(JSON.stringify(['spread', namespace, selector, requiredKeys, nodeRules]), {
+  const admitted = JSON.stringify([requiredKeys, nodeRules]);
+  return cluster.tally(JSON.stringify(['spread', namespace, selector]) + admitted, {
     topologyKey,
+    clue: clueTo(selector),
     // Unlike everywhere else, an empty selector counts nothing.
     counts: (pod) =>
       !!selector?.length && pod.namespace === namespace && !pod.terminating && matches(selector, pod.labels),
-    admits: (node) =>
-      requiredKeys.every((key) => Object.hasOwn(node.labels, key)) &&
-      (!honoursNodeAffinity || (satisfiesNodeAffinity(demand, node) && matches(policy.pool, node.labels))) &&
-      (!honoursTaints || !barringTaint(demand.tolerations, node.taints)),
+    admits: {
+      id: admitted,
+      test: (node) =>
+        requiredKeys.every((key) => Object.hasOwn(node.labels, key)) &&
+        (!honoursNodeAffinity ||
+          (satisfiesNodeAffinity(demand, node) && matches(policy.pool, node.labels))) &&
+        (!honoursTaints || !barringTaint(demand.tolerations, node.taints)),
+    },
   });
 }

@@ -46,6 +46,11 @@ export class Surroundings {
     });
   }
 
+  selectors(): Selector[] {
+    const { services, replicationControllers, replicaSets, statefulSets } = this;
+    return [services, replicationControllers, replicaSets, statefulSets].flatMap((kind) => kind.all());
+  }
+
   /** What a pod without spread constraints is spread from: the pods that share its Services and its owner. */
   peersOf({ namespace, labels, demand: { owner } }: PodInfo): Selector {
     const owners: Record<string, Pick<typeof this.replicaSets, 'get'> | undefined> = {

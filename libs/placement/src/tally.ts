@@ -1,4 +1,5 @@
 import { addTo } from './collections.js';
+import type { Clue } from './marks.js';
 import type { NodeInfo, NodeState } from './node.js';
 import type { PodInfo } from './pod.js';
 import { labelOf } from './selector.js';
@@ -6,39 +7,51 @@ import { labelOf } from './selector.js';
 export interface TallyQuery {
   readonly topologyKey: string;
   readonly counts: (pod: PodInfo) => boolean;
+  readonly clue: Clue | undefined;
   /** Which nodes form domains and have their pods counted. By default, all that carry the key. */
-  readonly admits?: (node: NodeInfo) => boolean;
+  readonly admits?: { readonly id: string; readonly test: (node: NodeInfo) => boolean };
 }
 
-/** Certain pods, by topology domain. The cluster keeps it current until a node's labels or taints change. */
-export class Tally {
-  total = 0;
+/** How the nodes fall into domains. */
+export interface Layout {
   /** How many domains there are, empty ones included. */
   readonly domains: number;
   /** Whether each domain is one node, as with the host name. */
+  readonly perNode: boolean;
+}
+
+export function layoutOf({ topologyKey, admits }: TallyQuery, nodes: Iterable<NodeState>): Layout {
+  const all = new Set<string>();
+  const admitted = new Set<string>();
+  let labelled = 0;
+  for (const { info } of nodes) {
+    const domain = labelOf(info.labels, topologyKey);
+    if (domain === undefined) continue;
+    labelled++;
+    all.add(domain);
+    if (admits?.test(info) !== false) admitted.add(domain);
+  }
+  return { domains: admitted.size, perNode: labelled === all.size };
+}
+
+/** Certain pods, by topology domain. The cluster keeps it current until a node's labels or taints change. */
+export class Tally implements Layout {
+  total = 0;
+  readonly domains: number;
   readonly perNode: boolean;
   private readonly members = new Map<string, Map<string, PodInfo>>();
   /** How many domains have each count above zero. */
   private readonly histogram = new Map<number, number>();
 
+  /** `nodes` must include all that have a pod to count. */
   constructor(
     private readonly query: TallyQuery,
+    layout: Layout,
     nodes: Iterable<NodeState>,
   ) {
-    const all = new Set<string>();
-    const admitted = new Set<string>();
-    let labelled = 0;
-    for (const node of nodes) {
-      const domain = this.domainOf(node);
-      if (domain === undefined) continue;
-      labelled++;
-      all.add(domain);
-      if (query.admits?.(node.info) === false) continue;
-      admitted.add(domain);
-      for (const pod of node.pods.values()) if (query.counts(pod)) this.record(pod, domain, true);
-    }
-    this.domains = admitted.size;
-    this.perNode = labelled === all.size;
+    this.domains = layout.domains;
+    this.perNode = layout.perNode;
+    for (const node of nodes) for (const pod of node.pods.values()) this.update(pod, node, true);
   }
 
   domainOf(node: NodeState): string | undefined {
@@ -70,7 +83,8 @@ export class Tally {
   update(pod: PodInfo, node: NodeState, present: boolean): void {
     if (!this.query.counts(pod)) return;
     const domain = this.domainOf(node);
-    if (domain !== undefined && this.query.admits?.(node.info) !== false) this.record(pod, domain, present);
+    if (domain !== undefined && this.query.admits?.test(node.info) !== false)
+      this.record(pod, domain, present);
   }
 
   private record(pod: PodInfo, domain: string, present: boolean): void {

@@ -1,4 +1,5 @@
 import type { Cluster } from './cluster.js';
+import { clueTo } from './marks.js';
 import { newcomerSelects, selects, type PodTerm } from './pod-terms.js';
 import type { PodInfo } from './pod.js';
 import type { Tally } from './tally.js';
@@ -17,6 +18,7 @@ export function tallySelected(
   const { namespaces } = cluster.surroundings;
   const tally = cluster.tally(`selected by ${selecting.map(({ key }) => key).join()}`, {
     topologyKey: term.topologyKey,
+    clue: clueTo(term.selector),
     counts: (pod) => selecting.every((one) => newcomerSelects(one, pod, namespaces)),
   });
   return { term, tally };
@@ -29,12 +31,13 @@ export function tallyHolders(
   wanted: (term: PodTerm) => boolean,
 ): TermTally[] {
   const terms = cluster.terms
-    .all()
+    .maySelect(newcomer.labels)
     .filter((term) => wanted(term) && selects(term, newcomer, cluster.surroundings.namespaces));
   return terms.map((term) => ({
     term,
     tally: cluster.tally(`holding ${term.key}`, {
       topologyKey: term.topologyKey,
+      clue: { marks: [term.key] },
       counts: (pod) => pod.demand.podTerms.some(({ key }) => key === term.key),
     }),
   }));

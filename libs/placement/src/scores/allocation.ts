@@ -10,13 +10,23 @@ export const allocation: Scorer = {
   weight: 1,
   prepare({ demand }, _cluster, { profile }) {
     const { cpu, memory } = loadOf(demand.assumed);
-    const share = profile === 'pack' ? shareUsed : shareLeft;
-    return ({ size, load }) => {
-      const resources = Math.sign(size.cpu) + Math.sign(size.memory);
-      return (
-        resources &&
-        Math.floor((share(size.cpu, load.cpu + cpu) + share(size.memory, load.memory + memory)) / resources)
-      );
+    const packs = profile === 'pack';
+    const share = packs ? shareUsed : shareLeft;
+    return {
+      of({ size, load }) {
+        const resources = Math.sign(size.cpu) + Math.sign(size.memory);
+        return (
+          resources &&
+          Math.floor((share(size.cpu, load.cpu + cpu) + share(size.memory, load.memory + memory)) / resources)
+        );
+      },
+      atMost({ size, load }) {
+        if (size.lowCpu === 0 || size.lowMemory === 0) return 100;
+        const shares = packs
+          ? shareUsed(size.lowCpu, load.highCpu + cpu) + shareUsed(size.lowMemory, load.highMemory + memory)
+          : shareLeft(size.highCpu, load.lowCpu + cpu) + shareLeft(size.highMemory, load.lowMemory + memory);
+        return Math.floor(shares / 2);
+      },
     };
   },
 };

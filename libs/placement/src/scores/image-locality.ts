@@ -9,21 +9,20 @@ const withTag = (image: string) =>
 /** Prefers nodes that have the images. A rare image counts for less, or its few nodes would draw every pod. */
 export const imageLocality: Scorer = {
   weight: 1,
-  prepare({ demand }, { imageHolders, nodes }) {
+  prepare({ demand }, { imageHolders, imageBytes, nodes }) {
     const held = demand.images.map(withTag).flatMap((name) => {
       const holders = imageHolders.get(name);
       return holders ? { name, share: holders / nodes.size } : [];
     });
     if (held.length === 0) return undefined;
     const maxBytes = MAX_BYTES_A_CONTAINER * demand.images.length;
-    return ({ info }) => {
-      const bytes = held.reduce(
-        (sum, { name, share }) => sum + Math.floor((info.images[name] ?? 0) * share),
-        0,
-      );
+    const scoreOf = (bytesOf: (name: string) => number | undefined) => {
+      const bytes = held.reduce((sum, { name, share }) => sum + Math.floor((bytesOf(name) ?? 0) * share), 0);
       return Math.floor(
         (100 * (Math.min(Math.max(bytes, MIN_BYTES), maxBytes) - MIN_BYTES)) / (maxBytes - MIN_BYTES),
       );
     };
+    const highest = scoreOf((name) => imageBytes.get(name));
+    return { of: ({ info }) => scoreOf((name) => info.images[name]), atMost: () => highest };
   },
 };
