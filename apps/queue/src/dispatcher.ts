@@ -39,7 +39,13 @@ export class Dispatcher {
     events: EventRecorder,
   ) {
     this.signal = AbortSignal.any([context.signal, term.signal]);
-    this.reporter = new WaitReporter(context.kube, events, context.log, this.signal);
+    this.reporter = new WaitReporter(
+      context.kube,
+      events,
+      context.log,
+      this.signal,
+      () => this.queue.count('claimed') > 0,
+    );
     const seconds = context.meter.createHistogram('tender_queue_pod_seconds', {
       description: 'Time from arrival in the queue until the pod is bound or deleted',
       advice: { explicitBucketBoundaries: SECONDS_BUCKETS },

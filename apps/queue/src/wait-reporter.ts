@@ -2,6 +2,7 @@ import { conditionOf, refOf, type Pod, type PodRef } from '@tender/contracts';
 import {
   messageOf,
   patchPodStatus,
+  pause,
   waitingCondition,
   WorkQueue,
   type EventRecorder,
@@ -11,6 +12,9 @@ import type { Logger } from '@tender/service';
 
 /** Few, so that a crowd of pods that cannot fit leaves the API server to those that can. */
 const WRITERS = 4;
+/** While pods are being bound, a writer rests after each write, unless the reports are this far behind. */
+const REST_MS = 250;
+const MAX_YIELD_MS = 15_000;
 
 interface Wait {
   readonly message: string | undefined;
@@ -30,12 +34,14 @@ interface Report {
 export class WaitReporter {
   private readonly reports = new Map<string, Report>();
   private readonly writes: WorkQueue<string>;
+  private caughtUpAt = 0;
 
   constructor(
     private readonly kube: KubeClient,
     private readonly events: EventRecorder,
     log: Logger,
     private readonly signal: AbortSignal,
+    private readonly shouldYield: () => boolean = () => false,
   ) {
     this.writes = new WorkQueue({
       concurrency: WRITERS,
@@ -66,7 +72,9 @@ export class WaitReporter {
     const report = this.reports.get(uid);
     if (!report) return;
     report.wanted = wait;
-    if (isOwed(report)) this.writes.add(uid);
+    if (!isOwed(report)) return;
+    if (this.writes.size === 0) this.caughtUpAt = performance.now();
+    this.writes.add(uid);
   }
 
   private async write(uid: string): Promise<void> {
@@ -89,6 +97,8 @@ export class WaitReporter {
       action: 'Scheduling',
       note: wanted.message,
     });
+    const crowded = this.writes.size > WRITERS && performance.now() - this.caughtUpAt < MAX_YIELD_MS;
+    if (crowded && !wanted.nominatedNode && this.shouldYield()) await pause(REST_MS, this.signal);
   }
 }
 

@@ -34,8 +34,8 @@ export interface EventRecorderOptions {
 
 export const MAX_QUEUED_EVENTS = 200_000;
 const WRITERS = 8;
-/** An event stops yielding at this age, so that a long burst cannot hide every event. */
-const MAX_YIELD_MS = 15_000;
+/** Each time the oldest event ages by this much, one more writer stops yielding: a long burst cannot hide them all. */
+const YIELD_STEP_MS = 15_000;
 const YIELD_POLL_MS = 20;
 const MAX_NOTE_BYTES = 1024;
 
@@ -48,6 +48,7 @@ export class EventRecorder {
   private readonly stopped = new AbortController();
   private readonly instance = hostname().slice(0, 128);
   private flushing = false;
+  private writing = 0;
 
   constructor(
     private readonly kube: KubeClient,
@@ -88,7 +89,8 @@ export class EventRecorder {
   }
 
   private yields(at: number): boolean {
-    const urgent = this.flushing || Date.now() - at > MAX_YIELD_MS || this.queue.size > MAX_QUEUED_EVENTS / 2;
+    const overdue = Date.now() - at > YIELD_STEP_MS * (this.writing + 1);
+    const urgent = this.flushing || overdue || this.queue.size > MAX_QUEUED_EVENTS / 2;
     return !urgent && this.options.shouldYield();
   }
 
@@ -110,6 +112,7 @@ export class EventRecorder {
       reportingInstance: this.instance,
     };
     const events = path`/apis/events.k8s.io/v1/namespaces/${namespace}/events`;
+    this.writing++;
     try {
       await retrying(() => this.kube.create(events, event, { signal }).catch(ignoring(409)), { signal });
       this.written++;
@@ -119,6 +122,8 @@ export class EventRecorder {
         { [kind.toLowerCase()]: `${namespace}/${name}` },
         `dropped an event: ${messageOf(error)}`,
       );
+    } finally {
+      this.writing--;
     }
   }
 }

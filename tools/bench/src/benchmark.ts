@@ -1,40 +1,75 @@
 import { findPrograms } from '@tender/sandbox';
 import { withCluster, type Cluster } from './cluster.js';
-import { CONTENDERS } from './contenders/index.js';
+import type { Contender } from './contenders/contender.js';
+import { contendersFor } from './contenders/index.js';
 import { Trial } from './measure/trial.js';
 import type { Options } from './options.js';
 import { describeMachine } from './report/machine.js';
 import type { Report, WorkloadResult } from './report/text.js';
 import { judge, type Run } from './report/verdicts.js';
-import { WORKLOADS, type Workload } from './workloads.js';
+import { Snapshots } from './snapshots.js';
+import { IDENTICAL_PODS, sizeFor, type Size, type Workload } from './workloads.js';
 
-export async function benchmark(options: Options, signal: AbortSignal): Promise<Report> {
-  const { nodes, pods, idlePods } = options;
+/** `save` is given the report so far after every trial. */
+export async function benchmark(
+  options: Options,
+  signal: AbortSignal,
+  save: (report: Report) => Promise<void>,
+): Promise<Report> {
+  const { nodes, pods, idlePods, only, workload: workloads = [IDENTICAL_PODS] } = options;
+  const results: WorkloadResult[] = [];
+  const report = { machine: await prepareMachine(signal), size: { nodes, pods, idlePods }, results };
+  await using snapshots = await Snapshots.open(signal);
+  for (const workload of workloads) {
+    const chosen = contendersFor(workload).filter(({ name }) => name === (only ?? name));
+    if (chosen.length === 0) continue;
+    const size = sizeFor(workload, options);
+    const snapshot = await timed(`${workload.name}, set-up`, () =>
+      snapshots.of(workload, size, workloads.length > 1),
+    );
+    const runs: Run[] = [];
+    const place = results.length;
+    for (let index = 0; index < options.runs; index++) {
+      // The order rotates, so that no contender always meets the coldest or the hottest machine.
+      const first = index % chosen.length;
+      const run: Run = (runs[index] = {});
+      for (const contender of [...chosen.slice(first), ...chosen.slice(0, first)]) {
+        const title = `${workload.name}, run ${index + 1} of ${options.runs}, ${contender.name}`;
+        run[contender.name] = await runTrial(title, { contender, workload, size, snapshot }, signal);
+        results[place] = { workload: workload.name, size, runs, verdicts: judge(runs, size.pods, workload) };
+        await save(report);
+      }
+    }
+  }
+  return report;
+}
+
+export async function prepareMachine(signal: AbortSignal) {
   const programs = await findPrograms(['etcd', 'kube-apiserver', 'kube-scheduler', 'nats-server'], {
     progress: (line) => console.error(line),
     signal,
   });
-  const machine = describeMachine(programs['kube-apiserver']);
-  const results: WorkloadResult[] = [];
-  for (const workload of WORKLOADS) {
-    const runs: Run[] = [];
-    while (runs.length < options.runs) runs.push(await runOnce(workload, runs.length, options, signal));
-    results.push({ workload: workload.name, runs, verdicts: judge(runs, pods, workload.rateTarget) });
-  }
-  return { machine, size: { nodes, pods, idlePods }, results };
+  return describeMachine(programs['kube-apiserver']);
 }
 
-async function runOnce(workload: Workload, index: number, options: Options, signal: AbortSignal) {
-  const chosen = CONTENDERS.filter(({ name }) => name === (options.only ?? name));
-  // The order rotates, so that no contender always meets the coldest or the hottest machine.
-  const first = index % chosen.length;
-  const run: Run = {};
-  for (const contender of [...chosen.slice(first), ...chosen.slice(0, first)]) {
-    const progress = (line: string) =>
-      console.error(`${workload.name}, run ${index + 1} of ${options.runs}, ${contender.name}: ${line}`);
-    progress('starting a control plane');
-    const trial = (cluster: Cluster) => new Trial(cluster, contender, workload, options, progress).run();
-    run[contender.name] = await withCluster(signal, trial, contender);
-  }
-  return run;
+export function runTrial(
+  title: string,
+  {
+    contender,
+    workload,
+    size,
+    snapshot,
+  }: { contender: Contender; workload: Workload; size: Size; snapshot: string },
+  signal: AbortSignal,
+) {
+  const trial = (cluster: Cluster) => new Trial(cluster, contender, workload, size).run();
+  return timed(title, () => withCluster(signal, trial, contender, snapshot));
+}
+
+export async function timed<T>(title: string, work: () => Promise<T>): Promise<T> {
+  console.error(`${title}: started`);
+  const startedAt = performance.now();
+  const result = await work();
+  console.error(`${title}: took ${((performance.now() - startedAt) / 1000).toFixed(0)} s`);
+  return result;
 }

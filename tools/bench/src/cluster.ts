@@ -1,5 +1,5 @@
 import { setMaxListeners } from 'node:events';
-import { mkdtemp, readFile, rm } from 'node:fs/promises';
+import { cp, mkdtemp, readFile, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { KubeClient, loadKubeconfig } from '@tender/kube';
@@ -19,12 +19,13 @@ export interface Cluster {
 
 /**
  * Runs `work` on a fresh control plane. However it ends, no process and no file is left. Only a contender is
- * given an orderly stop.
+ * given an orderly stop. etcd starts from a copy of the `snapshot` folder, if there is one.
  */
 export async function withCluster<T>(
   interrupted: AbortSignal,
   work: (cluster: Cluster) => Promise<T>,
   contender?: Contender,
+  snapshot?: string,
 ): Promise<T> {
   const folder = await mkdtemp(join(tmpdir(), 'tender-bench-'));
   const servers = await Servers.open(folder, { randomPorts: true });
@@ -37,6 +38,7 @@ export async function withCluster<T>(
   const stopped = aborted(signal).then(() => stopAll(servers, contender));
   let kube: KubeClient | undefined;
   try {
+    if (snapshot) await cp(snapshot, servers.folder('etcd'), { recursive: true });
     const { kubeconfig, caFile } = await startControlPlane(servers, { controllerManager: false });
     kube = new KubeClient(loadKubeconfig(kubeconfig));
     return await work({ servers, kubeconfig, kube, ca: await readFile(caFile, 'utf8'), signal });

@@ -1,4 +1,3 @@
-import { writeFile } from 'node:fs/promises';
 import { messageOf } from '@tender/kube';
 import { shutdownSignal } from '@tender/service';
 import { Command, CommanderError } from 'commander';
@@ -26,7 +25,9 @@ import {
   type Options,
   type RaceOptions,
 } from './options.js';
+import { saveTo } from './report/save.js';
 import { formatReport } from './report/text.js';
+import { addScaleCommands } from './scale/commands.js';
 
 const EXIT_FAILURE = 1;
 const EXIT_USAGE = 2;
@@ -39,10 +40,12 @@ const program = new Command('npm run bench --')
 
 addOptions(program).action(async (options: Options) => {
   checkRoom(program, options);
-  const report = await benchmark(options, stopSignal());
+  const report = await benchmark(options, stopSignal(), saveTo(options.json));
   await publish(formatReport(report), report, options.json);
   if (!report.results.every(({ verdicts }) => verdicts.placementsSound)) throw new Error('a check failed');
 });
+
+addScaleCommands(program, stopSignal);
 
 addLendingOptions(program.command('lending'))
   .description('measure the relay with many lent hosts')
@@ -71,7 +74,7 @@ async function runRace(race: Race, options: RaceOptions): Promise<void> {
 
 async function publish(text: string, report: object, jsonFile: string | undefined): Promise<void> {
   console.log(`\n${text}`);
-  if (jsonFile) await writeFile(jsonFile, `${JSON.stringify(report, null, 2)}\n`);
+  await saveTo(jsonFile)(report);
 }
 
 /** Even an uncaught error, such as that of a closed pipe, must go through the orderly stop. */

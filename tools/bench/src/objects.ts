@@ -1,34 +1,73 @@
-import type { V1Node, V1Pod } from '@kubernetes/client-node';
-import type { Resources } from './workloads.js';
+import type { V1Node, V1Pod, V1PodSpec } from '@kubernetes/client-node';
+import { NAMES } from '@tender/contracts';
+import { AHEAD_SHAPES, ZONES, type Group, type Resources, type Shape } from './workloads.js';
 
 export const PODS_PATH = '/api/v1/namespaces/default/pods';
 export const NODES_PATH = '/api/v1/nodes';
 export const EVENTS_PATH = '/api/v1/namespaces/default/events';
 
 export const NODE_CAPACITY = { milliCpu: 4000, memoryMiB: 32 * 1024, pods: 110 };
-const ZONES = 10;
+/** Every contender answers to this name, so that all can start from the same pods. */
+export const SCHEDULER_NAME = 'tender';
+export const URGENT_CLASS = { metadata: { name: 'urgent' }, value: 1000 };
+const HOSTNAME = 'kubernetes.io/hostname';
+const ZONE = 'topology.kubernetes.io/zone';
 
 export const podName = (index: number) => `pod-${index}`;
 export const podIndex = (name: string) => Number(name.slice('pod-'.length));
+export const isTimed = (name: string) => name.startsWith('pod-');
+export const nodeName = (index: number) => `node-${index}`;
+export const zoneOf = (node: string) => `zone-${Number(node.slice('node-'.length)) % ZONES}`;
 
 export function newNode(index: number): V1Node {
-  const name = `node-${index}`;
+  const name = nodeName(index);
   const capacity = { ...quantities(NODE_CAPACITY), pods: String(NODE_CAPACITY.pods) };
-  const labels = { 'kubernetes.io/hostname': name, 'topology.kubernetes.io/zone': `zone-${index % ZONES}` };
+  const labels = { [HOSTNAME]: name, [ZONE]: zoneOf(name) };
   return {
     metadata: { name, labels },
     status: { capacity, allocatable: capacity, conditions: [{ type: 'Ready', status: 'True' }] },
   };
 }
 
-export function newPod(index: number, requests: Resources, schedulerName: string): V1Pod {
+export function newPod(index: number, shape: Shape, groupLabel = 'group'): V1Pod {
+  const { group, urgent } = shape;
+  const labels = group && { [groupLabel]: group.name };
+  const annotations =
+    group?.rule === 'gang'
+      ? { [NAMES.gangAnnotation]: group.name, [NAMES.gangSizeAnnotation]: String(group.size) }
+      : undefined;
   return {
-    metadata: { name: podName(index) },
+    metadata: { name: podName(index), labels, annotations },
     spec: {
-      schedulerName,
-      containers: [{ name: 'main', image: 'pause', resources: { requests: quantities(requests) } }],
+      ...specFor(shape),
+      ...constraintFor(group, labels),
+      priorityClassName: urgent ? URGENT_CLASS.metadata.name : undefined,
     },
   };
+}
+
+/** Its name comes before those of the timed pods, since kube-scheduler takes a backlog in the order of its list. */
+export function newAheadPod(index: number, kind: keyof typeof AHEAD_SHAPES): V1Pod {
+  // No kubelet runs, so only a victim without a grace period ever goes.
+  const placed = kind === 'filling' && { nodeName: nodeName(index), terminationGracePeriodSeconds: 0 };
+  return { metadata: { name: `ahead-${index}` }, spec: { ...specFor(AHEAD_SHAPES[kind]), ...placed } };
+}
+
+function specFor(requests: Resources): V1PodSpec {
+  return {
+    schedulerName: SCHEDULER_NAME,
+    containers: [{ name: 'main', image: 'pause', resources: { requests: quantities(requests) } }],
+  };
+}
+
+function constraintFor(group: Group | undefined, matchLabels?: Record<string, string>): Partial<V1PodSpec> {
+  const labelSelector = { matchLabels };
+  if (group?.rule === 'apart') {
+    const terms = [{ topologyKey: HOSTNAME, labelSelector }];
+    return { affinity: { podAntiAffinity: { requiredDuringSchedulingIgnoredDuringExecution: terms } } };
+  }
+  const constraint = { topologyKey: ZONE, labelSelector, maxSkew: 1, whenUnsatisfiable: 'DoNotSchedule' };
+  return group?.rule === 'spread' ? { topologySpreadConstraints: [constraint] } : {};
 }
 
 function quantities({ milliCpu, memoryMiB }: Resources) {

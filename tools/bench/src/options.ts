@@ -3,22 +3,29 @@ import { dirname, resolve } from 'node:path';
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import { CONTENDER_NAMES, type ContenderName } from './contenders/contender.js';
 import { CONTROLLER_NAMES, type ControllerName } from './controllers/contenders.js';
-import { IDENTICAL_PODS, WORKLOADS } from './workloads.js';
-
-export interface Size {
-  readonly nodes: number;
-  readonly pods: number;
-  readonly idlePods: number;
-}
+import { IDENTICAL_PODS, sizeFor, WORKLOADS, type Size, type Workload } from './workloads.js';
 
 export interface Options extends Size {
+  readonly workload?: readonly Workload[];
   readonly runs: number;
   readonly only?: ContenderName;
   readonly json?: string;
 }
 
+const WORKLOAD_KEYS = WORKLOADS.map(({ key }) => key).join();
+
+function workloadList(text: string): readonly Workload[] {
+  if (text === 'all') return WORKLOADS;
+  return [...new Set(text.split(','))].map((name) => {
+    const workload = WORKLOADS.find(({ key }) => key === name);
+    if (!workload) throw new InvalidArgumentError(`It must be all, or some of ${WORKLOAD_KEYS}.`);
+    return workload;
+  });
+}
+
 export function addOptions(command: Command): Command {
   return command
+    .option('--workload <names>', `some of ${WORKLOAD_KEYS}, or all (default: identical)`, workloadList)
     .option('--nodes <n>', 'nodes in the cluster', wholeNumber(1, 100_000), 5000)
     .option('--pods <n>', 'pods in the backlog', wholeNumber(2, 500_000), 5000)
     .option('--idle-pods <n>', 'pods created one at a time, for the latency', wholeNumber(1, 10_000), 500)
@@ -28,11 +35,15 @@ export function addOptions(command: Command): Command {
 }
 
 /** Refuses a size at which some pods could never be bound. */
-export function checkRoom(command: Command, { nodes, pods, idlePods }: Size): void {
-  const podsPerNode = Math.min(...WORKLOADS.map((workload) => workload.podsPerNode));
-  const needed = Math.ceil((pods + idlePods) / podsPerNode);
-  if (nodes < needed) {
-    command.error(`error: --pods ${pods} and --idle-pods ${idlePods} need --nodes ${needed} or more`);
+export function checkRoom(command: Command, options: Options): void {
+  const { only, workload: workloads = [IDENTICAL_PODS] } = options;
+  if (only && !workloads.some(({ contenders }) => contenders.includes(only)))
+    command.error(`error: ${only} runs none of these workloads`);
+  for (const workload of workloads) {
+    const { nodes, pods, idlePods } = sizeFor(workload, options);
+    const needed = workload.nodesFor(pods + idlePods);
+    if (nodes < needed)
+      command.error(`error: ${pods + idlePods} pods of ${workload.key} need --nodes ${needed} or more`);
   }
 }
 
@@ -54,7 +65,7 @@ export function addLendingOptions(command: Command): Command {
 /** Refuses a size at which some pods could never run, and flags that went to the main benchmark. */
 export function checkLending(command: Command, { hosts, pods }: LendingOptions): void {
   refuseStrayFlags(command);
-  const needed = Math.ceil(pods / IDENTICAL_PODS.podsPerNode);
+  const needed = IDENTICAL_PODS.nodesFor(pods);
   if (hosts < needed) command.error(`error: --pods ${pods} needs --hosts ${needed} or more`);
 }
 
@@ -96,7 +107,7 @@ export function addEndpointsOptions(command: Command): Command {
     .option('--samples <n>', 'how many of them become Ready one at a time', wholeNumber(1, 1000), 300);
 }
 
-function refuseStrayFlags(command: Command): void {
+export function refuseStrayFlags(command: Command): void {
   const { parent } = command;
   const stray = parent?.options.find(
     (option) => parent.getOptionValueSource(option.attributeName()) === 'cli',
@@ -104,17 +115,19 @@ function refuseStrayFlags(command: Command): void {
   if (stray) command.error(`error: ${stray.long} comes before ${command.name()}, whose flags go after it`);
 }
 
-function wholeNumber(least: number, most: number) {
+export function wholeNumber(least: number, most: number) {
   return (text: string): number => {
     if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
     throw new InvalidArgumentError(`It must be a whole number from ${least} to ${most}.`);
   };
 }
 
+/** npm moves to the root of the checkout, but a path means what it meant where it was typed. */
+export const asTyped = (path: string) => resolve(process.env.INIT_CWD ?? '.', path);
+
 /** Checked now, so that a typing mistake does not cost the minutes of a run. */
-function writableFile(text: string): string {
-  // npm moves to the root of the checkout, but a path means what it meant where it was typed.
-  const file = resolve(process.env.INIT_CWD ?? '.', text);
+export function writableFile(text: string): string {
+  const file = asTyped(text);
   try {
     const existing = statSync(file, { throwIfNoEntry: false });
     if (existing?.isDirectory()) throw new Error('it is a folder');

@@ -6,10 +6,9 @@ export const POST_BINDINGS_COMMAND = 'post-bindings';
 /** Bare Binding posts. They get a process of their own, so that they never hold up the observer. */
 export const ceiling: Contender = {
   name: 'ceiling',
-  schedulerName: 'ceiling',
   writesEvents: false,
 
-  prepare: (_servers, kubeconfig) =>
+  prepare: ({ kubeconfig }) =>
     Promise.resolve({
       program: process.execPath,
       args: [fileURLToPath(import.meta.url), POST_BINDINGS_COMMAND, kubeconfig],

@@ -1,16 +1,18 @@
 import type { Servers, ServerSpec } from '@tender/sandbox';
+import type { Cluster } from '../cluster.js';
 
 export const CONTENDER_NAMES = ['tender', 'kube-scheduler', 'ceiling'] as const;
 export type ContenderName = (typeof CONTENDER_NAMES)[number];
 
 export interface Contender {
   readonly name: ContenderName;
-  readonly schedulerName: string;
   readonly writesEvents: boolean;
   /** A line of its output that starts the clock, if it comes before the first Binding. */
   readonly readyLine?: string;
-  /** Fetches and writes what the command needs, but starts nothing. */
-  prepare(servers: Servers, kubeconfig: string): Promise<Omit<ServerSpec, 'name'>>;
+  /** Other servers whose CPU and memory count as its own. */
+  readonly companions?: readonly string[];
+  /** Fetches and writes what the command needs, and starts the companions. */
+  prepare(cluster: Cluster): Promise<Omit<ServerSpec, 'name'>>;
   /** Runs once it has been stopped, however the trial ended. */
   cleanUp?(servers: Servers): Promise<void>;
 }

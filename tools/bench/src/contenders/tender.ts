@@ -10,11 +10,10 @@ const dataDirIn = (servers: Servers) => servers.folder('tender');
 
 export const tender: Contender = {
   name: 'tender',
-  schedulerName: 'tender',
   writesEvents: true,
   readyLine: 'tender is ready',
 
-  async prepare(servers, kubeconfig) {
+  async prepare({ servers, kubeconfig }) {
     await servers.programs(['nats-server']);
     const flags = ['--kubeconfig', kubeconfig, '--data-dir', dataDirIn(servers)];
     return {

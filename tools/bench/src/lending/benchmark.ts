@@ -8,11 +8,11 @@ import { withCluster, type Cluster } from '../cluster.js';
 import { inParallel } from '../in-parallel.js';
 import { audit } from '../measure/audit.js';
 import { cpuMeter } from '../measure/processes.js';
-import { podIndex, PODS_PATH } from '../objects.js';
+import { PODS_PATH } from '../objects.js';
 import type { LendingOptions } from '../options.js';
 import { describeMachine } from '../report/machine.js';
 import { percentile } from '../statistics.js';
-import { IDENTICAL_PODS } from '../workloads.js';
+import { SMALL_POD } from '../workloads.js';
 import { startHosts, startService } from './deployment.js';
 import { SCHEDULER_NAME } from './hosts.js';
 import { readLaunches } from './launches.js';
@@ -97,9 +97,9 @@ async function runBurst({ kube, signal }: Cluster, pods: number) {
 async function checkPods({ kube }: Cluster) {
   const pods = await listAll<Pod>(kube, PODS_PATH);
   const inPhase = (phase: string) => pods.filter(({ status }) => status?.phase === phase).length;
-  const placements = pods.map(({ metadata, spec }) => ({
+  const placements = pods.map(({ spec }) => ({
     node: spec.nodeName,
-    ...IDENTICAL_PODS.requests(podIndex(metadata.name)),
+    ...SMALL_POD,
   }));
   return {
     runningPods: inPhase('Running'),

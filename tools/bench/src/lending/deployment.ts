@@ -16,7 +16,7 @@ export async function startService(
   name: string,
   flags: readonly string[] = [],
 ) {
-  const { servers, kubeconfig } = cluster;
+  const { servers } = cluster;
   const port = await servers.port(name);
   const read = async (path: string) => {
     const signal = AbortSignal.any([cluster.signal, AbortSignal.timeout(REQUEST_TIMEOUT_MS)]);
@@ -27,6 +27,19 @@ export async function startService(
   };
   await servers.start({
     name,
+    ...(await serviceCommand(cluster, nats, name, flags)),
+    checkReady: () => read('/readyz'),
+  });
+  return { process: processOf(cluster, name), metrics: () => read('/metrics') };
+}
+
+export async function serviceCommand(
+  { servers, kubeconfig }: Cluster,
+  nats: Nats,
+  name: string,
+  flags: readonly string[] = [],
+) {
+  return {
     program: process.execPath,
     args: [
       TENDER,
@@ -35,12 +48,10 @@ export async function startService(
       `--kubeconfig=${kubeconfig}`,
       `--nats-url=${nats.url}`,
       `--nats-creds-file=${natsCredsFile(servers.dataDir)}`,
-      `--http-port=${port}`,
+      `--http-port=${await servers.port(name)}`,
       ...flags,
     ],
-    checkReady: () => read('/readyz'),
-  });
-  return { process: processOf(cluster, name), metrics: () => read('/metrics') };
+  };
 }
 
 /** The hosts get a process of their own, so that they never hold up the watch that times them. */

@@ -1,7 +1,7 @@
 import type { V1Pod, V1Volume } from '@kubernetes/client-node';
 import { NAMES } from '@tender/contracts';
 import { newPod } from '../objects.js';
-import { IDENTICAL_PODS } from '../workloads.js';
+import { SMALL_POD } from '../workloads.js';
 import { SCHEDULER_NAME } from './hosts.js';
 
 const ACCOUNT = 'default';
@@ -33,11 +33,12 @@ export function namespaceFixtures(ca: string): Record<string, object> {
 }
 
 export function newLentPod(index: number): V1Pod {
-  const { metadata, spec } = newPod(index, IDENTICAL_PODS.requests(index), SCHEDULER_NAME);
+  const { metadata, spec } = newPod(index, SMALL_POD);
   return {
     metadata,
     spec: {
       ...spec,
+      schedulerName: SCHEDULER_NAME,
       containers: (spec?.containers ?? []).map((container) => ({ ...container, volumeMounts: [MOUNT] })),
       tolerations: [{ key: NAMES.lent, operator: 'Exists' }],
       serviceAccountName: ACCOUNT,

@@ -12,5 +12,19 @@ test.each([
   { name: 'too many pods', placed: pods(111, {}), over: 1 },
   { name: 'unbound pods fill no node', placed: pods(111, { node: undefined }), unbound: 111 },
 ])('$name', ({ placed, over = 0, unbound = 0 }) => {
-  expect(audit(placed)).toEqual({ overcommittedNodes: over, unboundPods: unbound });
+  expect(audit(placed)).toEqual({ overcommittedNodes: over, unboundPods: unbound, brokenGroups: 0 });
+});
+
+test.each([
+  { rule: 'apart', nodes: [0, 1, 2], broken: 0 },
+  { rule: 'apart', nodes: [0, 1, 1], broken: 1 },
+  { rule: 'spread', nodes: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10], broken: 0 },
+  { rule: 'spread', nodes: [0, 1, 10], broken: 1 },
+  { rule: 'gang', nodes: [0, 0, 0], broken: 0 },
+  { rule: 'gang', nodes: [0, 0], broken: 1 },
+])('$rule on the nodes $nodes breaks $broken', ({ rule, nodes, broken }) => {
+  const placed = nodes.flatMap((index) =>
+    pods(1, { node: `node-${index}`, group: { rule, name: 'g', size: 3 } }),
+  );
+  expect(audit(placed).brokenGroups).toBe(broken);
 });

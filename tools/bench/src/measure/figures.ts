@@ -1,5 +1,7 @@
+import type { Audit } from './audit.js';
+
 /** What one contender did in one run. A figure is absent where it does not apply or cannot be read. */
-export interface Figures {
+export interface Figures extends Audit {
   readonly podsPerSecond: number;
   readonly drainSeconds: number;
   readonly scheduledEvents?: number;
@@ -8,11 +10,9 @@ export interface Figures {
   readonly podsPerSecondWithEvents?: number;
   readonly cpuMsPerPod?: number;
   readonly peakMemoryMiB?: number;
-  readonly idleP50Ms: number;
-  readonly idleP99Ms: number;
+  readonly idleP50Ms?: number;
+  readonly idleP99Ms?: number;
   /** From launch to the start of the clock. */
   readonly startUpSeconds: number;
   readonly startUpCpuSeconds?: number;
-  readonly unboundPods: number;
-  readonly overcommittedNodes: number;
 }

@@ -1,58 +1,88 @@
 import { EventEmitter, once } from 'node:events';
-import type { KubeObject } from '@tender/contracts';
+import type { CoreV1Event } from '@kubernetes/client-node';
+import type { KubeObject, Stored } from '@tender/contracts';
 import { Reflector, type KubeClient } from '@tender/kube';
 import { createLogger } from '@tender/service';
-import { PODS_PATH } from '../objects.js';
+import { EVENTS_PATH, isTimed, PODS_PATH } from '../objects.js';
 
-const STALL_MS = 120_000;
+const STALL_MS = 300_000;
 
-/** Counts bound pods. The server filters the watch, so every contender costs it one message a pod. */
+/** What to watch, and which pod an object speaks of, if it counts. */
+interface Sighting {
+  readonly what: string;
+  readonly path: string;
+  readonly fieldSelector?: string;
+  readonly podOf: (object: KubeObject) => string | undefined;
+}
+
+const subjectOf = (event: KubeObject) => (event as Stored<CoreV1Event>).involvedObject.name;
+
+/** The server filters the watch, so every contender costs it one message a pod. */
+export const BINDINGS: Sighting = {
+  what: 'Binding',
+  path: PODS_PATH,
+  fieldSelector: 'spec.nodeName!=',
+  podOf: ({ metadata: { name } }) => (isTimed(name) ? name : undefined),
+};
+export const ANY_EVENTS: Sighting = { what: 'event', path: EVENTS_PATH, podOf: subjectOf };
+export const SCHEDULED_EVENTS: Sighting = { ...ANY_EVENTS, fieldSelector: 'reason=Scheduled' };
+
+/** Counts the pods that something has happened to. */
 export class Observer {
   readonly synced: Promise<void>;
-  private readonly bound = new Set<string>();
-  private lastBoundAt = 0;
-  private readonly changes = new EventEmitter();
+  private readonly seen = new Set<string>();
+  private lastSeenAt = 0;
+  private readonly changes = new EventEmitter().setMaxListeners(0);
 
   constructor(
     kube: KubeClient,
+    private readonly sighting: Sighting,
     private readonly signal: AbortSignal,
   ) {
     this.synced = new Reflector<KubeObject>(kube, {
-      path: PODS_PATH,
-      query: { fieldSelector: 'spec.nodeName!=' },
+      path: sighting.path,
+      query: { fieldSelector: sighting.fieldSelector },
       log: createLogger('error'),
       signal,
-      upsert: ({ metadata }) => this.record(metadata.uid),
+      upsert: (object) => this.record(sighting.podOf(object)),
       remove: () => undefined,
     }).synced;
   }
 
-  /** Waits until this many pods are bound, and gives the moment at which the latest was seen. */
-  async untilBound(count: number): Promise<number> {
-    if (this.bound.size >= count) return this.lastBoundAt;
+  /** It has no time limit, so await `untilCount` beside it. */
+  async untilSeen(pod: string): Promise<void> {
+    if (!this.seen.has(pod)) await once(this.changes, `seen ${pod}`, { signal: this.signal });
+  }
+
+  /** Waits for this many pods, and gives the moment at which the latest was seen. */
+  async untilCount(count: number): Promise<number> {
+    if (this.seen.size >= count) return this.lastSeenAt;
     const stalled = new AbortController();
     const timer = setTimeout(() => stalled.abort(), STALL_MS);
     const extend = () => timer.refresh();
-    this.changes.on('bound', extend);
+    this.changes.on('seen', extend);
     try {
       const signal = AbortSignal.any([this.signal, stalled.signal]);
       const [at] = (await once(this.changes, `reached ${count}`, { signal })) as [number];
       return at;
     } catch (cause) {
       this.signal.throwIfAborted();
-      const unbound = count - this.bound.size;
-      throw new Error(`no pod was bound for ${STALL_MS / 1000} s, with ${unbound} awaited`, { cause });
+      const awaited = count - this.seen.size;
+      throw new Error(`no ${this.sighting.what} came for ${STALL_MS / 1000} s, with ${awaited} awaited`, {
+        cause,
+      });
     } finally {
       clearTimeout(timer);
-      this.changes.off('bound', extend);
+      this.changes.off('seen', extend);
     }
   }
 
-  private record(uid: string): void {
-    if (this.bound.has(uid)) return;
-    this.bound.add(uid);
-    this.lastBoundAt = performance.now();
-    this.changes.emit('bound');
-    this.changes.emit(`reached ${this.bound.size}`, this.lastBoundAt);
+  private record(pod: string | undefined): void {
+    if (pod === undefined || this.seen.has(pod)) return;
+    this.seen.add(pod);
+    this.lastSeenAt = performance.now();
+    this.changes.emit('seen');
+    this.changes.emit(`seen ${pod}`);
+    this.changes.emit(`reached ${this.seen.size}`, this.lastSeenAt);
   }
 }

@@ -5,15 +5,15 @@ export const HAS_PROC = process.platform === 'linux';
 /** /proc counts in hundredths of a second, whatever the kernel's own tick. */
 const MS_PER_TICK = 10;
 
-/** A process and its descendants, as they are at construction. Without /proc every reading is unknown. */
+/** Processes and their descendants, as they are at construction. Without /proc every reading is unknown. */
 export class ProcessTree {
   private readonly pids: number[];
 
-  constructor(root: number) {
+  constructor(...roots: number[]) {
     const everyPid = HAS_PROC ? readdirSync('/proc').map(Number).filter(Number.isInteger) : [];
     const children = Map.groupBy(everyPid, (pid) => readStat(pid)?.parent);
     const family = (pid: number): number[] => [pid, ...(children.get(pid) ?? []).flatMap(family)];
-    this.pids = family(root);
+    this.pids = roots.flatMap(family);
   }
 
   /** User and system time since launch, with that of children that have ended. */
@@ -23,8 +23,16 @@ export class ProcessTree {
 
   /** The sum of the kernel's high-water marks, which miss no spike and need no sampling. */
   peakMemoryMiB(): number | undefined {
+    return this.memoryMiB('VmHWM');
+  }
+
+  residentMemoryMiB(): number | undefined {
+    return this.memoryMiB('VmRSS');
+  }
+
+  private memoryMiB(field: string): number | undefined {
     return this.sum((pid) => {
-      const kiB = /^VmHWM:\s*(\d+) kB/m.exec(readProc(pid, 'status') ?? '')?.[1];
+      const kiB = new RegExp(`^${field}:\\s*(\\d+) kB`, 'm').exec(readProc(pid, 'status') ?? '')?.[1];
       return kiB === undefined ? undefined : Number(kiB) / 1024;
     });
   }

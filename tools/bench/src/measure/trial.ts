@@ -1,28 +1,25 @@
-import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Pod } from '@tender/contracts';
 import { listAll } from '@tender/kube';
 import type { Cluster } from '../cluster.js';
 import type { Contender } from '../contenders/contender.js';
 import { inParallel } from '../in-parallel.js';
-import { newNode, newPod, NODES_PATH, podIndex, PODS_PATH } from '../objects.js';
-import type { Size } from '../options.js';
+import { isTimed, newPod, podIndex, podName, PODS_PATH } from '../objects.js';
 import { percentile } from '../statistics.js';
-import type { Workload } from '../workloads.js';
+import { AHEAD_SHAPES, type Size, type Workload } from '../workloads.js';
 import { audit } from './audit.js';
 import { atLastEvent, countScheduledPods } from './events.js';
 import type { Figures } from './figures.js';
-import { Observer } from './observer.js';
-import { ProcessTree } from './processes.js';
-import { whenLogged } from './ready-line.js';
+import { launch } from './launch.js';
+import { ANY_EVENTS, BINDINGS, Observer, SCHEDULED_EVENTS } from './observer.js';
+import type { ProcessTree } from './processes.js';
 
-const CREATORS = 32;
 /** Lets the garbage of the backlog and of our own lists be collected. */
 const REST_BEFORE_IDLE_MS = 1000;
 /** Lets one pod's event be written before the next pod comes. */
 const REST_BETWEEN_PODS_MS = 20;
 
-/** One contender on one workload, in a cluster that nothing else has used. */
+/** One contender on one workload, in a cluster that holds the workload's objects and nothing else. */
 export class Trial {
   private readonly observer: Observer;
 
@@ -31,62 +28,63 @@ export class Trial {
     private readonly contender: Contender,
     private readonly workload: Workload,
     private readonly size: Size,
-    private readonly progress: (line: string) => void,
   ) {
-    this.observer = new Observer(cluster.kube, cluster.signal);
+    this.observer = new Observer(cluster.kube, BINDINGS, cluster.signal);
   }
 
   async run(): Promise<Figures> {
-    this.progress('creating the nodes and the backlog');
-    await this.populate();
     await this.observer.synced;
-    this.progress('draining the backlog');
-    const { processes, startedAt, ...startUp } = await this.launch();
-    const backlog = await this.drain(processes, startedAt, startUp.startUpCpuSeconds);
-    this.progress('creating pods one at a time');
-    const idle = await this.idleLatency();
+    const { processes, startedAt, startUpSeconds } = await this.start();
+    const cpuMs = processes.cpuMs();
+    const startUpCpuSeconds = cpuMs && cpuMs / 1000;
+    const backlog = await this.drain(processes, startedAt, startUpCpuSeconds);
+    const idle = this.size.idlePods > 0 && (await this.idleLatency());
     const peakMemoryMiB = processes.peakMemoryMiB();
-    return { ...backlog, ...idle, ...startUp, peakMemoryMiB, ...(await this.checkPlacements()) };
-  }
-
-  private async populate(): Promise<void> {
-    const { kube, signal } = this.cluster;
-    const indexes = (count: number) => Array(count).keys();
-    await inParallel(indexes(this.size.nodes), CREATORS, (index) =>
-      kube.create(NODES_PATH, newNode(index), { signal }),
-    );
-    await inParallel(indexes(this.size.pods), CREATORS, (index) => this.createPod(index));
+    return {
+      ...backlog,
+      ...idle,
+      startUpSeconds,
+      startUpCpuSeconds,
+      peakMemoryMiB,
+      ...(await this.checkPlacements()),
+    };
   }
 
   private createPod(index: number): Promise<unknown> {
-    const pod = newPod(index, this.workload.requests(index), this.contender.schedulerName);
+    const pod = newPod(index, this.workload.shape(index, this.size.pods));
     return this.cluster.kube.create(PODS_PATH, pod, { signal: this.cluster.signal });
   }
 
-  /** Starts the contender, and returns as the clock starts. */
-  private async launch() {
-    const { servers, kubeconfig, signal } = this.cluster;
-    const { name, readyLine } = this.contender;
-    const command = await this.contender.prepare(servers, kubeconfig);
-    const launchedAt = performance.now();
-    await servers.start({ name, ...command });
-    const logFile = join(servers.folder('logs'), `${name}.log`);
-    const startedAt = await Promise.race([
-      this.observer.untilBound(1),
-      ...(readyLine ? [whenLogged(logFile, readyLine, signal)] : []),
-    ]);
-    const pid = servers.pids[name];
-    if (pid === undefined) throw new Error(`${name} has ended`);
-    const processes = new ProcessTree(pid);
-    const cpuMs = processes.cpuMs();
-    const startUpSeconds = (startedAt - launchedAt) / 1000;
-    return { processes, startedAt, startUpSeconds, startUpCpuSeconds: cpuMs && cpuMs / 1000 };
+  /** Where pods must first be refused or evicted, the work begins long before a Binding, and an event shows it. */
+  private async start() {
+    const { kube, signal } = this.cluster;
+    const started = new AbortController();
+    const events =
+      this.workload.ahead && new Observer(kube, ANY_EVENTS, AbortSignal.any([signal, started.signal]));
+    await events?.synced;
+    const signs = () => [this.observer, events ?? []].flat().map((observer) => observer.untilCount(1));
+    return launch(this.cluster, this.contender, signs).finally(() => started.abort());
+  }
+
+  /** A closed loop: a pod is done, and the next is created, once it is bound and has its event. */
+  private async keepOutstanding(outstanding: number): Promise<number> {
+    const { pods } = this.size;
+    const observers = [this.observer, new Observer(this.cluster.kube, SCHEDULED_EVENTS, this.cluster.signal)];
+    const arrivals = inParallel(Array(pods).keys(), outstanding, async (index) => {
+      // The first was there to start the clock.
+      if (index > 0) await this.createPod(index);
+      for (const observer of observers) await observer.untilSeen(podName(index));
+    });
+    await Promise.all([arrivals, ...observers.map((observer) => observer.untilCount(pods))]);
+    return performance.now();
   }
 
   private async drain(processes: ProcessTree, startedAt: number, startUpCpuSeconds = 0) {
     const { kube, signal } = this.cluster;
     const { pods } = this.size;
-    const drainSeconds = ((await this.observer.untilBound(pods)) - startedAt) / 1000;
+    const { outstanding, ahead } = this.workload;
+    const endedAt = await (outstanding ? this.keepOutstanding(outstanding) : this.observer.untilCount(pods));
+    const drainSeconds = (endedAt - startedAt) / 1000;
     const drained = { drainSeconds, podsPerSecond: pods / drainSeconds };
     const read = () => {
       const cpuMs = processes.cpuMs();
@@ -95,7 +93,8 @@ export class Trial {
     };
     if (!this.contender.writesEvents) return { ...drained, cpuMsPerPod: read().cpuMsPerPod };
 
-    const { cpuMsPerPod, seconds } = await atLastEvent(kube, pods, read, signal);
+    // Each pod that cannot fit, and each victim, has an event too.
+    const { cpuMsPerPod, seconds } = await atLastEvent(kube, ahead ? 2 * pods : pods, read, signal);
     const scheduledEvents = await countScheduledPods(kube);
     const timing = scheduledEvents > 0 && {
       lastEventSeconds: seconds,
@@ -112,7 +111,7 @@ export class Trial {
     for (let index = pods; index < pods + idlePods; index++) {
       const sentAt = performance.now();
       await this.createPod(index);
-      latencies.push((await this.observer.untilBound(index + 1)) - sentAt);
+      latencies.push((await this.observer.untilCount(index + 1)) - sentAt);
       await sleep(REST_BETWEEN_PODS_MS, undefined, { signal });
     }
     return { idleP50Ms: percentile(latencies, 50), idleP99Ms: percentile(latencies, 99) };
@@ -120,11 +119,12 @@ export class Trial {
 
   private async checkPlacements() {
     const pods = await listAll<Pod>(this.cluster.kube, PODS_PATH);
+    const { shape, ahead } = this.workload;
     return audit(
-      pods.map(({ metadata, spec }) => ({
-        node: spec.nodeName,
-        ...this.workload.requests(podIndex(metadata.name)),
-      })),
+      pods.flatMap(({ metadata: { name }, spec: { nodeName: node } }) => {
+        if (isTimed(name)) return { node, ...shape(podIndex(name), this.size.pods) };
+        return ahead && node ? { node, ...AHEAD_SHAPES[ahead] } : [];
+      }),
     );
   }
 }

@@ -1,12 +1,13 @@
 import { CONTENDER_NAMES } from '../contenders/contender.js';
 import type { Figures } from '../measure/figures.js';
-import type { Size } from '../options.js';
 import { median } from '../statistics.js';
+import type { Size } from '../workloads.js';
 import { formatMachine, type Machine } from './machine.js';
-import type { Ratio, Run, Verdicts } from './verdicts.js';
+import { CEILING_TARGET, type Ratio, type Run, type Verdicts } from './verdicts.js';
 
 export interface WorkloadResult {
   readonly workload: string;
+  readonly size: Size;
   readonly runs: readonly Run[];
   readonly verdicts: Verdicts;
 }
@@ -34,29 +35,34 @@ const ROWS: readonly [label: string, figure: keyof Figures, decimals: number][] 
   ['start-up CPU (s)', 'startUpCpuSeconds', 1],
 ];
 
-export function formatReport({ machine, size, results }: Report): string {
+export function formatReport({ machine, results }: Report): string {
   return [
-    ...results.flatMap((result) => formatResult(result, size)),
+    ...results.flatMap(formatResult),
     'Tender writes its events after its Bindings, so read its pods/s beside the rate with events included.',
     'Start-up, from launch until the clock starts, is in no rate and not in CPU a pod. It is in peak memory.',
     ...formatMachine(machine),
   ].join('\n');
 }
 
-function formatResult({ workload, runs, verdicts }: WorkloadResult, size: Size): string[] {
-  const { ratios, everyEventWritten, shareOfCeiling, placementsSound } = verdicts;
+function formatResult({ workload, size, runs, verdicts }: WorkloadResult): string[] {
+  const { ratios, everyEventWritten, shareOfCeiling, ceilingTargetMet = false, placementsSound } = verdicts;
   const basis = runs.length === 1 ? 'one run' : `median of ${runs.length} runs`;
+  const idle = size.idlePods > 0 ? `, then ${size.idlePods} one at a time` : '';
   return [
-    `${workload}: ${size.nodes} nodes, a backlog of ${size.pods} pods, then ${size.idlePods} one at a time (${basis})`,
+    `${workload}: ${size.nodes} nodes, ${size.pods} pods${idle} (${basis})`,
     '',
     ...formatTable(runs),
     '',
     ...(ratios.length > 0 ? ['Tender against kube-scheduler:', ...ratios.map(formatRatio)] : []),
     ...(everyEventWritten === undefined ? [] : [`Every Scheduled event written: ${mark(everyEventWritten)}`]),
-    ...(shareOfCeiling === undefined ? [] : [`Share of the ceiling: ${(shareOfCeiling * 100).toFixed(0)}%`]),
+    ...(shareOfCeiling === undefined
+      ? []
+      : [
+          `Share of the ceiling: ${(shareOfCeiling * 100).toFixed(0)}%   target at least ${CEILING_TARGET * 100}%: ${mark(ceilingTargetMet)}`,
+        ]),
     placementsSound
-      ? 'No node is overcommitted and no pod is unbound.'
-      : 'FAILED: a node is overcommitted or a pod is unbound.',
+      ? 'No node is overcommitted and no pod is unbound. Every group keeps its rule.'
+      : 'FAILED: a node is overcommitted, a pod is unbound or a group breaks its rule.',
     '',
   ];
 }
@@ -74,6 +80,7 @@ function formatTable(runs: readonly Run[]): string[] {
     ...ROWS.map(([label, figure, decimals]) => line(label, medians(figure, decimals))),
     line('unbound pods, in all runs', totals('unboundPods')),
     line('overcommitted nodes, in all runs', totals('overcommittedNodes')),
+    line('broken groups, in all runs', totals('brokenGroups')),
   ];
 }
 
@@ -82,4 +89,4 @@ function formatRatio({ name, ratio, target }: Ratio): string {
   return `  ${name.padEnd(24)}${ratio.toFixed(2)}x${verdict}`;
 }
 
-const mark = (met: boolean) => (met ? 'met' : 'MISSED');
+export const mark = (met: boolean) => (met ? 'met' : 'MISSED');

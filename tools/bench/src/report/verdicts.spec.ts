@@ -13,6 +13,7 @@ const peer: Figures = {
   startUpSeconds: 1,
   unboundPods: 0,
   overcommittedNodes: 0,
+  brokenGroups: 0,
 };
 const atTheLimits: Figures = { ...peer, podsPerSecond: 200, idleP50Ms: 15, peakMemoryMiB: 250 };
 
@@ -21,7 +22,7 @@ const run = (tender: Partial<Figures> = {}, theirs: Partial<Figures> = {}): Run 
   'kube-scheduler': { ...peer, ...theirs },
   ceiling: { ...peer, podsPerSecond: 800 },
 });
-const verdictsOf = (...runs: Run[]) => judge(runs, PODS, 2);
+const verdictsOf = (...runs: Run[]) => judge(runs, PODS, { rateTarget: 2, isBaseline: true });
 
 test.each([
   { name: 'a ratio at its limit meets the target', tender: {}, missed: [] },
@@ -36,9 +37,13 @@ test.each([
 
 test('a ratio is the median of the ratios within each run', () => {
   const rates = (ours: number, theirs: number) => run({ podsPerSecond: ours }, { podsPerSecond: theirs });
-  const { ratios, shareOfCeiling } = verdictsOf(rates(300, 100), rates(400, 400), rates(900, 300));
+  const { ratios, shareOfCeiling, ceilingTargetMet } = verdictsOf(
+    rates(300, 100),
+    rates(400, 400),
+    rates(900, 300),
+  );
   expect(ratios[0]).toMatchObject({ name: 'rate', ratio: 3 });
-  expect(shareOfCeiling).toBe(0.5);
+  expect([shareOfCeiling, ceilingTargetMet]).toEqual([0.5, false]);
 });
 
 test('one bad run in three is not hidden', () => {

@@ -1,6 +1,8 @@
 import type { ContenderName } from '../contenders/contender.js';
+import { isSound } from '../measure/audit.js';
 import type { Figures } from '../measure/figures.js';
 import { median } from '../statistics.js';
+import type { Workload } from '../workloads.js';
 
 export type Run = Partial<Record<ContenderName, Figures>>;
 
@@ -17,30 +19,31 @@ export interface Ratio {
 
 const P50_TARGET: Target = { bound: 'at most', limit: 1.5 };
 const MEMORY_TARGET: Target = { bound: 'at most', limit: 2.5 };
+export const CEILING_TARGET = 0.6;
 
 /** How Tender did. What the runs cannot tell is left out. */
-export function judge(runs: readonly Run[], pods: number, rateTarget: number) {
+export function judge(runs: readonly Run[], pods: number, { rateTarget, isBaseline }: Workload) {
   const compare = (name: string, figure: keyof Figures, target?: Target): Ratio[] => {
     const ratio = medianRatio(runs, 'kube-scheduler', figure);
     if (ratio === undefined) return [];
     return [{ name, ratio, target: target && { ...target, met: meets(ratio, target) } }];
   };
   const tenders = runs.flatMap((run) => run.tender ?? []);
+  const shareOfCeiling = medianRatio(runs, 'ceiling', 'podsPerSecond');
   return {
     ratios: [
-      ...compare('rate', 'podsPerSecond', { bound: 'at least', limit: rateTarget }),
+      ...compare('rate', 'podsPerSecond', rateTarget ? { bound: 'at least', limit: rateTarget } : undefined),
       ...compare('idle p50', 'idleP50Ms', P50_TARGET),
-      ...compare('memory', 'peakMemoryMiB', MEMORY_TARGET),
+      ...compare('memory', 'peakMemoryMiB', isBaseline ? MEMORY_TARGET : undefined),
       ...compare('rate, events included', 'podsPerSecondWithEvents'),
       ...compare('CPU a pod', 'cpuMsPerPod'),
       ...compare('idle p99', 'idleP99Ms'),
     ],
     everyEventWritten: tenders.length > 0 ? tenders.every((run) => run.scheduledEvents === pods) : undefined,
-    shareOfCeiling: medianRatio(runs, 'ceiling', 'podsPerSecond'),
+    shareOfCeiling,
+    ceilingTargetMet: shareOfCeiling === undefined ? undefined : shareOfCeiling >= CEILING_TARGET,
     // No median here: one bad run is enough.
-    placementsSound: runs
-      .flatMap((run) => Object.values(run))
-      .every(({ unboundPods, overcommittedNodes }) => unboundPods + overcommittedNodes === 0),
+    placementsSound: runs.flatMap((run) => Object.values(run)).every(isSound),
   };
 }
 
@@ -49,10 +52,13 @@ export type Verdicts = ReturnType<typeof judge>;
 /** Each ratio is taken within one run, because a machine's speed drifts between runs. */
 function medianRatio(runs: readonly Run[], peer: ContenderName, figure: keyof Figures): number | undefined {
   return median(
-    runs.map((run) => {
-      const [ours, theirs] = [run.tender?.[figure], run[peer]?.[figure]];
-      return ours === undefined || !theirs ? undefined : ours / theirs;
-    }),
+    // The last run of an interrupted series may lack a contender.
+    runs
+      .filter((run) => run.tender && run[peer])
+      .map((run) => {
+        const [ours, theirs] = [run.tender?.[figure], run[peer]?.[figure]];
+        return ours === undefined || !theirs ? undefined : ours / theirs;
+      }),
   );
 }
 

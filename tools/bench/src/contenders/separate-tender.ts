@@ -1,0 +1,18 @@
+import { startNats } from '@tender/sandbox';
+import { serviceCommand, startService } from '../lending/deployment.js';
+import type { Contender } from './contender.js';
+
+const BEFORE_THE_QUEUE = ['offers', 'binder', 'relay'];
+
+/** Each service as its own `tender run`. The queue is launched last, so nothing is bound before. */
+export const separateTender: Contender = {
+  name: 'tender',
+  writesEvents: true,
+  companions: ['nats-server', ...BEFORE_THE_QUEUE],
+
+  async prepare(cluster) {
+    const nats = await startNats(cluster.servers);
+    for (const name of BEFORE_THE_QUEUE) await startService(cluster, nats, name);
+    return serviceCommand(cluster, nats, 'queue');
+  },
+};

@@ -1,0 +1,25 @@
+import { join } from 'node:path';
+import type { Cluster } from '../cluster.js';
+import type { Contender } from '../contenders/contender.js';
+import { ProcessTree } from './processes.js';
+import { whenLogged } from './ready-line.js';
+
+/** Starts the contender, and returns at its ready line or at the first of the other signs of work. */
+export async function launch(cluster: Cluster, contender: Contender, signs: () => Promise<number>[]) {
+  const { servers, signal } = cluster;
+  const { name, readyLine, companions = [] } = contender;
+  const command = await contender.prepare(cluster);
+  const launchedAt = performance.now();
+  await servers.start({ name, ...command });
+  const logFile = join(servers.folder('logs'), `${name}.log`);
+  const startedAt = await Promise.race([
+    ...signs(),
+    ...(readyLine ? [whenLogged(logFile, readyLine, signal)] : []),
+  ]);
+  const pids = [name, ...companions].map((server) => {
+    const pid = servers.pids[server];
+    if (pid === undefined) throw new Error(`${server} has ended`);
+    return pid;
+  });
+  return { processes: new ProcessTree(...pids), startedAt, startUpSeconds: (startedAt - launchedAt) / 1000 };
+}

@@ -1,0 +1,67 @@
+import { cp, mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { withCluster, type Cluster } from './cluster.js';
+import { inParallel } from './in-parallel.js';
+import { newAheadPod, newNode, newPod, NODES_PATH, PODS_PATH, URGENT_CLASS } from './objects.js';
+import type { Size, Workload } from './workloads.js';
+
+const CREATORS = 32;
+
+/** Copies of etcd's data folder. Objects are created once, and every trial starts from the same bytes. */
+export class Snapshots implements AsyncDisposable {
+  private readonly made = new Set<string>();
+
+  static async open(signal: AbortSignal): Promise<Snapshots> {
+    return new Snapshots(await mkdtemp(join(tmpdir(), 'tender-bench-')), signal);
+  }
+
+  private constructor(
+    private readonly folder: string,
+    private readonly signal: AbortSignal,
+  ) {}
+
+  /** With `shared`, the nodes get a snapshot of their own, for other workloads to start from. */
+  async of(workload: Workload, { nodes, pods }: Size, shared: boolean): Promise<string> {
+    const addNodes = (cluster: Cluster) => create(cluster, NODES_PATH, nodes, newNode);
+    const base = shared ? await this.make(`${nodes}`, undefined, addNodes) : undefined;
+    return this.make(`${nodes}-${workload.key}-${pods}`, base, async (cluster) => {
+      const { ahead, outstanding, shape } = workload;
+      if (!base) await addNodes(cluster);
+      if (ahead === 'filling')
+        await cluster.kube.create('/apis/scheduling.k8s.io/v1/priorityclasses', URGENT_CLASS);
+      if (ahead)
+        await create(cluster, PODS_PATH, ahead === 'unfit' ? pods : nodes, (index) =>
+          newAheadPod(index, ahead),
+        );
+      await create(cluster, PODS_PATH, outstanding ? 1 : pods, (index) => newPod(index, shape(index, pods)));
+    });
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return rm(this.folder, { recursive: true, force: true });
+  }
+
+  private async make(name: string, base: string | undefined, fill: (cluster: Cluster) => Promise<void>) {
+    const snapshot = join(this.folder, name);
+    if (this.made.has(name)) return snapshot;
+    const work = async (cluster: Cluster) => {
+      await fill(cluster);
+      await cluster.servers.stop('kube-apiserver', 'SIGKILL');
+      await cluster.servers.stop('etcd');
+      await cp(cluster.servers.folder('etcd'), snapshot, { recursive: true });
+    };
+    await withCluster(this.signal, work, undefined, base);
+    this.made.add(name);
+    return snapshot;
+  }
+}
+
+export function create(
+  { kube, signal }: Cluster,
+  path: string,
+  count: number,
+  make: (index: number) => object,
+) {
+  return inParallel(Array(count).keys(), CREATORS, (index) => kube.create(path, make(index), { signal }));
+}
