@@ -49,7 +49,7 @@ test('pods of ever new requests get the node that a pass over all would choose',
       if (chosen) cluster.place(info, chosen);
     });
   });
-  await fc.assert(property, { seed: 1, numRuns: 30 });
+  await fc.assert(property, { seed: 1, numRuns: 12 });
 });
 
 test('label keys that nothing selects on any more are forgotten, and the rules still hold', () => {

@@ -6,6 +6,7 @@ import { createLogger } from '@tender/service';
 import { EVENTS_PATH, isTimed, PODS_PATH } from '../objects.js';
 
 const STALL_MS = 300_000;
+const log = createLogger('error');
 
 /** What to watch, and which pod an object speaks of, if it counts. */
 interface Sighting {
@@ -42,7 +43,7 @@ export class Observer {
     this.synced = new Reflector<KubeObject>(kube, {
       path: sighting.path,
       query: { fieldSelector: sighting.fieldSelector },
-      log: createLogger('error'),
+      log,
       signal,
       upsert: (object) => this.record(sighting.podOf(object)),
       remove: () => undefined,
