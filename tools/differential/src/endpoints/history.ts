@@ -1,4 +1,5 @@
 import {
+  Dice,
   container,
   node,
   readiness,
@@ -9,7 +10,6 @@ import {
   type Manifest,
   type Objects,
 } from '@tender/harness';
-import { Dice } from '../random/dice.js';
 
 /** One user's action, to be done alike in both clusters. */
 export type Change = (objects: Objects) => Promise<void>;

@@ -1,5 +1,4 @@
-import { numbered, pod, type Manifest } from '@tender/harness';
-import { Dice } from '../random/dice.js';
+import { Dice, numbered, pod, type Manifest } from '@tender/harness';
 
 const FINALIZERS = ['example.com/one', 'example.com/two'];
 
