@@ -1,5 +1,6 @@
+import { jetstream } from '@nats-io/jetstream';
 import { ClaimStream } from '@tender/bus';
-import { CLAIMS, MATCH, presenceOf, RECOVERED, WAKE } from '@tender/contracts';
+import { CLAIMS, EXPLAIN, MATCH, NEXT_TRIES, OFFERS, presenceOf, RECOVERED, WAKE } from '@tender/contracts';
 import { eventually, node, play, pod } from '@tender/harness';
 import { expect } from 'vitest';
 import { joinBus } from './bus-client.js';
@@ -14,7 +15,7 @@ const MALFORMED = [
   { payload: '{"v":1,"body":"text"}', cause: 'expected object' },
   { payload: '{"v":1,"error":"only replies carry errors"}', cause: 'malformed' },
 ];
-const CALLS = [MATCH, presenceOf('queue'), presenceOf('offers')];
+const CALLS = [MATCH, EXPLAIN, NEXT_TRIES, presenceOf('queue'), presenceOf('offers')];
 const TIMEOUT = { timeout: 30_000 };
 
 const STILL_SCHEDULES = [{ create: [node('n1'), pod('a')] }, { expect: { a: 'n1' } }];
@@ -45,12 +46,19 @@ test('a malformed message on any subject or in the stream is logged once, with i
   const refusalsOn = (subject: string) =>
     tender.output.split('\n').filter((line) => line.includes(`"${subject}"`));
 
-  for (const subject of [...[WAKE, ...CALLS].map((topic) => bus.subjectOf(topic)), claims]) {
+  for (const subject of [...[WAKE, OFFERS, ...CALLS].map((topic) => bus.subjectOf(topic)), claims]) {
     for (const { payload } of MALFORMED) bus.connection.publish(subject, payload);
     await eventually(() =>
       expect(refusalsOn(subject)).toEqual(MALFORMED.map(({ cause }) => expect.stringContaining(cause))),
     );
   }
+  // The order of a newer version is not destroyed: a binder that can read it, as this test can, still gets it.
+  const binders = await jetstream(bus.connection).consumers.get('tender_tender_claims', 'binders');
+  await eventually(async () => {
+    const order = await binders.next({ expires: 1000 });
+    expect(order?.json()).toMatchObject({ v: 99 });
+    order.ack();
+  });
   // Two services listen here.
   for (const { payload } of MALFORMED) bus.connection.publish(bus.subjectOf(RECOVERED), payload);
   await eventually(() => expect(refusalsOn(bus.subjectOf(RECOVERED))).toHaveLength(2 * MALFORMED.length));

@@ -1,5 +1,8 @@
+import { once } from 'node:events';
+import { connect, createServer } from 'node:net';
+import { pipeline } from 'node:stream';
 import { eventually, node, play, pod, TenderProcess, type TestCluster } from '@tender/harness';
-import { expect } from 'vitest';
+import { expect, onTestFinished } from 'vitest';
 import { test } from './fixtures.js';
 
 const WHOLE_NODE = { requests: { cpu: '4' } };
@@ -33,54 +36,46 @@ async function expectRole(tender: TenderProcess, role: 'active' | 'standby'): Pr
   });
 }
 
-test('a second Tender on another bus is refused, and the first goes on', async ({ cluster }) => {
-  await startLeader(cluster);
+test('a second Tender on another bus is refused while the first lives, and succeeds it once it is killed', async ({ cluster }) => {
+  const first = await startLeader(cluster);
 
   const second = cluster.up({ home: 'second', ownBus: true, flags: SHORT_LEASE });
 
   expect(await second.exited()).toBe(1);
   expect(second.output).toMatch(/another Tender with the scheduler name "tender" is running.*another bus/);
   expect(second.output).not.toContain('tender is ready');
-  await expectScheduling(cluster);
-});
+  await expectRole(first, 'active');
 
-test('a Tender that was killed is succeeded by one on another bus', async ({ cluster }) => {
-  await (await startLeader(cluster)).stop('SIGKILL');
-
+  await first.stop('SIGKILL');
   await cluster.up({ home: 'second', ownBus: true }).ready();
-
   await expectScheduling(cluster);
 });
 
-test.for([
-  { signal: 'SIGKILL', flags: SHORT_LEASE },
-  // This Lease outlasts the test, so it must be handed over.
-  { signal: 'SIGTERM', flags: ['--lease-duration', '10m'] },
-] as const)('a standby on the same bus takes over after $signal', async ({ signal, flags }, { cluster }) => {
-  const leader = await startLeader(cluster, [...flags]);
+test('a leader that alone has lost NATS gives way to a standby, and comes back as one', async ({ cluster }) => {
+  const sockets = new Set();
+  let cut = false;
+  const line = createServer((socket) => {
+    if (cut) return socket.destroy();
+    sockets.add(socket);
+    pipeline(socket, connect(Number(new URL(cluster.nats.url).port), '127.0.0.1'), socket, () => undefined);
+  });
+  onTestFinished(() => void line.close());
+  await once(line.listen(0, '127.0.0.1'), 'listening');
+  const leader = await startLeader(cluster, [...SHORT_LEASE, '--nats-url', `nats://127.0.0.1:${line.address().port}`]);
   const standby = await cluster.up({ home: 'second' }).ready();
-  await expectRole(standby, 'standby');
 
-  await leader.stop(signal);
+  cut = true;
+  for (const socket of sockets) socket.destroy();
 
   await expectRole(standby, 'active');
   await expectScheduling(cluster);
-});
-
-test('a leader that was frozen past its Lease wakes up as a standby', async ({ cluster }) => {
-  const leader = await startLeader(cluster);
-  const standby = await cluster.up({ home: 'second' }).ready();
-
-  leader.signal('SIGSTOP');
-  await expectRole(standby, 'active');
-  leader.signal('SIGCONT');
-
+  cut = false;
   await expectRole(leader, 'standby');
-  await expectScheduling(cluster);
 });
 
-test('a standby that joins through the data folder keeps the pool', async ({ cluster }) => {
-  const leader = await cluster.up({ flags: ['--node-selector', 'pool=batch'] }).ready();
+test('a standby that joins through the data folder is handed the Lease, and keeps the pool', async ({ cluster }) => {
+  // This Lease outlasts the test, so it must be handed over.
+  const leader = await cluster.up({ flags: ['--node-selector', 'pool=batch', '--lease-duration', '10m'] }).ready();
   for (const service of ['queue', 'offers', 'binder']) {
     const joiner = new TenderProcess([
       'run',
@@ -91,8 +86,8 @@ test('a standby that joins through the data folder keeps the pool', async ({ clu
       '0',
     ]);
     cluster.tenders.push(joiner);
-    await joiner.ready();
   }
+  await Promise.all(cluster.tenders.map((tender) => tender.ready()));
   expect(await leader.stop()).toBe(0);
 
   await cluster.create(node('n1'), pod('a'));

@@ -2,7 +2,6 @@ import {
   eventually,
   isWatch,
   node,
-  numbered,
   play,
   pod,
   type Exchange,
@@ -15,34 +14,10 @@ const WHOLE_NODE = { requests: { cpu: '4' } };
 const isOfPodsOrNodes = ({ url }: Exchange) => /^\/api\/v1\/(pods|nodes)$/.test(url.pathname);
 const isList = (request: Exchange) => isOfPodsOrNodes(request) && !isWatch(request);
 
-test('losing NATS with its disk loses no pod and touches no running one', async ({ cluster }) => {
-  const tender = await cluster.up().ready();
-  await play(cluster, [
-    { create: [...numbered('n', 3).map((name) => node(name)), pod('running', WHOLE_NODE)] },
-    { expect: { running: 'bound' } },
-  ]);
-  const before = await cluster.pod('running');
-
-  await cluster.loseNats(async () => {
-    await cluster.create(...numbered('p', 3).map((name) => pod(name, WHOLE_NODE)));
-    await eventually(async () =>
-      expect(await tender.probe('/readyz')).toEqual({
-        status: 503,
-        text: expect.stringContaining('NATS: not'),
-      }),
-    );
-    expect((await tender.probe('/healthz')).status).toBe(200);
-  });
-
-  await play(cluster, [
-    { expectBound: { of: ['running', ...numbered('p', 3)], count: 3, perNode: [1, 1, 1] } },
-  ]);
-  expect(await cluster.pod('running')).toEqual(before);
-  await eventually(async () => expect((await tender.probe('/readyz')).status).toBe(200));
-});
-
-test('claims that are lost with the stream are made again', async ({ cluster }) => {
+test('claims that are lost with NATS and its disk are made again, and no running pod is touched', async ({ cluster }) => {
   await cluster.create(node('n1'), pod('a', WHOLE_NODE), pod('b', WHOLE_NODE));
+  await cluster.create(node('n0'), pod('running', { nodeName: 'n0', ...WHOLE_NODE }));
+  const before = await cluster.pod('running');
   const [offers] = await Promise.all([
     cluster.run('offers', { flags: ['--claim-timeout', '1h'] }).ready(),
     cluster.run('queue').ready(),
@@ -54,6 +29,22 @@ test('claims that are lost with the stream are made again', async ({ cluster }) 
 
   await offers.says(/the stream of claims has gone/);
   await play(cluster, [{ expectBound: { of: ['a', 'b'], count: 1 } }]);
+  expect(await cluster.pod('running')).toEqual(before);
+});
+
+test('a recovery outwaits its deadline while NATS is away', async ({ cluster }) => {
+  const { proxy, kubeconfig } = await cluster.startProxy();
+  const election = proxy.inject(({ url }) => url.pathname.includes('/leases'), { kind: 'answer', status: 503 });
+  const offers = cluster.run('offers', { kubeconfig, flags: ['--recovery-timeout', '5s'] });
+  await offers.says(/cannot take the Lease/);
+
+  await cluster.loseNats(async () => {
+    election.lift();
+    // It says so every 2 s.
+    await offers.says(/(still recovering[^]*){3}/);
+  });
+
+  await offers.ready();
 });
 
 /** Cuts Tender's watches, and makes a change of every kind before they may come back. */

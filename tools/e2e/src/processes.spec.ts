@@ -1,5 +1,5 @@
 import { traceIdOf } from '@tender/contracts';
-import { eventually, node, play, pod } from '@tender/harness';
+import { checkPods, eventually, isBinding, node, numbered, play, pod } from '@tender/harness';
 import { startJaeger } from '@tender/sandbox';
 import { assert, expect } from 'vitest';
 import { test } from './fixtures.js';
@@ -31,11 +31,12 @@ const SERVICES = [
   { name: 'binder', metric: 'tender_binder_bindings_total' },
 ];
 
-test('one pod is one trace through three processes', async ({ cluster }) => {
+test('one pod is one trace through three processes, and each has its probes and metrics, and stops cleanly', async ({ cluster }) => {
   const jaeger = await startJaeger(cluster.servers);
   assert(jaeger, 'this test needs Jaeger');
   const variables = { OTEL_EXPORTER_ZIPKIN_ENDPOINT: jaeger.zipkinUrl };
-  await Promise.all(SERVICES.map(({ name }) => cluster.run(name, { variables }).ready()));
+  const services = SERVICES.map((service) => ({ ...service, tender: cluster.run(service.name, { variables }) }));
+  await Promise.all(services.map(({ tender }) => tender.ready()));
 
   await play(cluster, [{ create: [node('n1'), pod('a'), pod('b')] }, { expect: { a: 'n1', b: 'n1' } }]);
 
@@ -49,13 +50,6 @@ test('one pod is one trace through three processes', async ({ cluster }) => {
       ]),
     );
   }
-});
-
-test('each service has its probes and metrics, and stops cleanly', async ({ cluster }) => {
-  const services = SERVICES.map((service) => ({ ...service, tender: cluster.run(service.name) }));
-  await Promise.all(services.map(({ tender }) => tender.ready()));
-  await play(cluster, [{ create: [node('n1'), pod('a')] }, { expect: { a: 'n1' } }]);
-
   for (const { name, metric, tender } of services) {
     expect(await tender.probe('/healthz')).toEqual({ status: 200, text: 'ok\n' });
     await eventually(async () => {
@@ -64,7 +58,7 @@ test('each service has its probes and metrics, and stops cleanly', async ({ clus
         text: `${name}: active\nNATS: ok\nAPI server: ok\n`,
       });
       // The barrier's own pod passes through the queue too.
-      expect(await tender.metric(metric)).toBe(name === 'queue' ? 2 : 1);
+      expect(await tender.metric(metric)).toBe({ queue: 3, offers: 1, binder: 2 }[name]);
     });
     expect(await tender.metric('tender_service_active', { service: name })).toBe(1);
   }
@@ -74,16 +68,58 @@ test('each service has its probes and metrics, and stops cleanly', async ({ clus
   }
 });
 
-test('a service that cannot reach the API server is alive but not ready, and still stops cleanly', async ({
+test('a service that starts without NATS and the API server is alive but not ready until both are there', async ({
   cluster,
 }) => {
   const { proxy, kubeconfig } = await cluster.startProxy();
-  proxy.inject(() => true, { kind: 'answer', status: 503 });
-
-  for (const tender of SERVICES.map(({ name }) => cluster.run(name, { kubeconfig }))) {
-    await tender.says(/HTTP 503/);
+  const outage = proxy.inject(() => true, { kind: 'answer', status: 503 });
+  const expectUnready = async (tender, cause) => {
+    await eventually(async () =>
+      expect(await tender.probe('/readyz')).toEqual({ status: 503, text: expect.stringMatching(cause) }),
+    );
     expect((await tender.probe('/healthz')).status).toBe(200);
-    expect(await tender.probe('/readyz')).toEqual({ status: 503, text: expect.stringContaining('HTTP 503') });
-    expect(await tender.stop('SIGTERM')).toBe(0);
-  }
+  };
+
+  await cluster.loseNats(async () => {
+    for (const name of ['queue', 'queue', 'offers', 'binder']) cluster.run(name, { kubeconfig });
+    for (const tender of cluster.tenders) await expectUnready(tender, /NATS: not connected\n.*HTTP 503/);
+  });
+  for (const tender of cluster.tenders) await expectUnready(tender, /NATS: ok\n.*HTTP 503/);
+  const [impatient, ...rest] = cluster.tenders;
+  expect(await impatient.stop('SIGTERM')).toBe(0);
+  outage.lift();
+
+  await play(cluster, [{ create: [node('n1'), pod('a')] }, { expect: { a: 'n1' } }]);
+  for (const tender of rest) await eventually(async () => expect((await tender.probe('/readyz')).status).toBe(200));
+});
+
+test('binders share the work, and take over the orders of one that stops, freezes or dies', async ({ cluster }) => {
+  const { proxy, kubeconfig } = await cluster.startProxy();
+  // No claim is fenced in this test, so only the stream can pass an order on.
+  const steady = cluster.up({ flags: ['--claim-timeout', '1h'] });
+  const victims = ['SIGTERM', 'SIGSTOP', 'SIGKILL'].map((signal) => ({
+    signal,
+    binder: cluster.run('binder', { kubeconfig }),
+  }));
+  await Promise.all(cluster.tenders.map((tender) => tender.ready()));
+  await cluster.create(...numbered('n', 10).map((name) => node(name)));
+  const names = [];
+  const addPodsUntil = (check) =>
+    eventually(async () => {
+      names.push(`p${names.length}`);
+      await cluster.create(pod(names.at(-1)));
+      await check();
+    });
+  await addPodsUntil(async () => {
+    for (const tender of [steady, ...victims.map(({ binder }) => binder)])
+      expect(await tender.metric('tender_binder_bindings_total', { outcome: 'bound' })).toBeGreaterThan(0);
+  });
+
+  const held = proxy.inject(isBinding, { kind: 'hold' });
+  await addPodsUntil(() => expect(held.caught.length).toBeGreaterThanOrEqual(2 * victims.length));
+  for (const { binder, signal } of victims) binder.signal(signal);
+
+  await eventually(() => checkPods(cluster, Object.fromEntries(names.map((name) => [name, 'bound']))));
+  for (const { url } of held.caught)
+    await eventually(async () => expect(await cluster.eventsOf(url.pathname.split('/').at(-2))).toHaveLength(1));
 });

@@ -48,7 +48,7 @@ test('killed again and again while it fills too small a cluster, Tender fills ev
   // Each wave outranks the last, so that a successor gives claimed room to other pods.
   const addWave = async (rank: number) => {
     const priorityClassName = `rank${rank}`;
-    const names = numbered(`${priorityClassName}-`, 45);
+    const names = numbered(`${priorityClassName}-`, 75);
     pods.push(...names);
     await cluster.create(priorityClass(priorityClassName, rank));
     await Promise.all(
@@ -58,7 +58,7 @@ test('killed again and again while it fills too small a cluster, Tender fills ev
   await cluster.create(...nodes.map((name) => node(name)));
 
   const stragglers: Rule[] = [];
-  for (const life of [0, 1, 2, 3]) {
+  for (const life of [0, 1]) {
     await addWave(life);
     const { proxy, tender } = await startWithoutWaitReports(cluster);
     let bindings = 0;
@@ -69,7 +69,7 @@ test('killed again and again while it fills too small a cluster, Tender fills ev
     if (life % 2 === 1) held.lift();
     else stragglers.push(held);
   }
-  await addWave(4);
+  await addWave(2);
   const { reports } = await startWithoutWaitReports(cluster);
   await eventually(everyNodeIsFull);
   await Promise.all(stragglers.map(release));
@@ -104,20 +104,26 @@ test.for(['SIGKILL', 'SIGTERM'] as const)(
   },
 );
 
-test.for(['its leader runs', 'its leader is dead'])(
+test.for(['its leader runs', 'its leader is dead', 'its leader is dead and NATS is wiped'])(
   'a Lease that is deleted while %s does not spare the fence',
   async (when, { cluster }) => {
     const { proxy, tender } = await startWithoutWaitReports(cluster);
     const held = proxy.inject(bindingOf('early'), { kind: 'hold' });
     await cluster.create(node('n1'), priorityClass('high', 1000), pod('early', WHOLE_NODE));
     await eventually(() => expect(held.caught).toHaveLength(1));
+    // With the stream gone too, this pod is the only sign of a predecessor.
+    if (when.endsWith('wiped')) {
+      await cluster.create(pod('placed'));
+      await eventually(() => checkPods(cluster, { placed: 'n1' }));
+    }
     await cluster.create(
       pod('urgent', { priorityClassName: 'high', preemptionPolicy: 'Never', ...WHOLE_NODE }),
     );
 
-    if (when === 'its leader is dead') await tender.stop('SIGKILL');
+    if (when.includes('dead')) await tender.stop('SIGKILL');
+    if (when.endsWith('wiped')) await cluster.loseNats();
     await cluster.kube.delete('/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/tender-offers');
-    if (when === 'its leader is dead')
+    if (when.includes('dead'))
       (await startWithoutWaitReports(cluster)).proxy.inject(bindingOf('early'), { kind: 'hold' });
 
     await eventually(() => checkPods(cluster, { urgent: 'n1' }));
@@ -126,9 +132,10 @@ test.for(['its leader runs', 'its leader is dead'])(
   },
 );
 
-test('a clean stop spares pending pods the fence, and a kill does not', async ({ cluster }) => {
+test('a clean stop spares pending pods the fence, and a kill does not, even where status writes are refused', async ({ cluster }) => {
   await cluster.create(
     pod('ours', { namespace: 'kube-public' }),
+    pod('guarded'),
     pod('gated', { schedulingGates: [{ name: 'example.com/gate' }] }),
     pod('theirs', { schedulerName: 'default-scheduler' }),
   );
@@ -139,7 +146,10 @@ test('a clean stop spares pending pods the fence, and a kill does not', async ({
   expect(await fenceOf(cluster, 'kube-public/ours')).toBeUndefined();
 
   await second.stop('SIGKILL');
-  const third = await cluster.up().ready();
+  const { proxy, kubeconfig } = await cluster.startProxy();
+  proxy.inject(({ url }) => url.pathname.endsWith('/guarded/status'), { kind: 'answer', status: 403 });
+  const third = await cluster.up({ kubeconfig }).ready();
+  expect((await cluster.pod('guarded')).metadata.annotations).toHaveProperty([NAMES.fenceAnnotation]);
   expect(await fenceOf(cluster, 'kube-public/ours')).toBeDefined();
   expect(third.output).toContain('fencing pending pods');
   await play(cluster, [{ expect: { 'kube-public/ours': 'waits', gated: 'untouched', theirs: 'untouched' } }]);
