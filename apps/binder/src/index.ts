@@ -2,6 +2,7 @@ import { EventRecorder } from '@tender/kube';
 import { eventReadings, integer, observe, type Service, type SettingTable } from '@tender/service';
 import { Binder } from './binder.js';
 import { takeOrders } from './intake.js';
+import { adoptLeftEvents, leaveEvents } from './left-events.js';
 import { Slots } from './slots.js';
 
 const EVENT_FLUSH_MS = 10_000;
@@ -29,12 +30,14 @@ export const binderService: Service<typeof SETTINGS> = {
     observe(meter, signal, eventReadings('binder', events));
     const abandon = new AbortController();
     const binder = new Binder(context, slots, events, abandon.signal);
+    adoptLeftEvents(context, events);
     context.setPhase('active');
     await takeOrders(context, {
       handle: (delivery) => binder.carryOut(delivery),
       available: () => slots.available(),
     });
     abandon.abort();
+    await leaveEvents(context, events);
     await events.close(EVENT_FLUSH_MS);
   },
 };

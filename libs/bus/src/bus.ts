@@ -125,9 +125,14 @@ export class Bus {
     else log.error({ subject, err: error }, 'could not handle a message');
   }
 
-  listen(topic: { subject: string }, signal: AbortSignal, receive: (message: Msg) => void): void {
+  listen(
+    topic: { subject: string; shared?: boolean },
+    signal: AbortSignal,
+    receive: (message: Msg) => void,
+  ): void {
     if (signal.aborted) return;
     const subscription = this.connection.subscribe(this.subjectOf(topic), {
+      queue: topic.shared ? 'tender' : undefined,
       callback: (error, message) => (error ? this.report(topic, error) : receive(message)),
     });
     signal.addEventListener('abort', () => subscription.unsubscribe(), { once: true });

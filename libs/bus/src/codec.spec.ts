@@ -22,5 +22,7 @@ test("a newer release's refusal keeps its words", () => {
 });
 
 test('added fields are read past', () => {
-  expect(decode(MATCH.reply, 1, message({ v: 1, more: 1, body: { verdicts: [], more: 1 } }))).toEqual({ verdicts: [] });
+  expect(decode(MATCH.reply, 1, message({ v: 1, more: 1, body: { verdicts: [], more: 1 } }))).toEqual({
+    verdicts: [],
+  });
 });

@@ -6,6 +6,8 @@ export interface Topic<Message> {
   /** Raised only for a change that an older reader would misread. Added fields keep the version. */
   readonly version: number;
   readonly message: z.ZodType<Message>;
+  /** Each message goes to one of the listeners, and not to all. */
+  readonly shared?: boolean;
 }
 
 export interface Call<Message, Reply> extends Topic<Message> {

@@ -1,5 +1,6 @@
 export * from './claims.js';
 export * from './contract.js';
+export * from './events.js';
 export * from './explain.js';
 export * from './kubernetes.js';
 export * from './listings.js';

@@ -50,15 +50,22 @@ export class EventRecorder {
     return this.queue.size;
   }
 
-  record(event: PodEvent): void {
+  record(event: PodEvent, at = Date.now()): void {
     if (this.queue.size >= MAX_QUEUED_EVENTS) {
       this.dropped++;
       return;
     }
-    this.queue.add({ event, at: Date.now() });
+    this.queue.add({ event, at });
     if (this.writers.size >= WRITERS) return;
     const writer = this.drain().finally(() => this.writers.delete(writer));
     this.writers.add(writer);
+  }
+
+  /** Removes the oldest events, for someone else to write. */
+  take(max: number): { event: PodEvent; at: number }[] {
+    const taken = this.queue.values().take(max).toArray();
+    for (const queued of taken) this.queue.delete(queued);
+    return taken;
   }
 
   /** Writes what it can in the time, and drops the rest. */

@@ -6,7 +6,10 @@ import { campaign } from './election.js';
 import { createLogger } from './log.js';
 
 /** A standby whose reads of the Lease give these in turn, and then a free Lease. The bus is a stand-in too. */
-function standBy(reads, { connected = true, request = () => Promise.reject(new Error('no responders')) } = {}) {
+function standBy(
+  reads,
+  { connected = true, request = () => Promise.reject(new Error('no responders')) } = {},
+) {
   let version = 0;
   let vacated;
   const kube = {
@@ -40,7 +43,8 @@ test('a leader that renews and never answers is on another bus', async () => {
 });
 
 test('a leader that refuses the question is of another release, on this bus', async () => {
-  const request = () => Promise.reject(new RefusedError('the message has schema version 1; this release reads 2'));
+  const request = () =>
+    Promise.reject(new RefusedError('the message has schema version 1; this release reads 2'));
   await expect(standBy(renewals(), { request })).resolves.toBeDefined();
 });
 

@@ -2,7 +2,11 @@ import { expect, test } from 'vitest';
 import { Audit } from './audit.js';
 import { formatReport, reportOf } from './report.js';
 
-const seen = (name, nodeName, phase = 'Pending') => ({ metadata: { name }, spec: { nodeName }, status: { phase } });
+const seen = (name, nodeName, phase = 'Pending') => ({
+  metadata: { name },
+  spec: { nodeName },
+  status: { phase },
+});
 
 /** Any two of its pods fill a node. */
 function auditOf(...names) {

@@ -19,8 +19,11 @@ function startChaos(...args) {
   mkdirSync(temporary);
   const { promise: ended, resolve } = Promise.withResolvers();
   const env = { ...process.env, TMPDIR: temporary };
-  const child = execFile(process.execPath, [BUNDLE, '--json', json, ...args], { env }, (error, stdout, stderr) =>
-    resolve({ code: error?.code ?? 0, output: stderr + stdout }),
+  const child = execFile(
+    process.execPath,
+    [BUNDLE, '--json', json, ...args],
+    { env },
+    (error, stdout, stderr) => resolve({ code: error?.code ?? 0, output: stderr + stdout }),
   );
   onTestFinished(async () => {
     child.kill();

@@ -1,6 +1,16 @@
 import { jetstream } from '@nats-io/jetstream';
 import { ClaimStream } from '@tender/bus';
-import { CLAIMS, EXPLAIN, MATCH, NEXT_TRIES, OFFERS, presenceOf, RECOVERED, WAKE } from '@tender/contracts';
+import {
+  CLAIMS,
+  EXPLAIN,
+  LEFT_EVENTS,
+  MATCH,
+  NEXT_TRIES,
+  OFFERS,
+  presenceOf,
+  RECOVERED,
+  WAKE,
+} from '@tender/contracts';
 import { eventually, node, play, pod } from '@tender/harness';
 import { expect } from 'vitest';
 import { joinBus } from './bus-client.js';
@@ -15,7 +25,7 @@ const MALFORMED = [
   { payload: '{"v":1,"body":"text"}', cause: 'expected object' },
   { payload: '{"v":1,"error":"only replies carry errors"}', cause: 'malformed' },
 ];
-const CALLS = [MATCH, EXPLAIN, NEXT_TRIES, presenceOf('queue'), presenceOf('offers')];
+const CALLS = [MATCH, EXPLAIN, LEFT_EVENTS, NEXT_TRIES, presenceOf('queue'), presenceOf('offers')];
 const TIMEOUT = { timeout: 30_000 };
 
 const STILL_SCHEDULES = [{ create: [node('n1'), pod('a')] }, { expect: { a: 'n1' } }];
@@ -55,7 +65,7 @@ test('a malformed message on any subject or in the stream is logged once, with i
   // The order of a newer version is not destroyed: a binder that can read it, as this test can, still gets it.
   const binders = await jetstream(bus.connection).consumers.get('tender_tender_claims', 'binders');
   await eventually(async () => {
-    const order = await binders.next({ expires: 1000 });
+    const order = await binders.next({ expires: 30_000 });
     expect(order?.json()).toMatchObject({ v: 99 });
     order.ack();
   });

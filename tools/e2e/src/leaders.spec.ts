@@ -36,7 +36,9 @@ async function expectRole(tender: TenderProcess, role: 'active' | 'standby'): Pr
   });
 }
 
-test('a second Tender on another bus is refused while the first lives, and succeeds it once it is killed', async ({ cluster }) => {
+test('a second Tender on another bus is refused while the first lives, and succeeds it once it is killed', async ({
+  cluster,
+}) => {
   const first = await startLeader(cluster);
 
   const second = cluster.up({ home: 'second', ownBus: true, flags: SHORT_LEASE });
@@ -51,7 +53,9 @@ test('a second Tender on another bus is refused while the first lives, and succe
   await expectScheduling(cluster);
 });
 
-test('a leader that alone has lost NATS gives way to a standby, and comes back as one', async ({ cluster }) => {
+test('a leader that alone has lost NATS gives way to a standby, and comes back as one', async ({
+  cluster,
+}) => {
   const sockets = new Set();
   let cut = false;
   const line = createServer((socket) => {
@@ -61,7 +65,11 @@ test('a leader that alone has lost NATS gives way to a standby, and comes back a
   });
   onTestFinished(() => void line.close());
   await once(line.listen(0, '127.0.0.1'), 'listening');
-  const leader = await startLeader(cluster, [...SHORT_LEASE, '--nats-url', `nats://127.0.0.1:${line.address().port}`]);
+  const leader = await startLeader(cluster, [
+    ...SHORT_LEASE,
+    '--nats-url',
+    `nats://127.0.0.1:${line.address().port}`,
+  ]);
   const standby = await cluster.up({ home: 'second' }).ready();
 
   cut = true;
@@ -73,9 +81,13 @@ test('a leader that alone has lost NATS gives way to a standby, and comes back a
   await expectRole(leader, 'standby');
 });
 
-test('a standby that joins through the data folder is handed the Lease, and keeps the pool', async ({ cluster }) => {
+test('a standby that joins through the data folder is handed the Lease, and keeps the pool', async ({
+  cluster,
+}) => {
   // This Lease outlasts the test, so it must be handed over.
-  const leader = await cluster.up({ flags: ['--node-selector', 'pool=batch', '--lease-duration', '10m'] }).ready();
+  const leader = await cluster
+    .up({ flags: ['--node-selector', 'pool=batch', '--lease-duration', '10m'] })
+    .ready();
   for (const service of ['queue', 'offers', 'binder']) {
     const joiner = new TenderProcess([
       'run',

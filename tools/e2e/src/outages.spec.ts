@@ -1,12 +1,4 @@
-import {
-  eventually,
-  isWatch,
-  node,
-  play,
-  pod,
-  type Exchange,
-  type TestCluster,
-} from '@tender/harness';
+import { eventually, isWatch, node, play, pod, type Exchange, type TestCluster } from '@tender/harness';
 import { expect } from 'vitest';
 import { test } from './fixtures.js';
 
@@ -14,7 +6,9 @@ const WHOLE_NODE = { requests: { cpu: '4' } };
 const isOfPodsOrNodes = ({ url }: Exchange) => /^\/api\/v1\/(pods|nodes)$/.test(url.pathname);
 const isList = (request: Exchange) => isOfPodsOrNodes(request) && !isWatch(request);
 
-test('claims that are lost with NATS and its disk are made again, and no running pod is touched', async ({ cluster }) => {
+test('claims that are lost with NATS and its disk are made again, and no running pod is touched', async ({
+  cluster,
+}) => {
   await cluster.create(node('n1'), pod('a', WHOLE_NODE), pod('b', WHOLE_NODE));
   await cluster.create(node('n0'), pod('running', { nodeName: 'n0', ...WHOLE_NODE }));
   const before = await cluster.pod('running');
@@ -34,7 +28,10 @@ test('claims that are lost with NATS and its disk are made again, and no running
 
 test('a recovery outwaits its deadline while NATS is away', async ({ cluster }) => {
   const { proxy, kubeconfig } = await cluster.startProxy();
-  const election = proxy.inject(({ url }) => url.pathname.includes('/leases'), { kind: 'answer', status: 503 });
+  const election = proxy.inject(({ url }) => url.pathname.includes('/leases'), {
+    kind: 'answer',
+    status: 503,
+  });
   const offers = cluster.run('offers', { kubeconfig, flags: ['--recovery-timeout', '5s'] });
   await offers.says(/cannot take the Lease/);
 

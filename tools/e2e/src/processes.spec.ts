@@ -31,11 +31,16 @@ const SERVICES = [
   { name: 'binder', metric: 'tender_binder_bindings_total' },
 ];
 
-test('one pod is one trace through three processes, and each has its probes and metrics, and stops cleanly', async ({ cluster }) => {
+test('one pod is one trace through three processes, and each has its probes and metrics, and stops cleanly', async ({
+  cluster,
+}) => {
   const jaeger = await startJaeger(cluster.servers);
   assert(jaeger, 'this test needs Jaeger');
   const variables = { OTEL_EXPORTER_ZIPKIN_ENDPOINT: jaeger.zipkinUrl };
-  const services = SERVICES.map((service) => ({ ...service, tender: cluster.run(service.name, { variables }) }));
+  const services = SERVICES.map((service) => ({
+    ...service,
+    tender: cluster.run(service.name, { variables }),
+  }));
   await Promise.all(services.map(({ tender }) => tender.ready()));
 
   await play(cluster, [{ create: [node('n1'), pod('a'), pod('b')] }, { expect: { a: 'n1', b: 'n1' } }]);
@@ -90,10 +95,13 @@ test('a service that starts without NATS and the API server is alive but not rea
   outage.lift();
 
   await play(cluster, [{ create: [node('n1'), pod('a')] }, { expect: { a: 'n1' } }]);
-  for (const tender of rest) await eventually(async () => expect((await tender.probe('/readyz')).status).toBe(200));
+  for (const tender of rest)
+    await eventually(async () => expect((await tender.probe('/readyz')).status).toBe(200));
 });
 
-test('binders share the work, and take over the orders of one that stops, freezes or dies', async ({ cluster }) => {
+test('binders share the work, and take over the orders of one that stops, freezes or dies', async ({
+  cluster,
+}) => {
   const { proxy, kubeconfig } = await cluster.startProxy();
   // No claim is fenced in this test, so only the stream can pass an order on.
   const steady = cluster.up({ flags: ['--claim-timeout', '1h'] });
@@ -121,5 +129,32 @@ test('binders share the work, and take over the orders of one that stops, freeze
 
   await eventually(() => checkPods(cluster, Object.fromEntries(names.map((name) => [name, 'bound']))));
   for (const { url } of held.caught)
-    await eventually(async () => expect(await cluster.eventsOf(url.pathname.split('/').at(-2))).toHaveLength(1));
+    await eventually(async () =>
+      expect(await cluster.eventsOf(url.pathname.split('/').at(-2))).toHaveLength(1),
+    );
+});
+
+test('a binder that stops leaves its unwritten events to another', async ({ cluster }) => {
+  const { proxy, kubeconfig } = await cluster.startProxy();
+  const held = proxy.inject(({ url }) => url.pathname.endsWith('/events'), { kind: 'hold' });
+  const leaving = cluster.run('binder', { kubeconfig });
+  for (const name of ['queue', 'offers']) cluster.run(name);
+  const names = numbered('p', 20);
+  await cluster.create(node('n1'), ...names.map((name) => pod(name)));
+  await eventually(async () =>
+    expect(await leaving.metric('tender_binder_bindings_total', { outcome: 'bound' })).toBe(names.length),
+  );
+  const staying = await cluster.run('binder').ready();
+  await eventually(() => expect(held.caught).not.toEqual([]));
+  const queued = await leaving.metric('tender_binder_events_queued');
+  expect(queued).toBeGreaterThan(0);
+
+  leaving.signal('SIGTERM');
+
+  await eventually(async () =>
+    expect(await staying.metric('tender_binder_events_total', { outcome: 'written' })).toBe(queued),
+  );
+  held.lift();
+  expect(await leaving.exited()).toBe(0);
+  for (const name of names) expect(await cluster.eventsOf(name)).toMatchObject([{ reason: 'Scheduled' }]);
 });

@@ -132,7 +132,9 @@ test.for(['its leader runs', 'its leader is dead', 'its leader is dead and NATS 
   },
 );
 
-test('a clean stop spares pending pods the fence, and a kill does not, even where status writes are refused', async ({ cluster }) => {
+test('a clean stop spares pending pods the fence, and a kill does not, even where status writes are refused', async ({
+  cluster,
+}) => {
   await cluster.create(
     pod('ours', { namespace: 'kube-public' }),
     pod('guarded'),
