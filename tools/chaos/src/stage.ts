@@ -56,10 +56,9 @@ export async function withStage<T>(
   const stopped = aborted(signal).then(() => servers.stop(undefined, 'SIGKILL'));
   let stage: Stage | undefined;
   try {
-    const [plane, nats] = await Promise.all([
-      startControlPlane(servers, CONTROL_PLANE),
-      startNatsCluster(servers),
-    ]);
+    // In turn, so that after an interruption no start is still writing to the folder.
+    const nats = await startNatsCluster(servers);
+    const plane = await startControlPlane(servers, CONTROL_PLANE);
     stage = new Stage(options, servers, plane, nats, signal, fail);
     await stage.deploy();
     return await work(stage);
