@@ -1,10 +1,10 @@
-export { lastingCertificates } from './launch/certificates.js';
 export {
   startControlPlane,
   WITHOUT_REPLACED_CONTROLLERS,
   type ControlPlane,
   type ControlPlaneOptions,
 } from './launch/control-plane.js';
+export { lastingCertificates } from './launch/certificates.js';
 export { startJaeger, type Jaeger } from './launch/jaeger.js';
 export { checkNatsRuns } from './launch/nats-access.js';
 export { NATS_MEMBERS, startNatsCluster } from './launch/nats-cluster.js';
