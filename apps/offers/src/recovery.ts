@@ -28,6 +28,8 @@ export class Recovery {
   private progress = () => 'starting';
   private problem?: string;
   private deadline?: NodeJS.Timeout;
+  /** A request to open the stream went unanswered. If it arrives late, it shuts a successor out and this epoch in. */
+  private epochIsUnsafe = false;
 
   constructor(
     private readonly context: OffersContext,
@@ -37,7 +39,8 @@ export class Recovery {
     this.signal = AbortSignal.any([context.signal, term.signal, this.ended.signal]);
   }
 
-  async run(startWatches: () => Watch[]): Promise<void> {
+  /** False if this term must not match, and a new one is needed. */
+  async run(startWatches: () => Watch[]): Promise<boolean> {
     const { log, settings } = this.context;
     const report = () => `${this.progress()}${this.problem ? ` (${this.problem})` : ''}`;
     every(PROGRESS_INTERVAL_MS, this.signal, () => log.info(`still recovering: ${report()}`));
@@ -49,6 +52,7 @@ export class Recovery {
     const stopped = aborted(this.signal).then(() => this.signal.throwIfAborted());
     try {
       await Promise.race([this.steps(startWatches), overdue, stopped]);
+      return !this.epochIsUnsafe;
     } finally {
       clearTimeout(this.deadline);
       this.ended.abort();
@@ -58,6 +62,7 @@ export class Recovery {
   private async steps(startWatches: () => Watch[]): Promise<void> {
     const { term } = this;
     const hadStream = await this.openStream();
+    if (this.epochIsUnsafe) return;
     // If we were paused before that step, we have just shut out a newer leader. It will notice; we stop.
     await this.persist(() => term.confirm());
 
@@ -90,7 +95,10 @@ export class Recovery {
             await stream.discard();
           }
           hadStream ??= (await stream.epoch()) !== undefined;
-          return await stream.recreate(term.epoch, settings.streamReplicas);
+          return await stream.recreate(term.epoch, settings.streamReplicas).catch((error: unknown) => {
+            this.epochIsUnsafe ||= stream.isOutage(error);
+            throw error;
+          });
         } catch (error) {
           // A restart would not bring NATS back.
           if (stream.isOutage(error)) this.deadline?.refresh();

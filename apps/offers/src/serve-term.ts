@@ -28,9 +28,10 @@ export async function serveTerm(context: OffersContext, term: Term): Promise<boo
   const directory = new PodDirectory();
   const changed = new Bell();
   const stream = new ClaimStream(bus);
-  await new Recovery(context, term, stream).run(() =>
+  const recovered = await new Recovery(context, term, stream).run(() =>
     startWatches(context, ledger, directory, term.signal, () => changed.ring()),
   );
+  if (!recovered) return false;
   directory.markListed();
   log.info({ epoch: term.epoch, nodes: ledger.cluster.nodes.size }, 'recovered');
 
