@@ -24,16 +24,20 @@ export interface BuildFailure {
   readonly problem: string;
 }
 
-/** Brings every bundle up to date. One that cannot be built is removed, so that nothing runs old code. */
+/** The command, and the program that it starts. The rest are tools. */
+export const PRODUCT = ['dist/tender.mjs', 'dist/mesos-demo.mjs'];
+
+/** Brings every bundle up to date, or those of `outputs`. One that cannot be built is removed, so that nothing runs old code. */
 export async function buildIfChanged(
   root: string,
   progress: (line: string) => void,
+  outputs = BUNDLES.map(({ output }) => output),
 ): Promise<BuildFailure[]> {
   // The stamp is the bundle's first line, so the two are replaced in one step.
   const stamp = `// sources ${fingerprint(root)}\n`;
   const failures: BuildFailure[] = [];
   for (const { entry, output } of BUNDLES) {
-    if (await startsWith(join(root, output), stamp)) continue;
+    if (!outputs.includes(output) || (await startsWith(join(root, output), stamp))) continue;
     progress(`Building ${output}`);
     try {
       await bundle(root, entry, output, stamp);

@@ -4,7 +4,7 @@ import { resolve } from 'node:path';
 import { SANDBOX_PROGRAMS } from '../libs/sandbox/src/programs/catalog.js';
 import { findPrograms, locateProgram } from '../libs/sandbox/src/programs/find-programs.js';
 import { MissingProgramsError } from '../libs/sandbox/src/programs/missing-programs-error.js';
-import { buildIfChanged } from './build.js';
+import { buildIfChanged, BUNDLES, PRODUCT } from './build.js';
 import { progress } from './progress.js';
 
 async function findNode(): Promise<string> {
@@ -22,9 +22,13 @@ async function findNode(): Promise<string> {
 }
 
 async function build(command: readonly string[]): Promise<void> {
-  for (const { output, problem } of await buildIfChanged(resolve('.'), progress)) {
+  const named = BUNDLES.find(({ output }) =>
+    command.some((argument) => resolve(argument) === resolve(output)),
+  );
+  const outputs = named && [...PRODUCT, named.output];
+  for (const { output, problem } of await buildIfChanged(resolve('.'), progress, outputs)) {
     // The linter, the compiler and unit tests are most needed when the code is broken.
-    if (command.some((argument) => resolve(argument) === resolve(output))) throw new Error(problem);
+    if (output === named?.output) throw new Error(problem);
     progress(problem);
   }
 }

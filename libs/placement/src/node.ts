@@ -117,5 +117,9 @@ export class NodeState {
 }
 
 function adjust(amounts: Map<string, bigint>, by: Resources, sign: bigint): void {
-  for (const [name, amount] of by) amounts.set(name, (amounts.get(name) ?? 0n) + sign * amount);
+  for (const [name, amount] of by) {
+    const sum = (amounts.get(name) ?? 0n) + sign * amount;
+    if (sum === 0n) amounts.delete(name);
+    else amounts.set(name, sum);
+  }
 }
