@@ -1,7 +1,7 @@
 import { RefusedError } from '@tender/bus';
 import { NAMES } from '@tender/contracts';
 import { ApiError, Lease } from '@tender/kube';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { campaign } from './election.js';
 import { createLogger } from './log.js';
 
@@ -17,8 +17,9 @@ function standBy(
       const next = reads.shift() ?? { holder: '' };
       setImmediate(vacated);
       if (next instanceof Error) throw next;
-      const { holder = 'there/1', annotations, seconds = 600 } = next;
-      const metadata = { resourceVersion: String(++version), annotations };
+      const { holder = 'there/1', annotations, seconds = 600, renewed = true } = next;
+      const metadata = { resourceVersion: String(renewed ? ++version : version), annotations };
+      if (vi.isFakeTimers()) vi.advanceTimersByTime(1000);
       return { metadata, spec: { holderIdentity: holder, leaseDurationSeconds: seconds } };
     },
     replace: async (_path, record) => record,
@@ -51,6 +52,21 @@ test('a leader that refuses the question is of another release, on this bus', as
 test('a leader that has lost its bus is not taken for one on another', async () => {
   await expect(standBy(renewals({ annotations: CUT_OFF }))).resolves.toBeDefined();
 });
+
+test.each([
+  { leader: 'renews', renewed: true, connected: true, takes: true },
+  { leader: 'renews', renewed: true, connected: false, takes: false },
+  { leader: 'has died', renewed: false, connected: false, takes: true },
+])(
+  'a leader without its bus $leader, and the standby is connected: $connected; it takes over: $takes',
+  async ({ renewed, connected, takes }) => {
+    vi.useFakeTimers({ toFake: ['performance'] });
+    onTestFinished(() => vi.useRealTimers());
+    const reads = renewals({ annotations: CUT_OFF, seconds: 2, renewed });
+    await standBy(reads, { connected });
+    expect(reads.length > 0).toBe(takes);
+  },
+);
 
 test('a refusal ends the process at its start, but not once it has been waiting', async () => {
   const forbidden = new ApiError(403, 'forbidden');

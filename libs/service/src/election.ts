@@ -94,13 +94,12 @@ function follow(
   if (!holder) return undefined;
   const seen = { version: record.metadata.resourceVersion, changedAt: performance.now() };
   if (rival?.holder !== holder) return { holder, ...seen, silentRenewals: 0, answered: false };
+  const renewed = rival.version !== seen.version;
   if (record.metadata.annotations?.[NAMES.cutOffAnnotation] === 'true') {
-    // A leader without its bus cannot answer, and keeps the Lease only from those who have none either.
-    return { ...rival, ...(!connected && seen), silentRenewals: 0 };
+    // A leader without its bus cannot answer, and its renewals keep the Lease only from those who have none either.
+    return { ...rival, ...(renewed && !connected && seen), silentRenewals: 0 };
   }
-  return rival.version === seen.version
-    ? rival
-    : { ...rival, ...seen, silentRenewals: rival.silentRenewals + 1 };
+  return renewed ? { ...rival, ...seen, silentRenewals: rival.silentRenewals + 1 } : rival;
 }
 
 function isGone(rival: Rival, record: LeaseRecord, identity: string, first: boolean): boolean {
