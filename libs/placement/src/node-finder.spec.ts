@@ -46,7 +46,8 @@ test('pods of ever new requests get the node that a pass over all would choose',
       const [best] = fitting.map((one) => scoring.ownScore(one)).sort(bestFirst);
       const chosen = matcher.choose(info)?.node.info.name;
       expect(chosen).toBe(best?.node.info.name);
-      if (chosen) cluster.place(info, chosen);
+      if (turn % 5 === 1) cluster.unnominate(`p${turn - 20}`);
+      if (chosen) cluster[turn % 3 === 0 ? 'nominate' : 'place'](info, chosen);
     });
   });
   await fc.assert(property, { seed: 1, numRuns: 12 });
