@@ -1,6 +1,5 @@
-import { messageOf } from '@tender/kube';
-import { UsageError } from '@tender/service';
-import { Argument, Command, CommanderError } from 'commander';
+import { runAndExit } from '@tender/service';
+import { Argument, Command } from 'commander';
 import { addFlags, type Flags } from './flags.js';
 import { addInvitationCommands } from './invite/commands.js';
 import { OWN_NATS_SETTINGS } from './invite/own-nats.js';
@@ -13,9 +12,6 @@ import { run } from './run.js';
 import { SERVICE_SETTINGS, SERVICES } from './services.js';
 import { actAsIfRunDirectly } from './under-npm.js';
 import { up } from './up.js';
-
-const EXIT_FAILURE = 1;
-const EXIT_USAGE = 2;
 
 const program = new Command('tender').description('An offer-based Kubernetes scheduler').exitOverride();
 
@@ -36,19 +32,7 @@ addFlags(program.command('lend'), LEND_SETTINGS)
 addInspectCommands(program);
 addMesosCommands(program);
 
-async function exitCode(): Promise<number> {
-  try {
-    actAsIfRunDirectly();
-    await program.parseAsync();
-    return 0;
-  } catch (error) {
-    // Commander has printed its own message.
-    if (error instanceof CommanderError) return error.exitCode && EXIT_USAGE;
-    console.error(`tender: ${messageOf(error)}`);
-    return error instanceof UsageError ? EXIT_USAGE : EXIT_FAILURE;
-  }
-}
-
-const code = await exitCode();
-// Idle connections would keep the process alive. The empty write waits for a slow pipe to take the output.
-process.stdout.write('', () => process.exit(code));
+await runAndExit('tender', async () => {
+  actAsIfRunDirectly();
+  await program.parseAsync();
+});

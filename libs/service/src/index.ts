@@ -6,6 +6,7 @@ export * from './leader.js';
 export * from './log.js';
 export * from './metrics.js';
 export * from './permitted.js';
+export * from './program.js';
 export * from './service.js';
 export * from './setting-types.js';
 export * from './settings.js';

@@ -28,6 +28,16 @@ export function shutdownSignal(
   return controller.signal;
 }
 
+/** For a tool that must always clean up: an uncaught error, such as that of a closed pipe, aborts it too. */
+export function stopSignal(): AbortSignal {
+  const stop = new AbortController();
+  shutdownSignal({ info: console.error, error: console.error }).addEventListener('abort', () =>
+    stop.abort(new Error('interrupted')),
+  );
+  process.on('uncaughtException', (error) => stop.abort(error));
+  return stop.signal;
+}
+
 export async function aborted(signal: AbortSignal): Promise<void> {
   if (!signal.aborted) await once(signal, 'abort');
 }

@@ -1,6 +1,5 @@
-import { messageOf } from '@tender/kube';
-import { shutdownSignal } from '@tender/service';
-import { Command, CommanderError } from 'commander';
+import { runAndExit, stopSignal } from '@tender/service';
+import { Command } from 'commander';
 import { benchmark } from './benchmark.js';
 import { POST_BINDINGS_COMMAND } from './contenders/ceiling.js';
 import { postBindings } from './contenders/post-bindings.js';
@@ -29,9 +28,6 @@ import { saveTo } from './report/save.js';
 import { formatReport } from './report/text.js';
 import { addScaleCommands } from './scale/commands.js';
 
-const EXIT_FAILURE = 1;
-const EXIT_USAGE = 2;
-
 const program = new Command('npm run bench --')
   .description('Measure Tender against kube-scheduler and against bare Binding posts')
   .usage('[command] [options]')
@@ -45,7 +41,7 @@ addOptions(program).action(async (options: Options) => {
   if (!report.results.every(({ verdicts }) => verdicts.placementsSound)) throw new Error('a check failed');
 });
 
-addScaleCommands(program, stopSignal);
+addScaleCommands(program);
 
 addLendingOptions(program.command('lending'))
   .description('measure the relay with many lent hosts')
@@ -77,28 +73,4 @@ async function publish(text: string, report: object, jsonFile: string | undefine
   await saveTo(jsonFile)(report);
 }
 
-/** Even an uncaught error, such as that of a closed pipe, must go through the orderly stop. */
-function stopSignal(): AbortSignal {
-  const stop = new AbortController();
-  shutdownSignal({ info: console.error, error: console.error }).addEventListener('abort', () =>
-    stop.abort(new Error('interrupted')),
-  );
-  process.on('uncaughtException', (error) => stop.abort(error));
-  return stop.signal;
-}
-
-async function exitCode(): Promise<number> {
-  try {
-    await program.parseAsync();
-    return 0;
-  } catch (error) {
-    // Commander has printed its own message.
-    if (error instanceof CommanderError) return error.exitCode && EXIT_USAGE;
-    console.error(`bench: ${messageOf(error)}`);
-    return EXIT_FAILURE;
-  }
-}
-
-const code = await exitCode();
-// Idle connections would keep the process alive. The empty write waits for a slow pipe to take the output.
-process.stdout.write('', () => process.exit(code));
+await runAndExit('bench', () => program.parseAsync());

@@ -3,8 +3,8 @@ import { accessSync, constants, mkdirSync, statSync } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 import { messageOf } from '@tender/kube';
-import { duration, integer, oneOf, shutdownSignal } from '@tender/service';
-import { Command, CommanderError, InvalidArgumentError } from 'commander';
+import { duration, integer, oneOf, runAndExit, stopSignal } from '@tender/service';
+import { Command, InvalidArgumentError } from 'commander';
 import { z } from 'zod';
 import { runChaos, type ChaosOptions } from './chaos.js';
 import { FAULT_NAMES } from './faults.js';
@@ -12,8 +12,6 @@ import { formatReport } from './report.js';
 import { withStage, type StageOptions } from './stage.js';
 import { formatTakeovers, measureTakeovers } from './takeover.js';
 
-const EXIT_FAILURE = 1;
-const EXIT_USAGE = 2;
 const MAX_SEED = 2 ** 31;
 
 type CommonOptions = StageOptions & { readonly json?: string };
@@ -89,24 +87,4 @@ async function publish(text: string, report: object, jsonFile: string | undefine
   if (jsonFile) await writeFile(jsonFile, `${JSON.stringify(report, null, 2)}\n`);
 }
 
-/** Even an uncaught error, such as that of a closed pipe, must go through the orderly stop. */
-function stopSignal(): AbortSignal {
-  const stop = new AbortController();
-  shutdownSignal({ info: console.error, error: console.error }).addEventListener('abort', () =>
-    stop.abort(new Error('interrupted')),
-  );
-  process.on('uncaughtException', (error) => stop.abort(error));
-  return stop.signal;
-}
-
-const code = await program.parseAsync().then(
-  () => 0,
-  (error: unknown) => {
-    // Commander has printed its own message.
-    if (error instanceof CommanderError) return error.exitCode && EXIT_USAGE;
-    console.error(`chaos: ${messageOf(error)}`);
-    return EXIT_FAILURE;
-  },
-);
-// Idle connections would keep the process alive. The empty write waits for a slow pipe to take the output.
-process.stdout.write('', () => process.exit(code));
+await runAndExit('chaos', () => program.parseAsync());

@@ -1,11 +1,7 @@
 import { randomInt } from 'node:crypto';
-import { messageOf } from '@tender/kube';
-import { shutdownSignal } from '@tender/service';
-import { Command, CommanderError, InvalidArgumentError } from 'commander';
+import { runAndExit, shutdownSignal } from '@tender/service';
+import { Command, InvalidArgumentError } from 'commander';
 import { runDifferential } from './differential.js';
-
-const EXIT_FAILURE = 1;
-const EXIT_USAGE = 2;
 
 const atLeast = (least: number) => (text: string) => {
   if (!/^\d{1,15}$/.test(text) || Number(text) < least)
@@ -32,18 +28,4 @@ const program = new Command('npm run differential --')
     if (findings.mismatches > 0) throw new Error('the schedulers differ');
   });
 
-async function exitCode(): Promise<number> {
-  try {
-    await program.parseAsync();
-    return 0;
-  } catch (error) {
-    // Commander has printed its own message.
-    if (error instanceof CommanderError) return error.exitCode && EXIT_USAGE;
-    console.error(`differential: ${messageOf(error)}`);
-    return EXIT_FAILURE;
-  }
-}
-
-const code = await exitCode();
-// Idle connections would keep the process alive. The empty write waits for a slow pipe to take the output.
-process.stdout.write('', () => process.exit(code));
+await runAndExit('differential', () => program.parseAsync());

@@ -1,4 +1,5 @@
 import { readFile, writeFile } from 'node:fs/promises';
+import { stopSignal } from '@tender/service';
 import type { Command } from 'commander';
 import { asTyped, refuseStrayFlags, wholeNumber, writableFile } from '../options.js';
 import { drawChart } from '../report/chart.js';
@@ -22,7 +23,7 @@ type Measure<Options> = (
 ) => Promise<{ lines: string[]; sound: boolean }>;
 
 /** The commands that measure Tender alone, and the one that draws the chart. */
-export function addScaleCommands(program: Command, stopSignal: () => AbortSignal): void {
+export function addScaleCommands(program: Command): void {
   const add = <Options>(name: string, description: string, measure: Measure<Options>) =>
     program
       .command(name)
