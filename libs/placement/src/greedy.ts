@@ -36,9 +36,10 @@ export function placeGreedily(
     left = left.filter((pod) => {
       if (placements.length >= needed || hopeless.has(matcher.classOf(pod))) return true;
       const placed = find(pod);
-      if (!placed) hopeless.add(matcher.classOf(pod));
-      else placements.push(placed);
-      if (placed) matcher.cluster.place(placed.pod, placed.node.info.name, placed.volumes);
+      if (placed) {
+        placements.push(placed);
+        matcher.cluster.place(placed.pod, placed.node.info.name, placed.volumes);
+      } else hopeless.add(matcher.classOf(pod));
       return !placed;
     });
   }

@@ -1,6 +1,7 @@
 import type { V1Node, V1NodeCondition } from '@kubernetes/client-node';
+import { NAMES } from '@tender/contracts';
 
-export const SIMULATED_LABEL = 'scheduling.tender/simulated';
+export const SIMULATED_LABEL = NAMES.simulatedLabel;
 
 export interface SimulatedNode {
   readonly name: string;
