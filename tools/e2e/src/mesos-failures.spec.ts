@@ -145,11 +145,28 @@ describe.concurrent('on other agents', () => {
   test('an executor is told of a task that the master calls lost', async () => {
     await agentWith('lost');
     const [{ id }] = world.tasksOf('lost');
+    // A failed pod is also stopped over NATS. While it cannot fail, only the message can stop it.
+    const refusal = proxy.inject(({ url }) => url.pathname.endsWith('/pods/lost/status'), {
+      kind: 'answer',
+      status: 503,
+    });
+    mesos.loseCalls('MESSAGE', 1);
     mesos.loseTask(id);
-    expect((await world.reaches('lost', 'Failed')).status.reason).toBe('TaskLost');
     await world.taskIs('lost', { state: 'TASK_KILLED' });
-    const messages = () => mesos.calls('MESSAGE').map(({ message }) => JSON.parse(atob(message.data)));
-    await eventually(() => expect(messages()).toEqual([{ format: 1, lost: id }]));
+    refusal.lift();
+    expect((await world.reaches('lost', 'Failed')).status.reason).toBe('TaskLost');
+  });
+
+  test('an agent without the executor rests, and says why', async () => {
+    await mesos.addAgent({ hostname: 'bare', executorEnvironment: { PATH: '/nowhere' } });
+    await cluster.create(podOn('bare', 'bare'));
+    await eventually(async () =>
+      expect((await world.ask('describe', 'offers', 'mesos-bare')).output).toContain(
+        'rests after a failed launch: Mesos reports TASK_FAILED',
+      ),
+    );
+    expect((await cluster.pod('bare')).spec.nodeName).toBeUndefined();
+    await cluster.delete({ pod: 'bare' });
   });
 
   test('an unreachable agent keeps its pods while they are heard, and loses them when it is marked gone', async () => {

@@ -1,5 +1,5 @@
 // Tender against the Mesos double, which stands in for a real master and agents. Executors are real processes,
-// with a simulated runtime.
+// with a simulated runtime wherever Tender has --mesos-simulate.
 import { chmodSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -28,6 +28,8 @@ export const briefly = (time = '300ms') => ({
 export class MesosWorld {
   cluster: TestCluster;
   mesos: MesosDouble;
+  /** The folder that holds `tender`. */
+  bin: string;
 
   /** Agents have `tender` on their PATH. */
   static async start(options = {}) {
@@ -38,8 +40,9 @@ export class MesosWorld {
       `#!/bin/sh\nexec '${process.execPath}' '${BUNDLE}' "$@"\n`,
     );
     chmodSync(command, 0o755);
+    world.bin = dirname(command);
     world.mesos = await MesosDouble.start({
-      executorEnvironment: { PATH: [dirname(command), dirname(process.execPath), '/usr/bin:/bin'].join(':') },
+      executorEnvironment: { PATH: [world.bin, dirname(process.execPath), '/usr/bin:/bin'].join(':') },
       ...options,
       times: { ...TEST_TIMES, ...options.times },
     });

@@ -10,7 +10,7 @@ import type { Logger } from '@tender/service';
 import { z } from 'zod';
 import type { Runtime } from '../runtime.js';
 import { readVersioned } from '../state-file.js';
-import { moveToCgroup, removeCgroup } from './host/cgroups.js';
+import { moveToCgroup, processesInCgroup, removeCgroup } from './host/cgroups.js';
 import { vacateHost } from './host/footprint.js';
 import { gatherPrograms } from './host/programs.js';
 import { startKubeletRuntime } from './kubelet-runtime.js';
@@ -77,7 +77,21 @@ export async function startGuardedRuntime(
 /** Ends the containers of an executor that has died, and undoes its changes to the host. */
 export async function clearLeftovers(log: Logger): Promise<void> {
   const unlock = await lock();
-  await removeOccupant(log).finally(unlock);
+  try {
+    await removeOccupant(log);
+    if (processesInCgroup(CGROUP).includes(process.pid)) moveToCgroup('', process.pid);
+    removeGuardCgroup(log);
+  } finally {
+    unlock();
+  }
+}
+
+function removeGuardCgroup(log: Logger): void {
+  try {
+    removeCgroup(CGROUP);
+  } catch (error) {
+    log.debug({ err: error }, "the guard's cgroup is still in use, and stays for the next guard");
+  }
 }
 
 async function lock(): Promise<() => void> {
@@ -134,10 +148,6 @@ async function startGuard(command: readonly string[], log: Logger): Promise<() =
   return async () => {
     pipe.write('\n');
     await closed;
-    try {
-      removeCgroup(CGROUP);
-    } catch (error) {
-      log.debug({ err: error }, "the guard's cgroup is still in use, and stays for the next guard");
-    }
+    removeGuardCgroup(log);
   };
 }

@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import { hasEnded, NAMES, podOfTask, type Amounts, type Offer, type WantedLaunch } from '@tender/contracts';
-import type { ExecutorInfo, MesosOffer, SchedulerCall } from '@tender/mesos';
+import type { ExecutorInfo, MesosOffer, MesosStatus, SchedulerCall } from '@tender/mesos';
 import { requestSourceOf, totalRequests } from '@tender/placement';
 import { custodyOf } from '../custody.js';
 import type { Host } from '../host.js';
@@ -18,6 +18,8 @@ const REFUSE_SECONDS = 5;
 const LINGER_MS = 120_000;
 /** An agent may have to fetch the executor, and the executor its kubelet. */
 const EXECUTOR_START_MS = 300_000;
+const FIRST_REST_MS = 2000;
+const MAX_REST_MS = 120_000;
 
 /** An ACCEPT, but for the credential that its tasks carry. */
 export interface Acceptance {
@@ -47,6 +49,8 @@ export class Agent implements Source {
   private hold?: Hold;
   /** What became of the last offer. */
   private lingering?: { readonly reason: string; readonly until: number };
+  /** Why its latest launches failed, if no task has started since. */
+  private failure?: { readonly reason: string; readonly restMs: number };
 
   constructor(
     readonly host: Host,
@@ -103,6 +107,7 @@ export class Agent implements Source {
     const complaint = complaintAbout(host);
     if (complaint) return `cannot be used: ${complaint}`;
     if (this.lost) return this.context.outage() ?? 'is lost to the Mesos master';
+    if (this.failure && now < host.restsUntil) return this.failure.reason;
     if (!hold) return this.context.outage() ?? lingering?.reason ?? 'has no offer from Mesos';
     const maintenance = windowOf(hold.latest.unavailability, now);
     if (maintenance && maintenance.start <= now) return 'is in its maintenance window';
@@ -149,6 +154,21 @@ export class Agent implements Source {
     this.retireIdle(running);
     const clash = hold.overhead ? undefined : this.clashWith(hold, running);
     if (clash) this.release(clash, now, REFUSE_SECONDS);
+  }
+
+  /** An agent that can start nothing stays the emptiest, so without a rest it would draw every waiting pod. */
+  judgeLaunch({ task_id, state, source, reason }: MesosStatus, now: number): void {
+    const { host, failure } = this;
+    if (state === 'TASK_RUNNING') this.failure = undefined;
+    const end = host.launches.has(task_id.value) && this.endOf(task_id.value);
+    const failed = ['TASK_FAILED', 'TASK_ERROR'].includes(state) || reason === 'REASON_EXECUTOR_TERMINATED';
+    // An executor that works and refuses one task may well take the next.
+    if (!end || !failed || (source === 'SOURCE_EXECUTOR' && this.hearsExecutor)) return;
+    // The tasks of one call fail together, and count once.
+    if (failure && now < host.restsUntil) return;
+    const restMs = failure ? Math.min(2 * failure.restMs, MAX_REST_MS) : FIRST_REST_MS;
+    this.failure = { reason: `rests after a failed launch: ${end.message}`.slice(0, 512), restMs };
+    host.restsUntil = now + restMs;
   }
 
   /** Gives the hold up if it has this offer. */

@@ -3,6 +3,8 @@ import type { Ending } from '../source.js';
 
 const MAX_MESSAGE = 1024;
 const EXECUTORS_STATES = ['TASK_FINISHED', 'TASK_FAILED', 'TASK_KILLED'];
+/** With these the master passes on a task's state, whoever saw it end. */
+const SECOND_HAND = ['REASON_RECONCILIATION', 'REASON_AGENT_REREGISTERED'];
 /** The master has lost track of the task, which may well be running. */
 const LOST_STATES = ['TASK_LOST', 'TASK_GONE', 'TASK_GONE_BY_OPERATOR', 'TASK_UNKNOWN'];
 
@@ -18,9 +20,8 @@ export function endingOf(status: MesosStatus): Ending | undefined {
     reason:
       reason === 'REASON_EXECUTOR_TERMINATED' ? 'ExecutorLost' : callsLost(status) ? 'TaskLost' : 'TaskEnded',
     message: `Mesos reports ${state}${cause && ` (${cause.slice(0, MAX_MESSAGE)})`}.`,
-    // An answer to a reconciliation comes from the master, whoever saw the task end.
     witnessed:
       source === 'SOURCE_EXECUTOR' ||
-      (reason === 'REASON_RECONCILIATION' && EXECUTORS_STATES.includes(state)),
+      (SECOND_HAND.includes(reason ?? '') && EXECUTORS_STATES.includes(state)),
   };
 }

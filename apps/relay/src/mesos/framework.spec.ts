@@ -260,3 +260,38 @@ test('pods whose Node was deleted are still their agent’s when it is next offe
   bench.fleet.observePod(podOf());
   expect(bench.offers(offerOf('O1')).host.source.wants('a.1')).toBe(true);
 });
+
+test('an agent that cannot start its executor rests for ever longer, until a task runs there', () => {
+  const bench = new Bench({ mesosOfferHold: '10m' });
+  let count = 0;
+  const restAfter = (state) => {
+    const ids = [`p${++count}.1`, `q${count}.1`];
+    bench.offers(offerOf(`O${count}`));
+    for (const id of ids) bench.launch(id);
+    bench.pass(200);
+    const cause = { source: 'SOURCE_AGENT', message: 'tender: not found' };
+    for (const value of ids) bench.update(state, { task_id: { value }, ...cause });
+    bench.host.launches.clear();
+    const restMs = Math.max(bench.host.restsUntil - bench.now, 0);
+    if (restMs > 0) expect(bench.offer).toContain('tender: not found');
+    bench.now += restMs;
+    return restMs / 1000;
+  };
+  expect(Array.from({ length: 8 }, () => restAfter('TASK_FAILED'))).toEqual([2, 4, 8, 16, 32, 64, 120, 120]);
+  expect(['TASK_RUNNING', 'TASK_DROPPED', 'TASK_ERROR'].map(restAfter)).toEqual([0, 0, 2]);
+});
+
+test('an executor is told of a lost task until it answers', () => {
+  const bench = running();
+  bench.update('TASK_GONE', { source: 'SOURCE_MASTER', uuid: undefined });
+  expect(bench.pass(2500)).toEqual(['MESSAGE', 'MESSAGE', 'MESSAGE']);
+  bench.update('TASK_KILLED');
+  expect(bench.pass(100_000)).toEqual([]);
+});
+
+test("a pod's own failure is no disruption when the master tells of it for an agent that has returned", () => {
+  const bench = running();
+  bench.report({ id: 'a.1', state: 'running', status: { phase: 'Running' } });
+  bench.update('TASK_FAILED', { source: 'SOURCE_MASTER', reason: 'REASON_AGENT_REREGISTERED', uuid: undefined });
+  expect(dutyTo(podOf(), bench.host, undefined, bench.now).status.phase).toBe('Running');
+});

@@ -83,7 +83,7 @@ export class Framework {
         for (const agent of this.agents.values()) agent.rescind(event.rescind.offer_id.value, now);
         return;
       case 'UPDATE':
-        return this.hearStatus(event.update.status);
+        return this.hearStatus(event.update.status, now);
       case 'FAILURE':
         return this.hearFailure(event.failure.agent_id?.value, !!event.failure.executor_id, now);
       case 'INVERSE_OFFERS':
@@ -137,19 +137,20 @@ export class Framework {
     (known ?? this.adopt(nodeNameOf(hostname, id, isTaken), { id, labels: {}, size: {} })).hear(offer, now);
   }
 
-  private hearStatus(status: MesosStatus): void {
+  private hearStatus(status: MesosStatus, now: number): void {
     const wasOver = !!this.book.endOf(status.task_id.value);
     const { id, agentId = '', end, unreachable } = this.book.hear(status);
     const agent = this.agents.get(agentId);
     if (!agent) return;
     if (!end) agent.lost = !!unreachable;
+    if (!wasOver) agent.judgeLaunch(status, now);
     this.fleet.touch(agent.host);
     const executorId = status.executor_id?.value ?? agent.executorId;
     if (wasOver || !callsLost(status) || !executorId || agent.lost || !agent.wants(id)) return;
     const lost: MesosTaskLost = { format: 1, lost: id };
     const data = Buffer.from(JSON.stringify(lost)).toString('base64');
     const message = { agent_id: { value: agentId }, executor_id: { value: executorId }, data };
-    this.options.send({ type: 'MESSAGE', message });
+    this.book.tell(id, { type: 'MESSAGE', message }, now);
   }
 
   private hearFailure(agentId: string | undefined, ofExecutor: boolean, now: number): void {

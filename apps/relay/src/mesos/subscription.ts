@@ -12,6 +12,8 @@ const UNREPEATED: readonly SchedulerCall['type'][] = ['ACCEPT', 'DECLINE', 'REVI
 /** Keeps the framework subscribed. It never tears it down: the tasks outlive any Tender. */
 export class Subscription {
   private session?: SchedulerSession;
+  /** Kept while it cannot be stored. Each new id would stay in the master until its failover timeout. */
+  private unstoredId?: string;
 
   constructor(
     private readonly identity: Identity,
@@ -51,16 +53,21 @@ export class Subscription {
 
   private async follow(framework: Framework, signal: AbortSignal): Promise<void> {
     const { identity, log } = this;
-    const id = await identity.read(signal);
+    const storedId = await identity.read(signal);
+    const id = storedId ?? this.unstoredId;
     const onBad = (problem: string) => log.warn(`ignoring an event from Mesos: ${problem}`);
     const session = await identity.subscribe(id, signal, onBad).catch(async (error: unknown) => {
       // It was torn down, or its failover timeout has passed. Its tasks are gone, and a new id is needed.
-      if (isRemoved(error)) await identity.erase(signal);
+      if (isRemoved(error)) {
+        this.unstoredId = undefined;
+        await identity.erase(signal);
+      }
       throw error;
     });
     try {
       // No task may be launched under an id that a successor would not find.
-      if (id === undefined) await identity.store(session.frameworkId, signal);
+      if (storedId === undefined) await identity.store((this.unstoredId = session.frameworkId), signal);
+      this.unstoredId = undefined;
       log.info({ framework: session.frameworkId, master: session.master.host }, 'subscribed to Mesos');
       this.session = session;
       framework.subscribed(now());

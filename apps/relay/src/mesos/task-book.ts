@@ -34,6 +34,7 @@ export interface Task {
   receipt?: SchedulerCall;
   asking?: Repeat;
   killing?: Repeat;
+  telling?: { readonly call: SchedulerCall; readonly repeat: Repeat };
 }
 
 /** The framework's tasks as Mesos tells of them, and the calls that they are owed. No clock, no I/O. */
@@ -67,6 +68,13 @@ export class TaskBook {
     this.tasks.set(id, task);
   }
 
+  /** A message can be lost, so it is repeated until the executor answers or the pod has ended. */
+  tell(id: string, call: SchedulerCall, now: number): void {
+    const task = this.tasks.get(id);
+    if (task) task.telling = { call, repeat: new Repeat(now + KILL_DELAY_MS) };
+    this.send(call);
+  }
+
   /** Updates may have been missed. */
   doubtAll(now: number): void {
     for (const task of this.tasks.values()) task.asking = new Repeat(now);
@@ -82,6 +90,7 @@ export class TaskBook {
     task.unreachable = status.state === 'TASK_UNREACHABLE';
     // The first word stands. A lost task that comes back has been given up, and is killed as a stray.
     task.end ??= end;
+    if (end?.witnessed) task.telling = undefined;
     if (!uuid || !agent_id) return task;
     const receipt = { type: 'ACKNOWLEDGE' as const, acknowledge: { agent_id, task_id, uuid } };
     // Any other update changes nothing here: a running pod's status comes from its executor's reports.
@@ -98,6 +107,7 @@ export class TaskBook {
       if (isWanted(task)) {
         task.accounted = true;
         task.killing = undefined;
+        if (task.telling?.repeat.isDue(now)) this.send(task.telling.call);
         if (!task.end && task.asking?.isDue(now)) doubted.push(task);
       } else if (task.end || task.unreachable) {
         // If an unreachable one returns, the master tells of it again.

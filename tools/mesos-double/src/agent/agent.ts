@@ -122,13 +122,14 @@ export class Agent {
     const executor = this.tasks.get(task)?.executor;
     if (isTerminal(task.state)) return;
     if (!executor) this.declare(task, { state: 'TASK_KILLED' });
-    else if (executor.queued.delete(task))
+    else if (executor.queued.delete(task)) {
       this.declare(task, {
         state: 'TASK_KILLED',
         reason: 'REASON_TASK_KILLED_DURING_LAUNCH',
         message: 'Killed before delivery to the executor',
       });
-    else if (executor.state === 'running')
+      if (!executor.everGivenTask && executor.queued.size === 0) executor.shutDown();
+    } else if (executor.state === 'running')
       executor.send({ type: 'KILL', kill: { task_id: task.info.task_id, kill_policy: policy } });
   }
 

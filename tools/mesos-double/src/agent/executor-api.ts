@@ -58,8 +58,6 @@ function subscribe(
   stream: EventStream,
 ): void {
   const { journal } = agent.world;
-  // All of its first tasks were killed before it came.
-  if (!executor.everGivenTask && executor.queued.size === 0) executor.shutDown();
   if (!executor.isWanted) {
     stream.send({ type: 'SHUTDOWN' });
     return stream.end();

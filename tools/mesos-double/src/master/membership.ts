@@ -69,7 +69,7 @@ export class Membership implements Uplink {
     if (standing === 'unreachable')
       for (const task of ownedTasks(member))
         this.roster.frameworks.get(task.frameworkId)?.declare(task, {
-          state: task.forwardedState,
+          state: task.state,
           reason: 'REASON_AGENT_REREGISTERED',
           message: 'Unreachable agent reregistered',
         });
