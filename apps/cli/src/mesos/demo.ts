@@ -1,3 +1,5 @@
+import { once } from 'node:events';
+import { connect } from 'node:net';
 import { fileURLToPath } from 'node:url';
 import type { Servers } from '@tender/sandbox';
 import { readSettings, toggle, UsageError, type SettingTable } from '@tender/service';
@@ -28,16 +30,19 @@ export function wantsMesosDemo(flags: Flags, { kubeconfig, natsUrl, mesosMaster 
 /** Starts the stand-in, and gives the flags that lead Tender to it. */
 export async function startMesosDemo(servers: Servers): Promise<Flags> {
   const port = await servers.port('mesos', 5050);
-  const url = `http://127.0.0.1:${port}`;
   await servers.start({
     name: 'mesos-demo',
     program: process.execPath,
     args: [DEMO, `--port=${port}`, `--folder=${servers.folder('mesos-demo')}`],
     speaks: true,
-    checkReady: () => fetch(url),
+    // It would report any request but a framework's as a broken rule.
+    checkReady: () => {
+      const socket = connect(port, '127.0.0.1');
+      return once(socket, 'connect').finally(() => socket.destroy());
+    },
   });
   return {
-    mesosMaster: url,
+    mesosMaster: `http://127.0.0.1:${port}`,
     mesosSimulate: true,
     mesosExecutor: `${quoted(process.execPath)} ${quoted(BUNDLE)} mesos executor`,
   };

@@ -129,7 +129,8 @@ export class Agent implements Source {
   }
 
   take(launch: WantedLaunch, now: number): string | undefined {
-    return this.hold?.gather(launch, now) ? undefined : 'has too little left in its offer';
+    if (!this.hold) return this.lingering?.reason ?? 'has no offer from Mesos';
+    return this.hold.gather(launch, now) ? undefined : 'has too little left in its offer';
   }
 
   hear(offer: MesosOffer, now: number): void {

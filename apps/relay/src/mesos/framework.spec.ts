@@ -165,6 +165,7 @@ test('offers of one agent merge, and no launch takes more than is left', () => {
   ]);
   expect(bench.pass(200)).toEqual([]);
   expect(bench.accepted).toMatchObject([{ offers: [{}, {}], tasks: [{}, {}] }]);
+  expect(bench.launch('d.1')).toContain('has used its offer');
 });
 
 test.each([
