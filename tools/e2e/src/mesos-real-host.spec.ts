@@ -8,7 +8,10 @@ import { MesosWorld, podOn } from './mesos.fixture.js';
 import { describeInPrivateNamespaces, pidsOf } from './real-host.fixture.js';
 
 const running = (name: string, ...command: string[]) =>
-  podOn('real', name, { restartPolicy: 'Never', containers: [{ name: 'main', image: BUSYBOX_IMAGE, command }] });
+  podOn('real', name, {
+    restartPolicy: 'Never',
+    containers: [{ name: 'main', image: BUSYBOX_IMAGE, command }],
+  });
 
 describeInPrivateNamespaces('a Mesos agent runs pods in real containers', import.meta.filename, () => {
   let world: MesosWorld;
@@ -25,7 +28,9 @@ describeInPrivateNamespaces('a Mesos agent runs pods in real containers', import
     const executorEnvironment = { PATH: `${world.bin}:${PATH}`, HOME, XDG_CACHE_HOME };
     agent = await mesos.addAgent({ hostname: 'real', executorEnvironment });
     await cluster.create(running('brief', 'true'), running('endless', 'sleep', '86400'));
-    await cluster.up({ ownBus: true, flags: ['--mesos-master', mesos.url, '--mesos-executor', executor] }).ready();
+    await cluster
+      .up({ ownBus: true, flags: ['--mesos-master', mesos.url, '--mesos-executor', executor] })
+      .ready();
   });
   afterEach(({ task }) => {
     if (task.result?.state === 'fail') world.showOutput();
@@ -42,7 +47,6 @@ describeInPrivateNamespaces('a Mesos agent runs pods in real containers', import
   test("a killed executor's guard ends its containers, and leaves nothing behind", async () => {
     await world.reaches('endless', 'Running');
     expect(pidsOf(/^sleep 86400/)).toHaveLength(1);
-    console.log(execFileSync('sh', ['-c', 'for p in /proc/[0-9]*; do echo $(cat $p/comm) $(grep RssAnon $p/status) $(grep memory $p/cgroup); done'], {encoding:'utf8'})); // TEMP
     const name = basename(globSync('/run/tender-????????')[0]);
     const cgroups = () => globSync(`/sys/fs/cgroup/{,*/}{${name},tender-guard}`);
     expect(new Set(cgroups().map((path) => basename(path))).size).toBe(2);

@@ -293,6 +293,10 @@ test('an executor is told of a lost task until it answers', () => {
 test("a pod's own failure is no disruption when the master tells of it for an agent that has returned", () => {
   const bench = running();
   bench.report({ id: 'a.1', state: 'running', status: { phase: 'Running' } });
-  bench.update('TASK_FAILED', { source: 'SOURCE_MASTER', reason: 'REASON_AGENT_REREGISTERED', uuid: undefined });
+  bench.update('TASK_FAILED', {
+    source: 'SOURCE_MASTER',
+    reason: 'REASON_AGENT_REREGISTERED',
+    uuid: undefined,
+  });
   expect(dutyTo(podOf(), bench.host, undefined, bench.now).status.phase).toBe('Running');
 });

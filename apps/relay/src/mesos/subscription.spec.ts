@@ -6,7 +6,8 @@ test('while its id cannot be stored, it takes no offer and registers no further 
   const identity = {
     read: () => Promise.resolve(undefined),
     store: () => Promise.reject(new Error('configmaps is forbidden')),
-    subscribe: (id) => Promise.resolve({ frameworkId: id ?? `F${asked.length}`, close() {} }).finally(() => asked.push(id)),
+    subscribe: (id) =>
+      Promise.resolve({ frameworkId: id ?? `F${asked.length}`, close() {} }).finally(() => asked.push(id)),
   };
   const heard = [];
   const framework = { subscribed: () => heard.push('subscribed'), disconnected: (why) => heard.push(why) };
