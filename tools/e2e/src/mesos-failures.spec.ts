@@ -1,4 +1,5 @@
 // Failures of masters, agents, executors and Tender. The tests run in order, beside two pods that must survive them all.
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { eventually } from '@tender/harness';
 import { natsIssuerFile } from '@tender/sandbox';
 import { afterAll, afterEach, beforeAll, describe, expect, test } from 'vitest';
@@ -7,7 +8,7 @@ import { briefly, BUNDLE, MesosWorld, podOn } from './mesos.fixture.js';
 const SURVIVORS = ['first', 'second'];
 
 let world: MesosWorld;
-let cluster, mesos, tender, home, proxy, kubeconfig, before;
+let cluster, mesos, tender, home, proxy, kubeconfig, before, executorPid;
 
 function up(...flags) {
   const issuer = ['--nats-issuer-file', natsIssuerFile(cluster.servers.dataDir)];
@@ -44,14 +45,15 @@ beforeAll(async () => {
   await up();
   await world.run(...SURVIVORS.map((name) => podOn('home', name)));
   before = await survivors();
+  executorPid = home.executors()[0].pid;
 });
 afterEach(async ({ task }) => {
   if (task.result?.state === 'fail') world.showOutput();
   expect(mesos.violations.splice(0)).toEqual([]);
   if (!before) return;
   expect(await survivors()).toEqual(before);
-  expect(SURVIVORS.map((name) => world.tasksOf(name)[0].state)).toEqual(['TASK_RUNNING', 'TASK_RUNNING']);
-  expect([mesos.frameworks().length, home.executors().map(({ starts }) => starts)]).toEqual([1, [1]]);
+  expect(SURVIVORS.map((name) => world.tasksOf(name).at(-1).state)).toEqual(['TASK_RUNNING', 'TASK_RUNNING']);
+  expect([mesos.frameworks().length, home.executors().map(({ pid }) => pid)]).toEqual([1, [executorPid]]);
 });
 afterAll(() => world.stop());
 
@@ -87,7 +89,7 @@ test('an end is acknowledged only once the pod shows it, also across a crash of 
     status: 503,
   });
   await eventually(() =>
-    expect(world.tasksOf('brief')[0].updates.at(-1)).toMatchObject({
+    expect(world.tasksOf('brief').at(-1).updates.at(-1)).toMatchObject({
       state: 'TASK_FINISHED',
       sent: 2,
       acknowledged: false,
@@ -132,6 +134,7 @@ describe.concurrent('on other agents', () => {
 
   test('a lost executor fails its pods, and the next pod starts another', async () => {
     const agent = await agentWith('crash');
+    const [{ starts }] = agent.executors();
     agent.killExecutor();
     const { status } = await world.reaches('crash', 'Failed');
     expect(status).toMatchObject({
@@ -139,12 +142,12 @@ describe.concurrent('on other agents', () => {
       conditions: expect.arrayContaining([expect.objectContaining({ type: 'DisruptionTarget' })]),
     });
     await world.run(podOn('crash', 'again'));
-    expect(agent.executors()).toMatchObject([{ starts: 2 }]);
+    expect(agent.executors()).toMatchObject([{ starts: starts + 1 }]);
   });
 
   test('an executor is told of a task that the master calls lost', async () => {
     await agentWith('lost');
-    const [{ id }] = world.tasksOf('lost');
+    const { id } = world.tasksOf('lost').at(-1);
     // A failed pod is also stopped over NATS. While it cannot fail, only the message can stop it.
     const refusal = proxy.inject(({ url }) => url.pathname.endsWith('/pods/lost/status'), {
       kind: 'answer',
@@ -155,6 +158,23 @@ describe.concurrent('on other agents', () => {
     await world.taskIs('lost', { state: 'TASK_KILLED' });
     refusal.lift();
     expect((await world.reaches('lost', 'Failed')).status.reason).toBe('TaskLost');
+  });
+
+  test('a pod that goes before its executor is up takes the executor along, and the next pod starts another', async () => {
+    const gate = cluster.servers.folder('gate');
+    const script = `#!/bin/sh\nuntil [ -e '${gate}/open' ]; do sleep 0.1; done; exec '${world.bin}/tender' "$@"\n`;
+    mkdirSync(gate, { recursive: true });
+    writeFileSync(`${gate}/tender`, script, { mode: 0o755 });
+    await mesos.addAgent({ hostname: 'slow', executorEnvironment: { PATH: `${gate}:/usr/bin:/bin` } });
+    await cluster.create(podOn('slow', 'hasty'));
+    await world.taskIs('hasty', { state: 'TASK_STAGING' });
+    await cluster.delete({ pod: 'hasty' });
+    await world.taskIs('hasty', { state: 'TASK_KILLED', acknowledged: true });
+    await cluster.create(podOn('slow', 'next'));
+    writeFileSync(`${gate}/open`, '');
+    await world.reaches('next', 'Running');
+    const { agentId } = world.tasksOf('next').at(-1);
+    expect(mesos.executors().find((executor) => executor.agentId === agentId).starts).toBeGreaterThan(1);
   });
 
   test('an agent without the executor rests, and says why', async () => {
@@ -171,6 +191,7 @@ describe.concurrent('on other agents', () => {
 
   test('an unreachable agent keeps its pods while they are heard, and loses them when it is marked gone', async () => {
     const agent = await agentWith('apart');
+    const tasks = world.tasksOf('apart').length;
     agent.makeUnreachable();
     await cluster.create(podOn('apart', 'patient'));
     await world.waitsWith('patient', 'offer no room now');
@@ -178,7 +199,7 @@ describe.concurrent('on other agents', () => {
     await world.reaches('patient', 'Running');
     expect([(await cluster.pod('apart')).status.phase, world.tasksOf('apart').length]).toEqual([
       'Running',
-      1,
+      tasks,
     ]);
     agent.markGone();
     await world.reaches('apart', 'Failed');
