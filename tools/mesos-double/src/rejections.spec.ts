@@ -327,6 +327,12 @@ test.each([
   ]);
 });
 
+test('a MESSAGE for an executor of an earlier run is no violation', async () => {
+  const { mesos, agent, scheduler } = await cluster();
+  await scheduler.call('MESSAGE', { agent_id: id(agent.id), executor_id: id('earlier'), data: '' });
+  expect([mesos.violations, mesos.races]).toEqual([[], matching('did not reach')]);
+});
+
 describe('an agent', () => {
   test.each([
     ["'uuid'", { uuid: undefined }],

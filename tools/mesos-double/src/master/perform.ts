@@ -117,7 +117,10 @@ function addressee(
 ): Executor | undefined {
   const executor = roster.reachable(agent_id.value)?.executor(framework.id, executor_id.value);
   if (executor?.state === 'running' || (executor?.isWanted && call === 'SHUTDOWN')) return executor;
-  const couldHaveRun = roster.members.has(agent_id.value) && framework.executorIds.has(executor_id.value);
+  // A framework that has launched nothing here may know the executor from an earlier run of the double.
+  const { executorIds } = framework;
+  const couldHaveRun =
+    roster.members.has(agent_id.value) && (executorIds.size === 0 || executorIds.has(executor_id.value));
   journal[couldHaveRun ? 'race' : 'violation'](
     `${call} did not reach executor ${executor_id.value} on agent ${agent_id.value}`,
   );
