@@ -10,6 +10,8 @@ export interface Duty {
   readonly status?: NonNullable<Pod['status']>;
   /** Nothing of it runs and someone has deleted it, so the object may go. */
   readonly finishDeletion?: boolean;
+  /** The status gives the pod up, on the relay's own judgement and not on its host's word. */
+  readonly givesUp?: boolean;
   readonly warning?: { readonly reason: string; readonly message: string };
 }
 
@@ -32,7 +34,11 @@ export function dutyTo(pod: Pod, host: Host, problem: string | undefined, now: n
   const fail = (reason: string, message: string): Duty => {
     const status = TaskStatus.safeParse(pod.status).data;
     const task = { state: 'ended', disrupted: true, fault: { reason, message }, status } as const;
-    return { status: statusOf(pod, task, { ...circumstances, problem: undefined }), warning: task.fault };
+    return {
+      status: statusOf(pod, task, { ...circumstances, problem: undefined }),
+      givesUp: true,
+      warning: task.fault,
+    };
   };
   const { task } = custody;
   const taskId = custody.kind === 'launched' ? custody.record.taskId : task?.id;

@@ -27,6 +27,7 @@ export class PodWriter {
     private readonly events: EventRecorder,
     private readonly problemOf: (uid: string) => string | undefined,
     private readonly signal: AbortSignal,
+    private readonly confirmLead: () => Promise<void>,
   ) {
     this.queue = new WorkQueue({
       concurrency: WRITERS,
@@ -39,8 +40,8 @@ export class PodWriter {
 
   review(host: Host): void {
     for (const [uid, pod] of host.pods) {
-      const { status, finishDeletion, warning } = dutyTo(pod, host, this.problemOf(uid), now());
-      if (warning) this.warn(pod, warning);
+      const { status, finishDeletion, givesUp, warning } = dutyTo(pod, host, this.problemOf(uid), now());
+      if (warning && !givesUp) this.warn(pod, warning);
       if (status || finishDeletion) this.queue.add(uid);
     }
   }
@@ -55,7 +56,12 @@ export class PodWriter {
     if (!host || !pod) return;
     const done = this.doneFor(uid);
     if (done.replaced === pod.metadata.resourceVersion) return;
-    const { status, finishDeletion } = dutyTo(pod, host, this.problemOf(uid), now());
+    const { status, finishDeletion, givesUp, warning } = dutyTo(pod, host, this.problemOf(uid), now());
+    if (givesUp) {
+      // A relay that has been replaced, and does not know it yet, sees its successor's pods without their tasks.
+      await this.confirmLead();
+      if (warning) this.warn(pod, warning);
+    }
     if (status) await this.writeStatus(pod, status, done);
     if (!finishDeletion) return;
     const options = { gracePeriodSeconds: 0, preconditions: { uid } };

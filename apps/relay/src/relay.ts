@@ -10,7 +10,7 @@ import {
   type HostReport,
 } from '@tender/contracts';
 import type { EventRecorder } from '@tender/kube';
-import { now } from '@tender/service';
+import { now, type Term } from '@tender/service';
 import { hostAddressOf } from './addresses.js';
 import { PodBodies } from './bodies/index.js';
 import { custodyOf } from './custody.js';
@@ -44,6 +44,7 @@ export class Relay {
     private readonly fleet: Fleet,
     events: EventRecorder,
     private readonly signal: AbortSignal,
+    term: Term,
   ) {
     const { bus, kube, log, settings } = context;
     this.offers = new OfferBoard(bus);
@@ -55,7 +56,14 @@ export class Relay {
       settings,
       onChange: (uid) => this.touch(fleet.hostOfPod(uid)),
     });
-    this.pods = new PodWriter(context, fleet, events, (uid) => this.bodies.get(uid)?.problem, signal);
+    this.pods = new PodWriter(
+      context,
+      fleet,
+      events,
+      (uid) => this.bodies.get(uid)?.problem,
+      signal,
+      () => term.confirm(),
+    );
     this.lines = new HostLines(bus, signal, {
       admits: (node) => !!fleet.hosts.get(node)?.invitation,
       onBad: (node, problem) => this.withHost(node, (host) => this.hearNonsense(host, problem)),

@@ -37,7 +37,7 @@ export async function serveTerm(context: RelayContext, term: Term, events: Event
     onDamagedInvitation: (name) =>
       log.warn(`ignoring the ConfigMap ${name}: it is not an invitation that this Tender can read`),
   });
-  const relay = new Relay(context, fleet, events, signal);
+  const relay = new Relay(context, fleet, events, signal, term);
   await watchHosts(context, fleet, signal);
   const mesos = openMesos(context, fleet, term, signal);
 
