@@ -147,6 +147,25 @@ describe.concurrent('on an agent', () => {
     for (const name of ['foreign-port', 'second-gpu']) await cluster.delete({ pod: name });
   });
 
+  test("a Service publishes a pod at the agent's address and its assigned port", async () => {
+    await mesos.addAgent({ hostname: 'web', executorEnvironment: { TENDER_ADDRESS: '192.0.2.7' } });
+    const metadata = { name: 'web', annotations: { [NAMES.selectorAnnotation]: 'app=web' } };
+    await cluster.create({ apiVersion: 'v1', kind: 'Service', metadata, spec: { ports: [{ port: 80 }] } });
+    const containers = [container('app', {}, { ports: [{ containerPort: 80 }] })];
+    await world.run(
+      podOn('web', 'web', {
+        labels: { app: 'web' },
+        annotations: { [NAMES.hostPortsAnnotation]: 'assign' },
+        containers,
+      }),
+    );
+    await eventually(async () =>
+      expect((await cluster.kube.get('/api/v1/namespaces/default/endpoints/web')).subsets).toMatchObject([
+        { addresses: [{ ip: '192.0.2.7' }], ports: [{ port: 31000 }] },
+      ]),
+    );
+  });
+
   test('a maintenance window keeps off the pods that would run into it', async () => {
     const agent = await mesos.addAgent({ hostname: 'due' });
     agent.scheduleMaintenance({ start: new Date(Date.now() + 3_600_000) });
