@@ -102,6 +102,8 @@ export class MesosWorld {
   }
 
   waitsWith(name: string, text: string) {
-    return eventually(async () => expect(await this.cluster.reasonOf(name)).toContain(text));
+    return eventually(async () =>
+      expect(await this.cluster.reasonOf(name)).toEqual(expect.stringContaining(text)),
+    );
   }
 }

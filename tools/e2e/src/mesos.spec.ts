@@ -76,11 +76,13 @@ describe.concurrent('on an agent', () => {
     const names = numbered('many', 7);
     const requests = { cpu: '500m', memory: '100M' };
     await cluster.create(...names.map((name) => podOn('many.example', name, { requests })));
+    for (const name of names) await world.waitsWith(name, '');
     const attributes = { rack: 'r1', level: 1.5, 'odd name': 'a/b' };
     const agent = await mesos.addAgent({ hostname: 'Many.Example', attributes });
     for (const name of names) await world.reaches(name, 'Running');
-    expect(acceptsOn(agent)).toHaveLength(1);
-    expect(agent.free().cpus).toBe(0.25);
+    // A late write of why it waits can void a pod's claim, and that pod then follows in a call of its own.
+    expect(acceptsOn(agent).length).toBeLessThan(names.length / 2);
+    await eventually(() => expect(agent.free().cpus).toBe(0.25));
 
     const { metadata, spec } = await world.node('many.example');
     expect(spec.taints).toEqual([{ key: NAMES.lent, effect: 'NoSchedule' }]);
@@ -103,7 +105,7 @@ describe.concurrent('on an agent', () => {
   });
 
   test('reservations, port ranges and GPUs are respected', async () => {
-    const agent = await mesos.addAgent({
+    await mesos.addAgent({
       hostname: 'rich',
       resources: {
         cpus: 1,
@@ -143,7 +145,7 @@ describe.concurrent('on an agent', () => {
     );
     await world.waitsWith('foreign-port', 'do not lend the requested pod ports');
     await world.waitsWith('second-gpu', 'too little nvidia.com/gpu');
-    expect(acceptsOn(agent)).toHaveLength(1);
+    expect([world.tasksOf('foreign-port'), world.tasksOf('second-gpu')]).toEqual([[], []]);
     for (const name of ['foreign-port', 'second-gpu']) await cluster.delete({ pod: name });
   });
 

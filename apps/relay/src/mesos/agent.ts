@@ -130,6 +130,7 @@ export class Agent implements Source {
 
   take(launch: WantedLaunch, now: number): string | undefined {
     if (!this.hold) return this.lingering?.reason ?? 'has no offer from Mesos';
+    this.hold.dropWithdrawn((id) => this.host.launches.has(id));
     return this.hold.gather(launch, now) ? undefined : 'has too little left in its offer';
   }
 
@@ -199,7 +200,8 @@ export class Agent implements Source {
       context.touch(host);
     }
     if (!hold?.isOver(now)) return;
-    const tasks = hold.gathered.splice(0).filter(({ launch }) => host.launches.has(launch.id));
+    hold.dropWithdrawn((id) => host.launches.has(id));
+    const tasks = hold.gathered.splice(0);
     const executor = this.executorInfo();
     if (tasks.length === 0 || !executor) {
       const obstacle = this.offerOf(host, true, now);

@@ -168,6 +168,15 @@ test('offers of one agent merge, and no launch takes more than is left', () => {
   expect(bench.launch('d.1')).toContain('has used its offer');
 });
 
+test('a launch that is withdrawn leaves its room to the next on that offer', () => {
+  const bench = new Bench().offers(offerOf('O1'));
+  bench.launch('a.1', 3000);
+  bench.host.launches.delete('a.1');
+  expect(bench.launch('a.2', 3000)).toBeUndefined();
+  bench.pass(200);
+  expect(bench.accepted).toMatchObject([{ tasks: [{ launch: { id: 'a.2' } }] }]);
+});
+
 test.each([
   [
     'rescinded',

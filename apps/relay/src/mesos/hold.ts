@@ -17,7 +17,7 @@ export interface Gathered {
 /** The offers that are held for one agent and role, and the launches that will use them. */
 export class Hold {
   readonly offers: MesosOffer[] = [];
-  readonly gathered: Gathered[] = [];
+  gathered: Gathered[] = [];
   /** Set once room has been put by for an executor that is yet to start. */
   overhead?: Resource[];
   /** The ledger debits its own claims, so it is told of the room before any launch. */
@@ -70,6 +70,12 @@ export class Hold {
     this.gatheringSince ??= now;
     this.endsAt = Math.min(now + LULL_MS, this.gatheringSince + MAX_GATHER_MS);
     return true;
+  }
+
+  /** The ledger has given the room of a voided claim away again. */
+  dropWithdrawn(stands: (taskId: string) => boolean): void {
+    for (const { launch, resources } of this.gathered) if (!stands(launch.id)) this.left.giveBack(resources);
+    this.gathered = this.gathered.filter(({ launch }) => stands(launch.id));
   }
 
   isOver(now: number): boolean {

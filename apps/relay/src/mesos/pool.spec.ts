@@ -54,6 +54,13 @@ test.each([
   expect(pool.take({}, [10])).toBeUndefined();
 });
 
+test('what is given back can be taken again', () => {
+  const pool = poolOf(scalar('cpus', 1), scalar('cpus', 1, RESERVED), ports(10, 11));
+  const parts = pool.take({ cpu: 2000 }, [10, 11]);
+  pool.giveBack(parts);
+  expect([pool.take({ cpu: 2000 }, [10, 11]), pool.take({ cpu: 1 })]).toEqual([parts, undefined]);
+});
+
 test('volumes and revocable room are left alone', () => {
   const volume = scalar('disk', 5, { disk: { persistence: { id: 'theirs' } } });
   expect(poolOf(volume, scalar('disk', 1), scalar('cpus', 4, { revocable: {} })).amounts).toEqual({

@@ -16,6 +16,8 @@ const isPlain = (resource: Resource) =>
   !['disk', 'revocable', 'shared', 'provider_id'].some((field) => field in resource);
 const isReserved = ({ reservations }: Resource) => Array.isArray(reservations) && reservations.length > 0;
 
+const thousandthsOf = ({ scalar }: Resource) => Math.round((scalar?.value ?? 0) * 1000);
+
 interface Entry {
   readonly offered: Resource;
   thousandths: number;
@@ -25,11 +27,12 @@ interface Entry {
 /** Offered resources. Each entry is a pool of its own, with its reservation, so a launch copies entries. */
 export class Pool {
   private entries: Entry[] = [];
+  private readonly origins = new WeakMap<Resource, Entry>();
 
   add(resources: readonly Resource[]): void {
     const added = resources.filter(isPlain).map((offered) => ({
       offered,
-      thousandths: Math.round((offered.scalar?.value ?? 0) * 1000),
+      thousandths: thousandthsOf(offered),
       portsTaken: new Set<number>(),
     }));
     // Reserved room goes first, since nobody else can use it.
@@ -75,8 +78,29 @@ export class Pool {
       return undefined;
     return [
       ...needs.flatMap(({ name, thousandths }) => this.takeScalar(name, thousandths)),
-      ...[...holders].flatMap(([entry, held]) => (entry ? takePorts(entry, held) : [])),
+      ...[...holders].flatMap(([entry, held]) => (entry ? this.takePorts(entry, held) : [])),
     ];
+  }
+
+  /** Undoes a `take`. */
+  giveBack(parts: readonly Resource[]): void {
+    for (const part of parts) {
+      const entry = this.origins.get(part);
+      if (!entry) continue;
+      entry.thousandths += thousandthsOf(part);
+      for (const { begin } of part.ranges?.range ?? []) entry.portsTaken.delete(begin);
+    }
+  }
+
+  private partOf(entry: Entry, amount: Pick<Resource, 'scalar' | 'ranges'>): Resource {
+    const part = { ...entry.offered, ...amount };
+    this.origins.set(part, entry);
+    return part;
+  }
+
+  private takePorts(entry: Entry, ports: readonly number[]): Resource {
+    for (const port of ports) entry.portsTaken.add(port);
+    return this.partOf(entry, { ranges: { range: ports.map((port) => ({ begin: port, end: port })) } });
   }
 
   private takeScalar(name: string, thousandths: number): Resource[] {
@@ -85,7 +109,7 @@ export class Pool {
       const part = Math.min(needed, entry.thousandths);
       needed -= part;
       entry.thousandths -= part;
-      return part > 0 ? { ...entry.offered, scalar: { value: part / 1000 } } : [];
+      return part > 0 ? this.partOf(entry, { scalar: { value: part / 1000 } }) : [];
     });
   }
 
@@ -102,9 +126,4 @@ function hasPort({ offered, portsTaken }: Entry, port: number): boolean {
   return (
     !portsTaken.has(port) && !!offered.ranges?.range.some(({ begin, end }) => begin <= port && port <= end)
   );
-}
-
-function takePorts({ offered, portsTaken }: Entry, ports: readonly number[]): Resource {
-  for (const port of ports) portsTaken.add(port);
-  return { ...offered, ranges: { range: ports.map((port) => ({ begin: port, end: port })) } };
 }
