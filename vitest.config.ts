@@ -7,14 +7,30 @@ const alias = Object.entries(tsconfig.compilerOptions.paths).map(([find, [path]]
   replacement: fileURLToPath(new URL(path, import.meta.url)),
 }));
 
+const SPECS = ['{apps,libs,tools,scripts}/**/*.spec.ts'];
+/** A file that calls `vi.mock` needs modules of its own. */
+const MOCKING = ['apps/queue/src/wait-reporter.spec.ts', 'libs/kube/src/events.spec.ts'];
+
 export default defineConfig({
   resolve: { alias },
   test: {
-    include: ['{apps,libs,tools,scripts}/**/*.spec.ts'],
+    projects: [
+      // Importing the libraries anew for each file would take minutes in all.
+      {
+        extends: true,
+        test: {
+          name: 'shared',
+          include: SPECS,
+          exclude: MOCKING,
+          isolate: false,
+          globalSetup: ['scripts/fetch-servers.ts'],
+        },
+      },
+      { extends: true, test: { name: 'isolated', include: MOCKING } },
+    ],
     // Tests wait for conditions, so these only bound a failure. Each worker may run a control plane.
     testTimeout: 180_000,
     hookTimeout: 180_000,
-    maxWorkers: 2,
-    globalSetup: ['scripts/fetch-servers.ts'],
+    maxWorkers: 3,
   },
 });

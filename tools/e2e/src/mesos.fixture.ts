@@ -42,7 +42,10 @@ export class MesosWorld {
     chmodSync(command, 0o755);
     world.bin = dirname(command);
     world.mesos = await MesosDouble.start({
-      executorEnvironment: { PATH: [world.bin, dirname(process.execPath), '/usr/bin:/bin'].join(':') },
+      executorEnvironment: {
+        NODE_COMPILE_CACHE: process.env.NODE_COMPILE_CACHE ?? '',
+        PATH: [world.bin, dirname(process.execPath), '/usr/bin:/bin'].join(':'),
+      },
       ...options,
       times: { ...TEST_TIMES, ...options.times },
     });

@@ -49,7 +49,8 @@ export class TestCluster extends Objects {
     const servers = await Servers.open(mkdtempSync(join(tmpdir(), 'tender e2e ')), { randomPorts: true });
     try {
       const [controlPlane, nats] = await Promise.all([
-        startControlPlane(servers, { controllerManager: false }),
+        // Collecting garbage less often leaves more of the CPU to the tests.
+        startControlPlane(servers, { apiServerVariables: { GOGC: '400' }, controllerManager: false }),
         startNats(servers),
       ]);
       return new TestCluster(servers, controlPlane, nats);

@@ -26,6 +26,7 @@ export interface ControlPlaneOptions {
   /** These come last, so they override the sandbox's own. */
   readonly apiServerFlags?: readonly string[];
   readonly controllerManagerFlags?: readonly string[];
+  readonly apiServerVariables?: Readonly<Record<string, string>>;
 }
 
 export interface ControlPlane extends Access {
@@ -61,6 +62,7 @@ export async function startControlPlane(
       ...(options.controllerManager ? [] : [WITHOUT_CONTROLLERS]),
       ...(options.apiServerFlags ?? []),
     ],
+    env: options.apiServerVariables,
     checkReady: () => checkApiServer(access),
   });
 
