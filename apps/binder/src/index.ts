@@ -25,7 +25,7 @@ export const binderService: Service<typeof SETTINGS> = {
     const events = new EventRecorder(kube, {
       controller: settings.schedulerName,
       log,
-      shouldYield: () => slots.busy,
+      shouldYield: () => slots.inBurst,
     });
     observe(meter, signal, eventReadings('binder', events));
     const abandon = new AbortController();
