@@ -5,6 +5,7 @@ import {
   COMMON_SETTINGS,
   duration,
   integer,
+  listOf,
   oneOf,
   text,
   toggle,
@@ -24,13 +25,6 @@ function quantity(resource: string, least: string, example: string) {
     .transform(unitsOf)
     .refine((amount) => Number.isSafeInteger(amount) && amount >= unitsOf(least), error);
 }
-
-const listOf = <T>(item: z.ZodType<T, string>) =>
-  z
-    .string()
-    .transform((value) => value.split(',').map((part) => part.trim()))
-    .pipe(z.array(item))
-    .default([]);
 
 const PORTS_ERROR = 'must be a range of ports, such as 31000-32000';
 const ports = z
