@@ -7,26 +7,17 @@ import { SERVICE_SETTINGS } from '../services.js';
 
 const TIMEOUT_MS = 60_000;
 
-const {
-  dataDir,
-  kubeconfig,
-  schedulerName,
-  leaseNamespace,
-  mesosMaster,
-  mesosRoles,
-  mesosPrincipal,
-  mesosSecretFile,
-} = SERVICE_SETTINGS;
-export const TEARDOWN_SETTINGS = {
-  dataDir,
-  kubeconfig,
-  schedulerName,
-  leaseNamespace,
-  mesosMaster,
-  mesosRoles,
-  mesosPrincipal,
-  mesosSecretFile,
-};
+const FLAGS = [
+  'dataDir',
+  'kubeconfig',
+  'schedulerName',
+  'leaseNamespace',
+  'mesosMaster',
+  'mesosRoles',
+  'mesosPrincipal',
+  'mesosSecretFile',
+] as const;
+export const TEARDOWN_SETTINGS = Object.fromEntries(FLAGS.map((key) => [key, SERVICE_SETTINGS[key]]));
 
 /** `tender mesos teardown`: with the settings of the local Tender, unless --kubeconfig names a cluster. */
 export async function teardown(flags: Flags): Promise<void> {
