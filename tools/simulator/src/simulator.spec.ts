@@ -48,7 +48,8 @@ test('every kind of fault and of work happens', () => {
 test.each([
   ['release-on-timer', 'room|rule'],
   ['no-fence-in-recovery', 'room|rule'],
-  ['binding-without-version', 'room|rule'],
+  // A stale Binding lands on room that another pod has, or names a task that its host has dropped.
+  ['binding-without-version', 'room|rule|custody'],
   ['lost-wake', 'wake'],
   ['gang-member-by-member', 'gang'],
   ['launch-never-withdrawn', 'leak|stranded'],
