@@ -47,6 +47,8 @@ export default defineConfig(
         '@tender/relay',
         '@tender/endpoints',
         '@tender/namespaces',
+        '@tender/console',
+        '@tender/gateway',
         '@tender/executor',
       ]),
     },

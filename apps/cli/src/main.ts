@@ -1,5 +1,6 @@
 import { runAndExit } from '@tender/service';
 import { Argument, Command } from 'commander';
+import { addCredentialsCommand } from './credentials/command.js';
 import { addFlags, type Flags } from './flags.js';
 import { addInvitationCommands } from './invite/commands.js';
 import { OWN_NATS_SETTINGS } from './invite/own-nats.js';
@@ -9,7 +10,7 @@ import { addInspectCommands } from './inspect/commands.js';
 import { addMesosCommands } from './mesos/commands.js';
 import { MESOS_DEMO_SETTINGS } from './mesos/demo.js';
 import { run } from './run.js';
-import { SERVICE_SETTINGS, SERVICES } from './services.js';
+import { ALL_SERVICES, SERVICE_SETTINGS } from './services.js';
 import { actAsIfRunDirectly } from './under-npm.js';
 import { up } from './up.js';
 
@@ -21,10 +22,11 @@ addFlags(program.command('up'), { ...SERVICE_SETTINGS, ...OWN_NATS_SETTINGS, ...
 
 addFlags(program.command('run'), SERVICE_SETTINGS)
   .description('run one service in this process')
-  .addArgument(new Argument('<service>').choices(SERVICES.map(({ name }) => name)))
+  .addArgument(new Argument('<service>').choices(ALL_SERVICES.map(({ name }) => name)))
   .action((name: string, flags: Flags) => run(name, flags));
 
 addInvitationCommands(program);
+addCredentialsCommand(program);
 
 addFlags(program.command('lend'), LEND_SETTINGS)
   .description('lend this host to the cluster that invited it, until interrupted')

@@ -11,7 +11,7 @@ import {
 import { clientFor, namedBus } from './connect.js';
 import { dataDirOf, findLocalTender } from './data-dir.js';
 import type { Flags } from './flags.js';
-import { SERVICE_SETTINGS, SERVICES, withOwnIssuer } from './services.js';
+import { ALL_SERVICES, SERVICE_SETTINGS, withOwnIssuer } from './services.js';
 
 /** `tender run SERVICE`: one service, on the named bus or beside a local `tender up`. */
 export async function run(name: string, flags: Flags): Promise<void> {
@@ -24,7 +24,7 @@ export async function run(name: string, flags: Flags): Promise<void> {
     throw new UsageError('tender run needs --kubeconfig and --nats-url, or the --data-dir of a `tender up`');
   const log = createLogger(settings.logLevel);
   await hostServices({
-    services: SERVICES.filter((service) => service.name === name),
+    services: ALL_SERVICES.filter((service) => service.name === name),
     settings: local?.ownNats ? withOwnIssuer(settings) : settings,
     identity: `${hostname()}_${randomUUID()}/${process.pid}`,
     kube: clientFor(kubeconfig),

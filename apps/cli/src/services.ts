@@ -1,5 +1,7 @@
 import { binderService } from '@tender/binder';
+import { consoleService } from '@tender/console';
 import { endpointsService } from '@tender/endpoints';
+import { gatewayService } from '@tender/gateway';
 import { namespacesService } from '@tender/namespaces';
 import { offersService } from '@tender/offers';
 import { queueService } from '@tender/queue';
@@ -19,6 +21,9 @@ export const SERVICES: readonly Service[] = [
   namespacesService,
 ];
 
+/** What `tender run` can run. Only a deployed Tender needs the gateway. */
+export const ALL_SERVICES: readonly Service[] = [...SERVICES, consoleService, gatewayService];
+
 /** Every service takes every flag, so that one set of flags or variables can serve them all. */
 export const SERVICE_SETTINGS = {
   ...COMMON_SETTINGS,
@@ -27,6 +32,8 @@ export const SERVICE_SETTINGS = {
   ...relayService.settings,
   ...endpointsService.settings,
   ...namespacesService.settings,
+  ...consoleService.settings,
+  ...gatewayService.settings,
 };
 
 export type ServiceSettings = SettingsOf<typeof SERVICE_SETTINGS>;
