@@ -22,7 +22,7 @@ const STREAM_LIMITS = { disk_storage: UNLIMITED, streams: UNLIMITED, consumer: U
 const NatsUser = z.object({ jwt: z.string(), seed: z.string() });
 export type NatsUser = z.infer<typeof NatsUser>;
 
-const NatsKeys = z.object({
+export const NatsKeys = z.object({
   operator: z.object({ jwt: z.string(), seed: z.string() }),
   /** Its user can tell the server of revocations. */
   system: z.object({ id: z.string(), jwt: z.string(), user: NatsUser }),
@@ -77,6 +77,17 @@ export function accountJwt({ operator, account }: NatsKeys, revocations: Revocat
 /** A new user of the account. `expires` is in seconds since 1970. */
 export function issueUser(accountSeed: string, name: string, rights: Partial<User>, expires: number) {
   return signUser(signers.memo(accountSeed), name, rights, expires);
+}
+
+/** The JWT of a user whose seed somebody else holds. `expires` is in seconds since 1970. */
+export function signUserKey(
+  accountSeed: string,
+  publicKey: string,
+  name: string,
+  rights: Partial<User>,
+  expires: number,
+): Promise<string> {
+  return encodeUser(name, publicKey, signers.memo(accountSeed), rights, { exp: expires });
 }
 
 /** In the format that every NATS client reads. */
