@@ -1,8 +1,8 @@
 import { Name } from '@tender/contracts';
+import { printable } from '@tender/report';
 import { UsageError } from '@tender/service';
 import type { Inquiry } from './inquiry.js';
 import type { Kind, Named } from './kinds/kind.js';
-import { printable } from './text.js';
 
 export interface Found<Item> {
   readonly items: Item[];

@@ -1,8 +1,8 @@
+import { printable } from '@tender/report';
 import { dump } from 'js-yaml';
 import type { Found } from './find.js';
 import type { Inquiry } from './inquiry.js';
 import type { Named } from './kinds/kind.js';
-import { printable } from './text.js';
 
 /** All output passes here, so nothing unprintable reaches the terminal. */
 export function print(lines: readonly string[]): void {

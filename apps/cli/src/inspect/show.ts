@@ -1,10 +1,10 @@
+import { paragraphs } from '@tender/report';
 import type { Flags } from '../flags.js';
 import { find } from './find.js';
 import { inquire } from './inquiry.js';
 import { tableOf } from './kinds/kind.js';
 import { noteNothingFound, print, printData, printNames, wantsData } from './output.js';
 import { readTarget } from './target.js';
-import { paragraphs } from './text.js';
 
 /** `tender get`: a row for each object. */
 export async function get(words: readonly string[], flags: Flags): Promise<void> {

@@ -1,3 +1,4 @@
+import { printable } from '@tender/report';
 import { UsageError } from '@tender/service';
 import { claims } from './kinds/claims.js';
 import { gangs } from './kinds/gangs.js';
@@ -5,7 +6,6 @@ import type { Kind, Named } from './kinds/kind.js';
 import { offers } from './kinds/offers.js';
 import { pods } from './kinds/pods.js';
 import { queue } from './kinds/queue.js';
-import { printable } from './text.js';
 
 const KINDS: readonly Kind<Named>[] = [pods, offers, claims, gangs, queue];
 

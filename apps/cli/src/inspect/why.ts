@@ -1,13 +1,11 @@
+import { fetchReport, isUnplaced, paragraphs, reportLines, type Report } from '@tender/report';
 import { readSettings, UsageError } from '@tender/service';
 import type { Flags } from '../flags.js';
 import { find } from './find.js';
 import { inquire } from './inquiry.js';
 import { pods } from './kinds/pods.js';
 import { note, noteNothingFound, print, printData, printNames, wantsData } from './output.js';
-import { reportLines } from './report-text.js';
-import { fetchReport, isUnplaced, type Report } from './report.js';
 import { WHY_SETTINGS } from './settings.js';
-import { paragraphs } from './text.js';
 
 /** Each explanation of a waiting pod costs the ledger a pass over all nodes. */
 const MAX_EXPLAINED = 10;

@@ -1,5 +1,5 @@
 import { LIST_CLAIMS, type ClaimView } from '@tender/contracts';
-import { duration, fields } from '../text.js';
+import { duration, fields } from '@tender/report';
 import type { Kind } from './kind.js';
 
 export const claims: Kind<ClaimView> = {

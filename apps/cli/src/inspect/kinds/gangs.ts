@@ -1,7 +1,6 @@
 import { LIST_GANGS, LIST_PODS, type GangView } from '@tender/contracts';
+import { fields, gangCounts, indent, paragraphs } from '@tender/report';
 import { byName } from '../find.js';
-import { gangCounts } from '../report-text.js';
-import { fields, indent, paragraphs } from '../text.js';
 import { tableOf, type Kind } from './kind.js';
 import { pods } from './pods.js';
 

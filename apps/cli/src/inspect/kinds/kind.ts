@@ -1,7 +1,7 @@
 import type { Filter } from '@tender/contracts';
+import { NONE, table } from '@tender/report';
 import type { Inquiry } from '../inquiry.js';
 import type { TenderClient } from '../tender-client.js';
-import { NONE, table } from '../text.js';
 
 export interface Named {
   readonly namespace?: string;

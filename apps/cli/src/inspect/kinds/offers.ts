@@ -1,6 +1,6 @@
 import { LIST_OFFERS, LIST_PODS, type OfferView } from '@tender/contracts';
+import { fields, indent, pairs, paragraphs, table } from '@tender/report';
 import { byName } from '../find.js';
-import { fields, indent, pairs, paragraphs, table } from '../text.js';
 import { tableOf, type Kind } from './kind.js';
 import { pods } from './pods.js';
 

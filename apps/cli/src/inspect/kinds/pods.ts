@@ -1,8 +1,6 @@
 import { LIST_PODS, type PodView } from '@tender/contracts';
+import { ageOf, fetchReport, fields, pairs, paragraphs, reportLines } from '@tender/report';
 import type { Inquiry } from '../inquiry.js';
-import { fetchReport } from '../report.js';
-import { reportLines } from '../report-text.js';
-import { ageOf, fields, pairs, paragraphs } from '../text.js';
 import type { Kind } from './kind.js';
 
 export const pods: Kind<PodView> = {

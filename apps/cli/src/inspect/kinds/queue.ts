@@ -1,6 +1,6 @@
 import { compareTurns, LIST_PODS, type NextTry, type PodView, type Turn } from '@tender/contracts';
+import { ageOf, duration } from '@tender/report';
 import { note } from '../output.js';
-import { ageOf, duration } from '../text.js';
 import type { Kind } from './kind.js';
 import { describePod } from './pods.js';
 

@@ -1,7 +1,22 @@
-import { EXPLAIN, LIST_MISSES, type Explanation, type NextTry, type PodView } from '@tender/contracts';
-import type { Inquiry } from './inquiry.js';
+import {
+  EXPLAIN,
+  LIST_MISSES,
+  type Call,
+  type Explanation,
+  type Listing,
+  type NextTry,
+  type PodView,
+} from '@tender/contracts';
 
-/** The ledger's explanation, with what only the queue and the command know. */
+/** Whatever carries questions to a running Tender. */
+export interface Asker {
+  ask<Message, Reply>(call: Call<Message, Reply>, message: Message): Promise<Reply>;
+  list<Query, Item>(listing: Listing<Query, Item>, query: Query, enough?: number): Promise<Item[]>;
+  /** One for each pod, or nothing if the queue does not answer. */
+  nextTries(uids: readonly string[]): Promise<(NextTry | null)[] | undefined>;
+}
+
+/** The ledger's explanation, with what only the queue and the asker know. */
 export interface Report extends Explanation {
   /** Set for a pod that is still to be placed. */
   readonly nextTry?: NextTry | { readonly state: 'queue-silent' | 'not-queued' };
@@ -11,7 +26,7 @@ export interface Report extends Explanation {
 export const isUnplaced = ({ state }: PodView) => ['Queued', 'Waiting', 'Preempting'].includes(state);
 
 export async function fetchReport(
-  { client, jaegerUrl }: Inquiry,
+  { client, jaegerUrl }: { readonly client: Asker; readonly jaegerUrl?: string },
   listed: PodView,
   { allNodes = false } = {},
 ): Promise<Report> {

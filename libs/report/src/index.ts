@@ -1,0 +1,3 @@
+export * from './report.js';
+export * from './report-text.js';
+export * from './text.js';
