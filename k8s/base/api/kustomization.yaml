@@ -1,0 +1,9 @@
+# How `tender why`, `get` and `describe` reach a deployed Tender through the API server.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - questions.yaml
+  - cluster-questions.yaml
+  - no-finalizers.yaml
+  - gateway-role.yaml
+  - reader-roles.yaml
