@@ -4,6 +4,7 @@ import { fencePod, messageOf } from '@tender/kube';
 import { aborted, aboutPod, Bell, every, now, observe, type Term } from '@tender/service';
 import { PodDirectory } from './inspect/pod-directory.js';
 import { serveQuestions } from './inspect/serve-questions.js';
+import { serveStats } from './inspect/serve-stats.js';
 import { Ledger } from './ledger.js';
 import { MatchDesk } from './match-desk.js';
 import { Outbox } from './outbox.js';
@@ -42,7 +43,9 @@ export async function serveTerm(context: OffersContext, term: Term): Promise<boo
   bus.serve(MATCH, serving, async (request, parent) => ({
     verdicts: await desk.answer(request, parent).finally(() => changed.ring()),
   }));
-  serveQuestions(bus, { ledger, directory, schedulerName: settings.schedulerName }, serving);
+  const books = { ledger, directory, schedulerName: settings.schedulerName };
+  serveQuestions(bus, books, serving);
+  serveStats(bus, books, term.epoch, serving);
   bus.subscribe(OFFERS, serving, (news) => {
     ledger.offers.hear(news, now());
     changed.ring();

@@ -9,6 +9,7 @@ export * from './names.js';
 export * from './pod-ref.js';
 export * from './pod-state.js';
 export * from './presence.js';
+export * from './stats.js';
 export * from './tries.js';
 export * from './turn.js';
 export * from './lending/index.js';

@@ -11,7 +11,7 @@ export const Text = z.string().max(MAX_REASON_LENGTH);
 export const listOf = <T>(item: z.ZodType<T>) => z.array(item).max(MAX_LISTED);
 export const clipText = (text: string) => text.slice(0, MAX_REASON_LENGTH);
 
-const Count = z.int().nonnegative();
+export const Count = z.int().nonnegative();
 const Time = z.string().max(64);
 const TextByKey = z.record(Text, Text);
 

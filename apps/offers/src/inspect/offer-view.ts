@@ -1,5 +1,12 @@
 import { MAX_LISTED, type OfferView } from '@tender/contracts';
-import { formatAmount, formatTaint, liveOfferOf, nameOf, type NodeState } from '@tender/placement';
+import {
+  formatAmount,
+  formatTaint,
+  liveOfferOf,
+  nameOf,
+  type NodeInfo,
+  type NodeState,
+} from '@tender/placement';
 import type { Ledger } from '../ledger.js';
 import { firstEntries } from './first-entries.js';
 
@@ -14,14 +21,8 @@ export function viewOffer(ledger: Ledger, { info, free, pods, podLimit, nominees
       };
       return [resource, amounts] as const;
     });
-  const offer = liveOfferOf(info);
   return {
-    name: info.name,
-    source: offer?.source ?? (info.lent ? 'lent' : 'node'),
-    withheld:
-      info.lent && !offer ? (typeof info.offer === 'string' ? info.offer : 'has no offer') : undefined,
-    until: offer?.until ? new Date(offer.until).toISOString() : undefined,
-    cordoned: info.cordoned,
+    ...viewSource(info),
     labels: firstEntries(Object.entries(info.labels)),
     taints: info.taints.slice(0, MAX_LISTED).map(formatTaint),
     resources: firstEntries(resources),
@@ -32,5 +33,18 @@ export function viewOffer(ledger: Ledger, { info, free, pods, podLimit, nominees
       .filter(({ uid }) => !ledger.cluster.placementOf(uid))
       .slice(0, MAX_LISTED)
       .map(nameOf),
+  };
+}
+
+/** Where a node's room comes from, and whether it is on offer. */
+export function viewSource(info: NodeInfo) {
+  const offer = liveOfferOf(info);
+  return {
+    name: info.name,
+    source: offer?.source ?? (info.lent ? 'lent' : 'node'),
+    withheld:
+      info.lent && !offer ? (typeof info.offer === 'string' ? info.offer : 'has no offer') : undefined,
+    until: offer?.until ? new Date(offer.until).toISOString() : undefined,
+    cordoned: info.cordoned,
   };
 }

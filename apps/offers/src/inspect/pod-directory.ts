@@ -24,6 +24,8 @@ export interface PodRecord {
 /** Every pod in the cluster, also those that the ledger has no use for. Each pod event passes through here. */
 export class PodDirectory {
   readonly pods = new Map<string, PodRecord>();
+  /** Hears of each pod that the watch showed first without a node, and then on one. */
+  onBound?: (record: PodRecord, now: number) => void;
   private listed = false;
 
   /** From now on, a pod that is new to the watch has just been created. */
@@ -33,7 +35,8 @@ export class PodDirectory {
 
   observe(pod: Pod, now: number): void {
     const { metadata, spec } = pod;
-    const record = this.pods.get(metadata.uid) ?? this.add(pod, now);
+    const known = this.pods.get(metadata.uid);
+    const record = known ?? this.add(pod, now);
     record.labels = metadata.labels;
     record.phase = pod.status?.phase;
     record.terminating = metadata.deletionTimestamp !== undefined;
@@ -42,6 +45,7 @@ export class PodDirectory {
     record.node = spec.nodeName;
     record.boundAt = now;
     record.scheduledAt = conditionOf(pod, 'PodScheduled')?.lastTransitionTime;
+    if (known) this.onBound?.(record, now);
   }
 
   forget(uid: string): void {

@@ -1,0 +1,23 @@
+import { MAX_RESOURCES_SHOWN, type NodeRoom } from '@tender/contracts';
+import type { NodeState } from '@tender/placement';
+import type { Books } from './books.js';
+import { viewSource } from './offer-view.js';
+import type { Scan } from './pager.js';
+
+/** Far cheaper than a scan of offers: no labels, no wording of amounts, and no walk over a node's pods. */
+export function scanRoom({ ledger }: Books): Scan<NodeRoom> {
+  return ledger.cluster.nodes.values().map((node) => ({ ...viewSource(node.info), room: roomOf(node) }));
+}
+
+function roomOf({ info, free, used, size, pods, podLimit }: NodeState): NodeRoom['room'] {
+  const room: [string, [number, number]][] = [
+    ['cpu', [used.cpu, size.cpu]],
+    ['memory', [used.memory, size.memory]],
+    ['pods', [pods.size, podLimit]],
+  ];
+  for (const [resource, amount] of info.allocatable) {
+    if (resource.includes('/') && amount > 0n && room.length < MAX_RESOURCES_SHOWN)
+      room.push([resource, [Number(amount - (free.get(resource) ?? 0n)), Number(amount)]]);
+  }
+  return Object.fromEntries(room);
+}
