@@ -8,17 +8,18 @@ import type { CommonSettings } from './common-settings.js';
 import type { Logger } from './log.js';
 import { observe } from './metrics.js';
 import { serveProbes } from './probes.js';
-import type { Phase, Service, ServiceContext } from './service.js';
+import { isBusOnly, type BusService, type Phase, type Service, type ServiceContext } from './service.js';
 import { aborted } from './signals.js';
 import type { TraceConfig } from './trace-config.js';
 import { Tracing } from './tracing.js';
 
 export interface HostOptions {
   /** They are stopped in this order, so put each before those that finish its work. */
-  readonly services: readonly Service[];
+  readonly services: readonly (Service | BusService)[];
   readonly settings: CommonSettings;
   readonly identity: string;
-  readonly kube: KubeClient;
+  /** Only services that work from the bus alone can do without. */
+  readonly kube: KubeClient | undefined;
   readonly nats: BusAddress;
   readonly traces: TraceConfig | undefined;
   readonly log: Logger;
@@ -92,14 +93,17 @@ class Host {
     }
   }
 
-  private async runOne(service: Service, shared: Shared, signal: AbortSignal): Promise<void> {
+  private async runOne(service: Service | BusService, shared: Shared, signal: AbortSignal): Promise<void> {
     const { settings, identity, kube, traces } = this.options;
     const { name } = service;
     const tracing = new Tracing(name, traces);
     const log = this.options.log.child({ service: name });
     const setPhase = (phase: Phase) => this.setPhase(name, phase);
+    const context = { ...shared, name, settings, identity, log, tracing, signal, setPhase };
     try {
-      await service.run({ ...shared, name, settings, identity, kube, log, tracing, signal, setPhase });
+      if (isBusOnly(service)) await service.run(context);
+      else if (kube) await service.run({ ...context, kube });
+      else throw new Error(`${name} needs an API server`);
     } finally {
       const flushed = tracing
         .shutdown()
@@ -120,14 +124,11 @@ class Host {
     return this.phases.values().every((phase) => ['active', 'standby', 'forbidden'].includes(phase));
   }
 
-  private pingApiServer(): Promise<unknown> {
-    return this.options.kube.get('/version', { signal: AbortSignal.timeout(2000) });
-  }
-
   /** A service with no Lease to take would otherwise start with a wrong token, and fail the work it takes. */
   private async checkCredentials(): Promise<void> {
     const { kube, log } = this.options;
-    await this.pingApiServer().catch((error: unknown) => {
+    if (!kube) return;
+    await ping(kube).catch((error: unknown) => {
       const problem = `cannot use the API server at ${kube.server}: ${messageOf(error)}`;
       if (hasCode(error, 401)) throw new Error(problem, { cause: error });
       log.warn(`${problem}; starting anyway`);
@@ -135,11 +136,12 @@ class Host {
   }
 
   private async readiness() {
-    const apiProblem = await this.pingApiServer().then(() => undefined, messageOf);
+    const { kube } = this.options;
+    const apiProblem = kube && (await ping(kube).then(() => undefined, messageOf));
     const lines = [
       ...this.phases.entries().map(([name, phase]) => `${name}: ${phase}`),
       `NATS: ${this.bus?.connected ? 'ok' : 'not connected'}`,
-      `API server: ${apiProblem ?? 'ok'}`,
+      ...(kube ? [`API server: ${apiProblem ?? 'ok'}`] : []),
     ];
     return { ready: this.allReady() && !!this.bus?.connected && !apiProblem, lines };
   }
@@ -183,6 +185,8 @@ class Host {
     ]);
   }
 }
+
+const ping = (kube: KubeClient) => kube.get('/version', { signal: AbortSignal.timeout(2000) });
 
 function warnOfLostSpans(log: Logger): void {
   let warnedAt = -Infinity;

@@ -1,9 +1,8 @@
-import { once } from 'node:events';
-import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
-import type { AddressInfo } from 'node:net';
+import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { PrometheusExporter } from '@opentelemetry/exporter-prometheus';
+import { listen, type Listening } from './listen.js';
 
-const USUAL_PORT = 9470;
+export const USUAL_HTTP_PORT = 9470;
 
 export interface ProbeOptions {
   readonly address: string;
@@ -13,22 +12,16 @@ export interface ProbeOptions {
 }
 
 /** Serves /healthz, /readyz and /metrics. */
-export async function serveProbes(options: ProbeOptions): Promise<{ url: string; close: () => void }> {
+export function serveProbes(options: ProbeOptions): Promise<Listening> {
   const { address, port } = options;
   const server = createServer((request, response) => void answer(options, request, response));
-  await listen(server, address, port ?? USUAL_PORT).catch((error: NodeJS.ErrnoException) => {
-    if (port === undefined && error.code === 'EADDRINUSE') return listen(server, address, 0);
-    throw new Error(`cannot serve /healthz, /readyz and /metrics: ${error.message}`);
+  return listen(server, {
+    what: '/healthz, /readyz and /metrics',
+    address,
+    port,
+    usualPort: USUAL_HTTP_PORT,
   });
-  const host = address.includes(':') ? `[${address}]` : address;
-  return {
-    url: `http://${host}:${(server.address() as AddressInfo).port}`,
-    close: () => server.close().closeAllConnections(),
-  };
 }
-
-const listen = (server: Server, address: string, port: number) =>
-  once(server.listen(port, address), 'listening');
 
 async function answer(
   { metrics, readiness }: ProbeOptions,

@@ -33,3 +33,11 @@ export interface Service<Table extends SettingTable = SettingTable> {
   /** Resolves once it has stopped cleanly, after the signal. A rejection ends the process. */
   run(context: ServiceContext<SettingsOf<Table>>): Promise<void>;
 }
+
+/** A service that works from the bus alone, so that it can run with no access to the API server. */
+export interface BusService<Table extends SettingTable = SettingTable> extends Omit<Service<Table>, 'run'> {
+  readonly busOnly: true;
+  run(context: Omit<ServiceContext<SettingsOf<Table>>, 'kube'>): Promise<void>;
+}
+
+export const isBusOnly = (service: Service | BusService): service is BusService => 'busOnly' in service;

@@ -1,0 +1,31 @@
+import { once } from 'node:events';
+import type { Server } from 'node:http';
+import type { AddressInfo } from 'node:net';
+
+export interface Listening {
+  readonly url: string;
+  readonly close: () => void;
+}
+
+export interface ListenOptions {
+  /** For the error, as in "cannot serve …". */
+  readonly what: string;
+  readonly address: string;
+  /** The user's choice. Without one, it is the usual port, or a free one if that is taken. */
+  readonly port: number | undefined;
+  readonly usualPort: number;
+}
+
+export async function listen(server: Server, options: ListenOptions): Promise<Listening> {
+  const { what, address, port, usualPort } = options;
+  const listenAt = (at: number) => once(server.listen(at, address), 'listening');
+  await listenAt(port ?? usualPort).catch((error: NodeJS.ErrnoException) => {
+    if (port === undefined && error.code === 'EADDRINUSE') return listenAt(0);
+    throw new Error(`cannot serve ${what}: ${error.message}`);
+  });
+  const host = address.includes(':') ? `[${address}]` : address;
+  return {
+    url: `http://${host}:${(server.address() as AddressInfo).port}`,
+    close: () => server.close().closeAllConnections(),
+  };
+}
