@@ -28,7 +28,7 @@ export default defineConfig(
   js.configs.recommended,
   typescript.configs.strict,
   {
-    files: ['{apps,libs,tools}/**/*.ts'],
+    files: ['{apps,libs,tools}/**/*.{ts,tsx}'],
     plugins: { '@nx': nx },
     rules: { '@nx/enforce-module-boundaries': boundaries([]) },
   },
@@ -54,7 +54,7 @@ export default defineConfig(
     },
   },
   {
-    files: ['{apps,libs,tools,scripts}/**/*.ts'],
+    files: ['{apps,libs,tools,scripts}/**/*.{ts,tsx}'],
     ignores: TESTS,
     extends: [typescript.configs.recommendedTypeChecked],
     languageOptions: { parserOptions: { project: './tsconfig.json' } },
@@ -64,6 +64,11 @@ export default defineConfig(
         { considerDefaultExhaustiveForUnions: true },
       ],
     },
+  },
+  {
+    files: ['apps/console/src/page/**/*.{ts,tsx}'],
+    ignores: TESTS,
+    languageOptions: { parserOptions: { project: './apps/console/src/page/tsconfig.json' } },
   },
   {
     files: ['libs/placement/**/*.ts'],

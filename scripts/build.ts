@@ -1,10 +1,23 @@
 import { createHash } from 'node:crypto';
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { mkdir, open, rename, rm, writeFile } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
+import type { BuildOptions } from 'esbuild';
 
-export const BUNDLES = [
+interface Bundle {
+  readonly entry: string;
+  readonly output: string;
+  /** For a script that runs in a browser: the HTML that loads it, which is copied beside it. */
+  readonly page?: string;
+}
+
+export const BUNDLES: readonly Bundle[] = [
   { entry: 'apps/cli/src/main.ts', output: 'dist/tender.mjs' },
+  {
+    entry: 'apps/console/src/page/main.tsx',
+    output: 'dist/console/main.js',
+    page: 'apps/console/src/page/index.html',
+  },
   { entry: 'tools/mesos-double/src/demo.ts', output: 'dist/mesos-demo.mjs' },
   { entry: 'tools/bench/src/main.ts', output: 'dist/bench.mjs' },
   { entry: 'tools/chaos/src/main.ts', output: 'dist/chaos.mjs' },
@@ -24,8 +37,8 @@ export interface BuildFailure {
   readonly problem: string;
 }
 
-/** The command, and the program that it starts. The rest are tools. */
-export const PRODUCT = ['dist/tender.mjs', 'dist/mesos-demo.mjs'];
+/** The command, the page that it serves and the program that it starts. The rest are tools. */
+export const PRODUCT = ['dist/tender.mjs', 'dist/console/main.js', 'dist/mesos-demo.mjs'];
 
 /** Brings every bundle up to date, or those of `outputs`. One that cannot be built is removed, so that nothing runs old code. */
 export async function buildIfChanged(
@@ -36,11 +49,12 @@ export async function buildIfChanged(
   // The stamp is the bundle's first line, so the two are replaced in one step.
   const stamp = `// sources ${fingerprint(root)}\n`;
   const failures: BuildFailure[] = [];
-  for (const { entry, output } of BUNDLES) {
+  for (const wanted of BUNDLES) {
+    const { output } = wanted;
     if (!outputs.includes(output) || (await startsWith(join(root, output), stamp))) continue;
     progress(`Building ${output}`);
     try {
-      await bundle(root, entry, output, stamp);
+      await bundle(root, wanted, stamp);
     } catch (error) {
       await rm(join(root, output), { force: true });
       failures.push({ output, problem: `Cannot build ${output}. ${(error as Error).message}` });
@@ -68,24 +82,41 @@ async function startsWith(path: string, text: string): Promise<boolean> {
   return buffer.toString() === text;
 }
 
-async function bundle(root: string, entry: string, output: string, stamp: string): Promise<void> {
-  const { build } = await import('esbuild');
-  const { outputFiles } = await build({
-    absWorkingDir: root,
+function optionsFor({ entry, output, page }: Bundle, stamp: string): BuildOptions {
+  if (page)
+    return {
+      entryPoints: [`./${page}`, `./${entry}`],
+      outdir: dirname(output),
+      loader: { '.html': 'copy' },
+      target: 'es2024',
+      minify: true,
+      banner: { js: stamp },
+    };
+  return {
     entryPoints: [`./${entry}`],
     outfile: output,
-    bundle: true,
     platform: 'node',
     target: 'node24',
-    format: 'esm',
     sourcemap: true,
     sourcesContent: false,
     banner: { js: stamp + DEFINE_REQUIRE },
+  };
+}
+
+async function bundle(root: string, wanted: Bundle, stamp: string): Promise<void> {
+  const { build } = await import('esbuild');
+  const { outputFiles } = await build({
+    ...optionsFor(wanted, stamp),
+    absWorkingDir: root,
+    bundle: true,
+    format: 'esm',
     logLevel: 'silent',
     write: false,
   });
+  // The stamp vouches for the files beside it, so its own is written last.
+  const hasStamp = ({ path }: { path: string }) => Number(basename(path) === basename(wanted.output));
   // Another command may be starting from these files right now.
-  for (const { path, contents } of outputFiles) {
+  for (const { path, contents } of outputFiles.toSorted((a, b) => hasStamp(a) - hasStamp(b))) {
     const draft = `${path}.${process.pid}.tmp`;
     await mkdir(dirname(path), { recursive: true });
     await writeFile(draft, contents);

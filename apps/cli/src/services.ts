@@ -7,7 +7,14 @@ import { offersService } from '@tender/offers';
 import { queueService } from '@tender/queue';
 import { relayService } from '@tender/relay';
 import { natsIssuerFile } from '@tender/sandbox';
-import { COMMON_SETTINGS, variableOf, type Service, type SettingsOf } from '@tender/service';
+import {
+  COMMON_SETTINGS,
+  readSettings,
+  variableOf,
+  type BusService,
+  type Service,
+  type SettingsOf,
+} from '@tender/service';
 import { dataDirOf } from './data-dir.js';
 import type { Flags } from './flags.js';
 
@@ -22,7 +29,7 @@ export const SERVICES: readonly Service[] = [
 ];
 
 /** What `tender run` can run. Only a deployed Tender needs the gateway. */
-export const ALL_SERVICES: readonly Service[] = [...SERVICES, consoleService, gatewayService];
+export const ALL_SERVICES: readonly (Service | BusService)[] = [...SERVICES, consoleService, gatewayService];
 
 /** Every service takes every flag, so that one set of flags or variables can serve them all. */
 export const SERVICE_SETTINGS = {
@@ -38,9 +45,21 @@ export const SERVICE_SETTINGS = {
 
 export type ServiceSettings = SettingsOf<typeof SERVICE_SETTINGS>;
 
+/** The settings as if these flags had been given too. */
+export function withFlags(settings: ServiceSettings, flags: Flags): ServiceSettings {
+  const named = Object.entries(SERVICE_SETTINGS).filter(([key]) => key in flags);
+  return { ...settings, ...readSettings(Object.fromEntries(named), flags, {}) };
+}
+
 /** For services on the NATS that `tender up` starts in their data folder. */
 export function withOwnIssuer(settings: ServiceSettings): ServiceSettings {
   return { ...settings, natsIssuerFile: settings.natsIssuerFile ?? natsIssuerFile(dataDirOf(settings)) };
+}
+
+/** Has the console link to the sandbox's Jaeger, unless it is told of another place. */
+export function withLocalTraces(settings: ServiceSettings, jaeger?: { uiUrl: string }): ServiceSettings {
+  const inSandbox = jaeger && `${jaeger.uiUrl}/trace/{traceId}`;
+  return { ...settings, consoleTraceUrl: settings.consoleTraceUrl ?? inSandbox };
 }
 
 const PER_PROCESS = [
@@ -57,6 +76,9 @@ const PER_PROCESS = [
   'logsTlsKey',
   'httpAddress',
   'httpPort',
+  'consoleAddress',
+  'consolePort',
+  'consoleTokenFile',
   'logLevel',
 ];
 

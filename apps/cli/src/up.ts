@@ -3,6 +3,7 @@ import { realpathSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { resolve } from 'node:path';
 import type { BusAddress } from '@tender/bus';
+import { checkConsoleSettings, createConsoleService, USUAL_CONSOLE_PORT } from '@tender/console';
 import { messageOf, type KubeClient } from '@tender/kube';
 import { checkMesosSettings } from '@tender/relay';
 import {
@@ -22,6 +23,7 @@ import {
   readSettings,
   readTraceConfig,
   shutdownSignal,
+  USUAL_HTTP_PORT,
   type CommonSettings,
   type Logger,
 } from '@tender/service';
@@ -31,20 +33,24 @@ import type { Flags } from './flags.js';
 import { ownNatsOptions } from './invite/own-nats.js';
 import { startMesosDemo, wantsMesosDemo } from './mesos/demo.js';
 import { lendSandboxHost } from './sandbox-host.js';
-import { SERVICE_SETTINGS, SERVICES, sharedVariables, withOwnIssuer } from './services.js';
+import {
+  SERVICE_SETTINGS,
+  SERVICES,
+  sharedVariables,
+  withFlags,
+  withLocalTraces,
+  withOwnIssuer,
+  type ServiceSettings,
+} from './services.js';
 import { welcome, type Sandbox } from './welcome.js';
 
-const USUAL_HTTP_PORT = 9470;
-
 /** `tender up`: every service in one process, with the servers that the flags do not name. */
-export async function up(given: Flags): Promise<void> {
-  // The sandbox has no stock controllers for Services and namespaces, so Tender's must do the whole job.
-  const inSandbox = !readSettings(SERVICE_SETTINGS, given, process.env).kubeconfig;
-  const flags = inSandbox ? { ...given, replaceControllers: true } : given;
+export async function up(flags: Flags): Promise<void> {
   const settings = readSettings(SERVICE_SETTINGS, flags, process.env);
   // Whatever is wrong with the user's input is said before any server starts.
   readTraceConfig(process.env);
   checkMesosSettings(settings, { ownNats: !settings.natsUrl });
+  checkConsoleSettings(settings);
   const mesosDemo = wantsMesosDemo(flags, settings);
   const bus = namedBus(settings);
   const ownNats = ownNatsOptions(flags, settings);
@@ -64,10 +70,14 @@ export async function up(given: Flags): Promise<void> {
     ]);
     if (local) {
       const { kubeconfig, nats, jaeger } = local;
-      const inUse = { ...flags, ...(mesosDemo && (await startMesosDemo(servers))) };
+      // The sandbox has no stock controllers for Services and namespaces, so Tender's must do the whole job.
+      const added: Flags = {
+        ...(local.sandbox && { replaceControllers: true }),
+        ...(mesosDemo && (await startMesosDemo(servers))),
+      };
       recordLocalTender(servers.dataDir, {
         schedulerName: settings.schedulerName,
-        variables: sharedVariables(inUse),
+        variables: sharedVariables({ ...flags, ...added }),
         kubeconfig,
         nats,
         ownNats: !bus,
@@ -82,7 +92,7 @@ export async function up(given: Flags): Promise<void> {
           log.child({ service: 'executor' }),
           signal,
         );
-      const final = readSettings(SERVICE_SETTINGS, inUse, process.env);
+      const final = withLocalTraces(withFlags(settings, added), jaeger);
       const sandbox = local.sandbox && { ...local.sandbox, mesosDemo };
       await schedule(servers, bus ? final : withOwnIssuer(final), { ...local, sandbox }, log, signal);
     }
@@ -137,7 +147,7 @@ async function startServers(
 
 async function schedule(
   servers: Servers,
-  settings: CommonSettings,
+  settings: ServiceSettings,
   {
     kubeconfig,
     nats,
@@ -149,8 +159,13 @@ async function schedule(
 ): Promise<void> {
   // We hold the folder's lock, so an earlier run in this folder is dead and can be succeeded at once.
   const place = `${hostname()}_${hash('sha256', realpathSync(servers.dataDir)).slice(0, 12)}`;
+  let consoleUrl = '';
+  const consoleService = createConsoleService({
+    usualPort: settings.consolePort ?? (await servers.port('console', USUAL_CONSOLE_PORT)),
+    onListening: (url) => (consoleUrl = url),
+  });
   await hostServices({
-    services: SERVICES,
+    services: [consoleService, ...SERVICES],
     settings: { ...settings, httpPort: settings.httpPort ?? (await servers.port('http', USUAL_HTTP_PORT)) },
     identity: `${place}/${randomUUID().slice(0, 8)}`,
     kube: clientFor(kubeconfig),
@@ -158,6 +173,6 @@ async function schedule(
     traces: readTraceConfig(process.env, jaeger?.zipkinUrl),
     log,
     signal,
-    onReady: (probesUrl) => console.log(welcome(settings.schedulerName, probesUrl, sandbox)),
+    onReady: (probesUrl) => console.log(welcome(settings.schedulerName, { consoleUrl, probesUrl }, sandbox)),
   });
 }

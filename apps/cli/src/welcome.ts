@@ -12,10 +12,15 @@ export interface Sandbox {
 const example = (name: string) => fileURLToPath(new URL(`../examples/${name}.yaml`, import.meta.url));
 
 /** What `tender up` prints. Programs wait for the last line. */
-export function welcome(schedulerName: string, probesUrl: string, sandbox: Sandbox | undefined): string {
+export function welcome(
+  schedulerName: string,
+  { consoleUrl, probesUrl }: Record<'consoleUrl' | 'probesUrl', string>,
+  sandbox: Sandbox | undefined,
+): string {
   return [
     '',
     ...(sandbox ? sandboxLines(sandbox) : []),
+    `Console:             ${consoleUrl}`,
     `Pods opt in with:    schedulerName: ${schedulerName}`,
     `Health and metrics:  ${probesUrl}/readyz  ${probesUrl}/metrics`,
     '',

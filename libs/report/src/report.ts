@@ -28,11 +28,22 @@ export const isUnplaced = ({ state }: PodView) => ['Queued', 'Waiting', 'Preempt
 export async function fetchReport(
   { client, jaegerUrl }: { readonly client: Asker; readonly jaegerUrl?: string },
   listed: PodView,
-  { allNodes = false } = {},
+  options: { allNodes?: boolean } = {},
 ): Promise<Report> {
-  const { uid } = listed;
+  const report = await findReport(client, listed.uid, options);
+  if (!report) return { pod: listed, summary: 'It was deleted a moment ago.' };
+  const { traceId } = report.pod;
+  return { ...report, traceUrl: jaegerUrl && traceId && `${jaegerUrl}/trace/${traceId}` };
+}
+
+/** There is none for a pod that has gone. */
+export async function findReport(
+  client: Asker,
+  uid: string,
+  { allNodes = false } = {},
+): Promise<Report | undefined> {
   const { explanation } = await client.ask(EXPLAIN, { uid });
-  if (!explanation) return { pod: listed, summary: 'It was deleted a moment ago.' };
+  if (!explanation) return undefined;
   const { pod, misses } = explanation;
   const nextTry = async (): Promise<Report['nextTry']> => {
     const tries = await client.nextTries([uid]);
@@ -42,6 +53,5 @@ export async function fetchReport(
     ...explanation,
     misses: misses && allNodes ? { ...misses, nearest: await client.list(LIST_MISSES, { uid }) } : misses,
     nextTry: isUnplaced(pod) ? await nextTry() : undefined,
-    traceUrl: jaegerUrl && pod.traceId && `${jaegerUrl}/trace/${pod.traceId}`,
   };
 }

@@ -1,8 +1,8 @@
 import { tearDownFramework } from '@tender/relay';
-import { readSettings, UsageError } from '@tender/service';
+import { UsageError } from '@tender/service';
 import { clientFor } from '../connect.js';
-import { dataDirOf, findLocalTender } from '../data-dir.js';
 import type { Flags } from '../flags.js';
+import { readOverLocalTender } from '../local-settings.js';
 import { SERVICE_SETTINGS } from '../services.js';
 
 const TIMEOUT_MS = 60_000;
@@ -21,10 +21,8 @@ export const TEARDOWN_SETTINGS = Object.fromEntries(FLAGS.map((key) => [key, SER
 
 /** `tender mesos teardown`: with the settings of the local Tender, unless --kubeconfig names a cluster. */
 export async function teardown(flags: Flags): Promise<void> {
-  const given = readSettings(SERVICE_SETTINGS, flags, process.env);
-  const local = given.kubeconfig ? undefined : findLocalTender(dataDirOf(given));
-  const settings = readSettings(SERVICE_SETTINGS, flags, { ...local?.variables, ...process.env });
-  const file = settings.kubeconfig ?? local?.kubeconfig;
+  const { settings } = readOverLocalTender(flags, { unless: 'kubeconfig' });
+  const file = settings.kubeconfig;
   if (!file || settings.mesosMaster.length === 0)
     throw new UsageError(
       'teardown needs --kubeconfig and --mesos-master, or the --data-dir of a `tender up` that had them',

@@ -1,0 +1,43 @@
+import { BadMessageError, RefusedError, type Bus } from '@tender/bus';
+import { NEXT_TRIES, type Call, type Listing } from '@tender/contracts';
+import type { Asker } from '@tender/report';
+
+const LEDGER_TIMEOUT_MS = 5000;
+const QUEUE_TIMEOUT_MS = 1000;
+
+/** Asks the services, and words their silences for a viewer, who is not told where the bus is. */
+export class BusAsker implements Asker {
+  constructor(
+    private readonly bus: Bus,
+    private readonly signal: AbortSignal,
+  ) {}
+
+  async ask<Message, Reply>(call: Call<Message, Reply>, message: Message): Promise<Reply> {
+    if (!this.bus.connected) throw new Error('The console has lost its connection to NATS');
+    try {
+      return await this.bus.request(call, message, { timeoutMs: LEDGER_TIMEOUT_MS, signal: this.signal });
+    } catch (error) {
+      if (error instanceof RefusedError || error instanceof BadMessageError) throw error;
+      const { schedulerName } = this.bus.options;
+      const silence = `The offers service of "${schedulerName}" does not answer: it has stopped, or is recovering`;
+      throw new Error(silence, { cause: error });
+    }
+  }
+
+  async list<Query, Item>(listing: Listing<Query, Item>, query: Query, enough = Infinity): Promise<Item[]> {
+    let page = await this.ask(listing, { query });
+    const { items } = page;
+    while (page.cursor && items.length < enough) {
+      page = await this.ask(listing, { query, cursor: page.cursor });
+      items.push(...page.items);
+    }
+    return items;
+  }
+
+  nextTries(uids: readonly string[]) {
+    return this.bus.request(NEXT_TRIES, { uids: [...uids] }, { timeoutMs: QUEUE_TIMEOUT_MS }).then(
+      ({ tries }) => tries,
+      () => undefined,
+    );
+  }
+}

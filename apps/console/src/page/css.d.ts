@@ -1,0 +1,2 @@
+// The build gathers imported styles into main.css.
+declare module '*.css';

@@ -1,0 +1,35 @@
+import type { NodeRoom } from '../api.js';
+import { Card, Empty, NodeLink, Table } from './parts.js';
+import { isOpen, isOwn, stateText, usedText, useOf } from './room.js';
+import { timeLeftText } from './words.js';
+
+/** `at` is the server's time, so a browser with a wrong clock counts right. */
+export function LentCard({ nodes, at }: { nodes: readonly NodeRoom[]; at: number }) {
+  const endOf = ({ until }: NodeRoom) => (until ? Date.parse(until) : Number.MAX_SAFE_INTEGER);
+  const hosts = nodes.filter((node) => !isOwn(node)).sort((a, b) => endOf(a) - endOf(b));
+  return (
+    <Card title="Lent hosts">
+      {hosts.length === 0 ? (
+        <Empty>
+          No host is lent. <code>tender invite</code> invites one.
+        </Empty>
+      ) : (
+        <Table
+          rows={hosts}
+          keyOf={({ name }) => name}
+          atFirst={6}
+          columns={{
+            Host: ({ name }) => <NodeLink name={name} />,
+            Source: ({ source }) => source,
+            CPU: (host) => usedText('cpu', useOf(host, 'cpu')),
+            Pods: (host) => useOf(host, 'pods').used,
+            'Time left': (host) => {
+              if (host.until) return timeLeftText(endOf(host) - at);
+              return <span class="faint">{isOpen(host) ? 'No end set' : stateText(host)}</span>;
+            },
+          }}
+        />
+      )}
+    </Card>
+  );
+}

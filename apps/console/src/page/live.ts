@@ -1,0 +1,51 @@
+import { useEffect, useState } from 'preact/hooks';
+
+const POLL_MS = 2000;
+const TIMEOUT_MS = 20_000;
+const TOKEN_KEY = 'tender-token';
+
+/** The token lasts as long as the tab, and travels only in a header. */
+export const keepToken = (token: string) => sessionStorage.setItem(TOKEN_KEY, token);
+
+export interface Live<Data> {
+  /** The last answer. It stays while there is a problem. */
+  readonly data?: Data;
+  readonly problem?: string;
+  readonly locked?: 'no token' | 'wrong token';
+}
+
+/** Asks the console again and again while the tab can be seen, and at once when `attempt` changes. */
+export function useLive<Data>(path: string, attempt = 0): Live<Data> {
+  const [live, setLive] = useState<Live<Data>>({});
+  useEffect(() => {
+    let ended = false;
+    let timer: ReturnType<typeof setTimeout> | undefined;
+    const poll = async () => {
+      const news = document.hidden ? undefined : await ask<Data>(path);
+      if (ended) return;
+      if (news) setLive(({ data }) => (news.problem ? { ...news, data } : news));
+      if (!news?.locked) timer = setTimeout(() => void poll(), POLL_MS);
+    };
+    void poll();
+    return () => {
+      ended = true;
+      clearTimeout(timer);
+    };
+  }, [path, attempt]);
+  return live;
+}
+
+async function ask<Data>(path: string): Promise<Live<Data>> {
+  const token = sessionStorage.getItem(TOKEN_KEY);
+  try {
+    const response = await fetch(`api/${path}`, {
+      headers: token ? { authorization: `Bearer ${token}` } : {},
+      signal: AbortSignal.timeout(TIMEOUT_MS),
+    });
+    if (response.status === 401) return { locked: token ? 'wrong token' : 'no token' };
+    if (response.ok) return { data: (await response.json()) as Data };
+    return { problem: (await response.text()) || `The console answered with the status ${response.status}` };
+  } catch {
+    return { problem: 'The console does not answer' };
+  }
+}

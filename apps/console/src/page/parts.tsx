@@ -1,0 +1,102 @@
+import type { ComponentChildren } from 'preact';
+import { useId, useState } from 'preact/hooks';
+import type { NodeRoom, PodRow } from '../api.js';
+import { linkTo } from './place.js';
+import { shareOf, type Use } from './room.js';
+import { numberText } from './words.js';
+
+interface CardProps {
+  readonly title: string;
+  /** Shown beside the title. */
+  readonly aside?: ComponentChildren;
+  readonly children: ComponentChildren;
+}
+
+export function Card({ title, aside, children }: CardProps) {
+  const id = useId();
+  return (
+    <section class="card" aria-labelledby={id}>
+      <header>
+        <h2 id={id}>{title}</h2>
+        {aside}
+      </header>
+      {children}
+    </section>
+  );
+}
+
+export const Empty = ({ children }: { children: ComponentChildren }) => <p class="empty">{children}</p>;
+
+const TONES = new Map([
+  ...['Bound', 'Running', 'Open'].map((state) => [state, 'good'] as const),
+  ...['Waiting', 'Preempting', 'Incomplete', 'Resting'].map((state) => [state, 'warning'] as const),
+  ...['Failed', 'Faulty'].map((state) => [state, 'bad'] as const),
+]);
+
+export const Badge = ({ state }: { state: string }) => (
+  <span class="badge" data-tone={TONES.get(state)}>
+    {state}
+  </span>
+);
+
+/** Only a picture: the figures always stand beside it. */
+export const Bar = ({ use }: { use: Use }) => (
+  <span class="bar" aria-hidden="true">
+    <span style={{ width: `${shareOf(use) * 100}%` }} />
+  </span>
+);
+
+export const PodLink = ({ pod }: { pod: Pick<PodRow, 'namespace' | 'name' | 'uid'> }) => (
+  <a href={linkTo({ pod: pod.uid })}>
+    <span class="faint">{pod.namespace}/</span>
+    {pod.name}
+  </a>
+);
+
+export const NodeLink = ({ name }: Pick<NodeRoom, 'name'>) => <a href={linkTo({ node: name })}>{name}</a>;
+
+/** The first items of a list, and a button for more while there are any. */
+export function useFirst<Item>(items: readonly Item[], atFirst: number) {
+  const [limit, setLimit] = useState(atFirst);
+  const hidden = items.length - limit;
+  const more = hidden > 0 && (
+    <button type="button" class="more" onClick={() => setLimit(limit + 50)}>
+      Show more ({numberText(hidden)} left)
+    </button>
+  );
+  return { shown: items.slice(0, limit), more };
+}
+
+interface TableProps<Row> {
+  readonly rows: readonly Row[];
+  readonly keyOf: (row: Row) => string;
+  readonly columns: Readonly<Record<string, (row: Row) => ComponentChildren>>;
+  readonly atFirst: number;
+}
+
+export function Table<Row>({ rows, keyOf, columns, atFirst }: TableProps<Row>) {
+  const { shown, more } = useFirst(rows, atFirst);
+  return (
+    <div class="table">
+      <table>
+        <thead>
+          <tr>
+            {Object.keys(columns).map((heading) => (
+              <th scope="col">{heading}</th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>
+          {shown.map((row) => (
+            <tr key={keyOf(row)}>
+              {Object.values(columns).map((cell) => (
+                <td>{cell(row)}</td>
+              ))}
+            </tr>
+          ))}
+        </tbody>
+      </table>
+      {more}
+    </div>
+  );
+}

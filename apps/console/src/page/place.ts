@@ -1,0 +1,25 @@
+import { useEffect, useState } from 'preact/hooks';
+
+/** What the side panel shows. It is kept in the URL's fragment, so that links and the Back button work. */
+export type Place = Partial<Record<'pod' | 'node' | 'gang' | 'namespace' | 'search', string>>;
+
+export const linkTo = (place: Place) => `#${new URLSearchParams(place).toString()}`;
+
+export const goTo = (place: Place) => location.assign(linkTo(place));
+
+export function usePlace(): { place: Place; leave: () => void } {
+  const [hash, setHash] = useState(location.hash);
+  useEffect(() => {
+    const follow = () => setHash(location.hash);
+    addEventListener('hashchange', follow);
+    return () => removeEventListener('hashchange', follow);
+  }, []);
+  return {
+    place: Object.fromEntries(new URLSearchParams(hash.slice(1))),
+    leave() {
+      // A link to an empty fragment would scroll to the top.
+      history.pushState(null, '', location.pathname);
+      setHash('');
+    },
+  };
+}

@@ -1,0 +1,50 @@
+import type { QueueGroup } from '../api.js';
+import { Card, Empty, PodLink, useFirst } from './parts.js';
+import { counted, numberText } from './words.js';
+
+const WITHOUT_REASON: Record<QueueGroup['state'], string> = {
+  Queued: 'Not tried yet.',
+  Claimed: 'Room is set aside, and the Binding is on its way.',
+  Waiting: 'Other reasons.',
+};
+
+export function QueueCard({ groups }: { groups: readonly QueueGroup[] }) {
+  const { shown, more } = useFirst(groups, 8);
+  return (
+    <Card title="Queue by reason">
+      {groups.length === 0 ? (
+        <Empty>No pod is pending.</Empty>
+      ) : (
+        <ul class="groups">
+          {shown.map((group) => (
+            <Group key={`${group.state} ${group.reason}`} group={group} />
+          ))}
+        </ul>
+      )}
+      {more}
+    </Card>
+  );
+}
+
+function Group({ group: { state, reason, count, pods } }: { group: QueueGroup }) {
+  const { shown, more } = useFirst(pods, 4);
+  return (
+    <li>
+      <span class="badge" data-tone={state === 'Waiting' ? 'warning' : undefined}>
+        {counted(count, 'pod')}
+      </span>
+      <div>
+        <p>{reason ?? WITHOUT_REASON[state]}</p>
+        <p class="pods">
+          {shown.map((pod) => (
+            <PodLink key={pod.uid} pod={pod} />
+          ))}
+          {more}
+          {!more && count > pods.length && (
+            <span class="faint">and {numberText(count - pods.length)} more, which the search finds</span>
+          )}
+        </p>
+      </div>
+    </li>
+  );
+}

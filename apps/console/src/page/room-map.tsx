@@ -1,0 +1,73 @@
+import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
+import type { NodeRoom } from '../api.js';
+import { drawMap } from './draw-map.js';
+import { Grid } from './grid.js';
+import { goTo } from './place.js';
+import { isOpen, roomText, stateText, useOf } from './room.js';
+import { useSurface } from './surface.js';
+import { resourceText } from './words.js';
+
+interface Props {
+  readonly label: string;
+  readonly nodes: readonly NodeRoom[];
+  readonly resource: string;
+}
+
+/** One canvas for any number of nodes. The mark on the current node is an element, so moving it draws nothing. */
+export function RoomMap({ label, nodes, resource }: Props) {
+  const { box, width, dark } = useSurface();
+  const canvas = useRef<HTMLCanvasElement>(null);
+  const grid = useMemo(() => new Grid(nodes.length, width), [nodes.length, width]);
+  const [current, setCurrent] = useState<number>();
+  const node = current === undefined ? undefined : nodes[current];
+  const mark = grid.boxOf(current ?? 0);
+
+  useLayoutEffect(() => {
+    if (canvas.current && width > 0) drawMap(canvas.current, grid, nodes, resource);
+  }, [grid, nodes, resource, dark]);
+
+  const open = (index: number | undefined) => {
+    const chosen = index === undefined ? undefined : nodes[index];
+    if (chosen) goTo({ node: chosen.name });
+  };
+  const onKey = (event: KeyboardEvent) => {
+    const next = grid.after(event.key, current ?? 0);
+    const opens = event.key === 'Enter' || event.key === ' ';
+    if (event.altKey || (next === undefined && !opens)) return;
+    event.preventDefault();
+    if (opens) open(current);
+    else setCurrent(next);
+  };
+  const forget = () => document.activeElement !== canvas.current && setCurrent(undefined);
+
+  return (
+    <div class="map" ref={box}>
+      <canvas
+        ref={canvas}
+        style={{ width: `${width}px`, height: `${grid.height}px` }}
+        tabIndex={0}
+        role="application"
+        aria-label={`Map of ${label}. Arrow keys choose a node, and Enter shows its pods.`}
+        onKeyDown={onKey}
+        onFocus={() => setCurrent(current ?? 0)}
+        onPointerMove={({ offsetX, offsetY }) => setCurrent(grid.indexAt(offsetX, offsetY) ?? current)}
+        onPointerLeave={forget}
+        onClick={({ offsetX, offsetY }) => open(grid.indexAt(offsetX, offsetY))}
+      />
+      {node && (
+        <div
+          class="mark"
+          style={{
+            translate: `${mark.x}px ${mark.y}px`,
+            width: `${mark.width}px`,
+            height: `${mark.height}px`,
+          }}
+        />
+      )}
+      <p class="readout" aria-live="polite">
+        {node &&
+          `${node.name}: ${resourceText(resource)} ${roomText(resource, useOf(node, resource))}. ${isOpen(node) ? '' : stateText(node)}`}
+      </p>
+    </div>
+  );
+}

@@ -1,0 +1,61 @@
+import type { NodeRoom } from '../api.js';
+import { amountText } from './words.js';
+
+export interface Use {
+  readonly used: number;
+  /** Room that is not on offer is neither used nor free. */
+  readonly free: number;
+  readonly size: number;
+}
+
+const SOURCE_NAMES = new Map([
+  ['node', 'Cluster nodes'],
+  ['lent', 'Lent hosts'],
+  ['mesos', 'Mesos agents'],
+]);
+
+export const sourceText = (source: string) => SOURCE_NAMES.get(source) ?? source;
+
+export const isOwn = ({ source }: NodeRoom) => source === 'node';
+
+export const isOpen = ({ cordoned, withheld }: NodeRoom) => !cordoned && !withheld;
+
+export function stateText({ cordoned, withheld }: NodeRoom): string {
+  return withheld ? `Withheld: it ${withheld}` : cordoned ? 'Cordoned' : 'Open';
+}
+
+export function useOf(node: NodeRoom, resource: string): Use {
+  const [used, size] = node.room[resource] ?? [0, 0];
+  return { used, size, free: isOpen(node) ? Math.max(size - used, 0) : 0 };
+}
+
+export function totalUse(nodes: readonly NodeRoom[], resource: string): Use {
+  const total = { used: 0, free: 0, size: 0 };
+  for (const node of nodes) {
+    const { used, free, size } = useOf(node, resource);
+    total.used += used;
+    total.free += free;
+    total.size += size;
+  }
+  return total;
+}
+
+export const shareOf = ({ used, size }: Use) => (size > 0 ? Math.min(used / size, 1) : 0);
+
+export const usedText = (resource: string, { used, size }: Use) =>
+  `${amountText(resource, used)} of ${amountText(resource, size)}`;
+
+export const roomText = (resource: string, use: Use) =>
+  `${usedText(resource, use)} used, ${amountText(resource, use.free)} free`;
+
+export function resourcesOf(nodes: readonly NodeRoom[]): string[] {
+  const resources = new Set<string>();
+  for (const { room } of nodes) for (const resource of Object.keys(room)) resources.add(resource);
+  return [...resources];
+}
+
+/** The cluster's own come first. */
+export function bySource(nodes: readonly NodeRoom[]): [string, NodeRoom[]][] {
+  const rank = (source: string) => (source === 'node' ? '' : source);
+  return [...Map.groupBy(nodes, ({ source }) => source)].sort(([a], [b]) => rank(a).localeCompare(rank(b)));
+}

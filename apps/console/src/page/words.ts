@@ -1,0 +1,34 @@
+const NUMBER = new Intl.NumberFormat('en', { maximumFractionDigits: 1 });
+const CORES = new Intl.NumberFormat('en', { maximumFractionDigits: 2 });
+const BYTE_UNITS = ['Mi', 'Gi', 'Ti', 'Pi'];
+
+export const numberText = (value: number) => NUMBER.format(value);
+
+export const counted = (count: number, noun: string) =>
+  `${numberText(count)} ${noun}${count === 1 ? '' : 's'}`;
+
+export const clockText = (at: number) => new Date(at).toLocaleTimeString('en', { hourCycle: 'h23' });
+
+export function latencyText(ms: number): string {
+  return ms < 1000 ? `${numberText(ms)} ms` : `${numberText(ms / 1000)} s`;
+}
+
+/** The two largest units. */
+export function timeLeftText(ms: number): string {
+  const seconds = Math.max(Math.floor(ms / 1000), 0);
+  const [minutes, hours] = [Math.floor(seconds / 60), Math.floor(seconds / 3600)];
+  if (hours >= 24) return `${Math.floor(hours / 24)} d ${hours % 24} h`;
+  if (hours > 0) return `${hours} h ${minutes % 60} min`;
+  return minutes > 0 ? `${minutes} min ${seconds % 60} s` : `${seconds} s`;
+}
+
+export function resourceText(resource: string): string {
+  return { cpu: 'CPU', memory: 'Memory', pods: 'Pods' }[resource] ?? resource;
+}
+
+export function amountText(resource: string, amount: number): string {
+  if (resource === 'cpu') return CORES.format(amount / 1000);
+  if (resource !== 'memory' || amount === 0) return numberText(amount);
+  const unit = Math.min(Math.max(Math.floor(Math.log2(amount) / 10) - 2, 0), BYTE_UNITS.length - 1);
+  return `${numberText(amount / 1024 ** (unit + 2))} ${BYTE_UNITS[unit]}`;
+}

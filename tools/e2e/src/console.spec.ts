@@ -1,0 +1,240 @@
+// The console in real Chromium. The tests run in order, and share one Tender.
+import { LIST_GANGS, LIST_PODS, STATS_QUEUE, STATS_ROOM, traceIdOf } from '@tender/contracts';
+import { eventually, inGang, node, numbered, pod, TenderProcess, TestCluster } from '@tender/harness';
+import { Servers } from '@tender/sandbox';
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { openPage, startChromium } from './browser.fixture.js';
+import { joinBus } from './bus-client.js';
+
+const MARKUP = '<img src=x onerror=alert(1)>';
+const TOKEN = 'a-token-for-this-test-only';
+const TRACES = 'https://traces.example/trace';
+
+let cluster: TestCluster;
+let browser;
+let tender: TenderProcess;
+let url: string;
+
+beforeAll(async () => {
+  browser = await startChromium();
+  cluster = await TestCluster.start();
+  // As if it had run before, and found the usual port taken.
+  const earlier = await Servers.open(cluster.servers.folder('tender'), { randomPorts: true });
+  url = `http://127.0.0.1:${await earlier.port('console')}`;
+  await earlier.stop();
+  tender = await cluster.up({ flags: ['--console-trace-url', `${TRACES}/{traceId}`] }).ready();
+});
+
+afterAll(async () => {
+  await browser?.close();
+  await cluster?.stop();
+});
+
+const card = (page, name) => page.getByRole('region', { name });
+
+/** Waits until the element has all of these. */
+async function shows(locator, ...texts) {
+  await eventually(async () => {
+    const shown = await locator.textContent();
+    for (const text of texts) expect(shown).toMatch(text);
+  });
+}
+
+/** The colour of a point of the first map, as `#rrggbb`. */
+function colourAt(page, x, y) {
+  return page
+    .locator('.map canvas')
+    .first()
+    .evaluate((canvas, point) => [...canvas.getContext('2d').getImageData(...point, 1, 1).data], [x, y])
+    .then((parts) => `#${Buffer.from(parts.slice(0, 3)).toString('hex')}`);
+}
+
+async function tabTo(page, locator) {
+  for (let presses = 0; presses < 30; presses++) {
+    await page.keyboard.press('Tab');
+    if (await locator.evaluate((element) => element.matches(':focus'))) return;
+  }
+  throw new Error(`Tab does not reach ${locator}`);
+}
+
+test('`tender up` says where the console is, which is where it was last time', () => {
+  expect(tender.output).toContain(`\nConsole:             ${url}\n`);
+});
+
+test('an empty cluster says so, and then fills without a reload', async () => {
+  const { page } = await openPage(browser, url);
+  await shows(page.getByRole('status'), 'Live');
+  await shows(page.getByRole('main'), 'no nodes yet', 'No pod is pending', 'no gangs', 'No host is lent');
+
+  await cluster.lend('laptop', { flags: ['--for', '2h30m'] });
+  await cluster.create(
+    node('n1'),
+    node('n2', { unschedulable: true }),
+    ...numbered('web', 3).map((name) => pod(name, { requests: { cpu: '1' } })),
+    ...numbered('big', 2).map((name) => pod(name, { requests: { cpu: '2' } })),
+    pod('member', { annotations: inGang(MARKUP, 2) }),
+  );
+  await shows(card(page, 'Throughput'), '3 pods bound');
+  await shows(card(page, 'Latency'), /\d m?s median/);
+  await shows(card(page, 'Pending'), '3 pods');
+  await shows(
+    card(page, 'Room'),
+    'Cluster nodes2 nodes3 of 8 used, 1 free',
+    'Lent hosts1 node0 of 4 used, 4 free',
+  );
+  await shows(card(page, 'Queue'), /2 pods0\/\d nodes are available: 1 Insufficient cpu/);
+  await shows(card(page, 'Gangs'), 'Incomplete1 of 2');
+  await shows(card(page, 'Lent hosts'), /laptop.*2 h 2\d min/);
+  expect(await page.locator('.uplot canvas').count()).toBe(3);
+});
+
+test('a click on a pod shows what `tender why` says, and links to its trace', async () => {
+  const { page } = await openPage(browser, url);
+  const panel = page.getByRole('dialog');
+  await card(page, 'Queue').getByRole('link', { name: 'big0' }).click();
+  const traceId = traceIdOf((await cluster.pod('big0')).metadata.uid);
+  const link = await panel.getByRole('link', { name: 'trace' }).getAttribute('href');
+  expect(link).toBe(`${TRACES}/${traceId}`);
+
+  const why = new TenderProcess(['why', 'big0', '--data-dir', cluster.servers.folder('tender')]);
+  expect(await why.exited()).toBe(0);
+  expect(why.output).toContain('n1: needs 2 cpu, 1 free');
+  // The command knows of no place for traces here, and the next try draws nearer.
+  const lasting = (text) => text.split('\n').filter((line) => !/^(Next try| +https:|$)/.test(line));
+  await eventually(async () =>
+    expect(lasting(await panel.locator('pre').textContent())).toEqual(lasting(why.output)),
+  );
+
+  await cluster.delete({ pod: 'big0' });
+  await shows(panel, 'This pod has been deleted');
+});
+
+test('markup in a name stays text in lists, reasons and explanations', async () => {
+  const { page } = await openPage(browser, url);
+  const panel = page.getByRole('dialog');
+  await shows(card(page, 'Queue'), MARKUP);
+  await card(page, 'Gangs').getByRole('link', { name: MARKUP }).click();
+  await panel.getByRole('link', { name: 'member' }).click();
+  await shows(panel.locator('pre'), `Gang ${MARKUP} starts whole`);
+  expect(await page.locator('img').count()).toBe(0);
+});
+
+test('the keyboard alone leads from the map and from the search to a pod, and back', async () => {
+  const { page } = await openPage(browser, url);
+  const panel = page.getByRole('dialog');
+  const map = page.getByRole('application', { name: 'Cluster nodes' });
+  await map.waitFor();
+
+  await tabTo(page, page.getByRole('searchbox'));
+  await page.keyboard.type('default/big\n');
+  await panel.getByRole('link', { name: 'big1' }).waitFor();
+  await page.keyboard.press('Escape');
+  await panel.waitFor({ state: 'hidden' });
+
+  await tabTo(page, map);
+  await page.keyboard.press('ArrowRight');
+  await shows(card(page, 'Room'), 'n2: CPU 0 of 4 used, 0 free. Cordoned');
+  await page.keyboard.press('Home');
+  await shows(card(page, 'Room'), 'n1: CPU 3 of 4 used, 1 free');
+  await page.keyboard.press('Enter');
+  await panel.getByRole('link', { name: 'web1' }).waitFor();
+  await tabTo(page, panel.getByRole('link', { name: 'web1' }));
+  await page.keyboard.press('Enter');
+  await shows(panel, 'default/web1: It was bound to n1');
+  await page.keyboard.press('Escape');
+  await eventually(async () => expect(await map.evaluate((element) => element.matches(':focus'))).toBe(true));
+});
+
+test('the page and its map follow the colour scheme', async () => {
+  const { page } = await openPage(browser, url);
+  const colours = async () => [
+    await page.locator('body').evaluate((body) => getComputedStyle(body).backgroundColor),
+    await colourAt(page, 5, 45),
+  ];
+  await eventually(async () => expect(await colours()).toEqual(['rgb(243, 245, 248)', '#2f6fde']));
+  await page.emulateMedia({ colorScheme: 'dark' });
+  await eventually(async () => expect(await colours()).toEqual(['rgb(15, 19, 26)', '#5b96f7']));
+});
+
+test('a console that stops is shown as disconnected, with the last that was known', async () => {
+  const { page } = await openPage(browser, url);
+  await shows(page.getByRole('status'), 'Live');
+  expect(await tender.stop()).toBe(0);
+  await shows(page.getByRole('status'), 'Disconnected');
+  await shows(
+    page.getByRole('main'),
+    'The console does not answer. This is how things stood at',
+    '3 of 8 used',
+  );
+});
+
+test('alone, behind a token, it shows 5,000 nodes of a stand-in for the ledger', async () => {
+  const flags = ['--console-port', '0', '--console-token-file', cluster.writeFile('token', `${TOKEN}\n`)];
+  const alone = await cluster.run('console', { flags, kubeconfig: '/no/such/kubeconfig' }).ready();
+  const [, address] = await alone.says(/"url":"([^"]+)","msg":"the console listens"/);
+  expect(await alone.probe('/readyz')).toEqual({ status: 200, text: 'console: active\nNATS: ok\n' });
+  const { page, requests } = await openPage(browser, address);
+  const status = page.getByRole('status');
+  const give = (token) =>
+    page
+      .getByLabel('Token')
+      .fill(token)
+      .then(() => page.keyboard.press('Enter'));
+
+  await shows(status, 'Locked');
+  await give('not-the-token');
+  await shows(page.getByRole('alert'), 'That is not the token');
+  await give(TOKEN);
+  await shows(page.getByRole('alert'), 'The offers service of "tender" does not answer');
+  await shows(status, 'Disconnected');
+
+  const bus = await joinBus(cluster);
+  const { signal } = new AbortController();
+  const held = Promise.withResolvers();
+  const asked = Promise.withResolvers();
+  const nodes = numbered('n', 5000).map((name, at) => ({
+    name,
+    source: 'node',
+    cordoned: false,
+    room: { cpu: [(at % 5) * 1000, 4000] },
+  }));
+  bus.serve(STATS_ROOM, signal, async ({ cursor = '0' }) => {
+    asked.resolve();
+    await held.promise;
+    const end = Number(cursor) + 1000;
+    return { items: nodes.slice(Number(cursor), end), cursor: end < nodes.length ? String(end) : undefined };
+  });
+  for (const listing of [STATS_QUEUE, LIST_GANGS, LIST_PODS])
+    bus.serve(listing, signal, () => ({ items: [] }));
+  await asked.promise;
+  await page.reload();
+  await shows(status, 'Loading');
+  held.resolve();
+  await shows(status, 'Live');
+  await shows(card(page, 'Room'), '5,000 nodes10,000 of 20,000 used, 10,000 free');
+  // The first node is empty and the fifth is full. None of them is an element.
+  await eventually(async () =>
+    expect([await colourAt(page, 4, 4), await colourAt(page, 40, 4)]).toEqual(['#d5e0f2', '#e07b12']),
+  );
+  expect(await page.locator('*').count()).toBeLessThan(500);
+  await page.getByRole('application').click({ position: { x: 40, y: 4 } });
+  await shows(page.getByRole('dialog').getByRole('heading', { level: 3 }), /^n4$/);
+  await page.keyboard.press('Escape');
+  await page.getByRole('application').press('End');
+  await shows(card(page, 'Room'), 'n4999: CPU 4 of 4 used');
+  await page.getByRole('button', { name: 'Table' }).click();
+  await shows(card(page, 'Room').getByRole('row').nth(1), 'n4Cluster nodesOpen40');
+
+  expect([...requests, page.url(), alone.output, await page.content()].join()).not.toContain(TOKEN);
+});
+
+test.each([['up'], ['run', 'console', '--nats-url', 'nats://127.0.0.1:1']])(
+  '`tender %s` refuses to serve it beyond loopback without a token',
+  async (...command) => {
+    const refused = new TenderProcess([...command, '--console-address', '192.0.2.1'], {
+      TENDER_DATA_DIR: cluster.servers.folder('refused'),
+    });
+    expect(await refused.exited()).toBe(2);
+    expect(refused.output).toContain('needs --console-token-file');
+  },
+);
