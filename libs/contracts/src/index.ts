@@ -1,4 +1,5 @@
 export * from './claims.js';
+export * from './containers.js';
 export * from './contract.js';
 export * from './events.js';
 export * from './explain.js';

@@ -1,5 +1,6 @@
+import { containersOf } from '@tender/contracts';
 import { parseMilli, toUnits } from '@tender/placement';
-import { containersOf, Unresolved, type Container, type PlacedPod } from './inputs.js';
+import { Unresolved, type Container, type PlacedPod } from './inputs.js';
 
 type VariableSource = NonNullable<NonNullable<Container['env']>[number]['valueFrom']>;
 

@@ -70,10 +70,5 @@ export class Unresolved extends Error {
 export const tooLarge = () =>
   new Unresolved(`the pod with its ConfigMaps and Secrets is larger than ${MAX_BODY_BYTES / 2 ** 20} MiB`);
 
-export const containersOf = ({ initContainers = [], containers }: PodSpec) => [
-  ...initContainers,
-  ...containers,
-];
-
 export const toBase64 = (text: string) => Buffer.from(text).toString('base64');
 export const fromBase64 = (data: string) => Buffer.from(data, 'base64').toString();

@@ -1,5 +1,5 @@
+import { containersOf } from '@tender/contracts';
 import {
-  containersOf,
   Unresolved,
   type Content,
   type Lookup,

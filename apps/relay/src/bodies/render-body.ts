@@ -1,6 +1,11 @@
-import { clusterOnlyFeaturesOf, MAX_BODY_BYTES, type PodBody, type PodSpec } from '@tender/contracts';
 import {
+  clusterOnlyFeaturesOf,
   containersOf,
+  MAX_BODY_BYTES,
+  type PodBody,
+  type PodSpec,
+} from '@tender/contracts';
+import {
   tooLarge,
   Unresolved,
   type Container,

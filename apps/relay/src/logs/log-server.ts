@@ -3,7 +3,7 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import { createServer, type Server } from 'node:https';
 import type { AddressInfo } from 'node:net';
 import type { HostLines } from '@tender/bus';
-import type { Pod } from '@tender/contracts';
+import { containersOf, type Pod } from '@tender/contracts';
 import { messageOf, pause, retryDelayMs, type KubeClient } from '@tender/kube';
 import { UsageError, type Logger } from '@tender/service';
 import { authenticate, authorize } from './access.js';
@@ -115,8 +115,7 @@ async function answer(
   // Before any word about the pod, so that a stranger cannot learn which ones exist.
   await authorize(kube, user, found?.node);
   if (!found) throw new Refusal(400, `the pod ${namespace}/${name} is not on a lent host, or no longer`);
-  const { containers, initContainers = [] } = found.pod.spec;
-  if (![...initContainers, ...containers].some((container) => container.name === options.container))
+  if (!containersOf(found.pod.spec).some((container) => container.name === options.container))
     throw new Refusal(
       400,
       `the pod ${namespace}/${name} has no container ${options.container} on its lent host`,

@@ -1,3 +1,4 @@
+import { containersOf } from '../containers.js';
 import type { PodSpec } from '../kubernetes.js';
 import type { Privilege } from './loan.js';
 
@@ -29,8 +30,6 @@ const PORTABLE_VOLUMES = new Set([
 const PORTABLE_PROJECTIONS = new Set(['configMap', 'secret', 'downwardAPI', 'serviceAccountToken']);
 
 type Container = PodSpec['containers'][number];
-
-const containersOf = ({ initContainers = [], containers }: PodSpec) => [...initContainers, ...containers];
 
 /** What the pod needs leave for. The ledger matches by this, and the host checks it again. */
 export function privilegesOf(spec: PodSpec, annotations: Readonly<Record<string, string>> = {}): Privilege[] {
