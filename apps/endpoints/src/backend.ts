@@ -1,6 +1,7 @@
 import { NAMES, type EndpointSlice } from '@tender/contracts';
+import type { WantedPort } from '@tender/placement';
 import { familyOf, usableAddress } from './addresses.js';
-import type { ContainerPort, NodeRecord, PodRecord } from './pod-record.js';
+import type { NodeRecord, PodRecord } from './pod-record.js';
 import type { ServicePort, ServiceRecord } from './service-record.js';
 
 export type Endpoint = NonNullable<EndpointSlice['endpoints']>[number];
@@ -111,7 +112,7 @@ function addressProblem(claimed: readonly string[], served: readonly string[], r
     : 'its host has no address that its invitation allows; see tender lend --address';
 }
 
-function declaredPorts({ ports }: PodRecord, { target, protocol }: ServicePort): ContainerPort[] {
+function declaredPorts({ ports }: PodRecord, { target, protocol }: ServicePort): WantedPort[] {
   return ports.filter(
     (port) => port.protocol === protocol && (port.name === target || port.containerPort === target),
   );

@@ -7,17 +7,8 @@ import {
   type Pod,
   type PortMapping,
 } from '@tender/contracts';
-import { isSidecar, type Labels } from '@tender/placement';
+import { containerPortsOf, type Labels, type WantedPort } from '@tender/placement';
 import { LABELS } from './labels.js';
-
-export interface ContainerPort {
-  readonly container: string;
-  readonly name: string | undefined;
-  readonly protocol: string;
-  readonly containerPort: number;
-  readonly hostPort: number | undefined;
-  readonly hostIP: string | undefined;
-}
 
 /** The host ports that a Binding recorded, or why the record is not believed. */
 export type Grant = { readonly ports: readonly PortMapping[] } | { readonly doubt: string };
@@ -31,7 +22,7 @@ export interface PodRecord {
   readonly hostname: string | undefined;
   readonly subdomain: string | undefined;
   readonly hostNetwork: boolean;
-  readonly ports: readonly ContainerPort[];
+  readonly ports: readonly WantedPort[];
   readonly podIPs: readonly string[];
   readonly hostIPs: readonly string[];
   readonly ready: boolean;
@@ -66,7 +57,7 @@ export function readPod(pod: Pod, earlier: PodRecord | undefined): PodRecord | u
     hostname: spec.hostname,
     subdomain: spec.subdomain,
     hostNetwork: spec.hostNetwork ?? false,
-    ports: earlier?.ports ?? portsOf(pod),
+    ports: earlier?.ports ?? containerPortsOf(spec),
     podIPs: status?.podIPs?.map(({ ip }) => ip) ?? [],
     hostIPs: status?.hostIPs?.map(({ ip }) => ip) ?? (status?.hostIP ? [status.hostIP] : []),
     ready: conditionOf(pod, 'Ready')?.status === 'True',
@@ -74,20 +65,6 @@ export function readPod(pod: Pod, earlier: PodRecord | undefined): PodRecord | u
     // A pod is given its ports once, with its node. Whatever the annotations say later is someone's edit.
     grant: earlier?.nodeName ? earlier.grant : grantOf(pod),
   };
-}
-
-function portsOf({ spec }: Pod): ContainerPort[] {
-  return [...spec.containers, ...(spec.initContainers?.filter(isSidecar) ?? [])].flatMap(
-    ({ name: container, ports = [] }) =>
-      ports.map(({ name, protocol = 'TCP', containerPort, hostPort, hostIP }) => ({
-        container,
-        name,
-        protocol,
-        containerPort,
-        hostPort,
-        hostIP,
-      })),
-  );
 }
 
 function grantOf({ metadata: { uid, annotations, managedFields = [] } }: Pod): Grant | undefined {

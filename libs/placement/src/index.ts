@@ -10,6 +10,7 @@ export * from './gang-ref.js';
 export * from './matcher.js';
 export * from './misses.js';
 export * from './node.js';
+export { containerPortsOf, optsInToLentHosts, type WantedPort } from './outside-needs.js';
 export * from './plan.js';
 export * from './pod.js';
 export * from './preemptor.js';

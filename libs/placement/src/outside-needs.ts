@@ -4,6 +4,7 @@ import {
   privilegesOf,
   readTaskRecord,
   type Pod,
+  type PodSpec,
   type PortMapping,
   type Privilege,
 } from '@tender/contracts';
@@ -22,10 +23,15 @@ export interface OutsideNeeds {
   readonly ports: readonly WantedPort[];
 }
 
-/** Nothing unless a toleration names the taint's key: one that tolerates everything was not meant for this. */
+/** A toleration must name the taint's key: one that tolerates everything was not meant for this. */
+export function optsInToLentHosts({ tolerations = [] }: PodSpec): boolean {
+  return tolerations.some(({ key }) => key === NAMES.lent);
+}
+
+/** Nothing unless the pod has opted in. */
 export function readOutsideNeeds(pod: Pod): OutsideNeeds | undefined {
   const { spec } = pod;
-  if (!spec.tolerations?.some(({ key }) => key === NAMES.lent)) return undefined;
+  if (!optsInToLentHosts(spec)) return undefined;
   const { annotations = {} } = pod.metadata;
   const hostPorts = annotations[NAMES.hostPortsAnnotation] ?? 'fixed';
   const obstacles = clusterOnlyFeaturesOf(spec).map((feature) => ({
@@ -44,25 +50,26 @@ export function readOutsideNeeds(pod: Pod): OutsideNeeds | undefined {
       remedy: `correct the annotation ${NAMES.hostPortsAnnotation}`,
     });
   }
-  const ports = [...spec.containers, ...(spec.initContainers?.filter(isSidecar) ?? [])].flatMap(
-    ({ name: container, ports = [] }) =>
-      ports
-        .filter(({ hostPort }) => hostPort || hostPorts === 'assign')
-        .map(({ name, protocol = 'TCP', containerPort, hostPort, hostIP }) => ({
-          container,
-          name,
-          protocol: protocol as PortMapping['protocol'],
-          containerPort,
-          hostPort,
-          hostIP,
-        })),
-  );
   return {
     obstacles,
     privileges: privilegesOf(spec, annotations),
     deadlineSeconds: spec.activeDeadlineSeconds,
-    ports,
+    ports: containerPortsOf(spec).filter(({ hostPort }) => hostPort || hostPorts === 'assign'),
   };
+}
+
+/** The ports of the containers that keep running. */
+export function containerPortsOf({ containers, initContainers = [] }: PodSpec): WantedPort[] {
+  return [...containers, ...initContainers.filter(isSidecar)].flatMap(({ name: container, ports = [] }) =>
+    ports.map(({ name, protocol = 'TCP', containerPort, hostPort, hostIP }) => ({
+      container,
+      name,
+      protocol: protocol as PortMapping['protocol'],
+      containerPort,
+      hostPort,
+      hostIP,
+    })),
+  );
 }
 
 /** The host ports that a Binding recorded. A stored pod's own ports cannot be changed to show them. */

@@ -1,5 +1,6 @@
-import { awaitsScheduler, hasEnded, NAMES, podOfTask, type Pod } from '@tender/contracts';
+import { awaitsScheduler, hasEnded, podOfTask, type Pod } from '@tender/contracts';
 import { listPages, messageOf, pause, Reflector } from '@tender/kube';
+import { optsInToLentHosts } from '@tender/placement';
 import { isLoopback } from '@tender/sandbox';
 import { every, now, observe, type Term } from '@tender/service';
 import type { Fleet } from '../fleet.js';
@@ -62,8 +63,7 @@ function watchWaitingPods(
   signal: AbortSignal,
 ): void {
   const { schedulerName } = settings;
-  const waits = (pod: Pod) =>
-    awaitsScheduler(pod, schedulerName) && !!pod.spec.tolerations?.some(({ key }) => key === NAMES.lent);
+  const waits = (pod: Pod) => awaitsScheduler(pod, schedulerName) && optsInToLentHosts(pod.spec);
   new Reflector<Pod>(kube, {
     path: '/api/v1/pods',
     query: { fieldSelector: `spec.nodeName=,spec.schedulerName=${schedulerName}` },
