@@ -1,3 +1,4 @@
+import { urlToHttpOptions } from 'node:url';
 import { fieldValue, resourceValue } from './downward-api.js';
 import { fromBase64, type Container, type Rendering } from './inputs.js';
 import { contentOf, missingKey, objectRef } from './references.js';
@@ -44,7 +45,7 @@ export function renderVariables(rendering: Rendering, { env = [], ...container }
 
 /** What a kubelet derives from the Service `kubernetes`, whose own port is 443. */
 function apiServerVariables(url: URL): [string, string][] {
-  const host = url.hostname.replace(/^\[|\]$/g, '');
+  const host = urlToHttpOptions(url).hostname ?? '';
   const port = url.port || (url.protocol === 'http:' ? '80' : '443');
   const link = `tcp://${url.hostname}:${port}`;
   return Object.entries({

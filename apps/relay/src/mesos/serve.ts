@@ -1,3 +1,4 @@
+import { urlToHttpOptions } from 'node:url';
 import { awaitsScheduler, hasEnded, podOfTask, type Pod } from '@tender/contracts';
 import { listPages, messageOf, pause, Reflector } from '@tender/kube';
 import { optsInToLentHosts } from '@tender/placement';
@@ -50,7 +51,7 @@ export function openMesos(context: RelayContext, fleet: Fleet, term: Term, signa
 
 function warnOfLoopback({ log, settings }: RelayContext): void {
   const { url } = issuerOf(settings);
-  const isLocal = (at: URL | null) => isLoopback(at?.hostname.replace(/^\[|\]$/g, '') ?? '');
+  const isLocal = (at: URL | null) => !!at && isLoopback(urlToHttpOptions(at).hostname ?? '');
   if (isLocal(URL.parse(url)) && !settings.mesosMaster.every(isLocal))
     log.warn(
       `executors are told to dial NATS at ${url}, which only this machine can reach: see --nats-listen`,
