@@ -120,9 +120,6 @@ export class Fleet {
   }
 }
 
-export const virtualNodeSelector = (schedulerName: string) =>
-  `${NAMES.lent}=true,${NAMES.schedulerLabel}=${schedulerName}`;
-
 function readInvitation(configMap: ConfigMap): InvitationRecord | 'damaged' {
   try {
     return recordOfConfigMap(configMap);

@@ -1,5 +1,6 @@
 import { hash } from 'node:crypto';
-import { isReservedLabel, MAX_PODS_A_HOST, type Loan, type Offer } from '@tender/contracts';
+import type { Offer } from '@tender/contracts';
+import { complaintAbout, faultOf } from './complaint.js';
 import type { Host } from './host.js';
 import type { Source } from './source.js';
 
@@ -12,21 +13,6 @@ export const INVITED: Source = {
   isLeaving: ({ contact, report }) => contact === 'lost' || report?.state === 'gone',
   offerOf,
 };
-
-/** Why the relay cannot use this host at all, for its owner. */
-export function complaintAbout({ troubles, report }: Host): string | undefined {
-  return (troubles.message ?? (report && faultOf(report.loan)) ?? troubles.node)?.slice(0, 400);
-}
-
-function faultOf({ labels, resources }: Loan): string | undefined {
-  const reserved = Object.keys(labels).find(isReservedLabel);
-  if (reserved) return `the label ${reserved} is not a host's to set`;
-  const odd = Object.keys(resources).find(
-    (name) => !/^(cpu|memory|pods|ephemeral-storage)$|\//.test(name) || isReservedLabel(name),
-  );
-  if (odd) return `${odd} is not a resource that can be lent`;
-  return (resources.pods ?? 0) > MAX_PODS_A_HOST ? `it lends more than ${MAX_PODS_A_HOST} pods` : undefined;
-}
 
 function offerOf(host: Host, nodeIsCurrent: boolean, now: number): Offer | string {
   const { invitation, report, contact, node } = host;

@@ -10,12 +10,13 @@ import {
 } from '@tender/contracts';
 import { messageOf, path, Reflector, type EventRecorder } from '@tender/kube';
 import { Bell, every, now, observe, type Term } from '@tender/service';
-import { Fleet, virtualNodeSelector } from './fleet.js';
+import { Fleet } from './fleet.js';
 import { measureHearing } from './hearing.js';
 import { openMesos } from './mesos/index.js';
 import { Relay } from './relay.js';
 import type { RelayContext } from './settings.js';
 import { TaskSpans } from './task-spans.js';
+import { virtualNodeSelector } from './virtual-node.js';
 
 const IDLE_MS = 60_000;
 /** Close enough together to read a percentile from. */

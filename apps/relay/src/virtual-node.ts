@@ -17,6 +17,9 @@ const PRESSURES = ['MemoryPressure', 'DiskPressure', 'PIDPressure'];
 
 type Patch = Record<string, string | null>;
 
+export const virtualNodeSelector = (schedulerName: string) =>
+  `${NAMES.lent}=true,${NAMES.schedulerLabel}=${schedulerName}`;
+
 /** A Node that has lost its labels is still known by its annotation. */
 export function isVirtualNodeOf({ metadata: { labels, annotations } }: Node, schedulerName: string): boolean {
   const owner = labels?.[NAMES.schedulerLabel];

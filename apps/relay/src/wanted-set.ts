@@ -1,7 +1,7 @@
 import { hasEnded, MAX_FINISHED_A_HOST, type Pod, type WantedPod, type WantedSet } from '@tender/contracts';
+import { complaintAbout } from './complaint.js';
 import { custodyOf } from './custody.js';
 import type { Host } from './host.js';
-import { complaintAbout } from './invited.js';
 
 /** The API server takes any 64-bit number, and one that a host cannot read would spoil its whole set. */
 const MAX_GRACE_SECONDS = 2 ** 31 - 1;

@@ -1,3 +1,2 @@
-export { PodBodies, type Resolution } from './pod-bodies.js';
-export type { Place } from './inputs.js';
+export { PodBodies } from './pod-bodies.js';
 export { BODY_SETTINGS } from './settings.js';

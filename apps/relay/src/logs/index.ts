@@ -1,2 +1,2 @@
-export { serveLogs, type LogServerOptions } from './log-server.js';
+export { serveLogs } from './log-server.js';
 export { LOG_SETTINGS } from './settings.js';
