@@ -40,3 +40,9 @@ export function custodyOf(host: Host, pod: Pod): Custody {
       : { kind: 'launched', record: whole };
   return started ? { kind: 'damaged', damage: 'they are missing', task: started } : { kind: 'foreign' };
 }
+
+/** The pod's own task, as far as it is known. */
+export function taskIdIn(custody: Custody): string | undefined {
+  if (custody.kind === 'foreign') return undefined;
+  return custody.kind === 'launched' ? custody.record.taskId : custody.task?.id;
+}

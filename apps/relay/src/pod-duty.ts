@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { hasEnded, TaskStatus, type Pod, type TaskReport } from '@tender/contracts';
 import { hostAddressOf } from './addresses.js';
-import { custodyOf } from './custody.js';
+import { custodyOf, taskIdIn } from './custody.js';
 import type { Host } from './host.js';
 import { statusOf } from './pod-status.js';
 
@@ -41,7 +41,7 @@ export function dutyTo(pod: Pod, host: Host, problem: string | undefined, now: n
     };
   };
   const { task } = custody;
-  const taskId = custody.kind === 'launched' ? custody.record.taskId : task?.id;
+  const taskId = taskIdIn(custody);
   const end = taskId === undefined ? undefined : host.source.endOf?.(taskId);
   const reportMayCome = host.contact === 'unheard' || (host.contact === 'live' && !!task);
   if (end && !(end.witnessed && reportMayCome)) {

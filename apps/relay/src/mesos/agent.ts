@@ -1,21 +1,26 @@
 import { hash } from 'node:crypto';
-import { hasEnded, NAMES, podOfTask, type Amounts, type Offer, type WantedLaunch } from '@tender/contracts';
+import { OFFER_LINGER_MS, type Amounts, type Offer, type WantedLaunch } from '@tender/contracts';
 import type { ExecutorInfo, MesosOffer, MesosStatus, SchedulerCall } from '@tender/mesos';
-import { requestSourceOf, totalRequests } from '@tender/placement';
 import { complaintAbout } from '../complaint.js';
-import { custodyOf } from '../custody.js';
 import type { Host } from '../host.js';
 import type { Ending, Room, Source } from '../source.js';
 import { roomOfAgent, type AgentRecord } from './agent-record.js';
+import {
+  clashOf,
+  hearsExecutor,
+  obstacleOfExecutor,
+  ownExecutorOf,
+  uselessAmong,
+} from './executor-fitness.js';
 import { executorInfoOf, termsOf, type ExecutorSettings } from './executor-info.js';
 import { Hold, type Gathered } from './hold.js';
 import { labelsOfAttributes } from './labels.js';
 import { windowOf } from './maintenance.js';
 import type { MesosSettings } from './settings.js';
 import type { TaskBook } from './task-book.js';
+import { wantedTasksOf } from './wanted-tasks.js';
 
 const REFUSE_SECONDS = 5;
-const LINGER_MS = 120_000;
 /** An agent may have to fetch the executor, and the executor its kubelet. */
 const EXECUTOR_START_MS = 300_000;
 const FIRST_REST_MS = 2000;
@@ -39,7 +44,7 @@ export interface AgentContext {
   readonly outage: () => string | undefined;
 }
 
-/** A Mesos agent as the source of one host's room. It has no clock and does no I/O. */
+/** A Mesos agent as the source of one host's room: its offers, and their use. It has no clock and does no I/O. */
 export class Agent implements Source {
   readonly spendsOffers = true;
   /** The master has given it up, or has not offered it for a long time. */
@@ -68,7 +73,7 @@ export class Agent implements Source {
 
   /** Whether any launch or pod may need its executor. */
   get isBusy(): boolean {
-    return this.wantedTasks().some(({ id }) => !this.endOf(id));
+    return wantedTasksOf(this.host).some(({ id }) => !this.endOf(id));
   }
 
   roomOf(): Room {
@@ -76,11 +81,11 @@ export class Agent implements Source {
   }
 
   isReady(): boolean {
-    return !this.lost || this.hearsExecutor;
+    return !this.lost || hearsExecutor(this.host);
   }
 
   isLeaving(): boolean {
-    return this.lost && this.wantedTasks().length === 0;
+    return this.lost && [...wantedTasksOf(this.host)].length === 0;
   }
 
   endOf(taskId: string): Ending | undefined {
@@ -88,18 +93,8 @@ export class Agent implements Source {
   }
 
   review(now: number): void {
-    for (const { id, bound } of this.wantedTasks()) if (bound) this.context.book.expect(id, this.id, now);
-  }
-
-  /** Whether a launch or a pod that has not ended stands behind the task. */
-  wants(taskId: string): boolean {
-    const { host } = this;
-    const pod = host.pods.get(podOfTask(taskId).uid);
-    if (!pod || hasEnded(pod)) return host.launches.has(taskId);
-    const custody = custodyOf(host, pod);
-    if (custody.kind === 'launched') return custody.record.taskId === taskId;
-    // Its annotations may have been edited, and then only the executor knows which task is its own.
-    return host.contact !== 'live' || (custody.kind === 'damaged' && custody.task?.id === taskId);
+    for (const { id, recorded } of wantedTasksOf(this.host))
+      if (recorded) this.context.book.expect(id, this.id, now);
   }
 
   offerOf(host: Host, nodeIsCurrent: boolean, now: number): Offer | string {
@@ -111,7 +106,7 @@ export class Agent implements Source {
     if (!hold) return this.context.outage() ?? lingering?.reason ?? 'has no offer from Mesos';
     const maintenance = windowOf(hold.latest.unavailability, now);
     if (maintenance && maintenance.start <= now) return 'is in its maintenance window';
-    const obstacle = hold.overhead ? undefined : this.obstacleOfExecutor(hold);
+    const obstacle = this.obstacleTo(hold);
     if (obstacle) return obstacle;
     if (!nodeIsCurrent) return 'is catching up with the relay';
     if (now < host.restsUntil) return 'has just refused a launch';
@@ -144,8 +139,9 @@ export class Agent implements Source {
     const hold = (this.hold ??= new Hold(offer, now + settings.mesosOfferHold));
     hold.add(offer);
     const running = offer.executor_ids.map(({ value }) => value);
+    const { isBusy } = this;
     // An offer may be older than the launch that started the executor.
-    if (running.length === 0 && (hold.overhead || !this.isBusy)) hold.putByOverhead();
+    if (running.length === 0 && (hold.overhead || !isBusy)) hold.putByOverhead();
     const executor = hold.overhead
       ? { id: executorInfoOf(settings, hold.overhead).executor_id.value, resources: hold.overhead }
       : this.record.executor;
@@ -153,8 +149,11 @@ export class Agent implements Source {
     this.record = { ...this.record, labels, executor, size: this.sizeBeside(hold) };
     this.context.touch(this.host);
 
-    this.retireIdle(running);
-    const clash = hold.overhead ? undefined : this.clashWith(hold, running);
+    const own = ownExecutorOf(this.record, settings);
+    // An executor that is of no use would block its agent until it has been idle for long.
+    if (!isBusy) this.shutDown(uselessAmong(running, own, this.host));
+    const mustShare = !hold.overhead && (running.length > 0 || isBusy);
+    const clash = mustShare && clashOf(own, running, hold.role);
     if (clash) this.release(clash, now, REFUSE_SECONDS);
   }
 
@@ -165,7 +164,7 @@ export class Agent implements Source {
     const end = host.launches.has(task_id.value) && this.endOf(task_id.value);
     const failed = ['TASK_FAILED', 'TASK_ERROR'].includes(state) || reason === 'REASON_EXECUTOR_TERMINATED';
     // An executor that works and refuses one task may well take the next.
-    if (!end || !failed || (source === 'SOURCE_EXECUTOR' && this.hearsExecutor)) return;
+    if (!end || !failed || (source === 'SOURCE_EXECUTOR' && hearsExecutor(host))) return;
     // The tasks of one call fail together, and count once.
     if (failure && now < host.restsUntil) return;
     const restMs = failure ? Math.min(2 * failure.restMs, MAX_REST_MS) : FIRST_REST_MS;
@@ -187,7 +186,7 @@ export class Agent implements Source {
     this.hold = undefined;
     context.touch(host);
     if (!hold) return;
-    this.lingering = { reason, until: now + LINGER_MS };
+    this.lingering = { reason, until: now + OFFER_LINGER_MS };
     for (const { launch } of hold.gathered)
       context.book.abandon(launch.id, this.id, `${host.node} ${reason}`);
     if (refuseSeconds !== undefined) this.decline(hold.offers, refuseSeconds);
@@ -202,7 +201,7 @@ export class Agent implements Source {
     if (!hold?.isOver(now)) return;
     hold.dropWithdrawn((id) => host.launches.has(id));
     const tasks = hold.gathered.splice(0);
-    const executor = this.executorInfo();
+    const executor = ownExecutorOf(this.record, context.settings);
     if (tasks.length === 0 || !executor) {
       const obstacle = this.offerOf(host, true, now);
       const unused = 'had an offer that no pod took, and that went back to Mesos';
@@ -213,43 +212,15 @@ export class Agent implements Source {
     this.release('has used its offer, and waits for the next', now);
   }
 
-  private get hearsExecutor(): boolean {
-    return this.host.contact === 'live' && this.host.report?.state !== 'gone';
-  }
-
-  private executorInfo(): ExecutorInfo | undefined {
-    const { executor } = this.record;
-    const info = executor && executorInfoOf(this.context.settings, executor.resources);
-    return info?.executor_id.value === executor?.id ? info : undefined;
-  }
-
-  /** Why this offer can never be used with the executor that runs there. */
-  private clashWith(hold: Hold, running: readonly string[]): string | undefined {
-    if (running.length === 0 && !this.isBusy) return undefined;
-    const own = this.executorInfo();
-    if (!own || running.some((id) => id !== own.executor_id.value))
-      return 'runs an executor of another version or other settings, until its pods have ended';
-    const role = this.record.executor?.resources[0]?.allocation_info?.role;
-    return role === hold.role
-      ? undefined
-      : `was offered for the role ${hold.role}, and its executor has ${role}`;
-  }
-
-  private obstacleOfExecutor(hold: Hold): string | undefined {
-    const { report } = this.host;
+  private obstacleTo(hold: Hold): string | undefined {
+    if (hold.overhead) return undefined;
     if (hold.latest.executor_ids.length === 0 && !this.isBusy)
       return 'is offered with too little room for an executor';
-    if (!this.hearsExecutor) return 'has an executor that cannot be heard on NATS';
-    return report?.state === 'open'
-      ? undefined
-      : (report?.pausedBecause ?? 'has an executor that is stopping');
+    return obstacleOfExecutor(this.host);
   }
 
-  /** An executor that is of no use would block its agent until it has been idle for long. */
-  private retireIdle(running: readonly string[]): void {
-    if (this.isBusy || this.host.contact === 'unheard') return;
-    const own = this.hearsExecutor ? this.executorInfo()?.executor_id.value : undefined;
-    for (const value of running.filter((id) => id !== own))
+  private shutDown(executorIds: readonly string[]): void {
+    for (const value of executorIds)
       this.context.send({
         type: 'SHUTDOWN',
         shutdown: { executor_id: { value }, agent_id: { value: this.id } },
@@ -265,35 +236,10 @@ export class Agent implements Source {
   /** A framework never learns an agent's size, only what it has there and what it could have. */
   private sizeBeside(hold: Hold): Amounts {
     const size = { ...hold.room.resources };
-    for (const { id, requests } of this.wantedTasks()) {
+    for (const { id, requests } of wantedTasksOf(this.host)) {
       if (this.endOf(id) || hold.gathered.some(({ launch }) => launch.id === id)) continue;
       for (const [name, amount] of requests()) size[name] = (size[name] ?? 0) + Number(amount);
     }
     return size;
-  }
-
-  private wantedTasks(): {
-    id: string;
-    bound: boolean;
-    requests: () => Iterable<[string, number | bigint]>;
-  }[] {
-    const { host } = this;
-    const launches = Array.from(host.launches.values(), ({ wanted }) => ({
-      id: wanted.id,
-      bound: false,
-      requests: () => Object.entries(wanted.requests),
-    }));
-    const pods = [...host.pods.values()].flatMap((pod) => {
-      const custody = custodyOf(host, pod);
-      if (hasEnded(pod) || custody.kind === 'foreign') return [];
-      const id =
-        custody.kind === 'launched'
-          ? custody.record.taskId
-          : (custody.task?.id ?? pod.metadata.annotations?.[NAMES.taskAnnotation]);
-      return id
-        ? { id, bound: custody.kind === 'launched', requests: () => totalRequests(requestSourceOf(pod)) }
-        : [];
-    });
-    return [...launches, ...pods];
   }
 }

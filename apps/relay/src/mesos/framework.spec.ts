@@ -9,6 +9,7 @@ import { dutyTo } from '../pod-duty.js';
 import { newNode } from '../virtual-node.js';
 import { Framework } from './framework.js';
 import { MESOS_SETTINGS } from './settings.js';
+import { mayWant } from './wanted-tasks.js';
 
 const AGENT = { value: 'S1' };
 const NODE = 'mesos-one';
@@ -268,7 +269,7 @@ test('an unknown task is killed only once it is accounted for', () => {
 test('pods whose Node was deleted are still their agent’s when it is next offered', () => {
   const bench = new Bench();
   bench.fleet.observePod(podOf());
-  expect(bench.offers(offerOf('O1')).host.source.wants('a.1')).toBe(true);
+  expect(mayWant(bench.offers(offerOf('O1')).host, 'a.1')).toBe(true);
 });
 
 test('an agent that cannot start its executor rests for ever longer, until a task runs there', () => {

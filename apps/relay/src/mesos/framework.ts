@@ -8,6 +8,7 @@ import { callsLost } from './ending.js';
 import { nodeNameOf } from './labels.js';
 import type { MesosSettings } from './settings.js';
 import { TaskBook, type Task } from './task-book.js';
+import { mayWant } from './wanted-tasks.js';
 
 /** An agent that left while Tender was away is never reported lost. */
 const FORGET_UNOFFERED_MS = 30 * 60_000;
@@ -111,7 +112,11 @@ export class Framework {
   /** Acknowledges, reconciles and kills. It gives the tasks that only a read of the pods can account for. */
   sweep(now: number): Task[] {
     if (!this.isSubscribed) return [];
-    const strangers = this.book.sweep(({ id, agentId = '' }) => !!this.agents.get(agentId)?.wants(id), now);
+    const isWanted = ({ id, agentId = '' }: Task) => {
+      const agent = this.agents.get(agentId);
+      return !!agent && mayWant(agent.host, id);
+    };
+    const strangers = this.book.sweep(isWanted, now);
     if (now >= this.reconcileAt) {
       this.reconcileAt = now + this.options.settings.mesosReconcileInterval;
       this.options.send({ type: 'RECONCILE', reconcile: { tasks: [] } });
@@ -146,7 +151,7 @@ export class Framework {
     if (!wasOver) agent.judgeLaunch(status, now);
     this.fleet.touch(agent.host);
     const executorId = status.executor_id?.value ?? agent.executorId;
-    if (wasOver || !callsLost(status) || !executorId || agent.lost || !agent.wants(id)) return;
+    if (wasOver || !callsLost(status) || !executorId || agent.lost || !mayWant(agent.host, id)) return;
     const lost: MesosTaskLost = { format: 1, lost: id };
     const data = Buffer.from(JSON.stringify(lost)).toString('base64');
     const message = { agent_id: { value: agentId }, executor_id: { value: executorId }, data };

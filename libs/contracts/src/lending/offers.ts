@@ -7,6 +7,8 @@ export const MAX_OFFERS_A_MESSAGE = 200;
 export const MAX_NAMESPACES_A_HOST = 64;
 /** An offer that is not repeated within this time expires. */
 export const OFFER_LIFE_MS = 6000;
+/** What became of an offer is remembered for this long, for whoever asks why a pod waits. */
+export const OFFER_LINGER_MS = 120_000;
 
 const OfferId = z.string().max(128);
 
