@@ -24,6 +24,7 @@ import { OfferBoard } from './offer-board.js';
 import { PodWriter } from './pod-writer.js';
 import type { RelayContext } from './settings.js';
 import { wantedOf } from './wanted-set.js';
+import { Withdrawals } from './withdrawals.js';
 
 /** Lower than any set that a host has had, so it changes nothing there. But it is answered with a report. */
 const PROBE = { number: { epoch: 0, counter: 0 }, launches: [], pods: [] };
@@ -32,6 +33,7 @@ const PROBE = { number: { epoch: 0, counter: 0 }, launches: [], pods: [] };
 export class Relay {
   readonly offers: OfferBoard;
   readonly launcher: Launcher;
+  private readonly withdrawals: Withdrawals;
   private readonly lines: HostLines;
   private readonly bodies: PodBodies;
   private readonly pods: PodWriter;
@@ -48,7 +50,8 @@ export class Relay {
   ) {
     const { bus, kube, log, settings } = context;
     this.offers = new OfferBoard(bus);
-    this.launcher = new Launcher(context, fleet, this.offers, signal);
+    this.withdrawals = new Withdrawals(context, fleet, signal);
+    this.launcher = new Launcher(fleet, this.offers, this.withdrawals, signal);
     this.bodies = new PodBodies({
       kube,
       log,
@@ -103,7 +106,7 @@ export class Relay {
 
   tick(): void {
     this.nodes?.renewLeases();
-    this.launcher.checkDue();
+    this.withdrawals.checkDue();
   }
 
   forgetPod(uid: string): void {
