@@ -27,6 +27,8 @@ export type Contact = 'unheard' | 'live' | 'silent' | 'lost';
 /** A task whose pod is not known to be bound. */
 export interface Launch {
   readonly wanted: WantedLaunch;
+  /** It is an earlier relay's, so its requests and ports are not known. */
+  readonly inherited?: boolean;
   readonly since: number;
   /** When to read its pod next, to see whether a Binding can still come. */
   checkAt: number;
@@ -130,6 +132,7 @@ export class Host {
       if (!isLive || this.inStep || this.launches.has(id) || this.pods.has(podOfTask(id).uid)) continue;
       this.launches.set(id, {
         wanted: { id, namespace, name, requests: {}, ports: [] },
+        inherited: true,
         since: now,
         checkAt: now,
       });

@@ -1,5 +1,6 @@
 import { annotationsOfTask, podOfTask, taskIdOf, type LaunchRequest } from '@tender/contracts';
 import { Bell, now } from '@tender/service';
+import { mayBeCrowdedOut } from './crowding.js';
 import type { Fleet } from './fleet.js';
 import type { Host } from './host.js';
 import type { OfferBoard } from './offer-board.js';
@@ -31,9 +32,10 @@ export class Launcher {
       host,
       host.launchesOf(pod.uid).filter((other) => other !== id),
     );
-    await this.withdrawals.sweep(host);
+    const wanted = { id, namespace: pod.namespace, name: pod.name, requests, ports };
+    // The ledger gives the room of a failed Binding away at once, while its task still holds it on the host.
+    if (mayBeCrowdedOut(host, wanted)) await this.withdrawals.sweep(host);
     if (!host.launches.has(id) && !host.pods.has(pod.uid)) {
-      const wanted = { id, namespace: pod.namespace, name: pod.name, requests, ports };
       const refusal = this.refusalOf(host, offer, pod.namespace);
       if (refusal) return { refusal };
       const shortage = host.source.take?.(wanted, now());

@@ -37,10 +37,7 @@ export class Withdrawals {
       if (host.launches.values().some(({ checkAt }) => checkAt <= at)) this.checks.add(host);
   }
 
-  /**
-   * The ledger gives the room of a failed Binding away at once, while its task still holds it on the host.
-   * Launches that arrive during one round of reads share the next.
-   */
+  /** Checks every launch that the host has accepted. Calls during one round of reads share the next. */
   sweep(host: Host): Promise<unknown> {
     const sweeps = this.sweeps.get(host) ?? { last: Promise.resolve() };
     this.sweeps.set(host, sweeps);

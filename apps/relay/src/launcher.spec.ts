@@ -1,0 +1,56 @@
+// A launch beside a task whose Binding has failed, with a fake API server and a host that accepts everything.
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { Fleet } from './fleet.js';
+import { Launcher } from './launcher.js';
+import { Withdrawals } from './withdrawals.js';
+
+const accepted = (id) => ({ id, namespace: 'default', name: id, state: 'accepted' });
+const boundPod = (phase) => ({
+  metadata: { uid: 'bound' },
+  spec: { nodeName: 'attic', containers: [{ name: 'app', resources: { requests: { cpu: '2' } } }] },
+  status: { phase },
+});
+
+test.each([
+  { name: 'there is room for both', cpu: 3000, reads: 0 },
+  { name: 'one millicore is lacking', cpu: 3001, reads: 1 },
+  { name: 'a bound pod leaves room', pod: boundPod('Running'), reads: 0 },
+  { name: 'a bound pod takes the rest', cpu: 1001, pod: boundPod('Running'), reads: 1 },
+  { name: 'that pod has ended', cpu: 1001, pod: boundPod('Succeeded'), reads: 0 },
+  { name: 'only one pod is lent', pods: 1, reads: 1 },
+  { name: 'both want one port', hostPort: 31000, reads: 1 },
+  { name: "it is an earlier relay's, of unknown size", inherited: true, reads: 1 },
+])(
+  'a stale launch is read and withdrawn $reads times if $name',
+  async ({ cpu = 1000, pods = 110, hostPort = 31001, pod, inherited, reads }) => {
+    const term = new AbortController();
+    onTestFinished(() => term.abort());
+    const fleet = new Fleet({ epoch: 1, hostTimeout: 60_000, onChange() {} });
+    const host = Object.assign(fleet.hostNamed('attic'), { invitation: {} });
+    const loan = { resources: { cpu: 4000, pods }, labels: {} };
+    const report = (tasks) => host.hearReport({ agent: 'one', revision: 1, state: 'open', loan, tasks }, 0);
+    const get = vi.fn().mockResolvedValue({ metadata: { uid: 'old', resourceVersion: '2' }, spec: {} });
+    const withdrawals = new Withdrawals({ kube: { get } }, fleet, term.signal);
+    const launcher = new Launcher(fleet, new Map([['attic', { id: 'offer' }]]), withdrawals, term.signal);
+    const launch = async (uid, cpu, hostPort) => {
+      const reply = launcher.launch({
+        pod: { uid, version: '1', namespace: 'default', name: uid },
+        node: 'attic',
+        offer: 'offer',
+        requests: { cpu },
+        ports: [{ hostPort }],
+      });
+      await vi.waitUntil(() => host.launches.has(`${uid}.1`), { interval: 1 });
+      report([...host.launches.keys()].map(accepted));
+      launcher.review(host);
+      expect(await reply).toHaveProperty('annotations');
+    };
+    report(inherited ? [accepted('old.1')] : []);
+    if (!inherited) await launch('old', 1000, 31000);
+    if (pod) fleet.observePod(pod);
+
+    await launch('new', cpu, hostPort);
+    expect(get).toHaveBeenCalledTimes(reads);
+    expect([...host.launches.keys()]).toEqual(reads ? ['new.1'] : ['old.1', 'new.1']);
+  },
+);
