@@ -1,7 +1,7 @@
 import { annotationsOfTask, NAMES } from '@tender/contracts';
-import { container, node, readyPod, serviceOf } from '@tender/harness';
+import { container, node, readyPod, serviceOf, stored } from '@tender/harness';
 import { expect, test } from 'vitest';
-import { directoryOf, stored, storedService } from './objects.fixture.js';
+import { directoryOf, storedService } from './objects.fixture.js';
 import { readService } from './service-record.js';
 
 const WEB = { labels: { app: 'web' } };
@@ -104,6 +104,17 @@ test('a namesake that a relist shows first outlives the removal of the old Servi
   directory.observeService(stored(storedService(web), { uid: 'new' }));
   directory.forgetService('web');
   expect([directory.get('default/web').service.uid, directory.selecting]).toEqual(['new', 1]);
+});
+
+test('a namesake that a relist shows first outlives the removal of the old Node', () => {
+  const pods = [readyPod('p', '192.0.2.1', WEB)];
+  const { directory } = directoryOf({ services: [web], nodes: [node('n1')], pods });
+  directory.observeNode(stored(node('n1'), { uid: 'new' }));
+  const inSlicesWithout = (uid) => {
+    directory.forgetNode(uid);
+    return directory.get('default/web').backends.get('p').inSlices;
+  };
+  expect(['n1', 'new'].map(inSlicesWithout)).toEqual([true, false]);
 });
 
 test.each([

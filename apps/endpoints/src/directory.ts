@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Node, Pod, Service } from '@tender/contracts';
-import { matches } from '@tender/placement';
+import { Catalog, matches } from '@tender/placement';
 import { backendOf, type Backend } from './backend.js';
 import { readNode, readPod, type NodeRecord, type PodRecord } from './pod-record.js';
 import { SelectorIndex } from './selector-index.js';
@@ -25,8 +25,7 @@ export class Directory {
   private readonly pods = new Map<string, PodRecord>();
   private readonly podsByNamespace = new SetMap<PodRecord>();
   private readonly podsByNode = new SetMap<PodRecord>();
-  private readonly nodes = new Map<string, NodeRecord & { uid: string }>();
-  private readonly nodeNames = new Map<string, string>();
+  private nodes = this.noNodes();
 
   constructor(
     private readonly replacesStock: boolean,
@@ -73,27 +72,20 @@ export class Directory {
   }
 
   observeNode(object: Node): void {
-    const { uid, name } = object.metadata;
-    const node = { ...readNode(object), uid };
-    if (isDeepStrictEqual(this.nodes.get(name), node)) return;
-    this.nodes.set(name, node);
-    this.nodeNames.set(uid, name);
-    this.reviewPodsOn(name);
+    this.nodes.observe(object);
   }
 
   forgetNode(uid: string): void {
-    const name = this.nodeNames.get(uid);
-    this.nodeNames.delete(uid);
-    // After a relist, a namesake may have come first.
-    if (name === undefined || this.nodes.get(name)?.uid !== uid) return;
-    this.nodes.delete(name);
-    this.reviewPodsOn(name);
+    this.nodes.forget(uid);
   }
 
   forgetPodsAndNodes(): void {
     for (const uid of this.pods.keys()) this.forgetPod(uid);
-    this.nodes.clear();
-    this.nodeNames.clear();
+    this.nodes = this.noNodes();
+  }
+
+  private noNodes(): Catalog<Node, NodeRecord> {
+    return new Catalog({ read: readNode, onChange: (name) => this.reviewPodsOn(name) });
   }
 
   private enter(service: ServiceRecord): Entry {

@@ -1,13 +1,8 @@
+import { stored } from '@tender/harness';
 import { Directory } from './directory.js';
 
-/** A manifest as the API server would return it. Its UID is its name. */
-export const stored = ({ metadata, ...rest }, more = {}) => ({
-  ...rest,
-  metadata: { namespace: 'default', uid: metadata.name, resourceVersion: '1', ...metadata, ...more },
-});
-
 export const storedService = ({ spec, ...rest }) =>
-  stored({ ...rest, spec: { ipFamilies: ['IPv4'], ...spec } });
+  stored({ ...rest, spec: { ipFamilies: ['IPv4'], ...spec } }, { namespace: 'default' });
 
 export function directoryOf({ services = [], nodes = [], pods = [] }) {
   const changed: string[] = [];

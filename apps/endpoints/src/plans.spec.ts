@@ -1,8 +1,8 @@
-import { node, readiness, readyPod, serviceOf } from '@tender/harness';
+import { node, readiness, readyPod, serviceOf, stored } from '@tender/harness';
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { planEndpoints, readEndpoints } from './endpoints-plan.js';
-import { directoryOf, stored } from './objects.fixture.js';
+import { directoryOf } from './objects.fixture.js';
 import { planSlices, readSlice, sliceObject } from './slice-plan.js';
 
 const addressOf = (index: number) => `198.18.${index >> 8}.${index & 255}`;
