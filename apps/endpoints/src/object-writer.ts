@@ -1,36 +1,9 @@
 import type { KubeObject } from '@tender/contracts';
 import { ignoring, isNamespaceTerminating, path, type KubeClient } from '@tender/kube';
-import { readEndpoints, type EndpointsRecord } from './endpoints-plan.js';
-import { LABELS, MANAGERS } from './labels.js';
+import type { Kind } from './kinds.js';
 import type { Published } from './published.js';
 import type { Shelf } from './shelf.js';
-import { readSlice, type SliceRecord } from './slice-plan.js';
 import type { Telemetry } from './telemetry.js';
-
-export interface Kind<Item> {
-  readonly group: string;
-  readonly resource: string;
-  /** The objects that can be Tender's concern, by default and in place of the stock controllers. */
-  readonly selectors: { readonly own: string; readonly replacing?: string };
-  read(object: KubeObject): Item;
-}
-
-export const SLICES: Kind<SliceRecord> = {
-  group: '/apis/discovery.k8s.io/v1',
-  resource: 'endpointslices',
-  selectors: {
-    own: `${LABELS.sliceManager}=${MANAGERS.tender}`,
-    replacing: `${LABELS.sliceManager} in (${MANAGERS.tender},${MANAGERS.stockSlices})`,
-  },
-  read: readSlice,
-};
-
-export const ENDPOINTS: Kind<EndpointsRecord> = {
-  group: '/api/v1',
-  resource: 'endpoints',
-  selectors: { own: `${LABELS.endpointsManager}=${MANAGERS.tender}` },
-  read: readEndpoints,
-};
 
 /** Writes objects of one kind, and puts the outcome on their shelf. */
 export class ObjectWriter<Item extends Published> {

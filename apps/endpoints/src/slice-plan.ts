@@ -5,7 +5,7 @@ import { LABELS, MANAGERS } from './labels.js';
 import { labelsFor, metadataFor, readPublished, type Published } from './published.js';
 import { keyOf, type ServiceRecord } from './service-record.js';
 
-export const MAX_ENDPOINTS_A_SLICE = 100;
+const MAX_ENDPOINTS_A_SLICE = 100;
 
 export interface SliceRecord extends Published {
   readonly family: string;

@@ -1,7 +1,7 @@
 import type { KubeObject, Node, Pod, Service } from '@tender/contracts';
 import { Reflector } from '@tender/kube';
 import type { ServiceContext } from '@tender/service';
-import { ENDPOINTS, SLICES, type Kind } from './object-writer.js';
+import { ENDPOINTS, SLICES, type Kind } from './kinds.js';
 import type { Published } from './published.js';
 import type { Publisher } from './publisher.js';
 import type { Shelf } from './shelf.js';
