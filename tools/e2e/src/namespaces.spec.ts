@@ -5,6 +5,9 @@ import { conditionOf, NAMES, traceIdOf } from '@tender/contracts';
 import {
   bindingOf,
   container,
+  customKind,
+  DEAD_API,
+  DEAD_API_PATH,
   eventually,
   inGang,
   isWatch,
@@ -151,19 +154,6 @@ test('by default its pods lose their room and leave the lent hosts, and nothing 
   ]);
 });
 
-const version = (name, storage) => ({
-  name,
-  served: true,
-  storage,
-  schema: { openAPIV3Schema: { type: 'object' } },
-});
-const definition = (kind, plural, versions) => ({
-  apiVersion: 'apiextensions.k8s.io/v1',
-  kind: 'CustomResourceDefinition',
-  metadata: { name: `${plural}.example.com` },
-  spec: { group: 'example.com', scope: 'Namespaced', names: { kind, plural }, versions },
-});
-
 test('with --replace-controllers each namespace ends, or says what holds it up', async ({ cluster }) => {
   const { find, goes, heldBy } = toolsFor(cluster);
   const jaeger = await startJaeger(cluster.servers);
@@ -173,8 +163,8 @@ test('with --replace-controllers each namespace ends, or says what holds it up',
   const names = ['plain', 'pods', 'custom', 'refused', 'one-by-one', 'hanging', 'raced', 'reborn'];
   await cluster.create(
     // The group prefers v2, which has no relics.
-    definition('Widget', 'widgets', [version('v1', true), version('v2', false)]),
-    definition('Relic', 'relics', [version('v1', true)]),
+    customKind('Widget', 'widgets', ['v1', 'v2']),
+    customKind('Relic', 'relics'),
     ...names.map((name) => namespace(name)),
     { ...namespace('shared'), spec: { finalizers: HOLD } },
     namespace('alive'),
@@ -294,18 +284,7 @@ test('a standby finishes what a killed leader began, but not while discovery is 
     namespace('lab'),
     object('ConfigMap', 'lab', 'settings'),
     object('Secret', 'lab', 'key'),
-    {
-      apiVersion: 'apiregistration.k8s.io/v1',
-      kind: 'APIService',
-      metadata: { name: 'v1.dead.example.com' },
-      spec: {
-        group: 'dead.example.com',
-        version: 'v1',
-        groupPriorityMinimum: 1,
-        versionPriority: 1,
-        service: { namespace: 'default', name: 'missing' },
-      },
-    },
+    DEAD_API,
   );
   await cluster.delete(at('lab'));
   const standby = await cluster.run('namespaces', { flags }).ready();
@@ -323,7 +302,7 @@ test('a standby finishes what a killed leader began, but not while discovery is 
     expect(await standby.metric(PASSES, { outcome: 'failed' })).toBeGreaterThan(1),
   );
   expect(await standby.metric('tender_namespaces_terminating', { failing: 'true' })).toBe(1);
-  await cluster.delete({ path: '/apis/apiregistration.k8s.io/v1/apiservices/v1.dead.example.com' });
+  await cluster.delete({ path: DEAD_API_PATH });
   await goes(at('lab'));
 });
 

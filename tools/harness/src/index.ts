@@ -1,3 +1,4 @@
+export * from './api-extensions.js';
 export * from './barrier.js';
 export * from './builders.js';
 export * from './case-player.js';

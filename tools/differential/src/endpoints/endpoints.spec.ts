@@ -11,6 +11,7 @@ import {
   readyPod,
   serviceOf,
   servicePath,
+  startControllers,
   TenderProcess,
 } from '@tender/harness';
 import { KubeClient, loadKubeconfig } from '@tender/kube';
@@ -57,10 +58,7 @@ async function dualStackCluster() {
 
 async function withStock(): Promise<Objects> {
   const { servers, objects } = await dualStackCluster();
-  await startControlPlane(servers, {
-    controllerManager: true,
-    controllerManagerFlags: ['--controllers=endpoints-controller,endpointslice-controller'],
-  });
+  await startControllers({ servers }, 'endpoints-controller', 'endpointslice-controller');
   return objects;
 }
 

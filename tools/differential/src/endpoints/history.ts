@@ -7,6 +7,7 @@ import {
   serviceOf,
   servicePath,
   sidecar,
+  ZONE,
   type Manifest,
   type Objects,
 } from '@tender/harness';
@@ -14,7 +15,6 @@ import {
 /** One user's action, to be done alike in both clusters. */
 export type Change = (objects: Objects) => Promise<void>;
 
-const ZONE = 'topology.kubernetes.io/zone';
 const NODES = ['n1', 'n2', 'n3', 'n4'] as const;
 const SERVICES = ['s1', 's2', 's3', 's4', 's5', 's6', 's7', 's8'] as const;
 const MAX_PODS = 30;

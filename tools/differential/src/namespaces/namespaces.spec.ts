@@ -1,9 +1,16 @@
 // The same random namespaces end in two clusters: one with kube-controller-manager, and one with Tender.
-import { eventually, startControllers, TestCluster } from '@tender/harness';
+import {
+  customKind,
+  DEAD_API,
+  DEAD_API_PATH,
+  eventually,
+  startControllers,
+  TestCluster,
+} from '@tender/harness';
 import { ignoring } from '@tender/kube';
 import { expect, test } from 'vitest';
 import { isAtRest, readOutcomes } from './outcome.js';
-import { DEAD_API, randomScenarios, WIDGETS } from './scenario.js';
+import { randomScenarios } from './scenario.js';
 
 const COUNT = Number(process.env.TENDER_DIFFERENTIAL_NAMESPACES ?? 20);
 const SEED = Number(process.env.TENDER_DIFFERENTIAL_SEED ?? 1);
@@ -15,7 +22,7 @@ const doomed = scenarios
   .map(({ name }) => `/api/v1/namespaces/${name}`);
 
 async function begin(cluster) {
-  await cluster.create(WIDGETS, DEAD_API);
+  await cluster.create(customKind('Widget', 'widgets'), DEAD_API);
   await eventually(() => cluster.kube.get('/apis/example.com/v1/widgets'));
   await eventually(() => cluster.kube.get('/apis/example.com/v1'));
   for (const { manifests } of scenarios) await cluster.create(...manifests);
@@ -63,7 +70,7 @@ test(
     });
     const undiscovered = await agreed({ broken: true });
     await inBoth(async (cluster) => {
-      await cluster.delete({ path: `/apis/${DEAD_API.apiVersion}/apiservices/${DEAD_API.metadata.name}` });
+      await cluster.delete({ path: DEAD_API_PATH });
       await release(cluster, undiscovered, ({ isPod }) => isPod);
     });
     const podless = await agreed();

@@ -27,32 +27,6 @@ export const COLLECTIONS = [{ apiVersion: 'v1', resource: 'pods' }, ...KINDS].ma
   }),
 );
 
-export const WIDGETS: Manifest = {
-  apiVersion: 'apiextensions.k8s.io/v1',
-  kind: 'CustomResourceDefinition',
-  metadata: { name: 'widgets.example.com' },
-  spec: {
-    group: 'example.com',
-    scope: 'Namespaced',
-    names: { kind: 'Widget', plural: 'widgets' },
-    versions: [{ name: 'v1', served: true, storage: true, schema: { openAPIV3Schema: { type: 'object' } } }],
-  },
-};
-
-/** Its Service does not exist. */
-export const DEAD_API: Manifest = {
-  apiVersion: 'apiregistration.k8s.io/v1',
-  kind: 'APIService',
-  metadata: { name: 'v1.dead.example.com' },
-  spec: {
-    group: 'dead.example.com',
-    version: 'v1',
-    groupPriorityMinimum: 1,
-    versionPriority: 1,
-    service: { namespace: 'default', name: 'missing' },
-  },
-};
-
 export interface Scenario {
   readonly name: string;
   readonly doomed: boolean;
