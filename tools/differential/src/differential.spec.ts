@@ -1,10 +1,21 @@
-import { expect, test } from 'vitest';
+import { apart, HOST, namespace, near, node, pod, podTerm, TestCluster } from '@tender/harness';
+import { afterAll, beforeAll, expect, test } from 'vitest';
 import { runDifferential } from './differential.js';
+import { freeze } from './judge/freeze.js';
+import { hear } from './judge/hearing.js';
 import { NODE_REFUSALS, POD_FAULTS } from './reasons.js';
+
+let cluster: TestCluster;
+
+beforeAll(async () => {
+  cluster = await TestCluster.start();
+  await freeze(cluster);
+});
+afterAll(() => cluster?.stop());
 
 test('Tender and kube-scheduler answer alike, and the probes meet every refusal', async () => {
   const mismatches: string[] = [];
-  const findings = await runDifferential({
+  const findings = await runDifferential(cluster, {
     seed: 1,
     verdicts: 625,
     onMismatch: (text) => mismatches.push(text),
@@ -18,4 +29,35 @@ test('Tender and kube-scheduler answer alike, and the probes meet every refusal'
   expect(findings.depths.scores).toBeGreaterThan(40);
   expect(NODE_REFUSALS.filter((refusal) => findings.refusals.get(refusal) < 5)).toEqual([]);
   expect(POD_FAULTS.filter((fault) => findings.refusals.get(fault) < 1)).toEqual([]);
+});
+
+const outsideTeam = (app) =>
+  podTerm({ app }, HOST, {
+    namespaceSelector: { matchExpressions: [{ key: 'team', operator: 'NotIn', values: ['t'] }] },
+  });
+
+// Random probes seldom hinge on this.
+test('a negative namespaceSelector selects every namespace, but only while its pod is pending', async () => {
+  const resident = {
+    namespace: 'red',
+    nodeName: 'n0',
+    labels: { app: 'old' },
+    affinity: apart(outsideTeam('new')),
+  };
+
+  const hearings = await hear(cluster, {
+    seed: 0,
+    foundations: [namespace('red', { team: 't' })],
+    objects: [node('n0'), pod('resident', { ...resident, schedulerName: 'another' })],
+    probes: [
+      { name: 'avoids', options: { affinity: apart(outsideTeam('old')) } },
+      { name: 'seeks', options: { affinity: near(outsideTeam('old')) } },
+      { name: 'in-team', options: { namespace: 'red', labels: { app: 'new' } } },
+      { name: 'outside-team', options: { labels: { app: 'new' } } },
+    ],
+  });
+
+  const expected = ['waits', 'bound', 'bound', 'waits'];
+  expect(hearings.map(({ reference }) => reference.verdict)).toEqual(expected);
+  expect(hearings.map(({ tender }) => tender.verdict)).toEqual(expected);
 });
