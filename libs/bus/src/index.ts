@@ -5,3 +5,5 @@ export * from './connect.js';
 export * from './trace.js';
 export * from './host-lines.js';
 export * from './host-subjects.js';
+export { decode, encode } from './codec.js';
+export * from './packing.js';

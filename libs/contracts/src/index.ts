@@ -3,6 +3,7 @@ export * from './containers.js';
 export * from './contract.js';
 export * from './events.js';
 export * from './explain.js';
+export * from './gateway.js';
 export * from './kubernetes.js';
 export * from './listings.js';
 export * from './match.js';

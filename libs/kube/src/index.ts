@@ -8,6 +8,7 @@ export * from './node-lease.js';
 export * from './paths.js';
 export * from './pod-writes.js';
 export * from './reflector.js';
+export * from './request-paths.js';
 export * from './retry.js';
 export * from './time.js';
 export * from './work-queue.js';

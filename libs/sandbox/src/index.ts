@@ -6,11 +6,15 @@ export {
 } from './launch/control-plane.js';
 export { lastingCertificates } from './launch/certificates.js';
 export { startJaeger, type Jaeger } from './launch/jaeger.js';
-export { checkNatsRuns } from './launch/nats-access.js';
+export * from './launch/invitation-records.js';
+export { announceAccount, checkNatsRuns, readKeysFile } from './launch/nats-access.js';
 export { NATS_MEMBERS, startNatsCluster } from './launch/nats-cluster.js';
 export { isLoopback, isWildcard, parseEndpoint } from './launch/nats-endpoints.js';
-export { inviteHost, revokeHost, type InvitationTerms, type InvitedHost } from './launch/nats-invitations.js';
+export { HostSigner, makeHostKey, provesHostKey } from './launch/nats-host-keys.js';
+export { inviteHost, revokeHost, type InvitedHost } from './launch/nats-invitations.js';
 export { admitHost, natsIssuerFile, readIssuer, type NatsIssuer } from './launch/nats-issuer.js';
+export type { NatsKeys } from './launch/nats-keys.js';
+export { KEPT_AFTER_EXPIRY_S } from './launch/nats-users.js';
 export { natsCredsFile, startNats, type Nats, type NatsOptions } from './launch/nats.js';
 export { kubeSchedulerCommand } from './launch/kube-scheduler.js';
 export { SANDBOX_PROGRAMS, type ProgramName } from './programs/catalog.js';

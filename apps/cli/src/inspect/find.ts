@@ -17,7 +17,7 @@ export async function find<Item extends Named>(
   names: readonly string[],
   enough?: number,
 ): Promise<Found<Item>> {
-  const namespace = kind.namespaced ? inquiry.namespace : undefined;
+  const { namespace } = inquiry;
   const list = async (filter: { name?: string; prefix?: string }) => {
     const items = await kind.list(
       inquiry.client,

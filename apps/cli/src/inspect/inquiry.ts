@@ -1,44 +1,59 @@
 import { loadKubeconfig } from '@tender/kube';
 import { readSettings } from '@tender/service';
+import { chooseTender, DEPLOYED_HINT, type ChosenTender } from '../choose-tender.js';
 import { namedBus } from '../connect.js';
-import { dataDirOf, findLocalTender } from '../data-dir.js';
 import type { Flags } from '../flags.js';
+import { GatewayClient } from '../gateway-client.js';
+import { BusLine } from './bus-line.js';
+import { gatewayLine } from './gateway-line.js';
 import { INSPECT_SETTINGS, type InspectSettings } from './settings.js';
-import { TenderClient } from './tender-client.js';
+import { TenderClient, type Line } from './tender-client.js';
 
 /** One command's connection to Tender, and what the user asked of it. */
 export interface Inquiry {
   readonly client: TenderClient;
-  /** Missing means all. */
+  /** Missing means all, or that the kind has none. */
   readonly namespace: string | undefined;
   readonly selector: string | undefined;
   readonly output: InspectSettings['output'];
   readonly jaegerUrl: string | undefined;
 }
 
-/** Finds Tender on the named bus or through the data folder, as `tender run` does. */
-export async function inquire(flags: Flags, work: (inquiry: Inquiry) => Promise<void>): Promise<void> {
-  const given = readSettings(INSPECT_SETTINGS, flags, process.env);
-  const dataDir = dataDirOf(given);
-  const local = given.natsUrl ? undefined : findLocalTender(dataDir);
-  const inherited = { TENDER_SCHEDULER_NAME: local?.schedulerName };
-  const settings = readSettings(INSPECT_SETTINGS, flags, { ...inherited, ...process.env });
-  const address = namedBus(settings) ?? local?.nats;
-  if (!address)
-    throw new Error(
-      `Tender is not running in ${dataDir}. Start \`tender up\`, or give --data-dir or --nats-url`,
-    );
-  const client = await TenderClient.connect(address, settings.schedulerName);
+/** Finds Tender, for questions about objects of this kind. */
+export async function inquire(
+  flags: Flags,
+  { namespaced }: { namespaced: boolean },
+  work: (inquiry: Inquiry) => Promise<void>,
+): Promise<void> {
+  const settings = readSettings(INSPECT_SETTINGS, flags, process.env);
+  const { selector, output, allNamespaces } = settings;
+  const tender = await chooseTender(settings, process.env, namedBus(settings));
+  const namespace = namespaced && !allNamespaces ? (settings.namespace ?? defaultNamespace(tender)) : undefined;
+  const jaegerUrl = tender.kind === 'local' ? tender.local.jaeger?.uiUrl : undefined;
+  const line = await lineTo(tender, namespace);
   try {
-    const { selector, output, allNamespaces, kubeconfig = local?.kubeconfig } = settings;
-    const namespace = allNamespaces ? undefined : (settings.namespace ?? defaultNamespace(kubeconfig));
-    await work({ client, namespace, selector, output, jaegerUrl: local?.jaeger?.uiUrl });
+    await work({ client: new TenderClient(line), namespace, selector, output, jaegerUrl });
   } finally {
-    await client.close();
+    await line.close();
   }
 }
 
-function defaultNamespace(kubeconfig: string | undefined): string {
-  const config = kubeconfig === undefined ? undefined : loadKubeconfig(kubeconfig);
+async function lineTo(tender: ChosenTender, namespace: string | undefined): Promise<Line> {
+  switch (tender.kind) {
+    case 'bus':
+      return BusLine.connect(tender.address, tender.schedulerName);
+    case 'local':
+      return BusLine.connect(tender.local.nats, tender.schedulerName);
+    case 'deployed':
+      return gatewayLine(new GatewayClient(tender.config, tender.schedulerName), namespace);
+    case 'none': {
+      const remedy = 'Start `tender up`, or give --data-dir or --nats-url.';
+      throw new Error(`Tender is not running in ${tender.dataDir}. ${remedy} ${DEPLOYED_HINT}`);
+    }
+  }
+}
+
+function defaultNamespace(tender: ChosenTender): string {
+  const config = tender.config ?? (tender.kind === 'local' ? loadKubeconfig(tender.local.kubeconfig) : undefined);
   return config?.getContextObject(config.getCurrentContext())?.namespace || 'default';
 }

@@ -2,9 +2,9 @@ import { messageOf } from '@tender/kube';
 import { parseSelector } from '@tender/placement';
 import { COMMON_SETTINGS, dnsName, oneOf, toggle, type SettingsOf, type SettingTable } from '@tender/service';
 import { z } from 'zod';
+import { CHOICE_SETTINGS } from '../choose-tender.js';
 
-const { dataDir, kubeconfig, schedulerName, natsUrl, natsTokenFile, natsCredsFile, natsCaFile } =
-  COMMON_SETTINGS;
+const { natsUrl, natsTokenFile, natsCredsFile, natsCaFile } = COMMON_SETTINGS;
 
 const selectorText = z
   .string()
@@ -31,9 +31,7 @@ export const INSPECT_SETTINGS = {
     description: 'json, yaml, name or wide',
     schema: oneOf(['json', 'yaml', 'name', 'wide']).optional(),
   },
-  dataDir,
-  kubeconfig: { ...kubeconfig, description: 'read only for its default namespace' },
-  schedulerName: { ...schedulerName, description: 'which Tender on the bus to ask' },
+  ...CHOICE_SETTINGS,
   natsUrl,
   natsTokenFile,
   natsCredsFile,

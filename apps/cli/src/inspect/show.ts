@@ -9,12 +9,12 @@ import { readTarget } from './target.js';
 /** `tender get`: a row for each object. */
 export async function get(words: readonly string[], flags: Flags): Promise<void> {
   const { kind, names } = readTarget(words);
-  await inquire(flags, async (inquiry) => {
+  await inquire(flags, kind, async (inquiry) => {
     const { namespace, output } = inquiry;
     const found = await find(inquiry, kind, names);
     if (wantsData(inquiry)) return printData(inquiry, found);
     if (output === 'name') return printNames(kind.name, found.items);
-    if (found.items.length === 0) return noteNothingFound(kind.namespaced ? namespace : undefined);
+    if (found.items.length === 0) return noteNothingFound(namespace);
     print(tableOf(kind, found.items, { namespaces: kind.namespaced && !namespace, wide: output === 'wide' }));
   });
 }
@@ -22,7 +22,7 @@ export async function get(words: readonly string[], flags: Flags): Promise<void>
 /** `tender describe`: all that is known of each object. */
 export async function describe(words: readonly string[], flags: Flags): Promise<void> {
   const { kind, names } = readTarget(words);
-  await inquire(flags, async (inquiry) => {
+  await inquire(flags, kind, async (inquiry) => {
     const { items, single } = await find(inquiry, kind, names);
     if (inquiry.output === 'name') return printNames(kind.name, items);
     const descriptions = [];
@@ -30,7 +30,7 @@ export async function describe(words: readonly string[], flags: Flags): Promise<
     for (const item of items) descriptions.push(await kind.describe(item, inquiry));
     if (wantsData(inquiry))
       return printData(inquiry, { items: descriptions.map(({ data }) => data), single });
-    if (items.length === 0) return noteNothingFound(kind.namespaced ? inquiry.namespace : undefined);
+    if (items.length === 0) return noteNothingFound(inquiry.namespace);
     print(paragraphs(descriptions.map(({ lines }) => lines)));
   });
 }

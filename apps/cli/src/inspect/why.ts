@@ -16,7 +16,7 @@ const MAX_CONSIDERED = 5000;
 export async function why(target: string | undefined, flags: Flags): Promise<void> {
   const options = readSettings(WHY_SETTINGS, flags, process.env);
   const { name, namespace = flags.namespace } = readPod(target);
-  await inquire({ ...flags, namespace }, async (inquiry) => {
+  await inquire({ ...flags, namespace }, pods, async (inquiry) => {
     if (name === undefined && inquiry.selector === undefined)
       throw new UsageError('tender why needs a pod, or a selector with -l');
     const { items, single } = await find(inquiry, pods, name === undefined ? [] : [name], MAX_CONSIDERED);

@@ -1,18 +1,10 @@
 import { HostName, MAX_NAMESPACES_A_HOST } from '@tender/contracts';
-import { checkNatsRuns, inviteHost, revokeHost, type InvitedHost } from '@tender/sandbox';
-import {
-  COMMON_SETTINGS,
-  dnsName,
-  duration,
-  readSettings,
-  UsageError,
-  type SettingTable,
-} from '@tender/service';
+import { dnsName, duration, readSettings, UsageError, type SettingsOf, type SettingTable } from '@tender/service';
 import type { Command } from 'commander';
 import { z } from 'zod';
-import { clientFor } from '../connect.js';
-import { dataDirOf, findLocalTender } from '../data-dir.js';
+import { CHOICE_SETTINGS, chooseTender } from '../choose-tender.js';
 import { addFlags, type Flags } from '../flags.js';
+import { inviterOf, type Inviter } from './inviter.js';
 
 const MAX_ADDRESS_RANGES = 64;
 
@@ -23,10 +15,8 @@ const listOf = (item: z.ZodType<string, string>, max: number) =>
     .pipe(z.array(item).max(max, `must have at most ${max} entries`))
     .optional();
 
-const REVOKE_SETTINGS = { dataDir: COMMON_SETTINGS.dataDir } satisfies SettingTable;
-
 const INVITE_SETTINGS = {
-  ...REVOKE_SETTINGS,
+  ...CHOICE_SETTINGS,
   expires: {
     value: 'time',
     description: 'how long the invitation is good for',
@@ -53,7 +43,7 @@ export function addInvitationCommands(program: Command): void {
   for (const option of command.options.filter((option) => ['namespace', 'address'].includes(option.name())))
     option.argParser((value, earlier?: string) => (earlier === undefined ? value : `${earlier},${value}`));
 
-  addFlags(program.command('revoke'), REVOKE_SETTINGS)
+  addFlags(program.command('revoke'), CHOICE_SETTINGS)
     .description("end a host's invitation, and cut the host off")
     .argument('<name>')
     .action((node: string, flags: Flags) => revoke(node, flags));
@@ -61,8 +51,8 @@ export function addInvitationCommands(program: Command): void {
 
 async function invite(node: string, flags: Flags): Promise<void> {
   const settings = readSettings(INVITE_SETTINGS, flags, process.env);
-  const invitation = await inviteHost({
-    ...(await hostOf(node, dataDirOf(settings))),
+  const inviter = await inviterFor(node, settings);
+  const invitation = await inviter.invite({
     expiresInMs: settings.expires,
     namespaces: settings.namespace,
     addresses: settings.address,
@@ -71,37 +61,17 @@ async function invite(node: string, flags: Flags): Promise<void> {
 }
 
 async function revoke(node: string, flags: Flags): Promise<void> {
-  const dataDir = dataDirOf(readSettings(REVOKE_SETTINGS, flags, process.env));
-  if (!(await revokeHost(await hostOf(node, dataDir)))) throw new Error(`${node} has no invitation`);
+  const inviter = await inviterFor(node, readSettings(CHOICE_SETTINGS, flags, process.env));
+  if (!(await inviter.revoke())) throw new Error(`${node} has no invitation`);
   console.log(`The invitation of ${node} is revoked.`);
 }
 
-async function hostOf(node: string, dataDir: string): Promise<InvitedHost> {
+async function inviterFor(node: string, settings: SettingsOf<typeof CHOICE_SETTINGS>): Promise<Inviter> {
   if (!HostName.safeParse(node).success) {
     throw new UsageError(
       "a host's name must be at most 63 lower-case letters, digits, dots and dashes, " +
         'with a letter or digit at each end and beside each dot',
     );
   }
-  const local = findLocalTender(dataDir);
-  if (!local) throw new Error(`\`tender up\` has not run in ${dataDir}. Start it, or name its --data-dir.`);
-  if (!local.ownNats) {
-    throw new Error(
-      `the Tender in ${dataDir} uses the NATS at ${local.nats.url}, whose users it cannot manage. ` +
-        'Invitations need a `tender up` without --nats-url.',
-    );
-  }
-  await checkNatsRuns(dataDir);
-  const { leaseNamespace } = readSettings(
-    { leaseNamespace: COMMON_SETTINGS.leaseNamespace },
-    {},
-    local.variables,
-  );
-  return {
-    dataDir,
-    kube: clientFor(local.kubeconfig),
-    schedulerName: local.schedulerName,
-    leaseNamespace,
-    node,
-  };
+  return inviterOf(await chooseTender(settings, process.env), node);
 }

@@ -1,9 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
+import type { NatsConnection } from '@nats-io/transport-node';
 import { connectToNats } from '@tender/bus';
 import { messageOf } from '@tender/kube';
 import * as z from 'zod';
 import { natsFile, readVersioned, writeVersioned } from './nats-files.js';
-import { accountJwt, readKeys, type NatsKeys, type NatsUser } from './nats-keys.js';
+import { accountJwt, NatsKeys, readKeys, type NatsUser } from './nats-keys.js';
 import { readRevocations } from './nats-users.js';
 
 const TIMEOUT_MS = 10_000;
@@ -35,6 +36,13 @@ export function accessNats(dataDir: string): NatsAccess {
   return { dataDir, keys, ...location };
 }
 
+/** Reads a copy of `keys.json`. */
+export function readKeysFile(file: string): NatsKeys {
+  const keys = readVersioned(file, NatsKeys);
+  if (!keys) throw new Error(`there is no file ${file}`);
+  return keys;
+}
+
 /** Throws unless the folder's own NATS answers. */
 export async function checkNatsRuns(dataDir: string): Promise<void> {
   const access = accessNats(dataDir);
@@ -50,18 +58,19 @@ export async function announceRevocations(access: NatsAccess): Promise<void> {
   try {
     let announced;
     // Our list may have overtaken a longer one from another command, so we look again afterwards.
-    for (let list; !isDeepStrictEqual((list = readRevocations(dataDir)), announced); announced = list) {
-      const reply = await system.request(
-        `$SYS.REQ.ACCOUNT.${keys.account.id}.CLAIMS.UPDATE`,
-        await accountJwt(keys, list),
-        { timeout: TIMEOUT_MS },
-      );
-      const { error } = reply.json<{ error?: { description: string } }>();
-      if (error) throw new Error(`NATS refused the revocation: ${error.description}`);
-    }
+    for (let list; !isDeepStrictEqual((list = readRevocations(dataDir)), announced); announced = list)
+      await announceAccount(system, keys, await accountJwt(keys, list));
   } finally {
     await system.close();
   }
+}
+
+/** Every server of a cluster hears it, and the first to reply is believed. `system` is the system user's. */
+export async function announceAccount(system: NatsConnection, keys: NatsKeys, jwt: string): Promise<void> {
+  const subject = `$SYS.REQ.ACCOUNT.${keys.account.id}.CLAIMS.UPDATE`;
+  const reply = await system.request(subject, jwt, { timeout: TIMEOUT_MS });
+  const { error } = reply.json<{ error?: { description: string } }>();
+  if (error) throw new Error(`NATS refused the revocation: ${error.description}`);
 }
 
 async function connectAs({ local, dataDir }: NatsAccess, user: NatsUser) {

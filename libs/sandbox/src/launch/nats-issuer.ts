@@ -30,20 +30,25 @@ export function readIssuer(file: string): NatsIssuer {
   return issuer;
 }
 
-/** A credential that reaches the subjects of one host alone. `expires` is in seconds since 1970. */
-export async function admitHost(
-  { seed, url, ca }: NatsIssuer,
-  { schedulerName, node }: { schedulerName: string; node: string },
-  expires: number,
-) {
+export interface NamedHost {
+  readonly schedulerName: string;
+  readonly node: string;
+}
+
+/** They reach the subjects of one host alone. */
+export function hostRights({ schedulerName, node }: NamedHost): Partial<User> {
   const { publish, subscribe } = hostSubjects(schedulerName, node);
-  const rights: Partial<User> = {
+  return {
     pub: { allow: [publish] },
     sub: { allow: [subscribe] },
     subs: MAX_SUBSCRIPTIONS,
     payload: MAX_PAYLOAD_BYTES,
     allowed_connection_types: ['STANDARD'],
   };
-  const { id, user } = await issueUser(seed, node, rights, expires);
+}
+
+/** A new credential for one host. `expires` is in seconds since 1970. */
+export async function admitHost({ seed, url, ca }: NatsIssuer, host: NamedHost, expires: number) {
+  const { id, user } = await issueUser(seed, host.node, hostRights(host), expires);
   return { id, nats: { url, ca, ...user } };
 }

@@ -10,7 +10,7 @@ import { natsFile, readVersioned, writeVersioned } from './nats-files.js';
 
 const SUFFIX = '.json';
 /** A revocation outlives its user's expiry, in case the clock is set back. */
-const KEPT_AFTER_EXPIRY_S = 7 * 24 * 60 * 60;
+export const KEPT_AFTER_EXPIRY_S = 7 * 24 * 60 * 60;
 
 const IssuedUser = z.object({ expires: z.int().positive() });
 

@@ -1,0 +1,94 @@
+import { basename, dirname, resolve } from 'node:path';
+import { connectToNats, type BusAddress } from '@tender/bus';
+import { KubeClient, loadKubeconfig, messageOf, type Kubeconfig } from '@tender/kube';
+import { COMMON_SETTINGS, text, UsageError, type SettingsOf, type SettingTable } from '@tender/service';
+import { dataDirOf, findLocalTender, type LocalTender } from './data-dir.js';
+import { kubectlFiles, mergeKubeconfigs } from './kubectl-config.js';
+
+const { dataDir, kubeconfig, schedulerName } = COMMON_SETTINGS;
+const PROBE_TIMEOUT_MS = 2000;
+
+/** What `chooseTender` goes by. */
+export const CHOICE_SETTINGS = {
+  dataDir,
+  kubeconfig: { ...kubeconfig, description: 'the cluster whose Tender is asked' },
+  context: {
+    value: 'name',
+    description: 'a context of the kubeconfig (default: its current one)',
+    schema: text.optional(),
+  },
+  schedulerName: {
+    value: 'name',
+    description: `which Tender to ask (default: the local one, or ${schedulerName.default})`,
+    schema: schedulerName.schema.optional(),
+  },
+} satisfies SettingTable;
+
+type ChoiceSettings = SettingsOf<typeof CHOICE_SETTINGS>;
+
+/** `config` is the user's kubeconfig, if there is one. A `local` Tender may have stopped. */
+export type ChosenTender = { readonly schedulerName: string; readonly config?: Kubeconfig } & (
+  | { readonly kind: 'bus'; readonly address: BusAddress }
+  | { readonly kind: 'local'; readonly dataDir: string; readonly local: LocalTender }
+  | { readonly kind: 'deployed'; readonly config: Kubeconfig }
+  | { readonly kind: 'none'; readonly dataDir: string }
+);
+
+export const DEPLOYED_HINT = 'To ask a Tender that is deployed in a cluster, give --kubeconfig.';
+
+/**
+ * Which Tender a command asks: the one on the named bus; without a kubeconfig, the one in the data folder; with
+ * one, a local Tender that runs for its cluster, or else the one that is deployed there.
+ */
+export async function chooseTender(
+  settings: ChoiceSettings,
+  env: NodeJS.ProcessEnv,
+  address?: BusAddress,
+): Promise<ChosenTender> {
+  const files = kubeconfigFiles(settings, env);
+  const config = files.length > 0 ? readKubeconfigs(files, settings.context) : undefined;
+  const named = settings.schedulerName ?? schedulerName.default;
+  if (address) return { kind: 'bus', address, schedulerName: named, config };
+  const folder = dataDirOf(settings);
+  if (!config) {
+    const local = findLocalTender(folder);
+    if (!local) return { kind: 'none', dataDir: folder, schedulerName: named };
+    return { kind: 'local', dataDir: folder, local, schedulerName: settings.schedulerName ?? local.schedulerName };
+  }
+  // A sandbox keeps its kubeconfig in its data folder, wherever that is.
+  const beside = files.filter((file) => basename(file) === 'kubeconfig').map((file) => resolve(dirname(file)));
+  for (const dataDir of new Set([folder, ...beside])) {
+    const local = findLocalTender(dataDir);
+    if (!local || (settings.schedulerName ?? local.schedulerName) !== local.schedulerName) continue;
+    if (await runsFor(local, config))
+      return { kind: 'local', dataDir, local, schedulerName: local.schedulerName, config };
+  }
+  return { kind: 'deployed', schedulerName: named, config };
+}
+
+/** Only as `kubectl tender` is the user's own kubeconfig read unasked, and then not if a data folder is named. */
+function kubeconfigFiles({ kubeconfig, context, dataDir }: ChoiceSettings, env: NodeJS.ProcessEnv): string[] {
+  if (kubeconfig) return [kubeconfig];
+  const files = env.TENDER_AS_KUBECTL_PLUGIN === 'true' && (context || !dataDir) ? kubectlFiles(env) : [];
+  if (context && files.length === 0) throw new UsageError('--context needs a kubeconfig; give --kubeconfig');
+  return files;
+}
+
+function readKubeconfigs(files: readonly string[], context: string | undefined): Kubeconfig {
+  try {
+    return mergeKubeconfigs(files, context);
+  } catch (error) {
+    throw new UsageError(messageOf(error));
+  }
+}
+
+/** A data folder outlives its Tender, and perhaps the kubeconfig that it names. */
+async function runsFor({ kubeconfig, nats }: LocalTender, config: Kubeconfig): Promise<boolean> {
+  try {
+    if (new KubeClient(loadKubeconfig(kubeconfig)).server !== new KubeClient(config).server) return false;
+    await (await connectToNats(nats, { reconnect: false, timeout: PROBE_TIMEOUT_MS })).close();
+    return true;
+  } catch {
+    return false;
+  }
+}

@@ -1,0 +1,54 @@
+import { AuthorizationError, BadMessageError, Bus, RefusedError, type BusAddress } from '@tender/bus';
+import { NEXT_TRIES, presenceOf, type Call } from '@tender/contracts';
+import { messageOf } from '@tender/kube';
+import { createLogger } from '@tender/service';
+import { DEPLOYED_HINT } from '../choose-tender.js';
+import type { Line } from './tender-client.js';
+
+/** A service that is not there is noticed at once. These bound one that is there and silent. */
+const LEDGER_TIMEOUT_MS = 5000;
+const SIDE_TIMEOUT_MS = 1000;
+
+/** Asks the services themselves, and turns their silences into plain words. */
+export class BusLine implements Line {
+  private constructor(private readonly bus: Bus) {}
+
+  static async connect(address: BusAddress, schedulerName: string): Promise<BusLine> {
+    try {
+      const options = { ...address, schedulerName, clientName: 'tender-cli', log: createLogger('error') };
+      return new BusLine(await Bus.connect(options));
+    } catch (error) {
+      const fault =
+        error instanceof AuthorizationError
+          ? `NATS at ${address.url} refused the token`
+          : `Tender is not running: cannot reach NATS at ${address.url} (${messageOf(error)}). ${DEPLOYED_HINT}`;
+      throw new Error(fault, { cause: error });
+    }
+  }
+
+  async ask<Message, Reply>(call: Call<Message, Reply>, message: Message): Promise<Reply> {
+    if (call.subject === NEXT_TRIES.subject)
+      return this.bus.request(call, message, { timeoutMs: SIDE_TIMEOUT_MS });
+    try {
+      return await this.bus.request(call, message, { timeoutMs: LEDGER_TIMEOUT_MS });
+    } catch (error) {
+      if (error instanceof RefusedError || error instanceof BadMessageError) throw error;
+      throw new Error(await this.explainSilence(error), { cause: error });
+    }
+  }
+
+  close(): Promise<void> {
+    return this.bus.close();
+  }
+
+  /** A leader tells of its presence from the start of its term, but takes questions only once recovered. */
+  private async explainSilence(error: unknown): Promise<string> {
+    if (error instanceof Error && error.name === 'TimeoutError')
+      return `Tender's offers service did not answer within ${LEDGER_TIMEOUT_MS / 1000} s`;
+    const { schedulerName, url } = this.bus.options;
+    return this.bus.request(presenceOf('offers'), {}, { timeoutMs: SIDE_TIMEOUT_MS }).then(
+      () => 'Tender is still recovering, or is stopping; try again in a moment',
+      () => `Tender is not running: no offers service leads for the scheduler "${schedulerName}" at ${url}`,
+    );
+  }
+}

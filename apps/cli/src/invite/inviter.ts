@@ -1,0 +1,69 @@
+import { unpack } from '@tender/bus';
+import {
+  INVITATION_ANSWER_VERSION,
+  INVITATION_REQUEST,
+  InviteAnswer,
+  RevokeAnswer,
+  type Invitation,
+  type InvitationSpec,
+} from '@tender/contracts';
+import { checkNatsRuns, inviteHost, makeHostKey, revokeHost } from '@tender/sandbox';
+import { COMMON_SETTINGS, readSettings } from '@tender/service';
+import type { z } from 'zod';
+import { DEPLOYED_HINT, type ChosenTender } from '../choose-tender.js';
+import { clientFor } from '../connect.js';
+import { GatewayClient } from '../gateway-client.js';
+
+/** For one host. */
+export interface Inviter {
+  invite(terms: { expiresInMs: number; namespaces?: string[]; addresses?: string[] }): Promise<Invitation>;
+  /** Says whether it had an invitation. */
+  revoke(): Promise<boolean>;
+}
+
+export async function inviterOf(tender: ChosenTender, node: string): Promise<Inviter> {
+  switch (tender.kind) {
+    case 'deployed':
+      return throughGateway(tender, node);
+    case 'local':
+      return throughDataFolder(tender, node);
+    case 'bus':
+      throw new Error('a NATS user cannot invite hosts');
+    case 'none':
+      throw new Error(`\`tender up\` has not run in ${tender.dataDir}. Start it, or name its --data-dir. ${DEPLOYED_HINT}`);
+  }
+}
+
+function throughGateway({ config, schedulerName }: ChosenTender & { kind: 'deployed' }, node: string): Inviter {
+  const gateway = new GatewayClient(config, schedulerName);
+  const ask = async <Answer>(spec: InvitationSpec, answer: z.ZodType<Answer>) =>
+    unpack(answer, INVITATION_ANSWER_VERSION, await gateway.request(INVITATION_REQUEST, spec));
+  return {
+    async invite({ expiresInMs, ...limits }) {
+      // The seed never leaves this process but in the invitation that it prints.
+      const { seed, ...key } = makeHostKey({ schedulerName, node });
+      const expiresInSeconds = Math.ceil(expiresInMs / 1000);
+      const answer = await ask({ action: 'Invite', node, ...key, expiresInSeconds, ...limits }, InviteAnswer);
+      return { ...answer, nats: { ...answer.nats, seed } };
+    },
+    revoke: async () => (await ask({ action: 'Revoke', node }, RevokeAnswer)).wasInvited,
+  };
+}
+
+async function throughDataFolder(
+  { dataDir, local, schedulerName }: ChosenTender & { kind: 'local' },
+  node: string,
+): Promise<Inviter> {
+  if (schedulerName !== local.schedulerName)
+    throw new Error(`the Tender in ${dataDir} is the scheduler "${local.schedulerName}". ${DEPLOYED_HINT}`);
+  if (!local.ownNats) {
+    throw new Error(
+      `the Tender in ${dataDir} uses the NATS at ${local.nats.url}, whose users it cannot manage. ` +
+        'Invitations need a `tender up` without --nats-url.',
+    );
+  }
+  await checkNatsRuns(dataDir);
+  const { leaseNamespace } = readSettings({ leaseNamespace: COMMON_SETTINGS.leaseNamespace }, {}, local.variables);
+  const host = { dataDir, kube: clientFor(local.kubeconfig), schedulerName, leaseNamespace, node };
+  return { invite: (terms) => inviteHost({ ...host, ...terms }), revoke: () => revokeHost(host) };
+}

@@ -1,0 +1,106 @@
+import { Bus, pack } from '@tender/bus';
+import {
+  configMapOfRecord,
+  INVITATION_ANSWER_VERSION,
+  invitationRecordName,
+  InvitationSpec,
+  type InviteAnswer,
+  type InviteSpec,
+  type RevokeAnswer,
+} from '@tender/contracts';
+import { messageOf } from '@tender/kube';
+import {
+  draftInvitation,
+  HostSigner,
+  provesHostKey,
+  readIssuer,
+  readKeysFile,
+  type NatsIssuer,
+  type NatsKeys,
+} from '@tender/sandbox';
+import { UsageError } from '@tender/service';
+import type { GatewayContext } from '../settings.js';
+import { Announcer } from './announcer.js';
+import { ConfigMaps } from './config-maps.js';
+import { RegisterStore } from './register-store.js';
+import { withIssued, withRevoked } from './register.js';
+
+/** Invites and revokes hosts. It sees their public keys alone. */
+export class Registrar {
+  private readonly configMaps: ConfigMaps;
+  private readonly store: RegisterStore;
+  private readonly announcer: Announcer;
+
+  /** Gives nothing if the gateway has no keys. */
+  static async open(context: GatewayContext): Promise<Registrar | undefined> {
+    const { natsKeysFile, natsIssuerFile } = context.settings;
+    if (!natsKeysFile) return undefined;
+    if (!natsIssuerFile) throw new UsageError('--nats-keys-file needs --nats-issuer-file');
+    const keys = readKeysFile(natsKeysFile);
+    const issuer = readIssuer(natsIssuerFile);
+    if (issuer.seed !== keys.account.seed)
+      throw new UsageError('--nats-keys-file and --nats-issuer-file are for different accounts');
+    const options = { ...context.bus.options, user: keys.system.user, log: context.log };
+    const system = await Bus.connect(options).catch((cause: unknown) => {
+      throw new Error(`cannot use NATS with --nats-keys-file: ${messageOf(cause)}`, { cause });
+    });
+    return new Registrar(context, keys, issuer, system);
+  }
+
+  private constructor(
+    private readonly context: GatewayContext,
+    private readonly keys: NatsKeys,
+    private readonly issuer: NatsIssuer,
+    private readonly system: Bus,
+  ) {
+    this.configMaps = new ConfigMaps(context.kube, context.settings.leaseNamespace);
+    this.store = new RegisterStore(this.configMaps, keys);
+    this.announcer = new Announcer(system, keys, this.store);
+    void this.announcer.repeat(context.log, context.signal);
+  }
+
+  async answer(given: unknown): Promise<string> {
+    const { data: spec, error } = InvitationSpec.safeParse(given);
+    if (error) throw new Error(error.issues.map(({ path, message }) => `${path.join('.')}: ${message}`).join('; '));
+    const answer = await (spec.action === 'Invite' ? this.invite(spec) : this.revoke(spec.node));
+    this.context.log.info({ node: spec.node }, spec.action === 'Invite' ? 'invited a host' : 'revoked a host');
+    return pack(INVITATION_ANSWER_VERSION, answer);
+  }
+
+  close(): Promise<void> {
+    return this.system.close();
+  }
+
+  private async invite(spec: InviteSpec): Promise<InviteAnswer> {
+    const { node, publicKey: user } = spec;
+    const { kube, settings } = this.context;
+    const { schedulerName, leaseNamespace } = settings;
+    const host = { ...spec, kube, schedulerName, leaseNamespace, expiresInMs: spec.expiresInSeconds * 1000 };
+    if (!provesHostKey(host, user, spec.proof)) throw new Error('the proof is not a signature of that key');
+    const { terms, addresses, expires } = await draftInvitation(host);
+    // Read before the register changes, so that of two invitations at once, none works on the other's terms.
+    const version = await this.configMaps.versionOf(invitationRecordName(schedulerName, node));
+    const { salt } = await this.store.update((old) => withIssued(old, this.keyOf(node), user, expires));
+    // The earlier holder goes first, so that the new terms never apply to it.
+    await this.announcer.announce();
+    if (!(await this.configMaps.put(configMapOfRecord({ ...terms, addresses, user }), version)))
+      throw new Error(`someone else invited or revoked ${node} at the same time; try again`);
+    const jwt = await new HostSigner(this.keys, salt).userJwt(host, user, expires);
+    return { ...terms, nats: { url: this.issuer.url, ca: this.issuer.ca, jwt } };
+  }
+
+  /** Every step is taken each time, so that a repeat finishes an interrupted attempt. */
+  private async revoke(node: string): Promise<RevokeAnswer> {
+    const key = this.keyOf(node);
+    const { issued } = await this.store.update((old) => withRevoked(old, key));
+    await this.announcer.announce();
+    const hadRecord = await this.configMaps.delete(
+      invitationRecordName(this.context.settings.schedulerName, node),
+    );
+    return { wasInvited: hadRecord || key in issued };
+  }
+
+  private keyOf(node: string): string {
+    return `${this.context.settings.schedulerName}/${node}`;
+  }
+}

@@ -1,0 +1,63 @@
+import { decode, pack, type Bus } from '@tender/bus';
+import {
+  CLUSTER_QUESTION,
+  EXPLAIN,
+  LIST_CLAIMS,
+  LIST_GANGS,
+  LIST_MISSES,
+  LIST_OFFERS,
+  LIST_PODS,
+  NEXT_TRIES,
+  type Call,
+  type Listing,
+  type Page,
+  type PageRequest,
+  type QuestionSpec,
+} from '@tender/contracts';
+import type { Answerer } from '../desk.js';
+import { Confined } from './confined.js';
+import { Services } from './services.js';
+
+type Within<Message, Reply> = (namespace: string, message: Message) => Promise<Reply>;
+
+/** Only the calls that are named here can be made, and all of them change nothing. */
+export function answerQuestions(bus: Pick<Bus, 'request'>): Answerer<QuestionSpec> {
+  const services = new Services(bus);
+  const confined = new Confined(services);
+  const single = <M, R>(call: Call<M, R>, within: Within<M, R>) =>
+    route(call, (message) => services.ask(call, message), within);
+  const paged = <Q, I>(listing: Listing<Q, I>, within: Within<PageRequest<Q>, Page<I>>) =>
+    route(listing, (request) => services.gather(listing, request), within);
+
+  const routes = new Map([
+    single(EXPLAIN, (namespace, { uid }) => confined.explain(namespace, uid)),
+    single(NEXT_TRIES, (namespace, { uids }) => confined.nextTries(namespace, uids)),
+    paged(LIST_PODS, (namespace, request) => confined.list(namespace, LIST_PODS, request)),
+    paged(LIST_CLAIMS, (namespace, request) => confined.list(namespace, LIST_CLAIMS, request)),
+    paged(LIST_GANGS, (namespace, request) => confined.list(namespace, LIST_GANGS, request)),
+    paged(LIST_MISSES, (namespace, { query }) => confined.misses(namespace, query.uid)),
+    paged(LIST_OFFERS, () => {
+      throw new Error(`forbidden: offers need a ${CLUSTER_QUESTION.kind}, and the role ${CLUSTER_QUESTION.role}`);
+    }),
+  ]);
+
+  return async (spec, namespace) => {
+    const answer = routes.get(spec.subject);
+    if (!answer) throw new Error(`the gateway answers only ${[...routes.keys()].join(', ')}`);
+    return answer(spec, namespace);
+  };
+}
+
+function route<M, R>(
+  call: Call<M, R>,
+  anywhere: (message: M) => Promise<R>,
+  within: Within<M, R>,
+): [string, Answerer<QuestionSpec>] {
+  return [
+    call.subject,
+    async (spec, namespace) => {
+      const message = decode(call.message, call.version, { string: () => spec.message });
+      return pack(call.version, await (namespace ? within(namespace, message) : anywhere(message)));
+    },
+  ];
+}

@@ -1,0 +1,23 @@
+import { duration, text, type ServiceContext, type SettingsOf, type SettingTable } from '@tender/service';
+
+export const GATEWAY_SETTINGS = {
+  gatewayRequestAge: {
+    value: 'time',
+    description: 'the age at which the gateway removes a request that its caller has left behind',
+    schema: duration('1s', '1h'),
+    default: '2m',
+  },
+  natsKeysFile: {
+    value: 'file',
+    description: "NATS's signing keys; with them and --nats-issuer-file, the gateway invites hosts",
+    schema: text.optional(),
+  },
+  natsIssuerFile: {
+    value: 'file',
+    description:
+      "the NATS account that hosts and executors get their credentials from (default: that of Tender's own NATS)",
+    schema: text.optional(),
+  },
+} satisfies SettingTable;
+
+export type GatewayContext = ServiceContext<SettingsOf<typeof GATEWAY_SETTINGS>>;
