@@ -38,7 +38,7 @@ export class Desk<Spec> {
   ) {
     const { kube, log, meter, settings, signal } = context;
     this.backlog = new Backlog(settings.schedulerName, settings.gatewayRequestAge);
-    this.outcomes = meter.createCounter('tender_gateway_requests', {
+    this.outcomes = meter.createCounter('tender_gateway_requests_total', {
       description: 'Requests through the API server, by kind and outcome',
     });
     const onError = (error: unknown) => log.warn(`could not handle a ${kind.kind}: ${messageOf(error)}`);

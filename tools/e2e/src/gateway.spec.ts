@@ -1,0 +1,305 @@
+// A Tender on three NATS servers, two gateways under their own account, and callers who have only a kubeconfig.
+// The tests share all of it, and run in order. The lent host is simulated.
+import { execFile } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
+import { rmSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { promisify } from 'node:util';
+import { Bus, connectToNats, encode, unpack } from '@tender/bus';
+import {
+  CLUSTER_QUESTION,
+  EXPLAIN,
+  Invitation,
+  INVITATION_REQUEST,
+  LIST_MISSES,
+  LIST_OFFERS,
+  LIST_PODS,
+  MATCH,
+  NAMES,
+  NEXT_TRIES,
+  QUESTION,
+  recordOfConfigMap,
+  REQUEST_API_VERSION,
+} from '@tender/contracts';
+import {
+  container,
+  eventually,
+  kubeconfigText,
+  namespace,
+  node,
+  numbered,
+  pod,
+  TenderProcess,
+  TestCluster,
+} from '@tender/harness';
+import { KubeClient, listAll, loadKubeconfig, requestsPath } from '@tender/kube';
+import {
+  makeHostKey,
+  NATS_MEMBERS,
+  natsCredsFile,
+  readKeysFile,
+  Servers,
+  startNatsCluster,
+} from '@tender/sandbox';
+import { createLogger } from '@tender/service';
+import { afterAll, afterEach, beforeAll, expect, onTestFinished, test } from 'vitest';
+
+const ROLES = { reader: 'tender-reader', operator: 'tender-cluster-reader', inviter: 'tender-inviter' };
+const RECORDS = '/api/v1/namespaces/tender-system/configmaps';
+const CROWD = numbered('crowd', 16);
+
+let cluster: TestCluster;
+let natsServers: Servers;
+let nats;
+let gateways: TenderProcess[];
+let startGateway: (...flags: string[]) => Promise<TenderProcess>;
+const kubeconfigs: Record<string, string> = {};
+
+async function kubectl(...args: string[]) {
+  const { kubectl } = await cluster.servers.programs(['kubectl']);
+  const flags = [`--kubeconfig=${cluster.controlPlane.kubeconfig}`, `--cache-dir=${cluster.servers.folder('k')}`];
+  await promisify(execFile)(kubectl, [...flags, ...args]);
+}
+
+async function addAccount(name: string) {
+  await cluster.create({ apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name, namespace: 'tender-system' } });
+  const accounts = '/api/v1/namespaces/tender-system/serviceaccounts';
+  const { status } = await cluster.kube.create(`${accounts}/${name}/token`, { spec: {} });
+  const text = kubeconfigText({ ...cluster.controlPlane, token: status.token });
+  kubeconfigs[name] = cluster.writeFile(name, text.replace('    user: test', '$&\n    namespace: team'));
+}
+
+const binding = (name: string, namespace?: string) => ({
+  apiVersion: 'rbac.authorization.k8s.io/v1',
+  kind: namespace ? 'RoleBinding' : 'ClusterRoleBinding',
+  metadata: { name, namespace },
+  roleRef: { apiGroup: 'rbac.authorization.k8s.io', kind: 'ClusterRole', name: ROLES[name] },
+  subjects: [{ kind: 'ServiceAccount', name, namespace: 'tender-system' }],
+});
+
+async function tender(line: string, variables = {}) {
+  const command = new TenderProcess(line.split(' '), { XDG_DATA_HOME: cluster.servers.folder('none'), ...variables });
+  return { code: await command.exited(), output: command.output };
+}
+
+const as = (caller: string, line: string) => tender(line, { TENDER_KUBECONFIG: kubeconfigs[caller] });
+const refusal = (says: RegExp) => ({ code: 1, output: expect.stringMatching(says) });
+
+const requestOf = ({ kind }, spec, metadata = {}) => ({
+  apiVersion: REQUEST_API_VERSION,
+  kind,
+  metadata: { name: randomUUID(), ...metadata },
+  spec: { schedulerName: 'tender', ...spec },
+});
+
+/** A request that the command would not make. */
+async function send(caller: string, kind, spec, namespace?: string) {
+  const kube = new KubeClient(loadKubeconfig(kubeconfigs[caller]));
+  onTestFinished(() => kube.close());
+  const { metadata } = await kube.create(requestsPath(kind, { namespace }), requestOf(kind, spec));
+  const status = await eventually(async () => {
+    const { status } = await kube.get(requestsPath(kind, metadata));
+    expect(status.answer ?? status.error).toBeDefined();
+    return status;
+  });
+  await kube.delete(requestsPath(kind, metadata));
+  if (status.error) throw new Error(status.error);
+  return status.answer;
+}
+
+async function askInTeam({ subject, version, reply }, body) {
+  return unpack(reply, version, await send('reader', QUESTION, { subject, message: encode(version, body) }, 'team'));
+}
+
+const onEachServer = ({ nats: { url, ...user } }: Invitation, check) =>
+  Promise.all(url.split(',').map((url) => check(connectToNats({ url, user }, { reconnect: false }))));
+const expectShutOut = (invitation: Invitation) =>
+  onEachServer(invitation, (dialing) => expect(dialing).rejects.toThrow(/authori[sz]ation/i));
+const expectAdmitted = (invitation: Invitation) =>
+  eventually(() => onEachServer(invitation, async (dialing) => (await dialing).close()));
+
+async function invite(line: string): Promise<Invitation> {
+  const { code, output } = await as('inviter', `invite ${line}`);
+  expect(code, output).toBe(0);
+  return Invitation.parse(JSON.parse(output));
+}
+
+beforeAll(async () => {
+  cluster = await TestCluster.start();
+  natsServers = await Servers.open(cluster.servers.folder('three'), { randomPorts: true });
+  nats = await startNatsCluster(natsServers);
+  await cluster.create(...['tender-system', 'team', 'rival'].map((name) => namespace(name)));
+  await Promise.all(['tender-gateway', ...Object.keys(ROLES)].map(addAccount));
+  await cluster.create(binding('reader', 'team'), binding('operator'), binding('inviter'));
+
+  const onPort = { containers: [container('app', {}, { ports: [{ containerPort: 80, hostPort: 80 }] })] };
+  const labels = Object.fromEntries(numbered(`${'long.'.repeat(48)}example/l`, 128).map((key) => [key, 'x']));
+  await cluster.create(
+    node('n1'),
+    pod('secret-holder', { namespace: 'rival', nodeName: 'n1', ...onPort }),
+    pod('secret-waiter', { namespace: 'rival', ...onPort }),
+    pod('web', { namespace: 'team', ...onPort }),
+    ...CROWD.map((name) => pod(name, { namespace: 'rival', schedulerName: 'other', labels })),
+  );
+
+  const creds = natsCredsFile(natsServers.dataDir);
+  const common = ['--nats-url', nats.url, '--nats-creds-file', creds, '--lease-namespace=tender-system'];
+  cluster.up({ ownBus: true, flags: common });
+  const kubeconfig = kubeconfigs['tender-gateway'];
+  startGateway = (...flags) =>
+    cluster.run('gateway', { ownBus: true, kubeconfig, flags: [...common, ...flags] }).ready();
+});
+
+afterEach(({ task }) => {
+  if (task.result?.state === 'fail') for (const { output } of cluster.tenders) console.error(output);
+});
+
+afterAll(async () => {
+  await cluster.stopTenders();
+  await natsServers.stop(undefined, 'SIGKILL');
+  await cluster.stop();
+});
+
+test('a command names what is not installed', async () => {
+  expect(await as('reader', 'get pods')).toEqual(refusal(/Tender is not deployed at https:/));
+  await kubectl('apply', '-k', 'k8s/base/api');
+  await eventually(() => listAll(cluster.kube, requestsPath(CLUSTER_QUESTION)));
+  expect(await as('inviter', 'invite lab')).toEqual(refusal(/without the lent-hosts overlay/));
+  await kubectl('apply', '-k', 'k8s/components/lent-hosts/api');
+
+  const keysFile = join(dirname(natsCredsFile(natsServers.dataDir)), 'keys.json');
+  const issuer = { format: 1, seed: readKeysFile(keysFile).account.seed, url: nats.url };
+  const issuerFile = cluster.writeFile('issuer.json', JSON.stringify(issuer));
+  const flags = ['--nats-keys-file', keysFile, '--nats-issuer-file', issuerFile, '--gateway-request-age=25s'];
+  const abandoned = { schedulerName: 'mistyped', subject: 'explain', message: '' };
+  await cluster.kube.create(requestsPath(QUESTION, { namespace: 'rival' }), requestOf(QUESTION, abandoned));
+  gateways = await Promise.all([startGateway(...flags), startGateway(...flags)]);
+  await cluster.tenders[0].ready();
+  for (const name of ['team/web', 'rival/secret-waiter'])
+    await eventually(async () => expect(await cluster.reasonOf(name)).toBeDefined());
+});
+
+test('each role allows its own commands, and a refusal names the role', async () => {
+  const unanswered = as('reader', 'get pods --scheduler-name=night');
+
+  const { output } = await as('reader', 'why web --all-nodes');
+  expect(output).toMatch(/^team\/web: 0\/1 nodes are available/);
+  expect(output).toContain('n1: port 80 is held by a pod of another namespace');
+  expect(output).toMatch(/Next try: +(in \d+ s|it is being tried|as soon as)/);
+  expect(output).not.toMatch(/secret|rival/);
+  expect((await as('operator', 'why web -A')).output).toContain('port 80 is held by rival/secret-holder');
+  expect((await as('operator', 'describe offer n1')).output).toMatch(/rival +secret-holder +Bound/);
+
+  expect(await as('reader', 'get pods -n rival')).toEqual(
+    refusal(/forbidden: you need the role tender-reader in the namespace rival\n/),
+  );
+  expect(await as('reader', 'get offers')).toEqual(refusal(/forbidden: you need the role tender-cluster-reader/));
+  expect(await as('operator', 'invite lab')).toEqual(refusal(/forbidden: you need the role tender-inviter/));
+  expect(await unanswered).toEqual(refusal(/no gateway of the scheduler "night" answered/));
+  expect(await listAll(cluster.kube, requestsPath(QUESTION, { namespace: 'team' }))).toEqual([]);
+});
+
+test('as a kubectl plugin, it reads a long list from two gateways', async () => {
+  const first = cluster.writeFile('first', 'contexts: [{ name: ops, context: { cluster: test, user: test } }]');
+  const KUBECONFIG = `${first}:${kubeconfigs.operator}`;
+  const line = 'get pods crowd -A -o name --context ops';
+  expect(await tender(line, { KUBECONFIG, TENDER_AS_KUBECTL_PLUGIN: 'true' })).toEqual({
+    code: 0,
+    output: CROWD.toSorted().map((name) => `pod/${name}\n`).join(''),
+  });
+  expect(await tender('get pods', { KUBECONFIG })).toEqual(refusal(/Tender is not running.*--kubeconfig/));
+});
+
+test('a question stays in its namespace, whatever it says', async () => {
+  const [own, foreign] = await Promise.all(
+    ['team/web', 'rival/secret-waiter'].map(async (name) => (await cluster.pod(name)).metadata.uid),
+  );
+  const namesIn = async (body) => (await askInTeam(LIST_PODS, body)).items.map(({ name }) => name);
+  expect(await namesIn({ query: { namespace: 'rival' } })).toEqual(['web']);
+  expect(await namesIn({ query: { node: 'n1' } })).toEqual([]);
+  expect(await askInTeam(EXPLAIN, { uid: foreign })).toEqual({});
+  expect(await askInTeam(LIST_MISSES, { query: { uid: foreign } })).toEqual({ items: [] });
+  expect((await askInTeam(NEXT_TRIES, { uids: [foreign, own] })).tries).toEqual([null, expect.any(Object)]);
+
+  const bus = await Bus.connect({ ...nats, schedulerName: 'tender', clientName: 'test', log: createLogger('silent') });
+  onTestFinished(() => bus.close());
+  const { cursor } = await bus.request(LIST_PODS, { query: { namespace: 'rival' } }, { timeoutMs: 45_000 });
+  expect(cursor).toBeDefined();
+  expect(await namesIn({ query: {}, cursor })).toEqual([]);
+
+  await expect(askInTeam(LIST_OFFERS, { query: {} })).rejects.toThrow(/^forbidden/);
+  await expect(askInTeam(MATCH, {})).rejects.toThrow(/answers only explain/);
+  await expect(askInTeam(EXPLAIN, { uid: 7 })).rejects.toThrow(/malformed: uid/);
+  await expect(askInTeam(EXPLAIN, { uid: 'x'.repeat(200_000) })).rejects.toThrow(/Too long/);
+});
+
+test('a request can have no finalizer', async () => {
+  const stubborn = requestOf(QUESTION, { subject: 'explain', message: '' }, { finalizers: ['example.com/stay'] });
+  const create = () =>
+    cluster.kube.create(requestsPath(QUESTION, { namespace: 'team' }), stubborn, { query: { dryRun: 'All' } });
+  await eventually(() => expect(create()).rejects.toThrow(/may have no finalizers/));
+});
+
+test('an invited host runs a pod, and is cut off by revoke', async () => {
+  const invitation = await invite('lab --namespace=team --address=192.0.2.0/24');
+  const { nats: credential, ...terms } = invitation;
+  expect(recordOfConfigMap(await cluster.kube.get(`${RECORDS}/tender.host.lab`))).toEqual({
+    ...terms,
+    addresses: ['192.0.2.0/24'],
+    user: expect.stringMatching(/^U/),
+  });
+
+  const file = cluster.writeFile('lab.json', JSON.stringify(invitation));
+  const loan = ['--simulate', '--cpu=1', '--memory=1Gi', '--data-dir', cluster.hostFolder('lab')];
+  const host = new TenderProcess(['lend', '--invite', file, ...loan]);
+  cluster.hosts.push(host);
+  const lent = { tolerations: [{ key: NAMES.lent, operator: 'Exists' }], nodeSelector: { [NAMES.lent]: 'true' } };
+  await cluster.create(pod('job', { namespace: 'team', ...lent }));
+  await eventually(async () => expect((await cluster.pod('team/job')).status.phase).toBe('Running'));
+
+  expect(await as('inviter', 'revoke lab')).toEqual({ code: 0, output: 'The invitation of lab is revoked.\n' });
+  await host.says(/the invitation for lab was revoked/);
+  await eventually(() => expectShutOut(invitation));
+  expect(await as('inviter', 'revoke lab')).toEqual(refusal(/lab has no invitation/));
+
+  const stored = JSON.stringify(await listAll(cluster.kube, RECORDS));
+  for (const text of [stored, ...gateways.map(({ output }) => output)])
+    expect(text).not.toMatch(/\bS[OAU][A-Z2-7]{56}\b/);
+  expect(credential.seed).toMatch(/^SU/);
+});
+
+test("neither a Node's name nor somebody else's key is invited", async () => {
+  const request = (node: string, changes = {}) => {
+    const { publicKey, proof } = makeHostKey({ schedulerName: 'tender', node });
+    const spec = { action: 'Invite', node, publicKey, proof, expiresInSeconds: 60, ...changes };
+    return send('inviter', INVITATION_REQUEST, spec);
+  };
+  await expect(request('n1')).rejects.toThrow(/n1 is a Node of the cluster/);
+  await expect(request('a.>')).rejects.toThrow(/^node: must be/);
+  const { publicKey } = makeHostKey({ schedulerName: 'tender', node: 'a' });
+  await expect(request('a', { publicKey })).rejects.toThrow(/not a signature of that key/);
+});
+
+test('a replaced invitation is never admitted again, though every server loses its disk', async () => {
+  const [replaced, kept] = await Promise.all([invite('twice'), invite('kept')]);
+  await expectAdmitted(replaced);
+  const replacement = await invite('twice');
+  await eventually(() => expectShutOut(replaced));
+
+  // Frozen, so that the servers are seen before any gateway has told them anything.
+  for (const gateway of gateways) gateway.signal('SIGSTOP');
+  await natsServers.stop(undefined, 'SIGKILL');
+  for (const name of NATS_MEMBERS) rmSync(natsServers.folder(name), { recursive: true });
+  await startNatsCluster(natsServers);
+  await expectShutOut(replaced);
+
+  gateways[0].signal('SIGCONT');
+  await Promise.all([expectAdmitted(kept), expectAdmitted(replacement)]);
+  await expectShutOut(replaced);
+  gateways[1].signal('SIGCONT');
+});
+
+test('what a caller leaves behind is removed, and a gateway stops cleanly', async () => {
+  await eventually(async () => expect(await listAll(cluster.kube, requestsPath(QUESTION))).toEqual([]));
+  expect(await Promise.all(gateways.map((gateway) => gateway.stop()))).toEqual([0, 0]);
+});
