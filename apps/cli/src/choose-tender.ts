@@ -34,12 +34,17 @@ export type ChosenTender = { readonly schedulerName: string; readonly config?: K
   | { readonly kind: 'none'; readonly dataDir: string }
 );
 
+/** Where no bus is named. */
+export type FoundTender = Exclude<ChosenTender, { kind: 'bus' }>;
+
 export const DEPLOYED_HINT = 'To ask a Tender that is deployed in a cluster, give --kubeconfig.';
 
 /**
  * Which Tender a command asks: the one on the named bus; without a kubeconfig, the one in the data folder; with
  * one, a local Tender that runs for its cluster, or else the one that is deployed there.
  */
+export function chooseTender(settings: ChoiceSettings, env: NodeJS.ProcessEnv): Promise<FoundTender>;
+export function chooseTender(settings: ChoiceSettings, env: NodeJS.ProcessEnv, address?: BusAddress): Promise<ChosenTender>;
 export async function chooseTender(
   settings: ChoiceSettings,
   env: NodeJS.ProcessEnv,

@@ -7,10 +7,11 @@ import {
   type Invitation,
   type InvitationSpec,
 } from '@tender/contracts';
+import { messageOf } from '@tender/kube';
 import { checkNatsRuns, inviteHost, makeHostKey, revokeHost } from '@tender/sandbox';
 import { COMMON_SETTINGS, readSettings } from '@tender/service';
 import type { z } from 'zod';
-import { DEPLOYED_HINT, type ChosenTender } from '../choose-tender.js';
+import { DEPLOYED_HINT, type FoundTender } from '../choose-tender.js';
 import { clientFor } from '../connect.js';
 import { GatewayClient } from '../gateway-client.js';
 
@@ -21,20 +22,18 @@ export interface Inviter {
   revoke(): Promise<boolean>;
 }
 
-export async function inviterOf(tender: ChosenTender, node: string): Promise<Inviter> {
+export async function inviterOf(tender: FoundTender, node: string): Promise<Inviter> {
   switch (tender.kind) {
     case 'deployed':
       return throughGateway(tender, node);
     case 'local':
       return throughDataFolder(tender, node);
-    case 'bus':
-      throw new Error('a NATS user cannot invite hosts');
     case 'none':
       throw new Error(`\`tender up\` has not run in ${tender.dataDir}. Start it, or name its --data-dir. ${DEPLOYED_HINT}`);
   }
 }
 
-function throughGateway({ config, schedulerName }: ChosenTender & { kind: 'deployed' }, node: string): Inviter {
+function throughGateway({ config, schedulerName }: FoundTender & { kind: 'deployed' }, node: string): Inviter {
   const gateway = new GatewayClient(config, schedulerName);
   const ask = async <Answer>(spec: InvitationSpec, answer: z.ZodType<Answer>) =>
     unpack(answer, INVITATION_ANSWER_VERSION, await gateway.request(INVITATION_REQUEST, spec));
@@ -51,7 +50,7 @@ function throughGateway({ config, schedulerName }: ChosenTender & { kind: 'deplo
 }
 
 async function throughDataFolder(
-  { dataDir, local, schedulerName }: ChosenTender & { kind: 'local' },
+  { dataDir, local, schedulerName }: FoundTender & { kind: 'local' },
   node: string,
 ): Promise<Inviter> {
   if (schedulerName !== local.schedulerName)
@@ -62,7 +61,9 @@ async function throughDataFolder(
         'Invitations need a `tender up` without --nats-url.',
     );
   }
-  await checkNatsRuns(dataDir);
+  await checkNatsRuns(dataDir).catch((cause: unknown) => {
+    throw new Error(`${messageOf(cause)}. ${DEPLOYED_HINT}`, { cause });
+  });
   const { leaseNamespace } = readSettings({ leaseNamespace: COMMON_SETTINGS.leaseNamespace }, {}, local.variables);
   const host = { dataDir, kube: clientFor(local.kubeconfig), schedulerName, leaseNamespace, node };
   return { invite: (terms) => inviteHost({ ...host, ...terms }), revoke: () => revokeHost(host) };
