@@ -59,14 +59,34 @@ test.each([
   ['never $KUBECONFIG unasked', {}, { KUBECONFIG: at('prod') }, 'local tender'],
   ['another cluster than the local one', { kubeconfig: at('prod') }, {}, 'deployed prod'],
   ["a copy of the local one's kubeconfig", { kubeconfig: at('copy') }, {}, 'local tender'],
-  ['another scheduler of that cluster', { kubeconfig: at('copy'), schedulerName: 'x' }, {}, 'deployed tender'],
+  [
+    'another scheduler of that cluster',
+    { kubeconfig: at('copy'), schedulerName: 'x' },
+    {},
+    'deployed tender',
+  ],
   ['a local one that has stopped', { kubeconfig: at('stopped/kubeconfig') }, {}, 'deployed stopped'],
   ["the plugin: kubectl's default", {}, PLUGIN, 'deployed home'],
   ['the plugin: a named folder', { dataDir: at('elsewhere') }, PLUGIN, 'local elsewhere'],
-  ['the plugin: the flag first', { kubeconfig: at('prod') }, { ...PLUGIN, KUBECONFIG: at('copy') }, 'deployed prod'],
+  [
+    'the plugin: the flag first',
+    { kubeconfig: at('prod') },
+    { ...PLUGIN, KUBECONFIG: at('copy') },
+    'deployed prod',
+  ],
   ['the plugin: a sandbox', {}, { ...PLUGIN, KUBECONFIG: at('elsewhere/kubeconfig') }, 'local elsewhere'],
-  ['the plugin: a list', {}, { ...PLUGIN, KUBECONFIG: at('absent', 'empty', 'prod', 'copy') }, 'deployed prod'],
-  ['the plugin: a context', { context: 'tender' }, { ...PLUGIN, KUBECONFIG: at('prod', 'copy') }, 'local tender'],
+  [
+    'the plugin: a list',
+    {},
+    { ...PLUGIN, KUBECONFIG: at('absent', 'empty', 'prod', 'copy') },
+    'deployed prod',
+  ],
+  [
+    'the plugin: a context',
+    { context: 'tender' },
+    { ...PLUGIN, KUBECONFIG: at('prod', 'copy') },
+    'local tender',
+  ],
   ['the plugin: no file', {}, { ...PLUGIN, KUBECONFIG: at('absent') }, 'local tender'],
 ])('%s', async (_, settings, env, expected) => {
   const { kind, dataDir, config } = await chooseTender(settings, env);

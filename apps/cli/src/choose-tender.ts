@@ -44,7 +44,11 @@ export const DEPLOYED_HINT = 'To ask a Tender that is deployed in a cluster, giv
  * one, a local Tender that runs for its cluster, or else the one that is deployed there.
  */
 export function chooseTender(settings: ChoiceSettings, env: NodeJS.ProcessEnv): Promise<FoundTender>;
-export function chooseTender(settings: ChoiceSettings, env: NodeJS.ProcessEnv, address?: BusAddress): Promise<ChosenTender>;
+export function chooseTender(
+  settings: ChoiceSettings,
+  env: NodeJS.ProcessEnv,
+  address?: BusAddress,
+): Promise<ChosenTender>;
 export async function chooseTender(
   settings: ChoiceSettings,
   env: NodeJS.ProcessEnv,
@@ -58,10 +62,17 @@ export async function chooseTender(
   if (!config) {
     const local = findLocalTender(folder);
     if (!local) return { kind: 'none', dataDir: folder, schedulerName: named };
-    return { kind: 'local', dataDir: folder, local, schedulerName: settings.schedulerName ?? local.schedulerName };
+    return {
+      kind: 'local',
+      dataDir: folder,
+      local,
+      schedulerName: settings.schedulerName ?? local.schedulerName,
+    };
   }
   // A sandbox keeps its kubeconfig in its data folder, wherever that is.
-  const beside = files.filter((file) => basename(file) === 'kubeconfig').map((file) => resolve(dirname(file)));
+  const beside = files
+    .filter((file) => basename(file) === 'kubeconfig')
+    .map((file) => resolve(dirname(file)));
   for (const dataDir of new Set([folder, ...beside])) {
     const local = findLocalTender(dataDir);
     if (!local || (settings.schedulerName ?? local.schedulerName) !== local.schedulerName) continue;

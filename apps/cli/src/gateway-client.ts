@@ -82,7 +82,9 @@ export class GatewayClient {
       if (error) throw new Error(printable(error));
       if (!takenBy && waitedMs > TAKEN_WITHIN_MS) throw new Error(this.explainSilence(kind));
       if (waitedMs > ANSWERED_WITHIN_MS)
-        throw new Error(`Tender's gateway took the request, and gave no answer in ${ANSWERED_WITHIN_MS / 1000} s; try again`);
+        throw new Error(
+          `Tender's gateway took the request, and gave no answer in ${ANSWERED_WITHIN_MS / 1000} s; try again`,
+        );
     }
   }
 
@@ -104,7 +106,10 @@ export class GatewayClient {
       return `${lack}. To ask a \`tender up\`, start it or give its --data-dir.`;
     }
     if (served && !served.includes(kind.kind)) {
-      const lack = kind === INVITATION_REQUEST ? 'the lent-hosts overlay, which invitations need' : `the kind ${kind.kind}`;
+      const lack =
+        kind === INVITATION_REQUEST
+          ? 'the lent-hosts overlay, which invitations need'
+          : `the kind ${kind.kind}`;
       return `the Tender at ${server} is deployed without ${lack}`;
     }
     if (isNamespaceTerminating(error))

@@ -5,7 +5,13 @@ import { Backlog } from './backlog.js';
 const MAX_AGE_MS = 60_000;
 
 const request = (uid, { namespace = 'a', schedulerName = 'tender', status, at = 0 } = {}) => ({
-  metadata: { uid, name: uid, namespace, resourceVersion: '1', creationTimestamp: new Date(at).toISOString() },
+  metadata: {
+    uid,
+    name: uid,
+    namespace,
+    resourceVersion: '1',
+    creationTimestamp: new Date(at).toISOString(),
+  },
   spec: { schedulerName },
   status,
 });
@@ -20,7 +26,11 @@ test("a full line holds up no other namespace's, and has room again once one is 
   expect(backlog.observe(request('a0', { status: { takenBy: 'another' } }))).toBe('idle');
   expect(backlog.observe(request('late'))).toBe('waits');
   backlog.forget('a1');
-  expect(['a', 'b', 'b'].map((namespace) => backlog.next(namespace, 0)?.uid)).toEqual(['a2', 'b0', undefined]);
+  expect(['a', 'b', 'b'].map((namespace) => backlog.next(namespace, 0)?.uid)).toEqual([
+    'a2',
+    'b0',
+    undefined,
+  ]);
 });
 
 test('an old request is not answered, and is removed whoever it is for', () => {

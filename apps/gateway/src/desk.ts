@@ -1,10 +1,5 @@
 import type { Counter } from '@opentelemetry/api';
-import {
-  clipText,
-  MAX_ANSWER_LENGTH,
-  type GatewayRequest,
-  type RequestKind,
-} from '@tender/contracts';
+import { clipText, MAX_ANSWER_LENGTH, type GatewayRequest, type RequestKind } from '@tender/contracts';
 import { ignoring, messageOf, pause, Reflector, requestsPath, retrying, WorkQueue } from '@tender/kube';
 import { every } from '@tender/service';
 import { Backlog, type Ticket } from './backlog.js';

@@ -57,12 +57,19 @@ const kubeconfigs: Record<string, string> = {};
 
 async function kubectl(...args: string[]) {
   const { kubectl } = await cluster.servers.programs(['kubectl']);
-  const flags = [`--kubeconfig=${cluster.controlPlane.kubeconfig}`, `--cache-dir=${cluster.servers.folder('k')}`];
+  const flags = [
+    `--kubeconfig=${cluster.controlPlane.kubeconfig}`,
+    `--cache-dir=${cluster.servers.folder('k')}`,
+  ];
   await promisify(execFile)(kubectl, [...flags, ...args]);
 }
 
 async function addAccount(name: string) {
-  await cluster.create({ apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name, namespace: 'tender-system' } });
+  await cluster.create({
+    apiVersion: 'v1',
+    kind: 'ServiceAccount',
+    metadata: { name, namespace: 'tender-system' },
+  });
   const accounts = '/api/v1/namespaces/tender-system/serviceaccounts';
   const { status } = await cluster.kube.create(`${accounts}/${name}/token`, { spec: {} });
   const text = kubeconfigText({ ...cluster.controlPlane, token: status.token });
@@ -78,7 +85,10 @@ const binding = (name: string, namespace?: string) => ({
 });
 
 async function tender(line: string, variables = {}) {
-  const command = new TenderProcess(line.split(' '), { XDG_DATA_HOME: cluster.servers.folder('none'), ...variables });
+  const command = new TenderProcess(line.split(' '), {
+    XDG_DATA_HOME: cluster.servers.folder('none'),
+    ...variables,
+  });
   return { code: await command.exited(), output: command.output };
 }
 
@@ -108,7 +118,11 @@ async function send(caller: string, kind, spec, namespace?: string) {
 }
 
 async function askInTeam({ subject, version, reply }, body) {
-  return unpack(reply, version, await send('reader', QUESTION, { subject, message: encode(version, body) }, 'team'));
+  return unpack(
+    reply,
+    version,
+    await send('reader', QUESTION, { subject, message: encode(version, body) }, 'team'),
+  );
 }
 
 const onEachServer = ({ nats: { url, ...user } }: Invitation, check) =>
@@ -193,19 +207,26 @@ test('each role allows its own commands, and a refusal names the role', async ()
   expect(await as('reader', 'get pods -n rival')).toEqual(
     refusal(/forbidden: you need the role tender-reader in the namespace rival\n/),
   );
-  expect(await as('reader', 'get offers')).toEqual(refusal(/forbidden: you need the role tender-cluster-reader/));
+  expect(await as('reader', 'get offers')).toEqual(
+    refusal(/forbidden: you need the role tender-cluster-reader/),
+  );
   expect(await as('operator', 'invite lab')).toEqual(refusal(/forbidden: you need the role tender-inviter/));
   expect(await unanswered).toEqual(refusal(/no gateway of the scheduler "night" answered/));
   expect(await listAll(cluster.kube, requestsPath(QUESTION, { namespace: 'team' }))).toEqual([]);
 });
 
 test('as a kubectl plugin, it reads a long list from two gateways', async () => {
-  const first = cluster.writeFile('first', 'contexts: [{ name: ops, context: { cluster: test, user: test } }]');
+  const first = cluster.writeFile(
+    'first',
+    'contexts: [{ name: ops, context: { cluster: test, user: test } }]',
+  );
   const KUBECONFIG = `${first}:${kubeconfigs.operator}`;
   const line = 'get pods crowd -A -o name --context ops';
   expect(await tender(line, { KUBECONFIG, TENDER_AS_KUBECTL_PLUGIN: 'true' })).toEqual({
     code: 0,
-    output: CROWD.toSorted().map((name) => `pod/${name}\n`).join(''),
+    output: CROWD.toSorted()
+      .map((name) => `pod/${name}\n`)
+      .join(''),
   });
   expect(await tender('get pods', { KUBECONFIG })).toEqual(refusal(/Tender is not running.*--kubeconfig/));
 });
@@ -221,7 +242,12 @@ test('a question stays in its namespace, whatever it says', async () => {
   expect(await askInTeam(LIST_MISSES, { query: { uid: foreign } })).toEqual({ items: [] });
   expect((await askInTeam(NEXT_TRIES, { uids: [foreign, own] })).tries).toEqual([null, expect.any(Object)]);
 
-  const bus = await Bus.connect({ ...nats, schedulerName: 'tender', clientName: 'test', log: createLogger('silent') });
+  const bus = await Bus.connect({
+    ...nats,
+    schedulerName: 'tender',
+    clientName: 'test',
+    log: createLogger('silent'),
+  });
   onTestFinished(() => bus.close());
   const { cursor } = await bus.request(LIST_PODS, { query: { namespace: 'rival' } }, { timeoutMs: 45_000 });
   expect(cursor).toBeDefined();
@@ -234,9 +260,15 @@ test('a question stays in its namespace, whatever it says', async () => {
 });
 
 test('a request can have no finalizer', async () => {
-  const stubborn = requestOf(QUESTION, { subject: 'explain', message: '' }, { finalizers: ['example.com/stay'] });
+  const stubborn = requestOf(
+    QUESTION,
+    { subject: 'explain', message: '' },
+    { finalizers: ['example.com/stay'] },
+  );
   const create = () =>
-    cluster.kube.create(requestsPath(QUESTION, { namespace: 'team' }), stubborn, { query: { dryRun: 'All' } });
+    cluster.kube.create(requestsPath(QUESTION, { namespace: 'team' }), stubborn, {
+      query: { dryRun: 'All' },
+    });
   await eventually(() => expect(create()).rejects.toThrow(/may have no finalizers/));
 });
 
@@ -253,11 +285,17 @@ test('an invited host runs a pod, and is cut off by revoke', async () => {
   const loan = ['--simulate', '--cpu=1', '--memory=1Gi', '--data-dir', cluster.hostFolder('lab')];
   const host = new TenderProcess(['lend', '--invite', file, ...loan]);
   cluster.hosts.push(host);
-  const lent = { tolerations: [{ key: NAMES.lent, operator: 'Exists' }], nodeSelector: { [NAMES.lent]: 'true' } };
+  const lent = {
+    tolerations: [{ key: NAMES.lent, operator: 'Exists' }],
+    nodeSelector: { [NAMES.lent]: 'true' },
+  };
   await cluster.create(pod('job', { namespace: 'team', ...lent }));
   await eventually(async () => expect((await cluster.pod('team/job')).status.phase).toBe('Running'));
 
-  expect(await as('inviter', 'revoke lab')).toEqual({ code: 0, output: 'The invitation of lab is revoked.\n' });
+  expect(await as('inviter', 'revoke lab')).toEqual({
+    code: 0,
+    output: 'The invitation of lab is revoked.\n',
+  });
   await host.says(/the invitation for lab was revoked/);
   await eventually(() => expectShutOut(invitation));
   expect(await as('inviter', 'revoke lab')).toEqual(refusal(/lab has no invitation/));

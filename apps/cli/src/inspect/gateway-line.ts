@@ -8,7 +8,11 @@ export function gatewayLine(gateway: GatewayClient, namespace: string | undefine
   return {
     async ask({ subject, version, reply }, message) {
       const spec: QuestionSpec = { subject, message: encode(version, message) };
-      return unpack(reply, version, await gateway.request(namespace ? QUESTION : CLUSTER_QUESTION, spec, namespace));
+      return unpack(
+        reply,
+        version,
+        await gateway.request(namespace ? QUESTION : CLUSTER_QUESTION, spec, namespace),
+      );
     },
     close: () => gateway.close(),
   };

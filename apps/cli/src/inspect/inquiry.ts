@@ -28,7 +28,8 @@ export async function inquire(
   const settings = readSettings(INSPECT_SETTINGS, flags, process.env);
   const { selector, output, allNamespaces } = settings;
   const tender = await chooseTender(settings, process.env, namedBus(settings));
-  const namespace = namespaced && !allNamespaces ? (settings.namespace ?? defaultNamespace(tender)) : undefined;
+  const namespace =
+    namespaced && !allNamespaces ? (settings.namespace ?? defaultNamespace(tender)) : undefined;
   const jaegerUrl = tender.kind === 'local' ? tender.local.jaeger?.uiUrl : undefined;
   const line = await lineTo(tender, namespace);
   try {
@@ -54,6 +55,7 @@ async function lineTo(tender: ChosenTender, namespace: string | undefined): Prom
 }
 
 function defaultNamespace(tender: ChosenTender): string {
-  const config = tender.config ?? (tender.kind === 'local' ? loadKubeconfig(tender.local.kubeconfig) : undefined);
+  const config =
+    tender.config ?? (tender.kind === 'local' ? loadKubeconfig(tender.local.kubeconfig) : undefined);
   return config?.getContextObject(config.getCurrentContext())?.namespace || 'default';
 }

@@ -1,5 +1,12 @@
 import { HostName, MAX_NAMESPACES_A_HOST } from '@tender/contracts';
-import { dnsName, duration, readSettings, UsageError, type SettingsOf, type SettingTable } from '@tender/service';
+import {
+  dnsName,
+  duration,
+  readSettings,
+  UsageError,
+  type SettingsOf,
+  type SettingTable,
+} from '@tender/service';
 import type { Command } from 'commander';
 import { z } from 'zod';
 import { CHOICE_SETTINGS, chooseTender } from '../choose-tender.js';

@@ -29,11 +29,16 @@ export async function inviterOf(tender: FoundTender, node: string): Promise<Invi
     case 'local':
       return throughDataFolder(tender, node);
     case 'none':
-      throw new Error(`\`tender up\` has not run in ${tender.dataDir}. Start it, or name its --data-dir. ${DEPLOYED_HINT}`);
+      throw new Error(
+        `\`tender up\` has not run in ${tender.dataDir}. Start it, or name its --data-dir. ${DEPLOYED_HINT}`,
+      );
   }
 }
 
-function throughGateway({ config, schedulerName }: FoundTender & { kind: 'deployed' }, node: string): Inviter {
+function throughGateway(
+  { config, schedulerName }: FoundTender & { kind: 'deployed' },
+  node: string,
+): Inviter {
   const gateway = new GatewayClient(config, schedulerName);
   const ask = async <Answer>(spec: InvitationSpec, answer: z.ZodType<Answer>) =>
     unpack(answer, INVITATION_ANSWER_VERSION, await gateway.request(INVITATION_REQUEST, spec));
@@ -64,7 +69,11 @@ async function throughDataFolder(
   await checkNatsRuns(dataDir).catch((cause: unknown) => {
     throw new Error(`${messageOf(cause)}. ${DEPLOYED_HINT}`, { cause });
   });
-  const { leaseNamespace } = readSettings({ leaseNamespace: COMMON_SETTINGS.leaseNamespace }, {}, local.variables);
+  const { leaseNamespace } = readSettings(
+    { leaseNamespace: COMMON_SETTINGS.leaseNamespace },
+    {},
+    local.variables,
+  );
   const host = { dataDir, kube: clientFor(local.kubeconfig), schedulerName, leaseNamespace, node };
   return { invite: (terms) => inviteHost({ ...host, ...terms }), revoke: () => revokeHost(host) };
 }

@@ -26,7 +26,8 @@ export class Announcer {
     for (let said: string | undefined; !signal.aborted; await pause(INTERVAL_MS, signal)) {
       if (!this.system.connected) continue;
       const problem = await this.announce().then(() => undefined, messageOf);
-      if (problem && problem !== said && !signal.aborted) log.warn(`cannot tell NATS of the hosts: ${problem}`);
+      if (problem && problem !== said && !signal.aborted)
+        log.warn(`cannot tell NATS of the hosts: ${problem}`);
       said = problem;
     }
   }

@@ -6,7 +6,11 @@ const EMPTY = { format: 1, salt: 's', issued: {}, revoked: {} };
 const twice = withIssued(withIssued(EMPTY, 'tender/a', 'U1', 10), 'tender/a', 'U2', 20);
 
 test("a host's new key revokes its old one, and no other scheduler's", () => {
-  expect(twice).toEqual({ ...EMPTY, issued: { 'tender/a': { user: 'U2', expires: 20 } }, revoked: { U1: 10 } });
+  expect(twice).toEqual({
+    ...EMPTY,
+    issued: { 'tender/a': { user: 'U2', expires: 20 } },
+    revoked: { U1: 10 },
+  });
   expect(withRevoked(twice, 'night/a')).toEqual(twice);
   expect(withRevoked(twice, 'tender/a')).toEqual({ ...EMPTY, revoked: { U1: 10, U2: 20 } });
 });

@@ -28,9 +28,12 @@ export function withRevoked(register: Register, host: string): Register {
 /** Revokes the earlier holder in the same step. */
 export function withIssued(register: Register, host: string, user: string, expires: number): Register {
   const known = [...Object.keys(register.revoked), ...Object.values(register.issued).map((key) => key.user)];
-  if (known.includes(user)) throw new Error('that key has been invited before; each invitation needs a new one');
+  if (known.includes(user))
+    throw new Error('that key has been invited before; each invitation needs a new one');
   if (known.length >= MAX_KEYS)
-    throw new Error(`there are ${MAX_KEYS} invitations already, counting revoked ones until they have expired`);
+    throw new Error(
+      `there are ${MAX_KEYS} invitations already, counting revoked ones until they have expired`,
+    );
   const cleared = withRevoked(register, host);
   return { ...cleared, issued: { ...cleared.issued, [host]: { user, expires } } };
 }

@@ -61,9 +61,13 @@ export class Registrar {
 
   async answer(given: unknown): Promise<string> {
     const { data: spec, error } = InvitationSpec.safeParse(given);
-    if (error) throw new Error(error.issues.map(({ path, message }) => `${path.join('.')}: ${message}`).join('; '));
+    if (error)
+      throw new Error(error.issues.map(({ path, message }) => `${path.join('.')}: ${message}`).join('; '));
     const answer = await (spec.action === 'Invite' ? this.invite(spec) : this.revoke(spec.node));
-    this.context.log.info({ node: spec.node }, spec.action === 'Invite' ? 'invited a host' : 'revoked a host');
+    this.context.log.info(
+      { node: spec.node },
+      spec.action === 'Invite' ? 'invited a host' : 'revoked a host',
+    );
     return pack(INVITATION_ANSWER_VERSION, answer);
   }
 

@@ -37,7 +37,9 @@ export function answerQuestions(bus: Pick<Bus, 'request'>): Answerer<QuestionSpe
     paged(LIST_GANGS, (namespace, request) => confined.list(namespace, LIST_GANGS, request)),
     paged(LIST_MISSES, (namespace, { query }) => confined.misses(namespace, query.uid)),
     paged(LIST_OFFERS, () => {
-      throw new Error(`forbidden: offers need a ${CLUSTER_QUESTION.kind}, and the role ${CLUSTER_QUESTION.role}`);
+      throw new Error(
+        `forbidden: offers need a ${CLUSTER_QUESTION.kind}, and the role ${CLUSTER_QUESTION.role}`,
+      );
     }),
   ]);
 

@@ -63,7 +63,7 @@ export class Confined {
   private async ownPods(namespace: string, uids: readonly string[]): Promise<Set<string>> {
     const sought = new Set(uids.filter((uid) => this.namespaces.get(uid) !== namespace));
     const query = { namespace, pending: true };
-    for (let cursor: string | undefined; sought.size > 0; ) {
+    for (let cursor: string | undefined; sought.size > 0;) {
       const page = await this.services.ask(LIST_PODS, { query, cursor });
       for (const { uid } of page.items) {
         this.namespaces.set(uid, namespace);

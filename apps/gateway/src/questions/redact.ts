@@ -13,7 +13,10 @@ const POD_NAME = new RegExp(
 );
 
 /** A stranger's selector may hold other labels than the pod's own. */
-const STRANGERS_TERM = new RegExp(`(the anti-affinity of ${STRANGER}(?: and \\d+ more)? keeps ).*?( out of |$)`, 'g');
+const STRANGERS_TERM = new RegExp(
+  `(the anti-affinity of ${STRANGER}(?: and \\d+ more)? keeps ).*?( out of |$)`,
+  'g',
+);
 
 /** The text without the names of pods outside the namespace. */
 export function redact(text: string, namespace: string): string {
