@@ -326,7 +326,8 @@ test('a replaced invitation is never admitted again, though every server loses i
 
   // Frozen, so that the servers are seen before any gateway has told them anything.
   for (const gateway of gateways) gateway.signal('SIGSTOP');
-  await natsServers.stop(undefined, 'SIGKILL');
+  onTestFinished(() => gateways.forEach((gateway) => gateway.signal('SIGCONT')));
+  for (const name of NATS_MEMBERS) await natsServers.stop(name, 'SIGKILL');
   for (const name of NATS_MEMBERS) rmSync(natsServers.folder(name), { recursive: true });
   await startNatsCluster(natsServers);
   await expectShutOut(replaced);
@@ -334,7 +335,6 @@ test('a replaced invitation is never admitted again, though every server loses i
   gateways[0].signal('SIGCONT');
   await Promise.all([expectAdmitted(kept), expectAdmitted(replacement)]);
   await expectShutOut(replaced);
-  gateways[1].signal('SIGCONT');
 });
 
 test('what a caller leaves behind is removed, and a gateway stops cleanly', async () => {
