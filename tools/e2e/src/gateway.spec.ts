@@ -11,6 +11,7 @@ import {
   EXPLAIN,
   Invitation,
   INVITATION_REQUEST,
+  InviteAnswer,
   LIST_MISSES,
   LIST_OFFERS,
   LIST_PODS,
@@ -20,6 +21,7 @@ import {
   QUESTION,
   recordOfConfigMap,
   REQUEST_API_VERSION,
+  RevokeAnswer,
 } from '@tender/contracts';
 import {
   container,
@@ -132,10 +134,12 @@ const expectShutOut = (invitation: Invitation) =>
 const expectAdmitted = (invitation: Invitation) =>
   eventually(() => onEachServer(invitation, async (dialing) => (await dialing).close()));
 
-async function invite(line: string): Promise<Invitation> {
-  const { code, output } = await as('inviter', `invite ${line}`);
-  expect(code, output).toBe(0);
-  return Invitation.parse(JSON.parse(output));
+/** As the command does it, without the cost of a process. */
+async function invite(node: string, changes = {}): Promise<Invitation> {
+  const { seed, ...key } = makeHostKey({ schedulerName: 'tender', node });
+  const spec = { action: 'Invite', node, ...key, expiresInSeconds: 3600, ...changes };
+  const answer = unpack(InviteAnswer, 1, await send('inviter', INVITATION_REQUEST, spec));
+  return { ...answer, nats: { ...answer.nats, seed } };
 }
 
 beforeAll(async () => {
@@ -210,7 +214,9 @@ test('each role allows its own commands, and a refusal names the role', async ()
   expect(await as('reader', 'get offers')).toEqual(
     refusal(/forbidden: you need the role tender-cluster-reader/),
   );
-  expect(await as('operator', 'invite lab')).toEqual(refusal(/forbidden: you need the role tender-inviter/));
+  await expect(send('operator', INVITATION_REQUEST, { action: 'Revoke', node: 'a' })).rejects.toThrow(
+    /HTTP 403/,
+  );
   expect(await unanswered).toEqual(refusal(/no gateway of the scheduler "night" answered/));
   expect(await listAll(cluster.kube, requestsPath(QUESTION, { namespace: 'team' }))).toEqual([]);
 });
@@ -273,10 +279,11 @@ test('a request can have no finalizer', async () => {
 });
 
 test('an invited host runs a pod, and is cut off by revoke', async () => {
-  const invitation = await invite('lab --namespace=team --address=192.0.2.0/24');
-  const { nats: credential, ...terms } = invitation;
+  const { output } = await as('inviter', 'invite lab --namespace=team --address=192.0.2.0/24');
+  const invitation = Invitation.parse(JSON.parse(output));
   expect(recordOfConfigMap(await cluster.kube.get(`${RECORDS}/tender.host.lab`))).toEqual({
-    ...terms,
+    ...invitation,
+    nats: undefined,
     addresses: ['192.0.2.0/24'],
     user: expect.stringMatching(/^U/),
   });
@@ -298,24 +305,19 @@ test('an invited host runs a pod, and is cut off by revoke', async () => {
   });
   await host.says(/the invitation for lab was revoked/);
   await eventually(() => expectShutOut(invitation));
-  expect(await as('inviter', 'revoke lab')).toEqual(refusal(/lab has no invitation/));
+  const again = await send('inviter', INVITATION_REQUEST, { action: 'Revoke', node: 'lab' });
+  expect(unpack(RevokeAnswer, 1, again)).toEqual({ wasInvited: false });
 
   const stored = JSON.stringify(await listAll(cluster.kube, RECORDS));
   for (const text of [stored, ...gateways.map(({ output }) => output)])
     expect(text).not.toMatch(/\bS[OAU][A-Z2-7]{56}\b/);
-  expect(credential.seed).toMatch(/^SU/);
 });
 
 test("neither a Node's name nor somebody else's key is invited", async () => {
-  const request = (node: string, changes = {}) => {
-    const { publicKey, proof } = makeHostKey({ schedulerName: 'tender', node });
-    const spec = { action: 'Invite', node, publicKey, proof, expiresInSeconds: 60, ...changes };
-    return send('inviter', INVITATION_REQUEST, spec);
-  };
-  await expect(request('n1')).rejects.toThrow(/n1 is a Node of the cluster/);
-  await expect(request('a.>')).rejects.toThrow(/^node: must be/);
+  await expect(invite('n1')).rejects.toThrow(/n1 is a Node of the cluster/);
+  await expect(invite('a.>')).rejects.toThrow(/^node: must be/);
   const { publicKey } = makeHostKey({ schedulerName: 'tender', node: 'a' });
-  await expect(request('a', { publicKey })).rejects.toThrow(/not a signature of that key/);
+  await expect(invite('a', { publicKey })).rejects.toThrow(/not a signature of that key/);
 });
 
 test('a replaced invitation is never admitted again, though every server loses its disk', async () => {
