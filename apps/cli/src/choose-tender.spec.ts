@@ -26,10 +26,11 @@ const configOf = (name) => ({
 });
 
 beforeAll(async () => {
-  vi.stubEnv('HOME', root);
-  vi.stubEnv('XDG_DATA_HOME', root);
   servers = await Servers.open(at('servers'), { randomPorts: true });
   const nats = await startNats(servers);
+  // Only now, since the cache of programs is under the real home.
+  vi.stubEnv('HOME', root);
+  vi.stubEnv('XDG_DATA_HOME', root);
   const stopped = { url: `nats://127.0.0.1:${await servers.port('stopped')}` };
   for (const [folder, bus] of Object.entries({ tender: nats, elsewhere: nats, stopped })) {
     write(`${folder}/kubeconfig`, configOf(folder));
