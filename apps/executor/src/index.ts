@@ -1,4 +1,5 @@
-export { CDI_DIRS, findCdiDevices } from './cdi.js';
+export { findCdiDevices, findDeliverableDevices } from './cdi/find-devices.js';
+export { CDI_DIRS } from './cdi/specs.js';
 export { KILL_MARGIN_MS } from './executor.js';
 export * from './kubelet/index.js';
 export { runMesosExecutor, type HostOptions } from './mesos/run-mesos-executor.js';

@@ -1,4 +1,3 @@
-export { findDeliverableDevices } from './deliverable-devices.js';
 export { clearLeftovers, startGuardedRuntime } from './guarded-runtime.js';
 export { checkHost } from './host/check-host.js';
 export { describeChanges } from './host/describe-changes.js';

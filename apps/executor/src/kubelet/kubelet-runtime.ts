@@ -5,7 +5,8 @@ import { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { LogOptions, Pod, TaskStatus } from '@tender/contracts';
 import { waitUntil } from '@tender/sandbox';
-import { CDI_DIRS } from '../cdi.js';
+import { resolveDevices } from '../cdi/device-edits.js';
+import { CDI_DIRS } from '../cdi/specs.js';
 import { amountIn, containersOf } from '../pods/containers.js';
 import type { Runtime, RuntimePod, Sighting } from '../runtime.js';
 import { limitCgroup, removeCgroup } from './host/cgroups.js';
@@ -17,7 +18,6 @@ import { gatherPrograms, linkPrograms, type Programs } from './host/programs.js'
 import { layoutOf, type Layout } from './layout.js';
 import { chooseRun, isStillRunning, keepLogs } from './logs/log-files.js';
 import { readLog } from './logs/read-log.js';
-import { resolveDevices } from './pods/devices.js';
 import { hasEnded, PodStore, type PodRecord } from './pods/pod-store.js';
 import { sandboxNameOf, staticNameOf } from './pods/static-pod.js';
 import { failedStatus, isFinal, statusesOf, statusOf } from './pods/status.js';

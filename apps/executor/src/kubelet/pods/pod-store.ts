@@ -3,9 +3,9 @@ import { join } from 'node:path';
 import { z } from 'zod';
 import { TaskStatus, type PodBody } from '@tender/contracts';
 import { readJsonFile, writeJsonFile } from '@tender/sandbox';
+import type { DeviceEdits } from '../../cdi/device-edits.js';
 import { containersOf } from '../../pods/containers.js';
 import type { Layout } from '../layout.js';
-import type { DeviceEdits } from './devices.js';
 import { aliasOf, credentialsFor, imageForKubelet, parseImage } from './images.js';
 import { removeAlias, writeAlias } from './registries.js';
 import {
