@@ -142,7 +142,7 @@ export class Executor {
       bus.subscribe(LOG_DEMAND, signal, (demand) => {
         if (!this.passedOver) logs.demand(demand, performance.now());
       });
-      if (!this.isClosing() && !this.options.overseer) say(describeLoan(invitation.node, loan));
+      if (!table.isClosing && !this.options.overseer) say(describeLoan(invitation.node, loan));
       onReady();
     }
     void this.reporter.flush({ evenUnchanged: true });
@@ -234,9 +234,5 @@ export class Executor {
     while (!condition() && performance.now() < deadline)
       await this.news.wait(Math.min(deadline - performance.now(), 1000), this.finished.signal);
     return condition();
-  }
-
-  private isClosing(): boolean {
-    return ['closing', 'gone'].includes(this.parts.table.state);
   }
 }

@@ -1,7 +1,7 @@
 import { AuthorizationError, Bus } from '@tender/bus';
 import type { Invitation } from '@tender/contracts';
-import { messageOf } from '@tender/kube';
-import { Bell, type Logger } from '@tender/service';
+import { messageOf, pause } from '@tender/kube';
+import type { Logger } from '@tender/service';
 
 const RETRY_MS = 1000;
 
@@ -41,7 +41,7 @@ export async function keepLinked(options: LinkOptions): Promise<void> {
     } catch (error) {
       trouble.note(error);
       // Hosts that failed together must not all come back at once.
-      await new Bell().wait(RETRY_MS * (0.5 + Math.random()), signal);
+      await pause(RETRY_MS * (0.5 + Math.random()), signal);
       continue;
     }
     if (signal.aborted) return bus.close();

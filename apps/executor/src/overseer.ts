@@ -3,7 +3,7 @@ import type { TaskTable } from './tasks/task-table.js';
 
 /** What an overseer may see and do of a running executor. */
 export interface Overseen {
-  readonly table: Pick<TaskTable, 'tasks' | 'state' | 'hasAbandoned' | 'takeBack'>;
+  readonly table: Pick<TaskTable, 'tasks' | 'isClosing' | 'hasAbandoned' | 'takeBack'>;
   /** Has the table look at the grants at once. */
   wake(): void;
   isConnected(): boolean;

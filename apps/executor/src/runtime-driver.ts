@@ -1,4 +1,4 @@
-import { messageOf } from '@tender/kube';
+import { messageOf, pause } from '@tender/kube';
 import { Bell, type Logger } from '@tender/service';
 import type { Runtime } from './runtime.js';
 import type { Step, TaskTable } from './tasks/task-table.js';
@@ -40,7 +40,7 @@ export class RuntimeDriver {
   finish(ms: number): Promise<void> {
     this.finishing = true;
     this.wake();
-    return new Bell().wait(ms, this.ended.signal);
+    return pause(ms, this.ended.signal);
   }
 
   private async round(save: () => Promise<boolean>, signal: AbortSignal): Promise<void> {

@@ -8,6 +8,7 @@ import { waitUntil } from '@tender/sandbox';
 import { resolveDevices } from '../cdi/device-edits.js';
 import { CDI_DIRS } from '../cdi/specs.js';
 import { amountIn, containersOf } from '../pods/containers.js';
+import { isFinal } from '../pods/status.js';
 import type { Runtime, RuntimePod, Sighting } from '../runtime.js';
 import { limitCgroup, removeCgroup } from './host/cgroups.js';
 import { Containerd } from './host/containerd.js';
@@ -20,7 +21,7 @@ import { chooseRun, isStillRunning, keepLogs } from './logs/log-files.js';
 import { readLog } from './logs/read-log.js';
 import { hasEnded, PodStore, type PodRecord } from './pods/pod-store.js';
 import { sandboxNameOf, staticNameOf } from './pods/static-pod.js';
-import { failedStatus, isFinal, statusesOf, statusOf } from './pods/status.js';
+import { failedStatus, statusesOf, statusOf } from './pods/status.js';
 import type { KubeletOptions } from './settings.js';
 
 const SUPERVISE_EVERY_MS = 500;
@@ -200,7 +201,7 @@ class KubeletRuntime implements Runtime {
   }
 
   private noteStatus(record: PodRecord, status: TaskStatus | undefined): void {
-    if (isStopping(record) || (status && isFinal(status))) this.keepLogs(record);
+    if (isStopping(record) || isFinal(status)) this.keepLogs(record);
     if (status) this.store.noteStatus(record, status);
   }
 
@@ -223,7 +224,7 @@ class KubeletRuntime implements Runtime {
 
   /** The kubelet does not shorten a grace that it has begun, and may be down. */
   private async killIfOverdue({ uid, stop, status }: PodRecord): Promise<void> {
-    if (!stop || (status && isFinal(status))) return;
+    if (!stop || isFinal(status)) return;
     const hasStarted =
       !!status && (status.phase !== 'Pending' || statusesOf(status).some(({ state }) => state.running));
     const giveUpAt = (hasStarted ? stop.killAt : stop.since) + FINAL_WORD_WITHIN_MS;

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { messageOf } from '@tender/kube';
+import { messageOf, pause } from '@tender/kube';
 import { AgentClient, MesosHttpError, type ExecutorEnvironment } from '@tender/mesos';
 import { aborted, Bell, now, type Logger } from '@tender/service';
 import { EXECUTOR_DEFAULTS, type ExecutorOptions } from '../options.js';
@@ -78,8 +78,7 @@ class MesosExecutor {
   private follow(): void {
     const { duty, pods } = this;
     if (duty.assignment) this.serving ??= this.servePods(duty.assignment);
-    if (pods && ['closing', 'gone'].includes(pods.table.state))
-      duty.leave("the executor's NATS credential is expiring", now());
+    if (pods?.table.isClosing) duty.leave("the executor's NATS credential is expiring", now());
     if (duty.departure && duty.departure !== this.heeded) this.heed(duty.departure);
     // What the table has given up on may run until the runtime is closed.
     if (pods && !pods.table.hasAbandoned) duty.tasks.observe(pods.table.tasks);
@@ -138,7 +137,7 @@ class MesosExecutor {
       duty.disconnected(why, now());
       this.follow();
       if (!environment.recovery) return;
-      await new Bell().wait(Math.min(RETRY_MS, environment.recovery.maxBackoffMs), signal);
+      await pause(Math.min(RETRY_MS, environment.recovery.maxBackoffMs), signal);
     }
   }
 
@@ -177,7 +176,7 @@ class MesosExecutor {
         this.complain(`could not send ${update.state} of ${update.task_id.value}: ${messageOf(error)}`);
         // The agent will never take it, and it must not hold up the rest.
         if (error instanceof MesosHttpError && error.status === 400) outbox.settle(update.uuid);
-        else await new Bell().wait(RETRY_MS, signal);
+        else await pause(RETRY_MS, signal);
       }
     }
   }

@@ -1,4 +1,5 @@
 import { clusterOnlyFeaturesOf, PodBody, privilegesOf, type Loan } from '@tender/contracts';
+import { isSidecar } from '@tender/placement';
 import { z } from 'zod';
 import { uidOf, type Task } from '../tasks/task.js';
 import { containersOf, peakRequestOf, requestOf } from './containers.js';
@@ -49,7 +50,7 @@ function problemsOf({ metadata, spec }: PodBody, task: Task, loan: Loan): string
 
   const launched = new Set(task.ports.map(({ hostPort, protocol }) => `${hostPort}/${protocol}`));
   // A plain init container's ports are never published.
-  const serving = containers.filter((one) => one.restartPolicy === 'Always' || spec.containers.includes(one));
+  const serving = containers.filter((one) => isSidecar(one) || spec.containers.includes(one));
   for (const { hostPort, containerPort, protocol = 'TCP' } of serving.flatMap(({ ports = [] }) => ports)) {
     const port = hostPort || (spec.hostNetwork ? containerPort : 0);
     if (port && !launched.has(`${port}/${protocol}`))

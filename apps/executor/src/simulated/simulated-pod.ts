@@ -1,10 +1,10 @@
 import { hash } from 'node:crypto';
 import type { ContainerStatus, TaskStatus } from '@tender/contracts';
 import { z } from 'zod';
+import { EXIT_ON_SIGKILL, statusTime } from '../pods/status.js';
 import { Script } from './script.js';
 
 export const FORMAT = 1;
-const EXIT_ON_SIGKILL = 137;
 /** Stands in for the kubelet's back-off. */
 const LEAST_RESTART_MS = 1000;
 
@@ -66,15 +66,13 @@ export function nextChangeOf(pod: SimulatedPod, now: number): number {
   return Math.min(at, vanishesAt(pod), runOf(pod, now).to);
 }
 
-const time = (at: number) => new Date(at).toISOString().replace(/\.\d+/, '');
-
 export function statusOf(pod: SimulatedPod, now: number): TaskStatus {
   const end = endOf(pod);
   const ended = now >= end.at;
   const run = runOf(pod, Math.min(now, end.at));
   const containerStatus = ({ name, image, role }: SimulatedContainer): ContainerStatus => {
     const restartCount = role === 'main' ? run.count : 0;
-    const startedAt = time(role === 'main' ? run.from : pod.startedAt);
+    const startedAt = statusTime(role === 'main' ? run.from : pod.startedAt);
     const containerID = `simulated://${hash('sha256', `${pod.uid}/${name}/${pod.startedAt}/${restartCount}`)}`;
     const running = !ended && role !== 'init';
     const exitCode = role === 'main' ? end.exitCode : 0;
@@ -82,7 +80,7 @@ export function statusOf(pod: SimulatedPod, now: number): TaskStatus {
       exitCode,
       reason: exitCode === 0 ? 'Completed' : 'Error',
       startedAt,
-      finishedAt: role === 'init' ? startedAt : time(end.at),
+      finishedAt: role === 'init' ? startedAt : statusTime(end.at),
       containerID,
     });
     const state = running ? { running: { startedAt } } : { terminated: terminated() };
@@ -94,7 +92,7 @@ export function statusOf(pod: SimulatedPod, now: number): TaskStatus {
     phase: !ended ? 'Running' : end.exitCode === 0 ? 'Succeeded' : 'Failed',
     ...(ended &&
       end.reason && { reason: end.reason, message: 'the pod was active longer than its deadline' }),
-    startTime: time(pod.startedAt),
+    startTime: statusTime(pod.startedAt),
     ...(pod.podIP && { podIP: pod.podIP }),
     ...(inits.length > 0 && { initContainerStatuses: inits.map(containerStatus) }),
     containerStatuses: pod.containers.filter(({ role }) => role === 'main').map(containerStatus),

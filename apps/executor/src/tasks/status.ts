@@ -1,11 +1,7 @@
 import { MAX_STATUS_MESSAGE, TaskStatus, type ContainerStatus, type TaskReport } from '@tender/contracts';
 import type { z } from 'zod';
+import { EXIT_ON_SIGKILL, statusTime } from '../pods/status.js';
 import type { Fault } from './task.js';
-
-const EXIT_ON_SIGKILL = 137;
-
-export const isFinal = (status: TaskStatus | undefined) =>
-  status?.phase === 'Succeeded' || status?.phase === 'Failed';
 
 export const faultOf = (reason: string, message: string): Fault => ({
   reason,
@@ -24,7 +20,7 @@ export function failedStatus(
       exitCode: EXIT_ON_SIGKILL,
       reason: 'ContainerStatusUnknown',
       startedAt: container.state.running?.startedAt,
-      finishedAt: new Date(now).toISOString().replace(/\.\d+/, ''),
+      finishedAt: statusTime(now),
     };
     return { ...container, ready: false, started: false, state: { terminated } };
   };

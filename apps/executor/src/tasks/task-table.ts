@@ -12,10 +12,11 @@ import {
 import { readBody } from '../pods/check-body.js';
 import { handOutDevices, pickDevices, type Devices } from '../pods/devices.js';
 import { withLimits } from '../pods/limits.js';
+import { isFinal } from '../pods/status.js';
 import type { RuntimePod, Sighting } from '../runtime.js';
 import type { Grants } from './grants.js';
 import { lackOfDevices, lackOfRoom, widenedFor } from './room.js';
-import { clipStatus, failedStatus, faultOf, isFinal } from './status.js';
+import { clipStatus, failedStatus, faultOf } from './status.js';
 import { isLive, isOver, uidOf, type Fault, type Task } from './task.js';
 
 const DEFAULT_GRACE_SECONDS = 30;
@@ -78,8 +79,13 @@ export class TaskTable {
   }
 
   get state(): HostReport['state'] {
-    if (this.closingBy !== undefined) return this.tasks.every(isOver) ? 'gone' : 'closing';
+    if (this.isClosing) return this.tasks.every(isOver) ? 'gone' : 'closing';
     return this.pausedBecause ? 'paused' : 'open';
+  }
+
+  /** It is being taken back, or is gone. */
+  get isClosing(): boolean {
+    return this.closingBy !== undefined;
   }
 
   /** Removals come first, so that a launch may take the room of what the same set removes. */
@@ -176,7 +182,7 @@ export class TaskTable {
     const holders = placed.filter((task) => !isOver(task) || sightings.get(uidOf(task))?.stopping);
     for (const [id, { hash, body, notBefore }] of this.bodies) {
       const task = this.byId.get(id);
-      if (!task || now < notBefore || this.closingBy !== undefined) continue;
+      if (!task || now < notBefore || this.isClosing) continue;
       if (task.state === 'accepted') {
         // Nobody knows how much room a stray holds.
         if (strays.length > 0 || !this.place(task, body, holders, now)) continue;
@@ -223,7 +229,7 @@ export class TaskTable {
   }
 
   private refusalOf(launch: WantedLaunch): Fault | undefined {
-    if (this.closingBy !== undefined) return faultOf('HostClosing', 'the host is being taken back');
+    if (this.isClosing) return faultOf('HostClosing', 'the host is being taken back');
     if (this.pausedBecause) return faultOf('HostPaused', `the host ${this.pausedBecause}`);
     const { tasks } = this;
     const twin = tasks.find((task) => task.state !== 'refused' && task.id.startsWith(`${uidOf(launch)}.`));

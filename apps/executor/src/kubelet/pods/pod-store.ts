@@ -5,6 +5,7 @@ import { TaskStatus, type PodBody } from '@tender/contracts';
 import { readJsonFile, writeJsonFile } from '@tender/sandbox';
 import type { DeviceEdits } from '../../cdi/device-edits.js';
 import { containersOf } from '../../pods/containers.js';
+import { isFinal } from '../../pods/status.js';
 import type { Layout } from '../layout.js';
 import { aliasOf, credentialsFor, imageForKubelet, parseImage } from './images.js';
 import { removeAlias, writeAlias } from './registries.js';
@@ -16,7 +17,7 @@ import {
   withImages,
   type StaticPod,
 } from './static-pod.js';
-import { isFinal, statusesOf } from './status.js';
+import { statusesOf } from './status.js';
 import { writeVolume } from './volume-files.js';
 
 const PodRecord = z.object({
@@ -32,7 +33,7 @@ const PodRecord = z.object({
 });
 export type PodRecord = z.infer<typeof PodRecord>;
 
-export const hasEnded = ({ status }: PodRecord) => !!status && isFinal(status);
+export const hasEnded = ({ status }: PodRecord) => isFinal(status);
 
 /**
  * Each pod's files on the tmpfs: its record, manifest, volumes, devices and credentials. Nothing here waits, so no

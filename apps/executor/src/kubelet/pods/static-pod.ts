@@ -1,7 +1,6 @@
 import type { PodBody, PodSpec } from '@tender/contracts';
+import { mapContainers, type Container } from '../../pods/containers.js';
 import { digestOf } from '../layout.js';
-
-type Container = PodSpec['containers'][number];
 
 export interface StaticPod {
   readonly apiVersion: 'v1';
@@ -106,11 +105,7 @@ export function withImages(pod: StaticPod, imageOf: (container: string) => strin
     ...container,
     image: imageOf(container.name) ?? container.image,
   });
-  const { initContainers, containers } = pod.spec;
-  return {
-    ...pod,
-    spec: { ...pod.spec, initContainers: initContainers?.map(update), containers: containers.map(update) },
-  };
+  return { ...pod, spec: mapContainers(pod.spec, update) };
 }
 
 /** The kubelet stops it as it does a deleted pod, and goes on listing it. Without its file it would not. */

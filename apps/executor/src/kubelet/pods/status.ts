@@ -1,15 +1,12 @@
 import { MAX_STATUS_MESSAGE, TaskStatus, type ContainerStatus, type Pod } from '@tender/contracts';
+import { EXIT_ON_SIGKILL, isFinal } from '../../pods/status.js';
 import { aliasOf, parseImage } from './images.js';
 import type { PodRecord } from './pod-store.js';
-
-const KILLED = 137;
 
 export const statusesOf = (status?: TaskStatus) => [
   ...(status?.initContainerStatuses ?? []),
   ...(status?.containerStatuses ?? []),
 ];
-
-export const isFinal = ({ phase }: TaskStatus) => phase === 'Succeeded' || phase === 'Failed';
 
 /**
  * The kubelet's status in the pod's own terms, or nothing while the kubelet has none. The phase is final only once
@@ -48,7 +45,11 @@ export function statusOf({ spec, status }: Pod, record: PodRecord): TaskStatus |
 export function failedStatus(last: TaskStatus | undefined, reason: string, message: string): TaskStatus {
   const end = (container: ContainerStatus): ContainerStatus => {
     const { running } = container.state;
-    const terminated = { exitCode: KILLED, reason: 'ContainerStatusUnknown', startedAt: running?.startedAt };
+    const terminated = {
+      exitCode: EXIT_ON_SIGKILL,
+      reason: 'ContainerStatusUnknown',
+      startedAt: running?.startedAt,
+    };
     return { ...container, ready: false, started: false, state: running ? { terminated } : container.state };
   };
   return {
