@@ -1,9 +1,10 @@
 import { randomUUID } from 'node:crypto';
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { open, rename, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { Beat } from '@tender/contracts';
 import { z } from 'zod';
+import { readVersioned } from './read-versioned.js';
 import { isOver, Task } from './tasks/task.js';
 
 const FORMAT = 1;
@@ -36,22 +37,6 @@ export function loadState(file: string, owner: Owner): SavedState {
   }
   if (node !== owner.node) return fresh;
   return { ...saved, owner, applied: issuer === owner.issuer ? saved.applied : undefined };
-}
-
-export function readVersioned<T>(file: string, format: number, schema: z.ZodType<T>): T {
-  const text = readFileSync(file, 'utf8');
-  let found: number | undefined;
-  try {
-    const value: unknown = JSON.parse(text);
-    found = z.object({ format: z.int() }).parse(value).format;
-    return schema.parse(value);
-  } catch (cause) {
-    const why =
-      found && found > format
-        ? `was written by a newer Tender (format ${found}; this one reads ${format}). Upgrade Tender`
-        : 'is damaged. Remove it';
-    throw new Error(`${file} ${why}, or use another data folder.`, { cause });
-  }
 }
 
 /** A crash leaves the old state or the new. A simulated host has nothing that a power cut could run twice. */

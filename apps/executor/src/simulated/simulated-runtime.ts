@@ -3,10 +3,11 @@ import { join } from 'node:path';
 import { Readable } from 'node:stream';
 import { LENT_POD_SUBNET, type LogOptions } from '@tender/contracts';
 import { Bell } from '@tender/service';
+import { readVersioned } from '../read-versioned.js';
 import type { Runtime, RuntimeOptions, RuntimePod, Sighting } from '../runtime.js';
-import { readVersioned } from '../state-file.js';
 import { describeContainers, describeUpdate } from './describe.js';
 import { scriptOf } from './script.js';
+import { logOf, readLog } from './simulated-log.js';
 import { endOf, FORMAT, nextChangeOf, SimulatedPod, statusOf, vanishesAt } from './simulated-pod.js';
 
 /** The executor asks every second anyway, so only a nearer change needs a timer. */
@@ -92,50 +93,16 @@ class SimulatedRuntime implements Runtime {
 
   logs(uid: string, options: LogOptions, signal: AbortSignal): Promise<Readable> {
     return Promise.try(() => {
-      if (!this.logOf(uid, options.container))
-        throw new Error(`the host has no container ${options.container} of this pod`);
+      const currentLog = () => logOf(this.pods.get(uid), options.container, Date.now());
+      if (!currentLog()) throw new Error(`the host has no container ${options.container} of this pod`);
       if (options.previous) throw new Error('a simulated container keeps no previous log');
-      return Readable.from(this.read(uid, options, signal));
+      return Readable.from(readLog(currentLog, this.changed, options, signal));
     });
   }
 
   close(): Promise<void> {
     clearTimeout(this.hint);
     return Promise.resolve();
-  }
-
-  private async *read(uid: string, options: LogOptions, signal: AbortSignal): AsyncGenerator<Buffer> {
-    const { container, follow, timestamps, sinceSeconds, sinceTime, tailLines } = options;
-    const since = sinceTime ? Date.parse(sinceTime) : Date.now() - (sinceSeconds ?? Infinity) * 1000;
-    let bytesLeft = options.limitBytes ?? Infinity;
-    let sent: Set<string> | undefined;
-    for (let log; (log = this.logOf(uid, container)) && !signal.aborted;) {
-      const all = log.lines.map(({ at, text }) => ({
-        at,
-        text,
-        stamped: `${new Date(at).toISOString()} ${text}`,
-      }));
-      const tail = sent || tailLines === undefined ? all : all.slice(Math.max(all.length - tailLines, 0));
-      const fresh = tail.filter(({ at, stamped }) => at >= since && !sent?.has(stamped));
-      sent = new Set(all.map(({ stamped }) => stamped));
-      const text = fresh.map((line) => `${timestamps ? line.stamped : line.text}\n`).join('');
-      const bytes = Buffer.from(text).subarray(0, bytesLeft);
-      bytesLeft -= bytes.length;
-      if (bytes.length > 0) yield bytes;
-      if (!follow || bytesLeft === 0 || log.isComplete) return;
-      if (bytes.length === 0) await this.changed.wait(Math.min(log.endsAt - Date.now(), 1000), signal);
-    }
-  }
-
-  private logOf(uid: string, name: string) {
-    const pod = this.pods.get(uid);
-    const container = pod?.containers.find((candidate) => candidate.name === name);
-    const now = Date.now();
-    if (!pod || !container || now >= vanishesAt(pod)) return undefined;
-    const end = container.role === 'init' ? { at: pod.startedAt, exitCode: 0 } : endOf(pod);
-    const isComplete = now >= end.at;
-    const exit = { at: end.at, text: `exited with ${container.role === 'main' ? end.exitCode : 0}` };
-    return { lines: isComplete ? [...container.lines, exit] : container.lines, isComplete, endsAt: end.at };
   }
 
   private freeAddress(): string {
