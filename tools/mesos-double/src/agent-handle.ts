@@ -9,13 +9,6 @@ import { viewExecutors, type ExecutorView } from './views.js';
 import { nanoseconds } from './wire/messages.js';
 import { writeResources } from './wire/resource-format.js';
 
-export interface StrayOptions {
-  readonly id?: string;
-  readonly resources?: Amounts;
-  /** Sends TASK_RUNNING. Otherwise only implicit reconciliation finds the task. */
-  readonly announce?: boolean;
-}
-
 /** A test's hold on one agent. */
 export class AgentHandle {
   readonly id: string;
@@ -78,18 +71,11 @@ export class AgentHandle {
     this.master.membership.markGone(this.member);
   }
 
-  /** Signals the process group of each live executor, or of one. */
-  killExecutor({ id, signal = 'SIGKILL' }: { id?: string; signal?: NodeJS.Signals } = {}): void {
-    const executors = this.member.agent
-      .liveExecutors()
-      .filter((executor) => (id ?? executor.id) === executor.id);
-    if (executors.length === 0) throw new Error(`${this.hostname} has no such executor`);
+  /** Signals the process group of each live executor. */
+  killExecutor({ signal = 'SIGKILL' }: { signal?: NodeJS.Signals } = {}): void {
+    const executors = this.member.agent.liveExecutors();
+    if (executors.length === 0) throw new Error(`${this.hostname} has no live executor`);
     for (const { container } of executors) container.signal(signal);
-  }
-
-  /** Cuts the executors' streams while the agent stays up. Events are lost until they subscribe again. */
-  breakExecutorStreams(): void {
-    for (const { stream } of this.member.agent.liveExecutors()) stream?.break();
   }
 
   /** Rescinds its offers. Later ones carry the window, and frameworks that use the agent get inverse offers. */
@@ -106,17 +92,14 @@ export class AgentHandle {
 
   /**
    * Gives the latest framework a running task that it never launched, and returns its id. It has no process, and
-   * a KILL ends it. The agent's offers are rescinded to make room.
+   * only implicit reconciliation finds it. A KILL ends it. The agent's offers are rescinded to make room.
    */
-  plantStray({
-    id = `stray-${randomUUID()}`,
-    resources = { cpus: 0.1, mem: 32 },
-    announce,
-  }: StrayOptions = {}): string {
+  plantStray(): string {
     const { agent } = this.member;
     const framework = [...this.master.roster.frameworks.values()].at(-1);
     if (!framework) throw new Error('no framework has subscribed');
-    const pools = resourcesOf(resources);
+    const id = `stray-${randomUUID()}`;
+    const pools = resourcesOf({ cpus: 0.1, mem: 32 });
     const info = {
       name: id,
       task_id: { value: id },
@@ -127,8 +110,7 @@ export class AgentHandle {
     this.master.allocator.rescindAll(this.member);
     agent.hold(task, framework.info);
     task.state = task.forwardedState = 'TASK_RUNNING';
-    if (announce) agent.declare(task, { state: 'TASK_RUNNING' });
-    else task.record(task.status('SOURCE_AGENT', { state: 'TASK_RUNNING' }));
+    task.record(task.status('SOURCE_AGENT', { state: 'TASK_RUNNING' }));
     return id;
   }
 

@@ -1,6 +1,6 @@
 import { EventEmitter } from 'node:events';
 import type { Task } from './task.js';
-import type { ExecutorCall, SchedulerCall } from './wire/calls.js';
+import type { SchedulerCall } from './wire/calls.js';
 import type { MesosEvent } from './wire/event-stream.js';
 import type { TaskStatus } from './wire/messages.js';
 
@@ -25,8 +25,7 @@ export interface Happenings {
 export class Journal extends EventEmitter<Happenings> {
   readonly violations: string[] = [];
   readonly races: string[] = [];
-  readonly calls: Timed<SchedulerCall & { readonly lost: boolean }>[] = [];
-  readonly executorCalls: Timed<ExecutorCall & { readonly agentId: string }>[] = [];
+  readonly calls: Timed<SchedulerCall>[] = [];
   readonly events: Timed<MesosEvent>[] = [];
   readonly tasks: Task[] = [];
 

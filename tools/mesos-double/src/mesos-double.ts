@@ -20,19 +20,10 @@ import {
   type OfferView,
   type TaskView,
 } from './views.js';
-import type { ExecutorCall, ExecutorCallType, SchedulerCall, SchedulerCallType } from './wire/calls.js';
+import type { SchedulerCall, SchedulerCallType } from './wire/calls.js';
 import { Endpoint } from './wire/endpoint.js';
 import type { EventStream, MesosEvent } from './wire/event-stream.js';
 import type { TaskState } from './wire/messages.js';
-
-export interface FailOverOptions {
-  /** The index of the new leader. Default: the next master, which is the same one if there is only one. */
-  readonly to?: number;
-  /** Agents re-register only at `bringBack()`. Until then, reconciliation says nothing of their tasks. */
-  readonly holdAgents?: boolean;
-  /** Closes the old leader's port until it leads again. Otherwise it redirects. */
-  readonly oldLeaderDown?: boolean;
-}
 
 /**
  * A strict stand-in for a Mesos cluster: masters and agents that speak the v1 HTTP APIs on loopback, and run
@@ -128,15 +119,9 @@ export class MesosDouble {
 
   // Views
 
-  /** The well-formed calls that reached the leader, in order. `lost` marks those that `loseCalls` took. */
-  calls<Type extends SchedulerCallType>(type?: Type): Timed<SchedulerCall<Type> & { lost: boolean }>[] {
-    return ofType(this.journal.calls, type) as Timed<SchedulerCall<Type> & { lost: boolean }>[];
-  }
-
-  executorCalls<Type extends ExecutorCallType>(
-    type?: Type,
-  ): Timed<ExecutorCall<Type> & { agentId: string }>[] {
-    return ofType(this.journal.executorCalls, type) as Timed<ExecutorCall<Type> & { agentId: string }>[];
+  /** The well-formed calls that reached the leader, in order, with those that `loseCalls` took. */
+  calls<Type extends SchedulerCallType>(type?: Type): Timed<SchedulerCall<Type>>[] {
+    return ofType(this.journal.calls, type) as Timed<SchedulerCall<Type>>[];
   }
 
   /** The events written to subscribed schedulers, but for HEARTBEAT and ERROR. */
@@ -158,14 +143,6 @@ export class MesosDouble {
     return [...this.master.allocator.offers.held.values()].map(viewOffer);
   }
 
-  /** The inverse offers that are unanswered. */
-  inverseOffers(): Pick<OfferView, 'id' | 'agentId'>[] {
-    return [...this.master.allocator.inverseOffers.held.values()].map(({ id, member }) => ({
-      id,
-      agentId: member.agent.id,
-    }));
-  }
-
   /** Every framework that ever subscribed, with its suppressed roles. */
   frameworks(): FrameworkView[] {
     return [...this.master.roster.frameworks.values()].map(viewFramework);
@@ -178,23 +155,15 @@ export class MesosDouble {
     this.master.abdicate();
   }
 
-  async failOver({
-    to = (this.leaderIndex + 1) % this.endpoints.length,
-    holdAgents,
-    oldLeaderDown,
-  }: FailOverOptions = {}): Promise<void> {
-    const successor = this.endpoint(to);
+  /**
+   * The next master leads, which is the same one if there is only one. With `holdAgents`, agents re-register only
+   * at `bringBack()`, and until then reconciliation says nothing of their tasks.
+   */
+  failOver({ holdAgents = false } = {}): void {
     this.master.abdicate();
-    if (oldLeaderDown) this.endpoint(this.leaderIndex).close();
     if (holdAgents) for (const member of this.master.roster.members.values()) member.cutOff = true;
-    await successor.open();
-    this.leaderIndex = to;
-    this.master.elect(successor.address);
-  }
-
-  /** Of one agent, or of all. The next allocation offers the room again. */
-  rescindOffers(agent?: { readonly id: string }): void {
-    this.master.allocator.offers.rescind(({ member }) => !agent || member.agent.id === agent.id);
+    this.leaderIndex = (this.leaderIndex + 1) % this.endpoints.length;
+    this.master.elect(this.endpoint(this.leaderIndex).address);
   }
 
   /** Rescinds the offers of the next ACCEPT just before it is handled, so that its tasks are dropped. */

@@ -2,8 +2,6 @@
 export interface Times {
   readonly heartbeatMs: number;
   readonly allocationMs: number;
-  /** After this an unanswered offer is rescinded. 0 is never. */
-  readonly offerTimeoutMs: number;
   /** The filter of a call that names none. */
   readonly defaultRefusalMs: number;
   /** A new leader answers 503 for this long. */
@@ -35,7 +33,6 @@ export interface Times {
 export const MESOS_TIMES: Times = {
   heartbeatMs: 15_000,
   allocationMs: 1000,
-  offerTimeoutMs: 0,
   defaultRefusalMs: 5000,
   masterRecoveryMs: 0,
   agentPingTimeoutMs: 75_000,

@@ -17,7 +17,7 @@ export const ports = (...ranges) => ({
 });
 export const capabilities = (...types) => types.map((type) => ({ type }));
 
-export const FRAMEWORK = {
+const FRAMEWORK = {
   user: 'tender',
   name: 'raw',
   failover_timeout: 3600,
@@ -48,7 +48,6 @@ export function post(url, body, { method = 'POST', ...given } = {}) {
           status: response.statusCode,
           headers: response.headers,
           text: '',
-          chunks: 0,
           events: [],
           closed: false,
         };
@@ -58,7 +57,6 @@ export function post(url, body, { method = 'POST', ...given } = {}) {
         response.on('close', () => resolve(Object.assign(answer, { closed: true })));
         response.on('data', (chunk) => {
           answer.text += chunk;
-          answer.chunks++;
           rest = Buffer.concat([rest, chunk]);
           for (let line; (line = /^\d+\n/.exec(rest.toString('latin1', 0, 12))?.[0]);) {
             const end = line.length + Number(line);

@@ -141,7 +141,7 @@ test('only a recovered leader serves', async () => {
   });
   mesos.loseLeader();
   expect(await ask(0)).toMatchObject({ status: 503, text: 'No leader elected' });
-  await mesos.failOver();
+  mesos.failOver();
   expect([(await ask(0)).status, (await ask(1)).status]).toEqual([307, 503]);
   expect(mesos.violations).toEqual([]);
 });

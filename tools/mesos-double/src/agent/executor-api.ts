@@ -1,4 +1,3 @@
-import { keep } from '../journal.js';
 import { isTerminal } from '../task.js';
 import { readExecutorCall, type ExecutorCall } from '../wire/calls.js';
 import { checkAccept, readCall, Refusal, type Exchange } from '../wire/endpoint.js';
@@ -13,7 +12,6 @@ export function serveExecutor(agent: Agent, exchange: Exchange): void {
   const bearer = authenticate(agent, exchange);
   if (agent.phase === 'starting') throw new Refusal(503, 'Agent has not finished recovery', 'race');
   const call = readCall(exchange, readExecutorCall, journal);
-  keep(journal.executorCalls, { ...call, agentId: agent.id, at: Date.now() });
 
   const problem = call.type === 'UPDATE' && statusProblem(call.update.status, call.executor_id.value);
   if (problem) throw new Refusal(400, problem);

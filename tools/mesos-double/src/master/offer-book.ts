@@ -39,9 +39,6 @@ export class OfferBook {
   make(terms: Terms): Offer {
     const offer = { ...terms, id: `${randomUUID()}-O`, madeAt: performance.now() };
     this.held.set(offer.id, offer);
-    const { timers, times } = this.world;
-    if (times.offerTimeoutMs > 0)
-      timers.after(times.offerTimeoutMs, () => this.rescind(({ id }) => id === offer.id));
     return offer;
   }
 

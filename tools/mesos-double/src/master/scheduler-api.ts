@@ -15,9 +15,7 @@ export function serveScheduler(master: Master, exchange: Exchange): void {
   checkLeadership(master, exchange);
   const call = readCall(exchange, readSchedulerCall, journal);
   const streamId = exchange.request.headers['mesos-stream-id']?.toString();
-  const toLose = master.faults.callsToLose.get(call.type) ?? 0;
-  const record = { ...call, at: Date.now(), lost: false };
-  keep(journal.calls, record);
+  keep(journal.calls, { ...call, at: Date.now() });
 
   if (call.type === 'SUBSCRIBE') {
     const { id, principal } = call.subscribe.framework_info;
@@ -30,8 +28,8 @@ export function serveScheduler(master: Master, exchange: Exchange): void {
     return subscribe(master, call.subscribe, exchange);
   }
   const framework = caller(master, call.framework_id.value, streamId);
-  record.lost = toLose > 0;
-  if (record.lost) master.faults.callsToLose.set(call.type, toLose - 1);
+  const toLose = master.faults.callsToLose.get(call.type) ?? 0;
+  if (toLose > 0) master.faults.callsToLose.set(call.type, toLose - 1);
   else perform(master, framework, call);
 }
 

@@ -79,7 +79,7 @@ const EXECUTOR_CALLS = {
 type SchedulerCalls = typeof SCHEDULER_CALLS;
 type ExecutorCalls = typeof EXECUTOR_CALLS;
 export type SchedulerCallType = keyof SchedulerCalls;
-export type ExecutorCallType = keyof ExecutorCalls;
+type ExecutorCallType = keyof ExecutorCalls;
 export type SchedulerCall<Type extends SchedulerCallType = SchedulerCallType> = Read<SchedulerCalls[Type]>;
 export type ExecutorCall<Type extends ExecutorCallType = ExecutorCallType> = Read<ExecutorCalls[Type]>;
 
