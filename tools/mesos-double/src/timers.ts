@@ -7,6 +7,7 @@ export class Timers {
   private readonly pending = new Set<NodeJS.Timeout>();
   private stopped = false;
 
+  /** A framework may name any time, such as a negative failover timeout. */
   after(ms: number, action: () => void): Cancel {
     if (this.stopped) return () => undefined;
     const cancel = () => {
@@ -18,7 +19,7 @@ export class Timers {
         cancel();
         action();
       },
-      Math.min(ms, LONGEST_TIMER_MS),
+      Math.min(Math.max(ms, 0), LONGEST_TIMER_MS),
     );
     this.pending.add(timer);
     return cancel;
