@@ -166,9 +166,7 @@ async function askJetStream<T>(
   const connection = await connectToNats(stage.nats);
   try {
     const manager = await jetstreamManager(connection, { checkAPI: false, timeout: 2000 });
-    let answer: T | undefined;
-    await stage.until(what, async () => !!(answer = await ask(manager).catch(() => undefined)));
-    return answer as T;
+    return await stage.until(what, () => ask(manager).catch(() => undefined));
   } finally {
     await connection.close();
   }

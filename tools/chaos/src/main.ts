@@ -3,7 +3,7 @@ import { accessSync, constants, mkdirSync, statSync } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 import { messageOf } from '@tender/kube';
-import { duration, integer, oneOf, runAndExit, stopSignal } from '@tender/service';
+import { duration, integer, listOf, oneOf, runAndExit, stopSignal } from '@tender/service';
 import { Command, InvalidArgumentError } from 'commander';
 import { z } from 'zod';
 import { runChaos, type ChaosOptions } from './chaos.js';
@@ -38,7 +38,7 @@ const madeFolder = reading((folder) => {
   mkdirSync(folder, { recursive: true });
   return folder;
 });
-const faultList = reading((list) => list.split(',').map((name) => oneOf(FAULT_NAMES).parse(name)));
+const faultList = by(listOf(oneOf(FAULT_NAMES)));
 
 const withCommonOptions = (command: Command) =>
   command

@@ -33,6 +33,8 @@ const PATIENCE_MS = 150_000;
 // This code runs from the bundle in dist/.
 const COMPILE_CACHE = fileURLToPath(new URL('../node_modules/.cache/tender', import.meta.url));
 
+type Answer<T> = T | false | undefined;
+
 export interface StageOptions {
   readonly leaseDuration?: number;
   /** A folder for the output of every process. */
@@ -122,14 +124,11 @@ export class Stage {
   }
 
   /** The holder of the service's Lease. Of binders and hosts, the oldest. */
-  async busiest(role: Role): Promise<TenderProcess> {
-    let found: TenderProcess | undefined;
-    await this.until(`there is a leading ${role}`, async () => {
+  busiest(role: Role): Promise<TenderProcess> {
+    return this.until(`there is a leading ${role}`, async () => {
       const holder = role === 'binder' || role === 'host' ? undefined : await this.holderOf(role);
-      found = this.all(role).find(({ pid }) => holder?.endsWith(`/${pid}`) ?? true);
-      return !!found;
+      return this.all(role).find(({ pid }) => holder?.endsWith(`/${pid}`) ?? true);
     });
-    return found as TenderProcess;
   }
 
   /** Waits until every service's process gives this status on this route. */
@@ -151,9 +150,12 @@ export class Stage {
     return this.untilProbes('/readyz', 200, among);
   }
 
-  async until(what: string, condition: () => boolean | Promise<boolean>): Promise<void> {
-    if (!(await this.within(condition)))
-      throw new Error(`waited ${PATIENCE_MS / 1000} s in vain until ${what}`);
+  /** Gives the first answer that is not false or missing. */
+  async until<T>(what: string, ask: () => Answer<T> | Promise<Answer<T>>): Promise<T> {
+    let answer: Answer<T>;
+    await this.within(async () => !!(answer = await ask()));
+    if (!answer) throw new Error(`waited ${PATIENCE_MS / 1000} s in vain until ${what}`);
+    return answer;
   }
 
   /** Says whether the condition came true in time. It throws if a process has ended unasked. */
