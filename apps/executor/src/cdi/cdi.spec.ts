@@ -41,7 +41,7 @@ test('only distinct devices whose nodes exist are found', () => {
   expect(findCdiDevices(KIND, [dir, join(dir, 'absent')])).toEqual({
     names: [`${KIND}=0`, `${KIND}=1`],
     problems: [
-      `${join(dir, 'c.yaml')} cannot be read as a CDI spec`,
+      expect.stringContaining(`${join(dir, 'c.yaml')} cannot be read as a CDI spec`),
       `${KIND}=2 needs ${unplugged}, which does not exist`,
     ],
   });
@@ -63,6 +63,15 @@ test('a device that could not be delivered is not offered, and hides no other na
   });
   expect(findCdiDevices(KIND, [dir]).names).toEqual([`${KIND}=plain-file`, `${KIND}=good`]);
   expect(() => variablesOf(['odd-edit'], [dir])).toThrow('intelRdt');
+});
+
+test.each([
+  ['kind: example.com/x\ndevices: []', /\(cdiVersion: .*\)$/],
+  ['devices:\n\t- name: a', /\(tab .*\(2:\d+\)\)$/],
+])('the spec %j is refused with its cause', (text, cause) => {
+  expect(findCdiDevices(KIND, [folderWith({ 'a.yaml': text })]).problems).toEqual([
+    expect.stringMatching(cause),
+  ]);
 });
 
 test('a later folder wins, and the edits of a whole spec are applied once', () => {

@@ -88,8 +88,8 @@ function specsIn(dir: string, problems: string[]): Spec[] {
   return names.sort().flatMap((name) => {
     try {
       return [Spec.parse(load(readFileSync(join(dir, name), 'utf8')))];
-    } catch {
-      problems.push(`${join(dir, name)} cannot be read as a CDI spec`);
+    } catch (error) {
+      problems.push(`${join(dir, name)} cannot be read as a CDI spec (${causeOf(error)})`);
       return [];
     }
   });
@@ -107,11 +107,15 @@ function devicesOf({ kind, containerEdits, devices }: Spec): [string, CdiDevice 
 
 function readEdits(edits: unknown): ContainerEdits | string {
   const { data, error } = ContainerEdits.safeParse(edits ?? {});
-  if (data) return data;
-  const issues = error.issues.map(({ path, message }) =>
-    [path.join('.'), message].filter(Boolean).join(': '),
-  );
-  return `has edits that cannot be applied (${issues.join('; ')})`;
+  return data ?? `has edits that cannot be applied (${causeOf(error)})`;
+}
+
+/** On one line: the YAML parser goes on to quote the file. */
+function causeOf(error: unknown): string {
+  if (!(error instanceof z.ZodError)) return messageOf(error).replace(/\n.*/s, '');
+  return error.issues
+    .map(({ path, message }) => [path.join('.'), message].filter(Boolean).join(': '))
+    .join('; ');
 }
 
 export const hostPathOf = ({ path, hostPath }: DeviceNode) => hostPath ?? path;
