@@ -16,6 +16,7 @@ import {
   LIST_OFFERS,
   LIST_PODS,
   MATCH,
+  MAX_REQUESTS_WAITING,
   NAMES,
   NEXT_TRIES,
   QUESTION,
@@ -142,6 +143,14 @@ async function invite(node: string, changes = {}): Promise<Invitation> {
   return { ...answer, nats: { ...answer.nats, seed } };
 }
 
+/** Until the test ends, or one is thawed. */
+function freezeGateways() {
+  const thaw = (gateway: TenderProcess) => gateway.signal('SIGCONT');
+  for (const gateway of gateways) gateway.signal('SIGSTOP');
+  onTestFinished(() => gateways.forEach(thaw));
+  return thaw;
+}
+
 beforeAll(async () => {
   cluster = await TestCluster.start();
   natsServers = await Servers.open(cluster.servers.folder('three'), { randomPorts: true });
@@ -265,6 +274,22 @@ test('a question stays in its namespace, whatever it says', async () => {
   await expect(askInTeam(EXPLAIN, { uid: 'x'.repeat(200_000) })).rejects.toThrow(/Too long/);
 });
 
+test('a flood of questions is cut to the backlog', async () => {
+  const thaw = freezeGateways();
+  const questions = requestsPath(QUESTION, { namespace: 'team' });
+  const spec = { subject: EXPLAIN.subject, message: encode(EXPLAIN.version, { uid: 'none' }) };
+  const flood = numbered('flood', MAX_REQUESTS_WAITING + 16);
+  for (const name of flood) await cluster.kube.create(questions, requestOf(QUESTION, spec, { name }));
+  thaw(gateways[0]);
+  await eventually(async () => {
+    const left = await listAll(cluster.kube, questions);
+    expect(left.filter(({ status }) => !status?.answer)).toEqual([]);
+    expect(left.length).toBeGreaterThanOrEqual(MAX_REQUESTS_WAITING);
+    expect(left.length).toBeLessThan(flood.length);
+  });
+  await cluster.kube.delete(questions);
+});
+
 test('a request can have no finalizer', async () => {
   const stubborn = requestOf(
     QUESTION,
@@ -320,6 +345,14 @@ test("neither a Node's name nor somebody else's key is invited", async () => {
   await expect(invite('a', { publicKey })).rejects.toThrow(/not a signature of that key/);
 });
 
+test('of two invitations of one name at once, none works on the terms of the other', async () => {
+  const both = await Promise.allSettled(['a', 'b'].map((name) => invite('race', { namespaces: [name] })));
+  const { namespaces } = recordOfConfigMap(await cluster.kube.get(`${RECORDS}/tender.host.race`));
+  const loser = both[namespaces[0] === 'a' ? 1 : 0];
+  if (loser.status === 'rejected') expect(loser.reason.message).toMatch(/at the same time/);
+  else await eventually(() => expectShutOut(loser.value));
+});
+
 test('a replaced invitation is never admitted again, though every server loses its disk', async () => {
   const [replaced, kept] = await Promise.all([invite('twice'), invite('kept')]);
   await expectAdmitted(replaced);
@@ -327,14 +360,13 @@ test('a replaced invitation is never admitted again, though every server loses i
   await eventually(() => expectShutOut(replaced));
 
   // Frozen, so that the servers are seen before any gateway has told them anything.
-  for (const gateway of gateways) gateway.signal('SIGSTOP');
-  onTestFinished(() => gateways.forEach((gateway) => gateway.signal('SIGCONT')));
+  const thaw = freezeGateways();
   for (const name of NATS_MEMBERS) await natsServers.stop(name, 'SIGKILL');
   for (const name of NATS_MEMBERS) rmSync(natsServers.folder(name), { recursive: true });
   await startNatsCluster(natsServers);
   await expectShutOut(replaced);
 
-  gateways[0].signal('SIGCONT');
+  thaw(gateways[0]);
   await Promise.all([expectAdmitted(kept), expectAdmitted(replacement)]);
   await expectShutOut(replaced);
 });
