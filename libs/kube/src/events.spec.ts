@@ -22,7 +22,7 @@ function recorder({ create = vi.fn(() => new Promise(() => undefined)), pods = 0
 }
 
 test('one more writer stops yielding for each 15 s of age, and all do once Bindings end', async () => {
-  const { create, state } = recorder({ pods: 20 });
+  const { create, state } = recorder({ pods: 100 });
   await vi.advanceTimersByTimeAsync(14_000);
   for (const writers of [0, 1, 2]) {
     expect(create).toHaveBeenCalledTimes(writers);
@@ -30,14 +30,14 @@ test('one more writer stops yielding for each 15 s of age, and all do once Bindi
   }
   state.busy = false;
   await vi.advanceTimersByTimeAsync(100);
-  expect(create).toHaveBeenCalledTimes(8);
+  expect(create).toHaveBeenCalledTimes(64);
 });
 
 test('a filling queue stops yielding, and a full one drops', async () => {
   const { events, create } = recorder({ pods: MAX_QUEUED_EVENTS + 5 });
   expect(events.dropped).toBe(5);
   await vi.advanceTimersByTimeAsync(100);
-  expect(create).toHaveBeenCalledTimes(8);
+  expect(create).toHaveBeenCalledTimes(64);
 });
 
 test('only events about pods are handed over, and a stop writes the rest with their own times', async () => {

@@ -33,7 +33,8 @@ export interface EventRecorderOptions {
 }
 
 export const MAX_QUEUED_EVENTS = 200_000;
-const WRITERS = 8;
+/** etcd commits concurrent writes together, so many at once cost less each than a few at a time. */
+const WRITERS = 64;
 /** Each time the oldest event ages by this much, one more writer stops yielding: a long burst cannot hide them all. */
 const YIELD_STEP_MS = 15_000;
 const YIELD_POLL_MS = 20;
@@ -49,6 +50,7 @@ export class EventRecorder {
   private readonly instance = hostname().slice(0, 128);
   private flushing = false;
   private writing = 0;
+  private resting?: Promise<void>;
 
   constructor(
     private readonly kube: KubeClient,
@@ -93,10 +95,15 @@ export class EventRecorder {
   private async drain(): Promise<void> {
     // The iterator of a Set sees later additions and skips what other writers have taken.
     for (const queued of this.queue) {
-      while (this.queue.has(queued) && this.yields(queued.at)) await pause(YIELD_POLL_MS);
+      while (this.queue.has(queued) && this.yields(queued.at)) await this.rest();
       if (this.stopped.signal.aborted) return;
       if (this.queue.delete(queued)) await this.write(queued.event, queued.at);
     }
+  }
+
+  /** The writers that yield share one timer. */
+  private rest(): Promise<void> {
+    return (this.resting ??= pause(YIELD_POLL_MS).then(() => (this.resting = undefined)));
   }
 
   private yields(at: number): boolean {
