@@ -1,5 +1,5 @@
-import { EventRecorder } from '@tender/kube';
-import { eventReadings, integer, observe, type Service, type SettingTable } from '@tender/service';
+import type { EventRecorder } from '@tender/kube';
+import { integer, withEvents, type Service, type ServiceContext, type SettingTable } from '@tender/service';
 import { Binder } from './binder.js';
 import { takeOrders } from './intake.js';
 import { adoptLeftEvents, leaveEvents } from './left-events.js';
@@ -19,25 +19,24 @@ const SETTINGS = {
 export const binderService: Service<typeof SETTINGS> = {
   name: 'binder',
   settings: SETTINGS,
-  async run(context) {
-    const { kube, log, meter, settings, signal } = context;
-    const slots = new Slots(settings.bindConcurrency);
-    const events = new EventRecorder(kube, {
-      controller: settings.schedulerName,
-      log,
+  run(context) {
+    const slots = new Slots(context.settings.bindConcurrency);
+    return withEvents(context, (events) => serve(context, slots, events), {
+      flushMs: EVENT_FLUSH_MS,
       shouldYield: () => slots.inBurst,
     });
-    observe(meter, signal, eventReadings('binder', events));
-    const abandon = new AbortController();
-    const binder = new Binder(context, slots, events, abandon.signal);
-    adoptLeftEvents(context, events);
-    context.setPhase('active');
-    await takeOrders(context, {
-      handle: (delivery) => binder.carryOut(delivery),
-      available: () => slots.available(),
-    });
-    abandon.abort();
-    await leaveEvents(context, events);
-    await events.close(EVENT_FLUSH_MS);
   },
 };
+
+async function serve(context: ServiceContext, slots: Slots, events: EventRecorder): Promise<void> {
+  const abandon = new AbortController();
+  const binder = new Binder(context, slots, events, abandon.signal);
+  adoptLeftEvents(context, events);
+  context.setPhase('active');
+  await takeOrders(context, {
+    handle: (delivery) => binder.carryOut(delivery),
+    available: () => slots.available(),
+  });
+  abandon.abort();
+  await leaveEvents(context, events);
+}

@@ -1,6 +1,7 @@
 export * from './bell.js';
 export * from './clock.js';
 export * from './common-settings.js';
+export * from './events.js';
 export * from './host.js';
 export * from './leader.js';
 export * from './listen.js';

@@ -1,5 +1,4 @@
 import type { Attributes, Meter, ObservableResult } from '@opentelemetry/api';
-import type { EventRecorder } from '@tender/kube';
 
 export const SECONDS_BUCKETS = [
   0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300,
@@ -22,23 +21,4 @@ export function observe(meter: Meter, signal: AbortSignal, readings: readonly Re
     instrument.addCallback(callback);
     signal.addEventListener('abort', () => instrument.removeCallback(callback), { once: true });
   }
-}
-
-export function eventReadings(service: string, events: EventRecorder): Reading[] {
-  return [
-    {
-      name: `tender_${service}_events_queued`,
-      description: 'Kubernetes events that are not written yet',
-      read: (report) => report(events.size),
-    },
-    {
-      name: `tender_${service}_events_total`,
-      description: 'Kubernetes events, by outcome',
-      kind: 'counter',
-      read: (report) => {
-        report(events.written, { outcome: 'written' });
-        report(events.dropped, { outcome: 'dropped' });
-      },
-    },
-  ];
 }
