@@ -125,7 +125,8 @@ export class LogStreams {
     if (stream.confirmation || !host.streams.has(stream.id)) return;
     // The first is confirmed by itself, so that a repeated demand cannot open the stream again.
     if (passedOn - confirmed < (confirmed === 0 ? 1 : LOG_WINDOW / 2)) return;
-    const turn = Math.max(host.pacedUntil, now());
+    const at = now();
+    const turn = Math.max(host.pacedUntil, at);
     host.pacedUntil = turn + stream.owedMs;
     stream.owedMs = 0;
     stream.confirmation = setTimeout(() => {
@@ -134,7 +135,7 @@ export class LogStreams {
       stream.awaitedSince = now();
       this.demand(stream);
       this.confirmInTurn(stream);
-    }, turn - now());
+    }, turn - at);
   }
 
   private tick(stream: Stream): void {
