@@ -102,7 +102,11 @@ test("in a list, the first user of a name counts, with its own file's paths", as
 test.each([
   [{ context: 'prod' }, {}, /--context needs a kubeconfig/],
   [{ context: 'typo' }, PLUGIN, /it has no context "typo"$/],
-  [{}, { ...PLUGIN, KUBECONFIG: at('prod', 'broken') }, /broken: it is not valid$/],
+  [
+    {},
+    { ...PLUGIN, KUBECONFIG: at('prod', 'broken') },
+    /broken: it is not valid YAML at line 1, column \d+$/,
+  ],
   [{ kubeconfig: at('absent'), context: 'x' }, {}, /no such file.*absent/],
 ])('a bad choice is refused: %j', async (settings, env, says) => {
   await expect(chooseTender(settings, env)).rejects.toThrow(says);

@@ -1,9 +1,10 @@
-import { basename, dirname, resolve } from 'node:path';
+import { statSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { basename, delimiter, dirname, join, resolve } from 'node:path';
 import { connectToNats, type BusAddress } from '@tender/bus';
 import { KubeClient, loadKubeconfig, messageOf, type Kubeconfig } from '@tender/kube';
 import { COMMON_SETTINGS, text, UsageError, type SettingsOf, type SettingTable } from '@tender/service';
 import { dataDirOf, findLocalTender, type LocalTender } from './data-dir.js';
-import { kubectlFiles, mergeKubeconfigs } from './kubectl-config.js';
 
 const { dataDir, kubeconfig, schedulerName } = COMMON_SETTINGS;
 const PROBE_TIMEOUT_MS = 2000;
@@ -90,9 +91,15 @@ function kubeconfigFiles({ kubeconfig, context, dataDir }: ChoiceSettings, env: 
   return files;
 }
 
+/** The files that kubectl would read. It passes over those that are missing or empty. */
+function kubectlFiles({ KUBECONFIG }: NodeJS.ProcessEnv): string[] {
+  const files = KUBECONFIG ? KUBECONFIG.split(delimiter) : [join(homedir(), '.kube', 'config')];
+  return files.filter((file) => file && statSync(file, { throwIfNoEntry: false })?.size);
+}
+
 function readKubeconfigs(files: readonly string[], context: string | undefined): Kubeconfig {
   try {
-    return mergeKubeconfigs(files, context);
+    return loadKubeconfig(files, context);
   } catch (error) {
     throw new UsageError(messageOf(error));
   }

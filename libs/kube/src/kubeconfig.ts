@@ -1,5 +1,5 @@
 import { accessSync, constants, readFileSync } from 'node:fs';
-import { dirname, resolve } from 'node:path';
+import { delimiter, dirname, resolve } from 'node:path';
 import { KubeConfig } from '@kubernetes/client-node';
 import { load } from 'js-yaml';
 import { messageOf } from './errors.js';
@@ -9,28 +9,54 @@ export class Kubeconfig extends KubeConfig {
   tokenFile?: string;
 }
 
-/** Loads a kubeconfig, and refuses one that names no usable server. */
-export function loadKubeconfig(file: string): Kubeconfig {
+/**
+ * Loads a kubeconfig, and refuses one that names no usable server. Several files are merged as kubectl does it: of
+ * each name, and of `current-context`, the first one counts.
+ */
+export function loadKubeconfig(source: string | readonly string[], context?: string): Kubeconfig {
+  const files = [source].flat();
+  const parts = files.map((file) => blaming(file, () => readPart(file)));
   const config = new Kubeconfig();
-  try {
-    config.loadFromFile(file);
+  config.loadFromOptions({
+    clusters: parts.flatMap(({ part }) => part.clusters),
+    users: parts.flatMap(({ part }) => part.users),
+    contexts: parts.flatMap(({ part }) => part.contexts),
+    currentContext: context ?? parts.find(({ part }) => part.currentContext)?.part.currentContext,
+  });
+  return blaming(files.join(delimiter), () => {
+    if (context && !config.getContextObject(context)) throw new Error(`it has no context "${context}"`);
     checkContext(config);
-    config.tokenFile = tokenFileOf(file, config.getCurrentUser()?.name);
+    const { name } = config.getCurrentUser() ?? {};
+    config.tokenFile = parts.flatMap(({ users }) => users).find((user) => user.name === name)?.tokenFile;
     checkFiles(config);
+    return config;
+  });
+}
+
+function blaming<T>(file: string, read: () => T): T {
+  try {
+    return read();
   } catch (error) {
     // The cause may quote the file, and the file holds credentials.
     // eslint-disable-next-line preserve-caught-error
     throw new Error(`cannot use the kubeconfig ${file}: ${faultOf(error)}`);
   }
-  return config;
 }
 
-function tokenFileOf(file: string, userName: string | undefined): string | undefined {
+/** One file need not be whole: its context's cluster or user may be in another. */
+function readPart(file: string) {
+  const part = new KubeConfig();
+  part.loadFromFile(file);
   const { users } = load(readFileSync(file, 'utf8')) as {
-    users?: { name: string; user?: { tokenFile?: string } }[];
+    users?: { name: string; user?: { tokenFile?: string } }[] | null;
   };
-  const tokenFile = users?.find(({ name }) => name === userName)?.user?.tokenFile;
-  return tokenFile && resolve(dirname(file), tokenFile);
+  return {
+    part,
+    users: (users ?? []).map(({ name, user }) => ({
+      name,
+      tokenFile: user?.tokenFile && resolve(dirname(file), user.tokenFile),
+    })),
+  };
 }
 
 function checkFiles(config: Kubeconfig): void {
