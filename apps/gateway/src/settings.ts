@@ -1,4 +1,11 @@
-import { duration, text, type ServiceContext, type SettingsOf, type SettingTable } from '@tender/service';
+import {
+  duration,
+  ISSUER_SETTINGS,
+  text,
+  type ServiceContext,
+  type SettingsOf,
+  type SettingTable,
+} from '@tender/service';
 
 export const GATEWAY_SETTINGS = {
   gatewayRequestAge: {
@@ -12,12 +19,7 @@ export const GATEWAY_SETTINGS = {
     description: "NATS's signing keys; with them and --nats-issuer-file, the gateway invites hosts",
     schema: text.optional(),
   },
-  natsIssuerFile: {
-    value: 'file',
-    description:
-      "the NATS account that hosts and executors get their credentials from (default: that of Tender's own NATS)",
-    schema: text.optional(),
-  },
+  ...ISSUER_SETTINGS,
 } satisfies SettingTable;
 
 export type GatewayContext = ServiceContext<SettingsOf<typeof GATEWAY_SETTINGS>>;

@@ -73,3 +73,13 @@ export const COMMON_SETTINGS = {
 } satisfies SettingTable;
 
 export type CommonSettings = SettingsOf<typeof COMMON_SETTINGS>;
+
+/** For the services that let hosts onto the bus. */
+export const ISSUER_SETTINGS = {
+  natsIssuerFile: {
+    value: 'file',
+    description:
+      "the NATS account that hosts and executors get their credentials from (default: that of Tender's own NATS)",
+    schema: text.optional(),
+  },
+} satisfies SettingTable;

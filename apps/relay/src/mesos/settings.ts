@@ -1,6 +1,7 @@
 import { PRIVILEGES } from '@tender/contracts';
 import {
   duration,
+  ISSUER_SETTINGS,
   listOf,
   oneOf,
   text,
@@ -100,12 +101,7 @@ export const MESOS_SETTINGS = {
     schema: duration('1s', '24h'),
     default: '5m',
   },
-  natsIssuerFile: {
-    value: 'file',
-    description:
-      "the NATS account that executors get their credentials from (default: that of Tender's own NATS)",
-    schema: text.optional(),
-  },
+  ...ISSUER_SETTINGS,
 } satisfies SettingTable;
 
 export type MesosSettings = CommonSettings & SettingsOf<typeof MESOS_SETTINGS>;
