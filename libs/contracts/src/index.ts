@@ -4,6 +4,7 @@ export * from './contract.js';
 export * from './events.js';
 export * from './explain.js';
 export * from './gateway.js';
+export * from './hostname.js';
 export * from './kubernetes.js';
 export * from './listings.js';
 export * from './match.js';

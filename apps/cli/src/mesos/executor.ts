@@ -20,6 +20,7 @@ import {
   type SettingsOf,
   type SettingTable,
 } from '@tender/service';
+import { urlToHttpOptions } from 'node:url';
 import { dataDirOf } from '../data-dir.js';
 import type { Flags } from '../flags.js';
 import { GPU } from '../lend/loan-of.js';
@@ -126,7 +127,7 @@ async function prepareHost(
   };
 }
 
-function addressOf({ hostname }: URL): string | undefined {
-  const address = hostname.replace(/^\[|\]$/g, '');
+function addressOf(url: URL): string | undefined {
+  const address = urlToHttpOptions(url).hostname ?? '';
   return isIP(address) && !LOCAL_ONLY.test(address) ? address : undefined;
 }

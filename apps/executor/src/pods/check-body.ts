@@ -1,8 +1,8 @@
-import { clusterOnlyFeaturesOf, PodBody, privilegesOf, type Loan } from '@tender/contracts';
+import { clusterOnlyFeaturesOf, containersOf, PodBody, privilegesOf, type Loan } from '@tender/contracts';
 import { isSidecar } from '@tender/placement';
 import { z } from 'zod';
 import { uidOf, type Task } from '../tasks/task.js';
-import { containersOf, peakRequestOf, requestOf } from './containers.js';
+import { peakRequestOf, requestOf } from './containers.js';
 import { isDeviceResource } from './devices.js';
 import { withLimits } from './limits.js';
 

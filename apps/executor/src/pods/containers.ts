@@ -3,11 +3,6 @@ import { isSidecar, parseMilli, toUnits } from '@tender/placement';
 
 export type Container = PodSpec['containers'][number];
 
-export const containersOf = ({ initContainers = [], containers }: PodSpec) => [
-  ...initContainers,
-  ...containers,
-];
-
 /** The groups that run at the same time: each init container with the sidecars before it, and then the rest. */
 export function stagesOf({ initContainers = [], containers }: PodSpec): Container[][] {
   const inits = initContainers.flatMap((container, index) =>

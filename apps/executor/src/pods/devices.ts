@@ -1,6 +1,6 @@
-import type { Amounts, PodSpec } from '@tender/contracts';
+import { containersOf, type Amounts, type PodSpec } from '@tender/contracts';
 import { isSidecar } from '@tender/placement';
-import { containersOf, mapContainers, requestOf } from './containers.js';
+import { mapContainers, requestOf } from './containers.js';
 
 /** CDI names, such as `nvidia.com/gpu=0`, by the resource that pods ask for them with. */
 export type Devices = Readonly<Record<string, readonly string[]>>;

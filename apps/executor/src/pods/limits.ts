@@ -1,14 +1,6 @@
-import type { Amounts, PodSpec } from '@tender/contracts';
+import { containersOf, type Amounts, type PodSpec } from '@tender/contracts';
 import { formatAmount } from '@tender/placement';
-import {
-  amountIn,
-  containersOf,
-  mapContainers,
-  requestOf,
-  stagesOf,
-  sum,
-  type Container,
-} from './containers.js';
+import { amountIn, mapContainers, requestOf, stagesOf, sum, type Container } from './containers.js';
 
 /** A limit of 0 would mean none, and with less than this a container cannot start. */
 const LEAST = { cpu: 10, memory: 16 * 1024 * 1024 };

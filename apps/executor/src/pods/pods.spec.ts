@@ -1,6 +1,7 @@
+import { containersOf } from '@tender/contracts';
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { amountIn, containersOf, peakRequestOf, requestOf, stagesOf, sum } from './containers.js';
+import { amountIn, peakRequestOf, requestOf, stagesOf, sum } from './containers.js';
 import { handOutDevices } from './devices.js';
 import { withLimits } from './limits.js';
 

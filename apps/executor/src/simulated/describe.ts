@@ -1,8 +1,8 @@
 import { hash } from 'node:crypto';
 import { posix } from 'node:path';
-import type { PodBody } from '@tender/contracts';
+import { containersOf, type PodBody } from '@tender/contracts';
 import { isSidecar } from '@tender/placement';
-import { containersOf, type Container } from '../pods/containers.js';
+import type { Container } from '../pods/containers.js';
 import type { RuntimePod } from '../runtime.js';
 import type { SimulatedContainer } from './simulated-pod.js';
 

@@ -1,6 +1,7 @@
 import {
   clusterOnlyFeaturesOf,
   containersOf,
+  hostnameOf,
   MAX_BODY_BYTES,
   type PodBody,
   type PodSpec,
@@ -86,7 +87,7 @@ export function renderBody(pod: PlacedPod, lookup: Lookup, apiServer: URL, previ
   const spec: PodSpec = {
     ...pod.spec,
     ...CLUSTER_FIELDS,
-    hostname: pod.spec.hostname || hostnameOf(pod.metadata.name),
+    hostname: hostnameOf(pod.metadata.name, pod.spec),
     initContainers: pod.spec.initContainers?.map(renderContainer),
     containers: pod.spec.containers.map(renderContainer),
     volumes: pod.spec.volumes?.map((volume) => (filled.has(volume.name) ? { name: volume.name } : volume)),
@@ -95,9 +96,6 @@ export function renderBody(pod: PlacedPod, lookup: Lookup, apiServer: URL, previ
   if (spent > MAX_BODY_BYTES || (problems.length > 0 && !previous)) return { problems };
   return { body: { metadata: pod.metadata, spec, volumes, registries }, problems };
 }
-
-/** Cut as a kubelet cuts it. A pod's name may have dots, but `spec.hostname` may not. */
-const hostnameOf = (name: string) => name.slice(0, 63).replaceAll('.', '-').replace(/-+$/, '');
 
 function withHostPorts(
   { ports: mappings }: Rendering['pod'],

@@ -1,10 +1,9 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
-import { TaskStatus, type PodBody } from '@tender/contracts';
+import { containersOf, TaskStatus, type PodBody } from '@tender/contracts';
 import { readJsonFile, writeJsonFile } from '@tender/sandbox';
 import type { DeviceEdits } from '../../cdi/device-edits.js';
-import { containersOf } from '../../pods/containers.js';
 import { isFinal } from '../../pods/status.js';
 import type { Layout } from '../layout.js';
 import { aliasOf, credentialsFor, imageForKubelet, parseImage } from './images.js';

@@ -1,4 +1,4 @@
-import type { PodBody, PodSpec } from '@tender/contracts';
+import { hostnameOf, type PodBody, type PodSpec } from '@tender/contracts';
 import { mapContainers, type Container } from '../../pods/containers.js';
 import { digestOf } from '../layout.js';
 
@@ -32,8 +32,6 @@ const KEPT_FIELDS = [
   'terminationGracePeriodSeconds',
 ] as const satisfies (keyof PodSpec)[];
 
-const MAX_HOSTNAME = 63;
-
 /** Not the pod's own name: the kubelet would hold it back until a namesake had stopped. */
 export const staticNameOf = (uid: string) => `pod-${digestOf(uid, 24)}`;
 
@@ -54,7 +52,7 @@ export function staticPodOf(
     metadata: { uid: metadata.uid, namespace: metadata.namespace, name: staticNameOf(metadata.uid) },
     spec: {
       ...Object.fromEntries(KEPT_FIELDS.map((field) => [field, spec[field]])),
-      hostname: spec.hostname || hostnameOf(metadata.name),
+      hostname: hostnameOf(metadata.name, spec),
       dnsPolicy: spec.dnsPolicy === 'None' ? 'None' : 'Default',
       enableServiceLinks: false,
       initContainers: spec.initContainers?.map(translate),
@@ -68,8 +66,6 @@ export function staticPodOf(
     },
   };
 }
-
-const hostnameOf = (name: string) => name.slice(0, MAX_HOSTNAME).replaceAll('.', '-').replace(/-+$/, '');
 
 function containerOf(container: Container, resolved: ReadonlySet<string>): Container {
   const { name, env, envFrom, resources: { limits, requests } = {}, volumeMounts } = container;
