@@ -54,8 +54,11 @@ export const PodFilter = Filter.extend({
 });
 export type PodFilter = z.infer<typeof PodFilter>;
 
-// From anyone to offers. They change nothing, and come in no particular order.
+/** From anyone to offers: a page of the pods that the ledger knows. No listing has a particular order. */
 export const LIST_PODS = listing('list.pods', PodFilter, PodView);
+/** From anyone to offers: a page of the nodes and lent hosts, with their room. */
 export const LIST_OFFERS = listing('list.offers', Filter, OfferView);
+/** From anyone to offers: a page of the open claims. */
 export const LIST_CLAIMS = listing('list.claims', Filter, ClaimView);
+/** From anyone to offers: a page of the gangs. */
 export const LIST_GANGS = listing('list.gangs', Filter, GangView);
