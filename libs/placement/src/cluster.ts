@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { LaunchTerms, VolumeStep } from '@tender/contracts';
 import { addTo } from './collections.js';
+import { Images } from './images.js';
 import { Journal } from './journal.js';
 import { KnownTerms } from './known-terms.js';
 import { absentNode, NodeState, type NodeInfo } from './node.js';
@@ -50,10 +51,8 @@ export class Cluster {
   labelKeysRevision = 0;
   /** How many placed pods have each priority. */
   readonly priorities = new Map<number, number>();
-  /** How many nodes hold each image. */
-  readonly imageHolders = new Map<string, number>();
-  /** For each of those images, no node's copy has more bytes than this. */
-  readonly imageBytes = new Map<string, number>();
+  readonly images = new Images();
+  /** How many PreferNoSchedule taints the nodes have. */
   softTaints = 0;
   /** In milliseconds since 1970. The owner keeps it current. */
   now = 0;
@@ -214,17 +213,8 @@ export class Cluster {
   private describe(node: NodeState, info: NodeInfo): void {
     const before = node.info;
     node.describe(info);
-    for (const [{ images, taints }, sign] of [
-      [before, -1],
-      [info, 1],
-    ] as const) {
-      for (const image of Object.keys(images)) addTo(this.imageHolders, image, sign);
-      this.softTaints += sign * taints.filter(({ effect }) => effect === 'PreferNoSchedule').length;
-    }
-    for (const [image, bytes] of Object.entries(info.images))
-      this.imageBytes.set(image, Math.max(bytes, this.imageBytes.get(image) ?? 0));
-    for (const image of Object.keys(before.images))
-      if (!this.imageHolders.has(image)) this.imageBytes.delete(image);
+    this.images.replace(before.images, info.images);
+    this.softTaints += softTaintsOn(info) - softTaintsOn(before);
     if (!isDeepStrictEqual([before.labels, before.taints], [info.labels, info.taints])) {
       this.tallies.forgetLayouts();
       this.dropTallies();
@@ -280,3 +270,6 @@ export class Cluster {
 function countsAlike(a: PodInfo, b: PodInfo): boolean {
   return a.demand === b.demand && a.terminating === b.terminating && isDeepStrictEqual(a.labels, b.labels);
 }
+
+const softTaintsOn = ({ taints }: NodeInfo) =>
+  taints.filter(({ effect }) => effect === 'PreferNoSchedule').length;

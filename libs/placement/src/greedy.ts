@@ -36,11 +36,13 @@ export function placeGreedily(
     left = left.filter((pod) => {
       if (placements.length >= needed || hopeless.has(matcher.classOf(pod))) return true;
       const placed = find(pod);
-      if (placed) {
-        placements.push(placed);
-        matcher.cluster.place(placed.pod, placed.node.info.name, placed.volumes);
-      } else hopeless.add(matcher.classOf(pod));
-      return !placed;
+      if (!placed) {
+        hopeless.add(matcher.classOf(pod));
+        return true;
+      }
+      placements.push(placed);
+      matcher.cluster.place(placed.pod, placed.node.info.name, placed.volumes);
+      return false;
     });
   }
   return { placements, stuck: left[0] };

@@ -3,6 +3,7 @@ import type { NodeInfo } from './node.js';
 import type { PodInfo } from './pod.js';
 import { RoomKept } from './room-kept.js';
 import type { Refusal } from './rule.js';
+import { CORDON_TAINT } from './rules/cordon.js';
 import { OutsidePool } from './rules/pool.js';
 import { TooLittleRoom, type Shortfall } from './rules/resources.js';
 import { Tainted } from './rules/taints.js';
@@ -12,8 +13,6 @@ import { barringTaint } from './tolerations.js';
 const PODS_MUST_LEAVE = 1;
 const SPECS_MUST_CHANGE = 2.5;
 const POOL_MUST_GROW = 10;
-
-const CORDON_TAINT_KEY = 'node.kubernetes.io/unschedulable';
 
 /** How far one node is from taking a pod. It is worded on demand, and outlives changes to the cluster. */
 export class NodeMiss {
@@ -41,7 +40,7 @@ export class NodeMiss {
     return this.refusals.flatMap((refusal): Refusal | Refusal[] =>
       refusal instanceof Tainted
         ? node.taints
-            .filter(({ key }) => !(node.cordoned && key === CORDON_TAINT_KEY))
+            .filter(({ key }) => !(node.cordoned && key === CORDON_TAINT.key))
             .filter((taint) => barringTaint(pod.demand.tolerations, [taint]))
             .map((taint) => new Tainted(taint))
         : refusal,

@@ -3,7 +3,6 @@ import type { Refusal } from './rule.js';
 
 /** The room that is kept for nominees is in the pod's way. */
 export class RoomKept implements Refusal {
-  readonly kind = 'room-kept';
   readonly evictionHelps = true;
 
   constructor(

@@ -17,7 +17,6 @@ export interface Policy {
 
 /** Why a pod cannot go somewhere: the facts as fields, and their wording on demand. */
 export interface Refusal {
-  readonly kind: string;
   /** Whether removing pods from the node could cure it. */
   readonly evictionHelps: boolean;
   /** kube-scheduler's phrases, which the pod's condition counts. */

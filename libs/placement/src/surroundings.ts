@@ -1,11 +1,4 @@
-import type {
-  KubeObject,
-  Namespace,
-  PodDisruptionBudget,
-  ReplicationController,
-  Service,
-  Workload,
-} from '@tender/contracts';
+import type { KubeObject, Namespace, ReplicationController, Service, Workload } from '@tender/contracts';
 import { readBudget } from './budgets.js';
 import { Catalog } from './catalog.js';
 import type { PodInfo } from './pod.js';
@@ -40,10 +33,7 @@ export class Surroundings {
     );
     this.replicaSets = selectors(ofWorkload);
     this.statefulSets = selectors(ofWorkload);
-    this.budgets = new Catalog({
-      read: (budget: PodDisruptionBudget) => readBudget(budget),
-      onChange: listener.budgets,
-    });
+    this.budgets = new Catalog({ read: readBudget, onChange: listener.budgets });
   }
 
   selectors(): Selector[] {

@@ -43,6 +43,7 @@ export function findVictims(plan: Plan, node: NodeState, rules: VictimRules): Vi
       b.demand.priority - a.demand.priority ||
       weightOf(b) - weightOf(a) ||
       a.startedAt - b.startedAt ||
+      // Two pods that have not started differ by NaN.
       0,
   );
   const guarded = allowance.violators(lower.filter((pod) => !isLeaving(pod)));

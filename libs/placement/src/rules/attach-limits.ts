@@ -5,7 +5,6 @@ import { handleFrom, type Handle } from '../storage/handles.js';
 import type { Storage } from '../storage/storage.js';
 
 export class TooManyVolumes implements Refusal {
-  readonly kind = 'attach-limit';
   readonly evictionHelps = true;
   readonly summary = ['node(s) exceed max volume count'];
 

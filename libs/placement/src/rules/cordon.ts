@@ -2,14 +2,13 @@ import type { Refusal, Rule } from '../rule.js';
 import { tolerates } from '../tolerations.js';
 
 export class Cordoned implements Refusal {
-  readonly kind = 'cordoned';
   readonly evictionHelps = false;
   readonly summary = ['node(s) were unschedulable'];
   readonly detail = 'is cordoned';
   readonly remedy = 'uncordon the node';
 }
 
-const CORDON_TAINT = { key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule' };
+export const CORDON_TAINT = { key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule' };
 const CORDONED = new Cordoned();
 
 export const cordon: Rule = {

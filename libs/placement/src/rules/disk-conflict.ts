@@ -2,7 +2,6 @@ import { nameOf } from '../pod.js';
 import type { Refusal, Rule } from '../rule.js';
 
 export class DiskInUse implements Refusal {
-  readonly kind = 'disk-in-use';
   readonly evictionHelps = true;
   readonly summary = ['node(s) had no available disk'];
 

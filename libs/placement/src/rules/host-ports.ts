@@ -3,7 +3,6 @@ import { nameOf } from '../pod.js';
 import type { Refusal, Rule } from '../rule.js';
 
 export class PortTaken implements Refusal {
-  readonly kind = 'port-taken';
   readonly evictionHelps = true;
   readonly summary = ["node(s) didn't have free ports for the requested pod ports"];
 

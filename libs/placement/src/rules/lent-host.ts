@@ -3,7 +3,6 @@ import type { OutsideNeeds } from '../outside-needs.js';
 import type { Refusal, Rule } from '../rule.js';
 
 export class NotForThisHost implements Refusal {
-  readonly kind = 'lent-host';
   readonly evictionHelps = false;
   readonly summary: readonly string[];
 

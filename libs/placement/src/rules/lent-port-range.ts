@@ -6,7 +6,6 @@ import type { Refusal, Rule } from '../rule.js';
 const RANGES_NAMED = 4;
 
 export class PortNotLent implements Refusal {
-  readonly kind = 'port-not-lent';
   readonly evictionHelps = false;
   readonly summary = ['lent host(s) do not lend the requested pod ports'];
 
@@ -28,7 +27,6 @@ export class PortNotLent implements Refusal {
 }
 
 export class PortsRunOut implements Refusal {
-  readonly kind = 'ports-run-out';
   readonly evictionHelps = true;
   readonly summary = ['lent host(s) have too few free ports to assign'];
 

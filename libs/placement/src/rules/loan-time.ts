@@ -2,7 +2,6 @@ import { liveOfferOf, type NodeState } from '../node.js';
 import type { Refusal, Rule } from '../rule.js';
 
 export class LoanTooShort implements Refusal {
-  readonly kind = 'loan-time';
   readonly evictionHelps = false;
   readonly summary = ["lent host(s) are taken back before the pod's activeDeadlineSeconds"];
 

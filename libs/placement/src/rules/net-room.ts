@@ -6,7 +6,6 @@ import { formatAmount } from '../quantity.js';
 import type { Refusal, Rule } from '../rule.js';
 
 export class OfferTooSmall implements Refusal {
-  readonly kind = 'offer-too-small';
   // What an evicted pod frees goes back to the source, which may offer it to someone else.
   readonly evictionHelps = false;
   readonly remedy = 'wait for a larger offer, or ask for less';

@@ -6,7 +6,6 @@ import { formatRequirement, formatSelector } from '../selector-text.js';
 import { holds, labelOf, type Requirement } from '../selector.js';
 
 export class WrongNode implements Refusal {
-  readonly kind = 'node-affinity';
   readonly evictionHelps = false;
   readonly summary = ["node(s) didn't match Pod's node affinity/selector"];
 

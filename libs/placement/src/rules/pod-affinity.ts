@@ -4,7 +4,6 @@ import { groupByTallies } from '../tally.js';
 import { tallySelected } from '../term-tallies.js';
 
 export class NoCompanion implements Refusal {
-  readonly kind = 'pod-affinity';
   readonly evictionHelps = false;
   readonly summary = ["node(s) didn't match pod affinity rules"];
 

@@ -6,7 +6,6 @@ import { groupByTallies } from '../tally.js';
 import { tallyHolders, tallySelected, type TermTally } from '../term-tallies.js';
 
 export class Repelled implements Refusal {
-  readonly kind = 'pod-anti-affinity';
   readonly evictionHelps = true;
 
   /** `whose` says which of the two pods has the term. `others` more such pods are in the domain. */

@@ -3,7 +3,6 @@ import { formatSelector } from '../selector-text.js';
 import { matches, type Selector } from '../selector.js';
 
 export class OutsidePool implements Refusal {
-  readonly kind = 'outside-pool';
   readonly evictionHelps = false;
   readonly summary = ["node(s) didn't match the scheduler's node selector"];
 

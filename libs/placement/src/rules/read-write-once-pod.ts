@@ -2,7 +2,6 @@ import { nameOf } from '../pod.js';
 import type { Refusal, Rule } from '../rule.js';
 
 export class ClaimInUse implements Refusal {
-  readonly kind = 'claim-in-use';
   readonly evictionHelps = true;
   readonly summary = [
     'node(s) unavailable due to PersistentVolumeClaim with ReadWriteOncePod access mode already in-use by another pod',

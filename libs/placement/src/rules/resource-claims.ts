@@ -1,7 +1,6 @@
 import type { Refusal, Rule } from '../rule.js';
 
 export class ResourceClaimsUnsupported implements Refusal {
-  readonly kind = 'unsupported';
   readonly evictionHelps = false;
   readonly summary = ['unsupported by Tender: resource claims (DRA)'];
   readonly remedy = 'ask for the devices as extended resources, or leave this pod to another scheduler';

@@ -10,8 +10,6 @@ export interface Shortfall {
 }
 
 export class TooLittleRoom implements Refusal {
-  readonly kind = 'resources';
-
   constructor(readonly shortfalls: readonly Shortfall[]) {}
 
   get evictionHelps() {

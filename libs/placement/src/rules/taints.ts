@@ -2,7 +2,6 @@ import type { Refusal, Rule } from '../rule.js';
 import { barringTaint, formatTaint, type Taint } from '../tolerations.js';
 
 export class Tainted implements Refusal {
-  readonly kind = 'tainted';
   readonly evictionHelps = false;
   readonly summary = ['node(s) had untolerated taint(s)'];
 

@@ -6,7 +6,6 @@ import { groupByTallies } from '../tally.js';
 const PHRASE = "node(s) didn't match pod topology spread constraints";
 
 export class NoDomain implements Refusal {
-  readonly kind = 'spread-label';
   readonly evictionHelps = false;
   readonly summary = [`${PHRASE} (missing required label)`];
 
@@ -22,7 +21,6 @@ export class NoDomain implements Refusal {
 }
 
 export class TooSkewed implements Refusal {
-  readonly kind = 'spread';
   readonly evictionHelps = true;
   readonly summary = [PHRASE];
 

@@ -4,7 +4,6 @@ import { boundVolumesOf } from '../storage/bound-volumes.js';
 import { reaches, type VolumeInfo } from '../storage/records.js';
 
 export class VolumeOutOfReach implements Refusal {
-  readonly kind = 'volume-affinity';
   readonly evictionHelps = false;
   readonly summary = ["node(s) didn't match PersistentVolume's node affinity"];
 

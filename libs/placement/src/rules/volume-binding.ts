@@ -4,7 +4,6 @@ import type { ClaimInfo } from '../storage/records.js';
 import { VolumeFinder, type Obstacle } from '../storage/volume-finder.js';
 
 export class NoVolume implements Refusal {
-  readonly kind = 'volume-binding';
   readonly evictionHelps = false;
 
   constructor(

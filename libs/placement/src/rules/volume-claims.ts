@@ -4,7 +4,6 @@ import type { ClaimInfo } from '../storage/records.js';
 import type { Storage } from '../storage/storage.js';
 
 export class ClaimUnusable implements Refusal {
-  readonly kind = 'volume-claim';
   readonly evictionHelps = false;
 
   constructor(

@@ -2,7 +2,6 @@ import type { Refusal, Rule } from '../rule.js';
 import { boundVolumesOf } from '../storage/bound-volumes.js';
 
 export class WrongZone implements Refusal {
-  readonly kind = 'volume-zone';
   readonly evictionHelps = false;
   readonly summary = ['node(s) had no available volume zone'];
 

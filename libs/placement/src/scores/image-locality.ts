@@ -9,9 +9,9 @@ const withTag = (image: string) =>
 /** Prefers nodes that have the images. A rare image counts for less, or its few nodes would draw every pod. */
 export const imageLocality: Scorer = {
   weight: 1,
-  prepare({ demand }, { imageHolders, imageBytes, nodes }) {
+  prepare({ demand }, { images, nodes }) {
     const held = demand.images.map(withTag).flatMap((name) => {
-      const holders = imageHolders.get(name);
+      const holders = images.holders.get(name);
       return holders ? { name, share: holders / nodes.size } : [];
     });
     if (held.length === 0) return undefined;
@@ -22,7 +22,7 @@ export const imageLocality: Scorer = {
         (100 * (Math.min(Math.max(bytes, MIN_BYTES), maxBytes) - MIN_BYTES)) / (maxBytes - MIN_BYTES),
       );
     };
-    const highest = scoreOf((name) => imageBytes.get(name));
+    const highest = scoreOf((name) => images.mostBytes.get(name));
     return { of: ({ info }) => scoreOf((name) => info.images[name]), atMost: () => highest };
   },
 };
