@@ -1,14 +1,6 @@
 import type { Claim, Pod } from '@tender/contracts';
-import {
-  fencePod,
-  hasCode,
-  ignoring,
-  isTransient,
-  messageOf,
-  podPath,
-  retrying,
-  type KubeClient,
-} from '@tender/kube';
+import { fencePod, hasCode, ignoring, isTransient, messageOf, podPath, retrying } from '@tender/kube';
+import { read, retryingWrite, type Api } from './api.js';
 
 /** Whichever it is, the claim's version of the pod no longer exists, so the ledger's watch ends the claim. */
 export type Outcome =
@@ -17,15 +9,6 @@ export type Outcome =
   | { readonly kind: 'voided' }
   /** The pod could not be bound, and is fenced. */
   | { readonly kind: 'refused'; readonly reason: string };
-
-/** The API server, for as long as the signal lasts. */
-export interface Api {
-  readonly kube: KubeClient;
-  readonly signal: AbortSignal;
-}
-
-/** About three seconds. After that the room goes back, and the queue's backoff takes over. */
-export const ATTEMPTS = 6;
 
 /** Posts the Binding. `repeated` means that another binder may have posted it already. */
 export async function bind(
@@ -41,7 +24,7 @@ export async function bind(
       throw error;
     });
   try {
-    await retrying(attempt, { attempts: ATTEMPTS, signal: api.signal });
+    await retryingWrite(api, attempt);
     return { kind: 'bound' };
   } catch (error) {
     // Even a 404 or 409 may come from a webhook or proxy with the pod unchanged. Only the fence makes sure.
@@ -51,7 +34,7 @@ export async function bind(
 
 /** Throws unless the API server and its webhooks would take the Binding. */
 export async function rehearse(api: Api, claim: Claim): Promise<void> {
-  await retrying(() => post(api, claim, { dryRun: 'All' }), { attempts: ATTEMPTS, signal: api.signal });
+  await retryingWrite(api, () => post(api, claim, { dryRun: 'All' }));
 }
 
 /** Ends the claim by fencing its pod. */
@@ -70,10 +53,8 @@ export async function giveUp(
 }
 
 /** The claim's pod as it is now, and never a namesake. */
-export async function readPod({ kube, signal }: Api, { pod }: Claim): Promise<Pod | undefined> {
-  const current = await retrying(() => kube.get<Pod>(podPath(pod), { signal }).catch(ignoring(404)), {
-    signal,
-  });
+export async function readPod(api: Api, { pod }: Claim): Promise<Pod | undefined> {
+  const current = await read<Pod>(api, podPath(pod)).catch(ignoring(404));
   return current?.metadata.uid === pod.uid ? current : undefined;
 }
 

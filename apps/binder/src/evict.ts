@@ -1,18 +1,17 @@
 import { FOREIGN_NAMES, type Eviction } from '@tender/contracts';
-import { hasCode, ignoring, podPath, retrying } from '@tender/kube';
-import { ATTEMPTS, type Api } from './bind.js';
+import { hasCode, ignoring, podPath } from '@tender/kube';
+import { retryingWrite, type Api } from './api.js';
 
 /** Deletes the victim gracefully. False means that it had gone already; a namesake is never touched. */
 export async function evict(
-  { kube, signal }: Api,
+  api: Api,
   { victim }: Eviction,
   schedulerName: string,
   strict: boolean,
 ): Promise<boolean> {
+  const { kube, signal } = api;
   const { uid, namespace, name } = victim;
   const deleteOptions = { preconditions: { uid } };
-  const persist = (request: () => Promise<object | undefined>) =>
-    retrying(request, { attempts: ATTEMPTS, signal });
   const condition = {
     type: 'DisruptionTarget',
     status: 'True',
@@ -31,13 +30,9 @@ export async function evict(
       )
       .catch(ignoring(404, 409, 422));
 
-  if (!strict)
-    return (
-      !!(await persist(mark)) &&
-      !!(await persist(() =>
-        kube.delete<object>(podPath(victim), deleteOptions, { signal }).catch(ignoring(404, 409)),
-      ))
-    );
+  const remove = () =>
+    kube.delete<object>(podPath(victim), deleteOptions, { signal }).catch(ignoring(404, 409));
+  if (!strict) return !!(await retryingWrite(api, mark)) && !!(await retryingWrite(api, remove));
 
   // The Eviction API sets DisruptionTarget itself, and only if the budget lets the pod go.
   const eviction = {
@@ -52,8 +47,8 @@ export async function evict(
       if (hasCode(error, 429)) return error;
       return ignoring(404, 409)(error);
     });
-  const answer = await persist(request);
+  const answer = await retryingWrite(api, request);
   if (answer instanceof Error) throw answer;
-  if (answer) await persist(mark);
+  if (answer) await retryingWrite(api, mark);
   return !!answer;
 }

@@ -1,6 +1,7 @@
 import type { Claim } from '@tender/contracts';
 import { messageOf, pause } from '@tender/kube';
-import { readPod, rehearse, type Api } from './bind.js';
+import type { Api } from './api.js';
+import { readPod, rehearse } from './bind.js';
 import type { Slots } from './slots.js';
 import { requestVolumes, volumesAreBound } from './volumes.js';
 

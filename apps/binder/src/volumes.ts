@@ -7,9 +7,9 @@ import {
   type PersistentVolumeClaim,
   type VolumeStep,
 } from '@tender/contracts';
-import { ignoring, path, retrying } from '@tender/kube';
+import { ignoring, path } from '@tender/kube';
 import { reaches, readClaim, readVolume } from '@tender/placement';
-import { ATTEMPTS, type Api } from './bind.js';
+import { read, retryingWrite, type Api } from './api.js';
 
 const MAX_CONFLICTS = 5;
 
@@ -88,10 +88,6 @@ function sameClaim(object: PersistentVolumeClaim, step: VolumeStep) {
   return readClaim(object);
 }
 
-function read<T>({ kube, signal }: Api, at: string): Promise<T> {
-  return retrying(() => kube.get<T>(at, { signal }), { signal });
-}
-
 /** Writes the change that `decide` asks for, to the version that it saw. */
 async function update<T extends KubeObject>(
   api: Api,
@@ -105,13 +101,8 @@ async function update<T extends KubeObject>(
     if (!change) return;
     const { uid, resourceVersion } = current.metadata;
     const patch = { metadata: { uid, resourceVersion, annotations: change.annotations }, spec: change.spec };
-    if (
-      await retrying(() => kube.patch<T>(at, 'merge', patch, { signal }), {
-        attempts: ATTEMPTS,
-        signal,
-      }).catch(ignoring(409))
-    )
-      return;
+    const write = () => kube.patch<T>(at, 'merge', patch, { signal });
+    if (await retryingWrite(api, write).catch(ignoring(409))) return;
   }
   throw new Error(`${at} keeps changing`);
 }
