@@ -1,17 +1,7 @@
-import { randomUUID } from 'node:crypto';
 import type { ClaimStream } from '@tender/bus';
-import { awaitsScheduler, conditionOf, NAMES, refOf, type Pod, type PodRef } from '@tender/contracts';
-import {
-  fencePod,
-  ignoring,
-  isTransient,
-  listPages,
-  messageOf,
-  pause,
-  podPath,
-  retryDelayMs,
-} from '@tender/kube';
+import { messageOf, pause, retryDelayMs } from '@tender/kube';
 import { aborted, every, type Term } from '@tender/service';
+import { fenceByAnyWrite, hasPlacedPods, listPendingPods } from './inherited-pods.js';
 import type { OffersContext } from './settings.js';
 import type { Watch } from './watches.js';
 
@@ -69,7 +59,7 @@ export class Recovery {
     // A stream or a placed pod without a Lease means that the Lease was deleted.
     const mustFence =
       term.predecessor === 'unknown'
-        ? hadStream || (await this.persist(() => this.hasPlacedPods()))
+        ? hadStream || (await this.persist(() => hasPlacedPods(this.context, this.signal)))
         : term.predecessor === 'may-have-work';
     if (mustFence) await this.fencePendingPods();
 
@@ -113,57 +103,23 @@ export class Recovery {
     return !!hadStream;
   }
 
-  /** Whether some pod of this scheduler was placed by a Binding, which sets the condition. */
-  private async hasPlacedPods(): Promise<boolean> {
-    const { kube, settings } = this.context;
-    const query = { fieldSelector: `spec.schedulerName=${settings.schedulerName},spec.nodeName!=` };
-    for await (const { items } of listPages<Pod>(kube, '/api/v1/pods', { query, signal: this.signal }))
-      if (items.some((pod) => conditionOf(pod, 'PodScheduled')?.status === 'True')) return true;
-    return false;
-  }
-
   /** A Binding of an earlier epoch may still be on its way to any of them. */
   private async fencePendingPods(): Promise<void> {
     this.begin(() => 'listing the pending pods');
-    const pods = await this.persist(() => this.listPending());
+    const pods = await this.persist(() => listPendingPods(this.context, this.signal));
     let fenced = 0;
     this.begin(() => `fencing pending pods, ${fenced} of ${pods.length} done`);
     const remaining = pods.values();
     const fencer = async () => {
       for (const pod of remaining) {
-        await this.persist(() => this.fence(pod), `${pod.namespace}/${pod.name}: `);
+        await this.persist(
+          () => fenceByAnyWrite(this.context, pod, this.signal),
+          `${pod.namespace}/${pod.name}: `,
+        );
         fenced++;
       }
     };
     await Promise.all(Array.from({ length: FENCERS }, fencer));
-  }
-
-  /** Any change to the pod will do, so where a policy refuses status writes, an annotation is tried. */
-  private async fence(pod: PodRef): Promise<void> {
-    const { kube } = this.context;
-    const { signal } = this;
-    await fencePod(kube, pod, { signal }).catch(async (refusal: unknown) => {
-      if (isTransient(refusal)) throw refusal;
-      const annotations = { [NAMES.fenceAnnotation]: randomUUID() };
-      const metadata = { uid: pod.uid, resourceVersion: pod.version, annotations };
-      await kube
-        .patch(podPath(pod), 'merge', { metadata }, { signal })
-        .catch(ignoring(404, 409))
-        .catch((error: unknown) => {
-          throw new AggregateError([refusal, error]);
-        });
-    });
-  }
-
-  private async listPending(): Promise<PodRef[]> {
-    const { kube, settings } = this.context;
-    const query = { fieldSelector: `spec.schedulerName=${settings.schedulerName},spec.nodeName=` };
-    const pods: PodRef[] = [];
-    for await (const { items } of listPages<Pod>(kube, '/api/v1/pods', { query, signal: this.signal })) {
-      // A pod that was marked Failed while pending has changed since any claim on it.
-      pods.push(...items.filter((pod) => awaitsScheduler(pod, settings.schedulerName)).map(refOf));
-    }
-    return pods;
   }
 
   private begin(progress: () => string): void {
