@@ -36,8 +36,10 @@ export class HostRuntime implements Runtime {
   stop(uid: string, withinSeconds: number): Promise<void> {
     const { now, dice } = this.sim;
     const sandbox = this.sandboxes.get(uid);
-    if (sandbox) this.witness.onStop(uid);
-    if (sandbox) sandbox.endsAt = Math.min(sandbox.endsAt, now + dice.between(0, withinSeconds * 1000));
+    if (sandbox) {
+      this.witness.onStop(uid);
+      sandbox.endsAt = Math.min(sandbox.endsAt, now + dice.between(0, withinSeconds * 1000));
+    }
     return Promise.resolve();
   }
 

@@ -1,5 +1,5 @@
 import type { Bus } from '@tender/bus';
-import { LIST_CLAIMS, LIST_OFFERS, type Pod } from '@tender/contracts';
+import { conditionOf, LIST_CLAIMS, LIST_OFFERS, type Pod } from '@tender/contracts';
 import { messageOf } from '@tender/kube';
 import type { LentHost } from '../actors/lent-host.js';
 import type { Failure } from '../engine/simulation.js';
@@ -18,8 +18,8 @@ import type { Safety } from './safety.js';
 const ROOM_IS_KEPT = 'Room is kept for this gang';
 
 const priorityOf = ({ spec }: Pod) => spec.priority ?? 0;
-function reasonOf({ status }: Pod): string | undefined {
-  const condition = status?.conditions?.find(({ type }) => type === 'PodScheduled');
+function reasonOf(pod: Pod): string | undefined {
+  const condition = conditionOf(pod, 'PodScheduled');
   return condition?.status === 'False' && condition.reason === 'Unschedulable'
     ? condition.message
     : undefined;

@@ -101,6 +101,6 @@ export function gangOf({ metadata: { annotations = {} } }: Pod): { name: string;
   return name === undefined ? undefined : { name, size: Number(annotations[NAMES.gangSizeAnnotation]) };
 }
 
-/** Those that count towards the size of this pod's gang. */
+/** Those that count towards the size of the gang. */
 export const membersOf = (gang: string, pods: readonly Pod[]) =>
   pods.filter((pod) => gangOf(pod)?.name === gang && !isOver(pod) && !pod.metadata.deletionTimestamp);
