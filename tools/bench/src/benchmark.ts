@@ -1,12 +1,12 @@
-import { findPrograms } from '@tender/sandbox';
 import { withCluster, type Cluster } from './cluster.js';
 import type { Contender } from './contenders/contender.js';
 import { contendersFor } from './contenders/index.js';
 import { Trial } from './measure/trial.js';
 import type { Options } from './options.js';
-import { describeMachine } from './report/machine.js';
+import { prepareMachine } from './report/machine.js';
 import type { Report, WorkloadResult } from './report/text.js';
 import { judge, type Run } from './report/verdicts.js';
+import { orderInRun } from './runs.js';
 import { Snapshots } from './snapshots.js';
 import { IDENTICAL_PODS, sizeFor, type Size, type Workload } from './workloads.js';
 
@@ -18,7 +18,8 @@ export async function benchmark(
 ): Promise<Report> {
   const { nodes, pods, idlePods, only, workload: workloads = [IDENTICAL_PODS] } = options;
   const results: WorkloadResult[] = [];
-  const report = { machine: await prepareMachine(signal), size: { nodes, pods, idlePods }, results };
+  const machine = await prepareMachine(signal, 'kube-scheduler');
+  const report = { machine, size: { nodes, pods, idlePods }, results };
   await using snapshots = await Snapshots.open(signal);
   for (const workload of workloads) {
     const chosen = contendersFor(workload).filter(({ name }) => name === (only ?? name));
@@ -30,10 +31,8 @@ export async function benchmark(
     const runs: Run[] = [];
     const place = results.length;
     for (let index = 0; index < options.runs; index++) {
-      // The order rotates, so that no contender always meets the coldest or the hottest machine.
-      const first = index % chosen.length;
       const run: Run = (runs[index] = {});
-      for (const contender of [...chosen.slice(first), ...chosen.slice(0, first)]) {
+      for (const contender of orderInRun(chosen, index)) {
         const title = `${workload.name}, run ${index + 1} of ${options.runs}, ${contender.name}`;
         run[contender.name] = await runTrial(title, { contender, workload, size, snapshot }, signal);
         results[place] = { workload: workload.name, size, runs, verdicts: judge(runs, size.pods, workload) };
@@ -42,14 +41,6 @@ export async function benchmark(
     }
   }
   return report;
-}
-
-export async function prepareMachine(signal: AbortSignal) {
-  const programs = await findPrograms(['etcd', 'kube-apiserver', 'kube-scheduler', 'nats-server'], {
-    progress: (line) => console.error(line),
-    signal,
-  });
-  return describeMachine(programs['kube-apiserver']);
 }
 
 export function runTrial(

@@ -6,6 +6,7 @@ import { KubeClient, loadKubeconfig } from '@tender/kube';
 import { Servers, startControlPlane } from '@tender/sandbox';
 import { aborted } from '@tender/service';
 import type { Contender } from './contenders/contender.js';
+import { ProcessTree } from './measure/processes.js';
 
 export interface Cluster {
   readonly servers: Servers;
@@ -50,6 +51,16 @@ export async function withCluster<T>(
     await kube?.close();
     await rm(folder, { recursive: true, force: true });
   }
+}
+
+/** The processes of these servers, read as one. */
+export function processOf({ servers }: Cluster, ...names: string[]): ProcessTree {
+  const pids = names.map((name) => {
+    const pid = servers.pids[name];
+    if (pid === undefined) throw new Error(`${name} has ended`);
+    return pid;
+  });
+  return new ProcessTree(...pids);
 }
 
 async function stopAll(servers: Servers, contender: Contender | undefined): Promise<void> {

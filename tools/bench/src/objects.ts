@@ -1,5 +1,6 @@
 import type { V1Node, V1Pod, V1PodSpec } from '@kubernetes/client-node';
 import { NAMES } from '@tender/contracts';
+import { COMMON_SETTINGS } from '@tender/service';
 import { AHEAD_SHAPES, ZONES, type Group, type Resources, type Shape } from './workloads.js';
 
 export const PODS_PATH = '/api/v1/namespaces/default/pods';
@@ -8,7 +9,7 @@ export const EVENTS_PATH = '/api/v1/namespaces/default/events';
 
 export const NODE_CAPACITY = { milliCpu: 4000, memoryMiB: 32 * 1024, pods: 110 };
 /** Every contender answers to this name, so that all can start from the same pods. */
-export const SCHEDULER_NAME = 'tender';
+export const SCHEDULER_NAME = COMMON_SETTINGS.schedulerName.default;
 export const URGENT_CLASS = { metadata: { name: 'urgent' }, value: 1000 };
 const HOSTNAME = 'kubernetes.io/hostname';
 const ZONE = 'topology.kubernetes.io/zone';

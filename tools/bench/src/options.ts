@@ -1,6 +1,5 @@
-import { accessSync, constants, statSync } from 'node:fs';
-import { dirname, resolve } from 'node:path';
 import { InvalidArgumentError, Option, type Command } from 'commander';
+import { refuseStrayFlags, wholeNumber, writableFile } from './arguments.js';
 import { CONTENDER_NAMES, type ContenderName } from './contenders/contender.js';
 import { CONTROLLER_NAMES, type ControllerName } from './controllers/contenders.js';
 import { IDENTICAL_PODS, sizeFor, WORKLOADS, type Size, type Workload } from './workloads.js';
@@ -23,15 +22,20 @@ function workloadList(text: string): readonly Workload[] {
   });
 }
 
-export function addOptions(command: Command): Command {
+function addRunOptions(command: Command, contenders: readonly string[]): Command {
   return command
+    .option('--runs <n>', 'runs to take the median of', wholeNumber(1, 99), 1)
+    .addOption(new Option('--only <contender>', 'measure one contender').choices(contenders))
+    .option('--json <file>', 'also write the figures of every run to this file', writableFile);
+}
+
+export function addOptions(command: Command): Command {
+  command
     .option('--workload <names>', `some of ${WORKLOAD_KEYS}, or all (default: identical)`, workloadList)
     .option('--nodes <n>', 'nodes in the cluster', wholeNumber(1, 100_000), 5000)
     .option('--pods <n>', 'pods in the backlog', wholeNumber(2, 500_000), 5000)
-    .option('--idle-pods <n>', 'pods created one at a time, for the latency', wholeNumber(1, 10_000), 500)
-    .option('--runs <n>', 'runs to take the median of', wholeNumber(1, 99), 1)
-    .addOption(new Option('--only <contender>', 'measure one contender').choices(CONTENDER_NAMES))
-    .option('--json <file>', 'also write the figures of every run to this file', writableFile);
+    .option('--idle-pods <n>', 'pods created one at a time, for the latency', wholeNumber(1, 10_000), 500);
+  return addRunOptions(command, CONTENDER_NAMES);
 }
 
 /** Refuses a size at which some pods could never be bound. */
@@ -77,11 +81,7 @@ export interface RaceOptions {
 
 /** The flags of every comparison with kube-controller-manager. */
 function addRaceOptions(command: Command): Command {
-  return command
-    .option('--runs <n>', 'runs to take the median of', wholeNumber(1, 99), 1)
-    .addOption(new Option('--only <contender>', 'measure one contender').choices(CONTROLLER_NAMES))
-    .option('--json <file>', 'also write the figures of every run to this file', writableFile)
-    .hook('preAction', refuseStrayFlags);
+  return addRunOptions(command, CONTROLLER_NAMES).hook('preAction', refuseStrayFlags);
 }
 
 export interface NamespacesOptions extends RaceOptions {
@@ -105,35 +105,4 @@ export function addEndpointsOptions(command: Command): Command {
   return addRaceOptions(command)
     .option('--pods <n>', 'pods behind the Service', wholeNumber(1, 1000), 1000)
     .option('--samples <n>', 'how many of them become Ready one at a time', wholeNumber(1, 1000), 300);
-}
-
-export function refuseStrayFlags(command: Command): void {
-  const { parent } = command;
-  const stray = parent?.options.find(
-    (option) => parent.getOptionValueSource(option.attributeName()) === 'cli',
-  );
-  if (stray) command.error(`error: ${stray.long} comes before ${command.name()}, whose flags go after it`);
-}
-
-export function wholeNumber(least: number, most: number) {
-  return (text: string): number => {
-    if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
-    throw new InvalidArgumentError(`It must be a whole number from ${least} to ${most}.`);
-  };
-}
-
-/** npm moves to the root of the checkout, but a path means what it meant where it was typed. */
-export const asTyped = (path: string) => resolve(process.env.INIT_CWD ?? '.', path);
-
-/** Checked now, so that a typing mistake does not cost the minutes of a run. */
-export function writableFile(text: string): string {
-  const file = asTyped(text);
-  try {
-    const existing = statSync(file, { throwIfNoEntry: false });
-    if (existing?.isDirectory()) throw new Error('it is a folder');
-    accessSync(existing ? file : dirname(file), constants.W_OK);
-    return file;
-  } catch (error) {
-    throw new InvalidArgumentError(`It cannot be written: ${(error as Error).message}.`);
-  }
 }

@@ -46,7 +46,7 @@ export interface Workload {
 }
 
 export const SMALL_POD: Resources = { milliCpu: 100, memoryMiB: 500 };
-export const SMALL_PODS_A_NODE = 40;
+const SMALL_PODS_A_NODE = 40;
 export const ZONES = 10;
 export const AHEAD_SHAPES = {
   unfit: { milliCpu: 9000, memoryMiB: 500 },

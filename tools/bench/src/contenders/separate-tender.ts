@@ -1,5 +1,5 @@
 import { startNats } from '@tender/sandbox';
-import { serviceCommand, startService } from '../lending/deployment.js';
+import { serviceCommand, startService } from '../services.js';
 import type { Contender } from './contender.js';
 
 const BEFORE_THE_QUEUE = ['offers', 'binder', 'relay'];

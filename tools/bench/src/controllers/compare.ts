@@ -1,9 +1,8 @@
-import { findPrograms } from '@tender/sandbox';
-import { withCluster, type Cluster } from '../cluster.js';
-import { processOf } from '../lending/deployment.js';
+import { processOf, withCluster, type Cluster } from '../cluster.js';
 import { cpuMeter } from '../measure/processes.js';
 import type { RaceOptions } from '../options.js';
-import { describeMachine, type Machine } from '../report/machine.js';
+import { prepareMachine, type Machine } from '../report/machine.js';
+import { orderInRun } from '../runs.js';
 import { CONTROLLER_NAMES, START, type ControllerName } from './contenders.js';
 import type { Figures, Race, Row } from './race.js';
 import { judge, type Run, type Verdict } from './verdicts.js';
@@ -22,17 +21,12 @@ export interface RaceReport extends Pick<Race, 'title' | 'rows' | 'notes'> {
 
 /** Runs the race with each contender in turn, each time on a fresh control plane. */
 export async function compare(race: Race, options: RaceOptions, signal: AbortSignal): Promise<RaceReport> {
-  const programs = await findPrograms(['etcd', 'kube-apiserver', 'kube-controller-manager', 'nats-server'], {
-    progress: (line) => console.error(line),
-    signal,
-  });
-  const machine = describeMachine(programs['kube-apiserver']);
+  const machine = await prepareMachine(signal, 'kube-controller-manager');
   const chosen = CONTROLLER_NAMES.filter((name) => name === (options.only ?? name));
   const runs: Run[] = [];
   for (let index = 0; index < options.runs; index++) {
-    // The order rotates, so that no contender always meets the coldest or the hottest machine.
     const run: Run = {};
-    for (const name of index % 2 === 0 ? chosen : chosen.toReversed()) {
+    for (const name of orderInRun(chosen, index)) {
       console.error(`${race.service}, run ${index + 1} of ${options.runs}: ${name}`);
       run[name] = await withCluster(signal, (cluster) => measure(cluster, race, name));
     }

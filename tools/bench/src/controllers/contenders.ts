@@ -1,7 +1,7 @@
 import { startControlPlane, startNats } from '@tender/sandbox';
-import type { Cluster } from '../cluster.js';
-import { processOf, startService } from '../lending/deployment.js';
+import { processOf, type Cluster } from '../cluster.js';
 import type { ProcessTree } from '../measure/processes.js';
+import { startService } from '../services.js';
 import type { Race } from './race.js';
 
 export const CONTROLLER_NAMES = ['tender', 'kube-controller-manager'] as const;

@@ -1,4 +1,5 @@
 import { formatMachine } from '../report/machine.js';
+import { basisOf, mark } from '../report/text.js';
 import { median } from '../statistics.js';
 import type { RaceReport } from './compare.js';
 import { CONTROLLER_NAMES } from './contenders.js';
@@ -14,7 +15,7 @@ export function formatRace({ title, rows, notes, machine, runs, verdicts }: Race
   const medians = (figure: string, decimals: number) =>
     names.map((name) => median(runs.map((run) => run[name]?.[figure]))?.toFixed(decimals) ?? '-');
   return [
-    `${title} (${runs.length === 1 ? 'one run' : `median of ${runs.length} runs`})`,
+    `${title} (${basisOf(runs)})`,
     '',
     line('', names),
     ...rows.map(({ label, figure, decimals }) => line(label, medians(figure, decimals))),
@@ -24,7 +25,7 @@ export function formatRace({ title, rows, notes, machine, runs, verdicts }: Race
       : []),
     ...verdicts.map(
       ({ label, ratio, met }) =>
-        `  ${label.padEnd(LABEL_WIDTH)}${ratio.toFixed(2)}x   target at most 1x: ${met ? 'met' : 'MISSED'}`,
+        `  ${label.padEnd(LABEL_WIDTH)}${ratio.toFixed(2)}x   target at most 1x: ${mark(met)}`,
     ),
     '',
     ...notes,

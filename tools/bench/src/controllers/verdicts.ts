@@ -1,4 +1,4 @@
-import { median } from '../statistics.js';
+import { medianRatio } from '../runs.js';
 import type { ControllerName } from './contenders.js';
 import type { Figures, Row } from './race.js';
 
@@ -10,15 +10,9 @@ export interface Verdict {
   readonly met: boolean;
 }
 
-/** Each ratio is taken within one run, because a machine's speed drifts between runs. */
 export function judge(runs: readonly Run[], rows: readonly Row[]): Verdict[] {
   return rows.flatMap(({ figure, label, judged }) => {
-    const ratio = median(
-      runs.map((run) => {
-        const [ours, theirs] = [run.tender?.[figure], run['kube-controller-manager']?.[figure]];
-        return ours === undefined || !theirs ? undefined : ours / theirs;
-      }),
-    );
+    const ratio = medianRatio(runs, 'kube-controller-manager', figure);
     return judged && ratio !== undefined ? [{ label, ratio, met: ratio <= 1 }] : [];
   });
 }

@@ -1,9 +1,7 @@
 import type { Endpoints, EndpointSlice, KubeObject } from '@tender/contracts';
-import { Reflector } from '@tender/kube';
-import { Bell, createLogger } from '@tender/service';
+import { Bell } from '@tender/service';
 import type { Cluster } from '../cluster.js';
-
-const STALL_MS = 120_000;
+import { follow, STALL_MS } from '../watching.js';
 
 /** Follows which pods the objects of one kind list as ready, and since when. */
 export class Publications<T extends KubeObject> {
@@ -18,13 +16,12 @@ export class Publications<T extends KubeObject> {
     private readonly path: string,
     readyPodsOf: (object: T) => string[],
   ) {
-    this.synced = new Reflector<T>(cluster.kube, {
+    this.synced = follow<T>(cluster.kube, {
       path,
-      log: createLogger('error'),
       signal: cluster.signal,
       upsert: (object) => this.record(object.metadata.uid, new Set(readyPodsOf(object))),
       remove: (uid) => this.record(uid, new Set()),
-    }).synced;
+    });
   }
 
   /** Waits until just so many pods are ready, and gives the time at which each became so. */

@@ -1,15 +1,17 @@
 import { setMaxListeners } from 'node:events';
 import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
 import type { Invitation, Loan } from '@tender/contracts';
 import { createSimulatedRuntime, runExecutor } from '@tender/executor';
 import { KubeClient, loadKubeconfig } from '@tender/kube';
 import { inviteHost } from '@tender/sandbox';
 import { COMMON_SETTINGS, createLogger } from '@tender/service';
+import { processOf, type Cluster } from '../cluster.js';
 import { inParallel } from '../in-parallel.js';
-import { NODE_CAPACITY } from '../objects.js';
+import type { ProcessTree } from '../measure/processes.js';
+import { NODE_CAPACITY, SCHEDULER_NAME } from '../objects.js';
 
 export const LEND_HOSTS_COMMAND = 'lend-hosts';
-export const SCHEDULER_NAME = COMMON_SETTINGS.schedulerName.default;
 
 const INVITERS = 8;
 const SIGN_INS_AT_ONCE = 4;
@@ -26,6 +28,18 @@ const LOAN: Loan = {
   simulated: true,
   architecture: 'amd64',
 };
+
+/** The hosts get a process of their own, so that they never hold up the watch that times them. */
+export async function startHosts(cluster: Cluster, count: number): Promise<ProcessTree> {
+  const { servers, kubeconfig } = cluster;
+  await servers.start({
+    name: 'hosts',
+    program: process.execPath,
+    // This code runs from the bundle in dist/.
+    args: [fileURLToPath(import.meta.url), LEND_HOSTS_COMMAND, servers.dataDir, kubeconfig, String(count)],
+  });
+  return processOf(cluster, 'hosts');
+}
 
 /** Invites the hosts, and lends them all from this process until it is killed or one of them ends. */
 export async function lendHosts(dataDir: string, kubeconfig: string, count: string): Promise<never> {

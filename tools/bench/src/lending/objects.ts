@@ -2,7 +2,6 @@ import type { V1Pod, V1Volume } from '@kubernetes/client-node';
 import { NAMES } from '@tender/contracts';
 import { newPod } from '../objects.js';
 import { SMALL_POD } from '../workloads.js';
-import { SCHEDULER_NAME } from './hosts.js';
 
 const ACCOUNT = 'default';
 const ROOT_CA = 'kube-root-ca.crt';
@@ -38,7 +37,6 @@ export function newLentPod(index: number): V1Pod {
     metadata,
     spec: {
       ...spec,
-      schedulerName: SCHEDULER_NAME,
       containers: (spec?.containers ?? []).map((container) => ({ ...container, volumeMounts: [MOUNT] })),
       tolerations: [{ key: NAMES.lent, operator: 'Exists' }],
       serviceAccountName: ACCOUNT,

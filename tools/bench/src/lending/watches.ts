@@ -1,11 +1,7 @@
 import type { Bus } from '@tender/bus';
 import { hasEnded, OFFERS, type Pod } from '@tender/contracts';
-import { Reflector, type KubeClient } from '@tender/kube';
-import { waitUntil } from '@tender/sandbox';
-import { createLogger } from '@tender/service';
-import { PODS_PATH } from '../objects.js';
-
-const STALL_MS = 120_000;
+import type { KubeClient } from '@tender/kube';
+import { BOUND_PODS, follow, untilCount } from '../watching.js';
 
 /** Follows the offers that the relay sends to the ledger. */
 export class OfferWatch {
@@ -42,14 +38,11 @@ export class StartWatch {
     kube: KubeClient,
     private readonly signal: AbortSignal,
   ) {
-    this.synced = new Reflector<Pod>(kube, {
-      path: PODS_PATH,
-      query: { fieldSelector: 'spec.nodeName!=' },
-      log: createLogger('error'),
+    this.synced = follow<Pod>(kube, {
+      ...BOUND_PODS,
       signal,
       upsert: (pod) => this.record(pod, performance.now()),
-      remove: () => undefined,
-    }).synced;
+    });
   }
 
   untilSettled(pods: number): Promise<void> {
@@ -66,14 +59,5 @@ export class StartWatch {
     this.settled.add(uid);
     this.boundToRunningMs.push(now - boundAt);
     this.lastRunningAt = now;
-  }
-}
-
-/** It waits for as long as the count goes on reaching new heights. */
-export async function untilCount(count: () => number, goal: number, what: string, signal: AbortSignal) {
-  for (let most = count(); most < goal; most = Math.max(most, count())) {
-    const rose = await waitUntil(() => signal.aborted || count() > most, STALL_MS);
-    signal.throwIfAborted();
-    if (!rose) throw new Error(`only ${most} of ${goal} ${what}, and no more came in ${STALL_MS / 1000} s`);
   }
 }

@@ -1,7 +1,6 @@
 import { join } from 'node:path';
-import type { Cluster } from '../cluster.js';
+import { processOf, type Cluster } from '../cluster.js';
 import type { Contender } from '../contenders/contender.js';
-import { ProcessTree } from './processes.js';
 import { whenLogged } from './ready-line.js';
 
 /** Starts the contender, and returns at its ready line or at the first of the other signs of work. */
@@ -16,10 +15,6 @@ export async function launch(cluster: Cluster, contender: Contender, signs: () =
     ...signs(),
     ...(readyLine ? [whenLogged(logFile, readyLine, signal)] : []),
   ]);
-  const pids = [name, ...companions].map((server) => {
-    const pid = servers.pids[server];
-    if (pid === undefined) throw new Error(`${server} has ended`);
-    return pid;
-  });
-  return { processes: new ProcessTree(...pids), startedAt, startUpSeconds: (startedAt - launchedAt) / 1000 };
+  const processes = processOf(cluster, name, ...companions);
+  return { processes, startedAt, startUpSeconds: (startedAt - launchedAt) / 1000 };
 }

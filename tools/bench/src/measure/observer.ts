@@ -1,32 +1,29 @@
 import { EventEmitter, once } from 'node:events';
 import type { CoreV1Event } from '@kubernetes/client-node';
 import type { KubeObject, Stored } from '@tender/contracts';
-import { Reflector, type KubeClient } from '@tender/kube';
-import { createLogger } from '@tender/service';
-import { EVENTS_PATH, isTimed, PODS_PATH } from '../objects.js';
+import type { KubeClient, Query } from '@tender/kube';
+import { EVENTS_PATH, isTimed } from '../objects.js';
+import { BOUND_PODS, follow } from '../watching.js';
 
 const STALL_MS = 300_000;
-const log = createLogger('error');
 
 /** What to watch, and which pod an object speaks of, if it counts. */
 interface Sighting {
   readonly what: string;
   readonly path: string;
-  readonly fieldSelector?: string;
+  readonly query?: Query;
   readonly podOf: (object: KubeObject) => string | undefined;
 }
 
 const subjectOf = (event: KubeObject) => (event as Stored<CoreV1Event>).involvedObject.name;
 
-/** The server filters the watch, so every contender costs it one message a pod. */
 export const BINDINGS: Sighting = {
   what: 'Binding',
-  path: PODS_PATH,
-  fieldSelector: 'spec.nodeName!=',
+  ...BOUND_PODS,
   podOf: ({ metadata: { name } }) => (isTimed(name) ? name : undefined),
 };
 export const ANY_EVENTS: Sighting = { what: 'event', path: EVENTS_PATH, podOf: subjectOf };
-export const SCHEDULED_EVENTS: Sighting = { ...ANY_EVENTS, fieldSelector: 'reason=Scheduled' };
+export const SCHEDULED_EVENTS: Sighting = { ...ANY_EVENTS, query: { fieldSelector: 'reason=Scheduled' } };
 
 /** Counts the pods that something has happened to. */
 export class Observer {
@@ -40,14 +37,8 @@ export class Observer {
     private readonly sighting: Sighting,
     private readonly signal: AbortSignal,
   ) {
-    this.synced = new Reflector<KubeObject>(kube, {
-      path: sighting.path,
-      query: { fieldSelector: sighting.fieldSelector },
-      log,
-      signal,
-      upsert: (object) => this.record(sighting.podOf(object)),
-      remove: () => undefined,
-    }).synced;
+    const { path, query, podOf } = sighting;
+    this.synced = follow(kube, { path, query, signal, upsert: (object) => this.record(podOf(object)) });
   }
 
   /** It has no time limit, so await `untilCount` beside it. */

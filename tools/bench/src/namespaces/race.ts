@@ -1,10 +1,9 @@
-import { listAll, path, Reflector } from '@tender/kube';
-import { createLogger } from '@tender/service';
+import { listAll, path } from '@tender/kube';
 import type { Cluster } from '../cluster.js';
 import type { Race } from '../controllers/race.js';
 import { inParallel } from '../in-parallel.js';
-import { untilCount } from '../lending/watches.js';
 import type { NamespacesOptions } from '../options.js';
+import { follow, untilCount } from '../watching.js';
 import { COLLECTIONS, contentsOf, KINDS } from './contents.js';
 
 const NAMESPACES_PATH = '/api/v1/namespaces';
@@ -49,13 +48,11 @@ async function fill({ kube, signal }: Cluster, names: readonly string[], objects
 async function secondsToDelete({ kube, signal }: Cluster, names: readonly string[]): Promise<number> {
   const goneAt: number[] = [];
   const over = new AbortController();
-  await new Reflector(kube, {
+  await follow(kube, {
     path: NAMESPACES_PATH,
-    log: createLogger('error'),
     signal: AbortSignal.any([signal, over.signal]),
-    upsert: () => undefined,
     remove: () => goneAt.push(performance.now()),
-  }).synced;
+  });
   const startedAt = performance.now();
   await inParallel(names, WRITERS, (name) => kube.delete(path`/api/v1/namespaces/${name}`, {}, { signal }));
   await untilCount(() => goneAt.length, names.length, 'namespaces are gone', signal);

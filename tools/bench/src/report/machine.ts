@@ -1,21 +1,29 @@
 import { execFileSync } from 'node:child_process';
 import { availableParallelism, cpus, loadavg, machine, release, totalmem, type } from 'node:os';
+import { findPrograms } from '@tender/sandbox';
 import { HAS_PROC } from '../measure/processes.js';
 
-/** Call it before the first run, so that the load is that of other work. */
-export function describeMachine(kubeApiServer: string) {
+/** Fetches the programs, and describes the machine. Call it before the first run, so that the load is that of other work. */
+export async function prepareMachine(
+  signal: AbortSignal,
+  ...peers: ('kube-scheduler' | 'kube-controller-manager')[]
+) {
+  const programs = await findPrograms(['etcd', 'kube-apiserver', ...peers, 'nats-server'], {
+    progress: (line) => console.error(line),
+    signal,
+  });
   return {
     cores: availableParallelism(),
     processor: cpus()[0]?.model ?? 'unknown processor',
     memoryGiB: Math.round(totalmem() / 2 ** 30),
     system: `${type()} ${release()} ${machine()}`,
     node: process.version,
-    kubernetes: execFileSync(kubeApiServer, ['--version'], { encoding: 'utf8' }).trim(),
+    kubernetes: execFileSync(programs['kube-apiserver'], ['--version'], { encoding: 'utf8' }).trim(),
     loadBefore: loadavg()[0] ?? 0,
   };
 }
 
-export type Machine = ReturnType<typeof describeMachine>;
+export type Machine = Awaited<ReturnType<typeof prepareMachine>>;
 
 export function formatMachine(machine: Machine): string[] {
   const { cores, processor, memoryGiB, system, node, kubernetes, loadBefore } = machine;

@@ -46,10 +46,9 @@ export function formatReport({ machine, results }: Report): string {
 
 function formatResult({ workload, size, runs, verdicts }: WorkloadResult): string[] {
   const { ratios, everyEventWritten, shareOfCeiling, ceilingTargetMet = false, placementsSound } = verdicts;
-  const basis = runs.length === 1 ? 'one run' : `median of ${runs.length} runs`;
   const idle = size.idlePods > 0 ? `, then ${size.idlePods} one at a time` : '';
   return [
-    `${workload}: ${size.nodes} nodes, ${size.pods} pods${idle} (${basis})`,
+    `${workload}: ${size.nodes} nodes, ${size.pods} pods${idle} (${basisOf(runs)})`,
     '',
     ...formatTable(runs),
     '',
@@ -90,3 +89,6 @@ function formatRatio({ name, ratio, target }: Ratio): string {
 }
 
 export const mark = (met: boolean) => (met ? 'met' : 'MISSED');
+
+export const basisOf = ({ length }: readonly unknown[]) =>
+  length === 1 ? 'one run' : `median of ${length} runs`;

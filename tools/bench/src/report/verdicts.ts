@@ -1,7 +1,7 @@
 import type { ContenderName } from '../contenders/contender.js';
 import { isSound } from '../measure/audit.js';
 import type { Figures } from '../measure/figures.js';
-import { median } from '../statistics.js';
+import { medianRatio } from '../runs.js';
 import type { Workload } from '../workloads.js';
 
 export type Run = Partial<Record<ContenderName, Figures>>;
@@ -48,19 +48,6 @@ export function judge(runs: readonly Run[], pods: number, { rateTarget, isBaseli
 }
 
 export type Verdicts = ReturnType<typeof judge>;
-
-/** Each ratio is taken within one run, because a machine's speed drifts between runs. */
-function medianRatio(runs: readonly Run[], peer: ContenderName, figure: keyof Figures): number | undefined {
-  return median(
-    // The last run of an interrupted series may lack a contender.
-    runs
-      .filter((run) => run.tender && run[peer])
-      .map((run) => {
-        const [ours, theirs] = [run.tender?.[figure], run[peer]?.[figure]];
-        return ours === undefined || !theirs ? undefined : ours / theirs;
-      }),
-  );
-}
 
 function meets(ratio: number, { bound, limit }: Target): boolean {
   return bound === 'at least' ? ratio >= limit : ratio <= limit;

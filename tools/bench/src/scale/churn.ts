@@ -1,11 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Pod } from '@tender/contracts';
-import { prepareMachine } from '../benchmark.js';
 import { withCluster, type Cluster } from '../cluster.js';
 import { tender } from '../contenders/tender.js';
 import { launch } from '../measure/launch.js';
 import { newNode, newPod, nodeName, NODES_PATH, podName, PODS_PATH } from '../objects.js';
-import { formatMachine } from '../report/machine.js';
+import { formatMachine, prepareMachine } from '../report/machine.js';
 import { mark } from '../report/text.js';
 import { create } from '../snapshots.js';
 import { AHEAD_SHAPES, type Group, type Shape } from '../workloads.js';

@@ -1,7 +1,7 @@
 import { readFile, writeFile } from 'node:fs/promises';
 import { stopSignal } from '@tender/service';
 import type { Command } from 'commander';
-import { asTyped, refuseStrayFlags, wholeNumber, writableFile } from '../options.js';
+import { asTyped, refuseStrayFlags, wholeNumber, writableFile } from '../arguments.js';
 import { drawChart } from '../report/chart.js';
 import { saveTo } from '../report/save.js';
 import type { Report } from '../report/text.js';

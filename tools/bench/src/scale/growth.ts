@@ -1,8 +1,8 @@
-import { prepareMachine, runTrial, timed } from '../benchmark.js';
+import { runTrial, timed } from '../benchmark.js';
 import { tender } from '../contenders/tender.js';
 import { isSound } from '../measure/audit.js';
 import type { Figures } from '../measure/figures.js';
-import { formatMachine } from '../report/machine.js';
+import { formatMachine, prepareMachine } from '../report/machine.js';
 import { Snapshots } from '../snapshots.js';
 import { IDENTICAL_PODS as workload } from '../workloads.js';
 import type { ScaleOptions } from './commands.js';

@@ -1,11 +1,8 @@
 import { fileURLToPath } from 'node:url';
 import { natsCredsFile, type Nats } from '@tender/sandbox';
-import type { Cluster } from '../cluster.js';
-import { ProcessTree } from '../measure/processes.js';
-import { LEND_HOSTS_COMMAND } from './hosts.js';
+import { processOf, type Cluster } from './cluster.js';
 
 // This code runs from the bundle in dist/.
-const BENCH = fileURLToPath(import.meta.url);
 const TENDER = fileURLToPath(new URL('tender.mjs', import.meta.url));
 const REQUEST_TIMEOUT_MS = 10_000;
 
@@ -52,21 +49,4 @@ export async function serviceCommand(
       ...flags,
     ],
   };
-}
-
-/** The hosts get a process of their own, so that they never hold up the watch that times them. */
-export async function startHosts(cluster: Cluster, count: number): Promise<ProcessTree> {
-  const { servers, kubeconfig } = cluster;
-  await servers.start({
-    name: 'hosts',
-    program: process.execPath,
-    args: [BENCH, LEND_HOSTS_COMMAND, servers.dataDir, kubeconfig, String(count)],
-  });
-  return processOf(cluster, 'hosts');
-}
-
-export function processOf({ servers }: Cluster, name: string): ProcessTree {
-  const pid = servers.pids[name];
-  if (pid === undefined) throw new Error(`${name} has ended`);
-  return new ProcessTree(pid);
 }
