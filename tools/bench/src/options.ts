@@ -1,5 +1,5 @@
+import { refuseStrayFlags, wholeNumber, writableFile } from '@tender/service';
 import { InvalidArgumentError, Option, type Command } from 'commander';
-import { refuseStrayFlags, wholeNumber, writableFile } from './arguments.js';
 import { CONTENDER_NAMES, type ContenderName } from './contenders/contender.js';
 import { CONTROLLER_NAMES, type ControllerName } from './controllers/contenders.js';
 import { IDENTICAL_PODS, sizeFor, WORKLOADS, type Size, type Workload } from './workloads.js';

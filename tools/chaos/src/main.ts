@@ -1,11 +1,19 @@
 import { randomInt } from 'node:crypto';
-import { accessSync, constants, mkdirSync, statSync } from 'node:fs';
+import { mkdirSync } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
-import { dirname, resolve } from 'node:path';
 import { messageOf } from '@tender/kube';
-import { duration, integer, listOf, oneOf, runAndExit, stopSignal } from '@tender/service';
+import {
+  asTyped,
+  duration,
+  listOf,
+  oneOf,
+  parserOf,
+  runAndExit,
+  stopSignal,
+  wholeNumber,
+  writableFile,
+} from '@tender/service';
 import { Command, InvalidArgumentError } from 'commander';
-import { z } from 'zod';
 import { runChaos, type ChaosOptions } from './chaos.js';
 import { FAULT_NAMES } from './faults.js';
 import { formatReport } from './report.js';
@@ -16,36 +24,24 @@ const MAX_SEED = 2 ** 31;
 
 type CommonOptions = StageOptions & { readonly json?: string };
 
-const reading =
-  <T>(read: (text: string) => T) =>
-  (text: string): T => {
-    try {
-      return read(text);
-    } catch (error) {
-      throw new InvalidArgumentError(
-        error instanceof z.ZodError ? `It ${error.issues[0]?.message}.` : messageOf(error),
-      );
-    }
-  };
-const by = <T>(schema: z.ZodType<T>) => reading((text) => schema.parse(text));
+function madeFolder(text: string): string {
+  const folder = asTyped(text);
+  try {
+    mkdirSync(folder, { recursive: true });
+    return folder;
+  } catch (error) {
+    throw new InvalidArgumentError(`It cannot be made: ${messageOf(error)}.`);
+  }
+}
 
-const writableFile = reading((file) => {
-  accessSync(dirname(resolve(file)), constants.W_OK);
-  if (statSync(file, { throwIfNoEntry: false })?.isDirectory()) throw new Error('It is a folder.');
-  return file;
-});
-const madeFolder = reading((folder) => {
-  mkdirSync(folder, { recursive: true });
-  return folder;
-});
-const faultList = by(listOf(oneOf(FAULT_NAMES)));
+const faultList = parserOf(listOf(oneOf(FAULT_NAMES)));
 
 const withCommonOptions = (command: Command) =>
   command
     .option(
       '--lease-duration <time>',
       "the leaders' Leases (default: Tender's own)",
-      by(duration('2s', '1m')),
+      parserOf(duration('2s', '1m')),
     )
     .option('--json <file>', 'also write the report to this file', writableFile)
     .option('--logs <dir>', "keep the output of Tender's processes in this folder", madeFolder);
@@ -59,8 +55,8 @@ const program = new Command('npm run chaos --')
   .exitOverride();
 
 withCommonOptions(program)
-  .option('--seed <n>', 'sets the load and the order of faults (default: random)', by(integer(0, MAX_SEED)))
-  .option('--rounds <n>', 'how often each fault strikes', by(integer(1, 100)), 1)
+  .option('--seed <n>', 'sets the load and the order of faults (default: random)', wholeNumber(0, MAX_SEED))
+  .option('--rounds <n>', 'how often each fault strikes', wholeNumber(1, 100), 1)
   .option('--faults <names>', `some of ${FAULT_NAMES.join(', ')}, with commas (default: all)`, faultList)
   .action(async (options: CommonOptions & Partial<ChaosOptions> & { rounds: number }) => {
     const { seed = randomInt(MAX_SEED), faults = FAULT_NAMES, rounds } = options;
@@ -74,7 +70,7 @@ withCommonOptions(program)
 
 withCommonOptions(program.command('takeover'))
   .description('time the takeover of each leader, after a clean stop and after a crash')
-  .option('--pending <n>', 'pods that are pending meanwhile', by(integer(0, 20_000)), 5000)
+  .option('--pending <n>', 'pods that are pending meanwhile', wholeNumber(0, 20_000), 5000)
   .action(async (options: CommonOptions & { pending: number }) => {
     const report = await withStage(options, stopSignal(), (stage) =>
       measureTakeovers(stage, options.pending, progress),

@@ -1,15 +1,9 @@
 import { randomInt } from 'node:crypto';
 import { TestCluster } from '@tender/harness';
-import { aborted, runAndExit, stopSignal } from '@tender/service';
-import { Command, InvalidArgumentError } from 'commander';
+import { aborted, runAndExit, stopSignal, wholeNumber } from '@tender/service';
+import { Command } from 'commander';
 import { runDifferential } from './differential.js';
 import { freeze } from './judge/freeze.js';
-
-const atLeast = (least: number) => (text: string) => {
-  if (!/^\d{1,15}$/.test(text) || Number(text) < least)
-    throw new InvalidArgumentError(`It must be a whole number, ${least} or more.`);
-  return Number(text);
-};
 
 /** It rejects at once if a server dies or the user interrupts, and leaves no server running. */
 async function inFrozenCluster<T>(work: (cluster: TestCluster) => Promise<T>): Promise<T> {
@@ -28,8 +22,12 @@ async function inFrozenCluster<T>(work: (cluster: TestCluster) => Promise<T>): P
 
 const program = new Command('npm run differential --')
   .description('Ask Tender and kube-scheduler about the same random pods, and compare their answers')
-  .option('--seed <number>', 'the seed of the first cluster (default: a random one)', atLeast(0))
-  .option('--verdicts <count>', 'how many pods to ask about', atLeast(1), 5000)
+  .option(
+    '--seed <number>',
+    'the seed of the first cluster (default: a random one)',
+    wholeNumber(0, Number.MAX_SAFE_INTEGER),
+  )
+  .option('--verdicts <count>', 'how many pods to ask about', wholeNumber(1, Number.MAX_SAFE_INTEGER), 5000)
   .exitOverride()
   .action(async ({ seed = randomInt(2 ** 31), verdicts }: { seed?: number; verdicts: number }) => {
     console.log(`Seed ${seed}`);

@@ -1,4 +1,5 @@
-import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
+import { wholeNumber } from '@tender/service';
+import { Command, CommanderError, Option } from 'commander';
 import { PLANTS, type PlantName } from './plants.js';
 import { catchPlants, runSeeds } from './runs.js';
 import { Simulator } from './simulator.js';
@@ -15,11 +16,7 @@ interface Options {
   readonly tryPlants?: boolean;
 }
 
-function positive(text: string): number {
-  if (!/^[1-9]\d{0,8}$/.test(text))
-    throw new InvalidArgumentError('It must be a whole number from 1 to 999999999.');
-  return Number(text);
-}
+const positive = wholeNumber(1, 999_999_999);
 
 const program = new Command('npm run simulate --')
   .description('Run the services on a virtual clock under random faults, and check the invariants')

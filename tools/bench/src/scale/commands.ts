@@ -1,7 +1,6 @@
 import { readFile, writeFile } from 'node:fs/promises';
-import { stopSignal } from '@tender/service';
+import { asTyped, refuseStrayFlags, stopSignal, wholeNumber, writableFile } from '@tender/service';
 import type { Command } from 'commander';
-import { asTyped, refuseStrayFlags, wholeNumber, writableFile } from '../arguments.js';
 import { drawChart } from '../report/chart.js';
 import { saveTo } from '../report/save.js';
 import type { Report } from '../report/text.js';

@@ -1,7 +1,10 @@
+// For the flags of the tools, which commander parses. The command's own are settings.
 import { accessSync, constants, statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { messageOf } from '@tender/kube';
 import { InvalidArgumentError, type Command } from 'commander';
+import type { z } from 'zod';
+import { integer } from './setting-types.js';
 
 export function refuseStrayFlags(command: Command): void {
   const { parent } = command;
@@ -11,12 +14,15 @@ export function refuseStrayFlags(command: Command): void {
   if (stray) command.error(`error: ${stray.long} comes before ${command.name()}, whose flags go after it`);
 }
 
-export function wholeNumber(least: number, most: number) {
-  return (text: string): number => {
-    if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
-    throw new InvalidArgumentError(`It must be a whole number from ${least} to ${most}.`);
+export function parserOf<T>(schema: z.ZodType<T>) {
+  return (text: string): T => {
+    const parsed = schema.safeParse(text);
+    if (parsed.success) return parsed.data;
+    throw new InvalidArgumentError(`It ${parsed.error.issues[0]?.message}.`);
   };
 }
+
+export const wholeNumber = (least: number, most: number) => parserOf(integer(least, most));
 
 /** npm moves to the root of the checkout, but a path means what it meant where it was typed. */
 export const asTyped = (path: string) => resolve(process.env.INIT_CWD ?? '.', path);
