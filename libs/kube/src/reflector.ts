@@ -2,6 +2,7 @@ import { createInterface } from 'node:readline';
 import { finished } from 'node:stream/promises';
 import type { KubeObject } from '@tender/contracts';
 import type { Logger } from 'pino';
+import { errors } from 'undici';
 import type { KubeClient, Query } from './client.js';
 import { ApiError, hasCode, messageOf } from './errors.js';
 import { listPages } from './list.js';
@@ -28,7 +29,7 @@ type WatchEvent<T> =
   | { type: 'ADDED' | 'MODIFIED' | 'DELETED' | 'BOOKMARK'; object: T }
   | { type: 'ERROR'; object: { code: number; message: string } };
 
-/** Bookmarks come about once a minute, so a longer silence is a dead connection. */
+/** Bookmarks come about once a minute, unless nothing has changed. A longer silence may be a dead connection. */
 const WATCH_SILENCE_MS = 90_000;
 const WATCH_SECONDS = 600;
 const ABSENT_RETRY_MS = 3000;
@@ -126,7 +127,9 @@ export class Reflector<T extends KubeObject> {
         body.destroy(failure);
       }
     });
-    await finished(body);
+    await finished(body).catch((error: unknown) => {
+      if (!(error instanceof errors.BodyTimeoutError)) throw error;
+    });
     if (failure) throw failure;
     // A server that closes every watch at once must not be asked in a tight loop.
     if (this.resumeAt === from) await pause(retryDelayMs(undefined, 1), signal);
