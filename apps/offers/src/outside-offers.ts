@@ -1,7 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { OFFER_LIFE_MS, type Offer, type OfferNews } from '@tender/contracts';
-
-const LINGER_MS = 120_000;
+import { OFFER_LIFE_MS, OFFER_LINGER_MS, type Offer, type OfferNews } from '@tender/contracts';
 
 /**
  * Offers from outside the cluster. One is live while it is repeated. Once it expires or is rescinded it
@@ -19,14 +17,18 @@ export class OutsideOffers {
 
   hear({ live, rescinded }: OfferNews, now: number): void {
     for (const offer of live) this.set(offer.node, offer, now + OFFER_LIFE_MS);
-    for (const { node, reason } of rescinded) this.set(node, reason, now + LINGER_MS);
+    for (const { node, reason } of rescinded) this.set(node, reason, now + OFFER_LINGER_MS);
   }
 
   tick(now: number): void {
     for (const [node, { offer, endsAt }] of this.entries) {
       if (now < endsAt) continue;
       if (typeof offer !== 'string') {
-        this.set(node, 'had an offer that expired, because the relay has fallen silent', now + LINGER_MS);
+        this.set(
+          node,
+          'had an offer that expired, because the relay has fallen silent',
+          now + OFFER_LINGER_MS,
+        );
       } else {
         this.entries.delete(node);
         this.onChange(node);
