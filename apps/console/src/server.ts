@@ -36,6 +36,7 @@ const HEADERS = {
   'x-content-type-options': 'nosniff',
   'referrer-policy': 'no-referrer',
   'cache-control': 'no-store',
+  // HTTP requires these two with 401 and 405, and they do no harm elsewhere.
   'www-authenticate': 'Bearer',
   allow: 'GET',
 };

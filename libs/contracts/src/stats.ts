@@ -33,6 +33,8 @@ export const NodeRoom = z.object({
   withheld: Text.optional(),
   until: Text.optional(),
   cordoned: z.boolean(),
+  /** Kubernetes has tainted it as not ready or unreachable. */
+  unready: z.boolean().optional(),
   /** Used and allocatable: of `cpu` in millicores, of `memory` in bytes, of `pods`, and of extended resources. */
   room: z.record(Text, z.tuple([z.number(), z.number()])),
 });

@@ -71,10 +71,12 @@ test('an empty cluster says so, and then fills without a reload', async () => {
     node('n1'),
     node('n2', { unschedulable: true }),
     ...numbered('web', 3).map((name) => pod(name, { requests: { cpu: '1' } })),
+  );
+  await shows(card(page, 'Throughput'), '3 pods bound');
+  await cluster.create(
     ...numbered('big', 2).map((name) => pod(name, { requests: { cpu: '2' } })),
     pod('member', { annotations: inGang(MARKUP, 2) }),
   );
-  await shows(card(page, 'Throughput'), '3 pods bound');
   await shows(card(page, 'Latency'), /\d m?s median/);
   await shows(card(page, 'Pending'), '3 pods');
   await shows(
@@ -190,23 +192,22 @@ test('alone, behind a token, it shows 5,000 nodes of a stand-in for the ledger',
 
   const bus = await joinBus(cluster);
   const { signal } = new AbortController();
-  const held = Promise.withResolvers();
-  const asked = Promise.withResolvers();
   const nodes = numbered('n', 5000).map((name, at) => ({
     name,
     source: 'node',
     cordoned: false,
     room: { cpu: [(at % 5) * 1000, 4000] },
   }));
-  bus.serve(STATS_ROOM, signal, async ({ cursor = '0' }) => {
-    asked.resolve();
-    await held.promise;
+  bus.serve(STATS_ROOM, signal, ({ cursor = '0' }) => {
     const end = Number(cursor) + 1000;
     return { items: nodes.slice(Number(cursor), end), cursor: end < nodes.length ? String(end) : undefined };
   });
   for (const listing of [STATS_QUEUE, LIST_GANGS, LIST_PODS])
     bus.serve(listing, signal, () => ({ items: [] }));
-  await asked.promise;
+  await shows(status, 'Live');
+
+  const held = Promise.withResolvers();
+  await page.route('**/api/overview', (route) => held.promise.then(() => route.continue()), { times: 1 });
   await page.reload();
   await shows(status, 'Loading');
   held.resolve();

@@ -44,7 +44,7 @@ function optionsFor({ lines, format, scattered }: ChartKind, width: number): uPl
   return {
     width,
     height: HEIGHT,
-    padding: [8, 8, 0, 0],
+    padding: [8, 26, 0, 0],
     cursor: { y: false, drag: { x: false }, sync: { key: 'time' } },
     legend: { markers: { width: 0, fill: (_, at) => styleOf(lines[at - 1]?.colour ?? '') } },
     scales: {
@@ -56,6 +56,7 @@ function optionsFor({ lines, format, scattered }: ChartKind, width: number): uPl
       {
         ...axis,
         size: 52,
+        space: 24,
         ...(scattered && {
           splits: (_, _axis, _least, most) => powersOfTenTo(most),
           filter: (_, all) => all,

@@ -1,6 +1,6 @@
 import type { NodeRoom } from '../api.js';
 import type { Grid } from './grid.js';
-import { isOpen, shareOf, usedText, useOf } from './room.js';
+import { isOpen, shareOf, stateOf, usedText, useOf } from './room.js';
 import { styleOf } from './surface.js';
 
 const NEARLY_FULL = 0.9;
@@ -41,7 +41,7 @@ export function drawMap(canvas: HTMLCanvasElement, grid: Grid, nodes: readonly N
       pen.fillText(shortened(pen, text, width - 2 * PADDING), x + PADDING, y + down);
     };
     write(node.name, '600 12px', 'text', 18);
-    write(`${usedText(resource, use)}${isOpen(node) ? '' : ', not on offer'}`, '12px', 'faint', 34);
+    write(isOpen(node) ? `${usedText(resource, use)} used` : stateOf(node), '12px', 'faint', 34);
   });
 }
 

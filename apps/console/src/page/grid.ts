@@ -1,6 +1,6 @@
 /** Cell sizes in CSS pixels, each with its gap. The largest that keeps the map low enough is taken. */
 const CELLS = [
-  { width: 176, height: 56, gap: 8 },
+  { width: 160, height: 56, gap: 8 },
   { width: 40, height: 40, gap: 4 },
   { width: 26, height: 26, gap: 3 },
   { width: 17, height: 17, gap: 2 },

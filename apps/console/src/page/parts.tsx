@@ -28,7 +28,7 @@ export function Card({ title, aside, children }: CardProps) {
 export const Empty = ({ children }: { children: ComponentChildren }) => <p class="empty">{children}</p>;
 
 const TONES = new Map([
-  ...['Bound', 'Running', 'Open'].map((state) => [state, 'good'] as const),
+  ...['Bound', 'Running'].map((state) => [state, 'good'] as const),
   ...['Waiting', 'Preempting', 'Incomplete', 'Resting'].map((state) => [state, 'warning'] as const),
   ...['Failed', 'Faulty'].map((state) => [state, 'bad'] as const),
 ]);

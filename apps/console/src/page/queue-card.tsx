@@ -17,7 +17,8 @@ export function QueueCard({ groups }: { groups: readonly QueueGroup[] }) {
       ) : (
         <ul class="groups">
           {shown.map((group) => (
-            <Group key={`${group.state} ${group.reason}`} group={group} />
+            // A reason's wording changes with the cluster, and a new key would take the focus from a link.
+            <Group key={group.pods[0]?.uid} group={group} />
           ))}
         </ul>
       )}

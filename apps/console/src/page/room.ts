@@ -18,11 +18,14 @@ export const sourceText = (source: string) => SOURCE_NAMES.get(source) ?? source
 
 export const isOwn = ({ source }: NodeRoom) => source === 'node';
 
-export const isOpen = ({ cordoned, withheld }: NodeRoom) => !cordoned && !withheld;
-
-export function stateText({ cordoned, withheld }: NodeRoom): string {
-  return withheld ? `Withheld: it ${withheld}` : cordoned ? 'Cordoned' : 'Open';
+export function stateOf({ withheld, unready, cordoned }: NodeRoom) {
+  return withheld ? 'Withheld' : unready ? 'Not ready' : cordoned ? 'Cordoned' : 'Open';
 }
+
+export const isOpen = (node: NodeRoom) => stateOf(node) === 'Open';
+
+export const stateText = (node: NodeRoom) =>
+  node.withheld ? `Withheld: it ${node.withheld}` : stateOf(node);
 
 export function useOf(node: NodeRoom, resource: string): Use {
   const [used, size] = node.room[resource] ?? [0, 0];

@@ -7,7 +7,7 @@ import { counted, latencyText, numberText, timeLeftText } from './words.js';
 const RECENT_SAMPLES = 10;
 
 const THROUGHPUT: ChartKind = {
-  lines: [{ field: 'boundPerSecond', label: 'Bound a second', colour: 'used' }],
+  lines: [{ field: 'boundPerSecond', label: 'Pods bound per second', colour: 'used' }],
   format: numberText,
 };
 const LATENCY: ChartKind = {
@@ -19,7 +19,7 @@ const LATENCY: ChartKind = {
   scattered: true,
 };
 const PENDING: ChartKind = {
-  lines: [{ field: 'pending', label: 'Pending', colour: 'full' }],
+  lines: [{ field: 'pending', label: 'Pending pods', colour: 'full' }],
   format: numberText,
 };
 

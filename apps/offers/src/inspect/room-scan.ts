@@ -4,9 +4,15 @@ import type { Books } from './books.js';
 import { viewSource } from './offer-view.js';
 import type { Scan } from './pager.js';
 
+const HEALTH_TAINTS = ['node.kubernetes.io/not-ready', 'node.kubernetes.io/unreachable'];
+
 /** Far cheaper than a scan of offers: no labels, no wording of amounts, and no walk over a node's pods. */
 export function scanRoom({ ledger }: Books): Scan<NodeRoom> {
-  return ledger.cluster.nodes.values().map((node) => ({ ...viewSource(node.info), room: roomOf(node) }));
+  return ledger.cluster.nodes.values().map((node) => ({
+    ...viewSource(node.info),
+    unready: node.info.taints.some(({ key }) => HEALTH_TAINTS.includes(key)) || undefined,
+    room: roomOf(node),
+  }));
 }
 
 function roomOf({ info, free, used, size, pods, podLimit }: NodeState): NodeRoom['room'] {

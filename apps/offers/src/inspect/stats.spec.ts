@@ -28,6 +28,15 @@ test("a node's room counts bound and claimed pods, and its devices", () => {
   ]);
 });
 
+test.each([
+  ['node.kubernetes.io/unreachable', true],
+  ['node.kubernetes.io/not-ready', true],
+  ['example.com/gpu', undefined],
+])('a node with the taint %s is unready: %s', (key, unready) => {
+  const [room] = scanRoom(new Desk([node('n', { taints: [{ key, effect: 'NoSchedule' }] })]));
+  expect(room.unready).toBe(unready);
+});
+
 test('pending pods are grouped by their state and reason, and only the first are named', () => {
   const big = numbered('big', 30);
   const desk = new Desk([
