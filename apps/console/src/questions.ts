@@ -78,10 +78,8 @@ const first = <Item>(max: number, items: Item[]): Some<Item> => ({
   cut: items.length > max,
 });
 
-// Collating 5,000 names would hold up a scheduler in the same process. A shorter name first puts n9 before n10.
-function byName(a: { name: string }, b: { name: string }): number {
-  return a.name.length - b.name.length || (a.name < b.name ? -1 : Number(a.name > b.name));
-}
+// Not by locale: collating 5,000 names would hold up a scheduler in the same process.
+const byName = (a: { name: string }, b: { name: string }) => (a.name < b.name ? -1 : Number(a.name > b.name));
 
 const pendingFirst = (a: GangView, b: GangView) =>
   Math.sign(b.pending) - Math.sign(a.pending) || byName(a, b);

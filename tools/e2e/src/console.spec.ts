@@ -192,8 +192,8 @@ test('alone, behind a token, it shows 5,000 nodes of a stand-in for the ledger',
 
   const bus = await joinBus(cluster);
   const { signal } = new AbortController();
-  const nodes = numbered('n', 5000).map((name, at) => ({
-    name,
+  const nodes = Array.from({ length: 5000 }, (_, at) => ({
+    name: `n${String(at).padStart(4, '0')}`,
     source: 'node',
     cordoned: false,
     room: { cpu: [(at % 5) * 1000, 4000] },
@@ -219,12 +219,12 @@ test('alone, behind a token, it shows 5,000 nodes of a stand-in for the ledger',
   );
   expect(await page.locator('*').count()).toBeLessThan(500);
   await page.getByRole('application').click({ position: { x: 40, y: 4 } });
-  await shows(page.getByRole('dialog').getByRole('heading', { level: 3 }), /^n4$/);
+  await shows(page.getByRole('dialog').getByRole('heading', { level: 3 }), 'n0004');
   await page.keyboard.press('Escape');
   await page.getByRole('application').press('End');
   await shows(card(page, 'Room'), 'n4999: CPU 4 of 4 used');
   await page.getByRole('button', { name: 'Table' }).click();
-  await shows(card(page, 'Room').getByRole('row').nth(1), 'n4Cluster nodesOpen40');
+  await shows(card(page, 'Room').getByRole('row').nth(1), 'n0004Cluster nodesOpen40');
 
   expect([...requests, page.url(), alone.output, await page.content()].join()).not.toContain(TOKEN);
 });

@@ -1,6 +1,6 @@
 import type { NodeRoom } from '../api.js';
 import { Card, Empty, NodeLink, Table } from './parts.js';
-import { isOpen, isOwn, stateText, usedText, useOf } from './room.js';
+import { isOpen, isOwn, stateOf, usedText, useOf } from './room.js';
 import { timeLeftText } from './words.js';
 
 /** `at` is the server's time, so a browser with a wrong clock counts right. */
@@ -20,13 +20,13 @@ export function LentCard({ nodes, at }: { nodes: readonly NodeRoom[]; at: number
           atFirst={6}
           columns={{
             Host: ({ name }) => <NodeLink name={name} />,
+            'Time left': (host) => {
+              if (host.until) return timeLeftText(endOf(host) - at);
+              return <span class="faint">{isOpen(host) ? 'No end set' : stateOf(host)}</span>;
+            },
             Source: ({ source }) => source,
             CPU: (host) => usedText('cpu', useOf(host, 'cpu')),
             Pods: (host) => useOf(host, 'pods').used,
-            'Time left': (host) => {
-              if (host.until) return timeLeftText(endOf(host) - at);
-              return <span class="faint">{isOpen(host) ? 'No end set' : stateText(host)}</span>;
-            },
           }}
         />
       )}

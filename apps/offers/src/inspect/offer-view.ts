@@ -1,4 +1,4 @@
-import { MAX_LISTED, type OfferView } from '@tender/contracts';
+import { MAX_LISTED, NAMES, type OfferView } from '@tender/contracts';
 import {
   formatAmount,
   formatTaint,
@@ -41,7 +41,7 @@ export function viewSource(info: NodeInfo) {
   const offer = liveOfferOf(info);
   return {
     name: info.name,
-    source: offer?.source ?? (info.lent ? 'lent' : 'node'),
+    source: offer?.source ?? (info.lent ? (info.labels[NAMES.sourceLabel] ?? 'lent') : 'node'),
     withheld:
       info.lent && !offer ? (typeof info.offer === 'string' ? info.offer : 'has no offer') : undefined,
     until: offer?.until ? new Date(offer.until).toISOString() : undefined,

@@ -1,4 +1,11 @@
-import { bucketOfLatency, MAX_PODS_NAMED, MAX_QUEUE_GROUPS, NodeRoom, QueueGroup } from '@tender/contracts';
+import {
+  bucketOfLatency,
+  MAX_PODS_NAMED,
+  MAX_QUEUE_GROUPS,
+  NAMES,
+  NodeRoom,
+  QueueGroup,
+} from '@tender/contracts';
 import { inGang, node, numbered, pod, stored } from '@tender/harness';
 import { expect, test } from 'vitest';
 import { Desk } from '../desk.fixture.js';
@@ -35,6 +42,12 @@ test.each([
 ])('a node with the taint %s is unready: %s', (key, unready) => {
   const [room] = scanRoom(new Desk([node('n', { taints: [{ key, effect: 'NoSchedule' }] })]));
   expect(room.unready).toBe(unready);
+});
+
+test('a Mesos agent keeps its source between offers', () => {
+  const labels = { [NAMES.lent]: 'true', [NAMES.sourceLabel]: 'mesos' };
+  const [room] = scanRoom(new Desk([node('n', { labels })]));
+  expect(room).toMatchObject({ source: 'mesos', withheld: 'has no offer' });
 });
 
 test('pending pods are grouped by their state and reason, and only the first are named', () => {
