@@ -6,13 +6,14 @@ import { History } from './history.js';
 import { createConsoleServer } from './server.js';
 
 const TOKEN = '0123456789abcdef';
+const log = createLogger('silent');
 
 async function serve(options = {}) {
   const list = vi.fn(async () => []);
   const server = createConsoleServer({
     address: '127.0.0.1',
     pageFolder: new URL('page/', import.meta.url),
-    log: createLogger('silent'),
+    log,
     client: { list, ask: async () => ({}) },
     history: new History(),
     schedulerName: 'tender',
