@@ -56,7 +56,11 @@ export type QueueGroup = z.infer<typeof QueueGroup>;
 
 const Everything = z.object({});
 
-// From the console to offers. They change nothing, and the first costs the same in a cluster of any size.
+/** From console to offers: running totals, which cost the same in a cluster of any size. */
 export const STATS_TOTALS = call({ subject: 'stats.totals', version: 1, message: Everything, reply: Totals });
+
+/** From console to offers: the room of every node, used and allocatable. */
 export const STATS_ROOM = listing('stats.room', Everything, NodeRoom);
+
+/** From console to offers: the pending pods, grouped by their state and reason. */
 export const STATS_QUEUE = listing('stats.queue', Everything, QueueGroup);
