@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import type { Loan } from '@tender/contracts';
+import type { Invitation, Loan } from '@tender/contracts';
 import { createSimulatedRuntime, runExecutor } from '@tender/executor';
 import { messageOf, type KubeClient } from '@tender/kube';
 import { inviteHost } from '@tender/sandbox';
@@ -19,6 +19,15 @@ const LOAN: Loan = {
   address: '192.0.2.10',
 };
 
+export function inviteSandboxHost(
+  dataDir: string,
+  kube: KubeClient,
+  { schedulerName, leaseNamespace }: CommonSettings,
+): Promise<Invitation> {
+  const host = { dataDir, kube, schedulerName, leaseNamespace, node: SANDBOX_HOST };
+  return inviteHost({ ...host, expiresInMs: TEN_YEARS_MS });
+}
+
 /** The sandbox's own lent host. When the signal aborts it is not taken back, so its pods are there next time. */
 export async function lendSandboxHost(
   dataDir: string,
@@ -27,17 +36,9 @@ export async function lendSandboxHost(
   log: Logger,
   signal: AbortSignal,
 ): Promise<void> {
-  const { schedulerName, leaseNamespace } = settings;
   try {
     await runExecutor({
-      invitation: await inviteHost({
-        dataDir,
-        kube,
-        schedulerName,
-        leaseNamespace,
-        node: SANDBOX_HOST,
-        expiresInMs: TEN_YEARS_MS,
-      }),
+      invitation: await inviteSandboxHost(dataDir, kube, settings),
       loan: LOAN,
       folder: join(dataDir, SANDBOX_HOST),
       createRuntime: createSimulatedRuntime,

@@ -17,10 +17,20 @@ export type { NatsKeys } from './launch/nats-keys.js';
 export { KEPT_AFTER_EXPIRY_S } from './launch/nats-users.js';
 export { natsCredsFile, startNats, type Nats, type NatsOptions } from './launch/nats.js';
 export { kubeSchedulerCommand } from './launch/kube-scheduler.js';
-export { SANDBOX_PROGRAMS, type ProgramName } from './programs/catalog.js';
-export { findPrograms, type FindOptions, type Progress } from './programs/find-programs.js';
+export { cacheFolder } from './programs/cache.js';
+export { CATALOG, SANDBOX_PROGRAMS, type ProgramName } from './programs/catalog.js';
+export {
+  findPrograms,
+  locateProgram,
+  wayToFetch,
+  type FindOptions,
+  type Progress,
+} from './programs/find-programs.js';
 export { MissingProgramsError } from './programs/missing-programs-error.js';
-export { FolderInUseError, lockFolder } from './servers/folder-lock.js';
+export { refuseNewerFormat } from './servers/data-format.js';
+export { FolderInUseError, lockFolder, lockHolder } from './servers/folder-lock.js';
+export { isFree as isPortFree } from './servers/ports.js';
+export { runningServers } from './servers/process-records.js';
 export { Servers, type ServerSpec, type ServersOptions } from './servers/servers.js';
 export { SIMULATED_LABEL, SIMULATED_NODES } from './simulation/nodes.js';
 export { simulateNodes, type SimulationOptions } from './simulation/simulate-nodes.js';
@@ -28,3 +38,4 @@ export { executablesNamed } from './programs/search-path.js';
 export { readJsonFile, writeJsonFile, writePrivateFile } from './servers/private-files.js';
 export { endGroup, identify, isRunning } from './servers/process-identity.js';
 export { waitUntil } from './wait-until.js';
+export { writeComposeCredentials } from './launch/compose-credentials.js';

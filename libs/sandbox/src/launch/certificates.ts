@@ -1,5 +1,6 @@
 import { generateKeyPairSync } from 'node:crypto';
 import { existsSync } from 'node:fs';
+import { isIP } from 'node:net';
 import { LOOPBACK } from '../servers/ports.js';
 import { writePrivateFile } from '../servers/private-files.js';
 import type { Servers } from '../servers/servers.js';
@@ -32,8 +33,11 @@ export interface Certificates {
   readonly kubeletClient: KeyPairFiles;
 }
 
-/** The control plane's keys and certificates, made on first use. */
-export async function lastingCertificates(servers: Servers): Promise<Certificates> {
+/** The control plane's keys and certificates, made on first use. The servers' cover loopback and `hosts`. */
+export async function lastingCertificates(
+  servers: Servers,
+  hosts: readonly string[] = [],
+): Promise<Certificates> {
   const pair = (name: string) => ({
     certFile: credentialFile(servers, `${name}.crt`),
     keyFile: credentialFile(servers, `${name}.key`),
@@ -47,13 +51,13 @@ export async function lastingCertificates(servers: Servers): Promise<Certificate
     clientCaFile: credentialFile(servers, 'client-ca.crt'),
     kubeletClient: pair('kubelet-client'),
   };
-  if (!existsSync(files.caFile)) await generateForServers(files);
+  if (!existsSync(files.caFile)) await generateForServers(files, hosts);
   if (!existsSync(files.clientCaFile)) await generateForClients(files);
   return files;
 }
 
-async function generateForServers(files: Certificates): Promise<void> {
-  const { cert, issue } = await newAuthority('tender-sandbox-ca');
+async function generateForServers(files: Certificates, hosts: readonly string[]): Promise<void> {
+  const { cert, issue } = await newAuthority('tender-sandbox-ca', hosts);
   await issue(files.apiServer, 'kube-apiserver', { serverAuth: true });
   await issue(files.etcd, 'etcd', { serverAuth: true, clientAuth: true });
   await issue(files.etcdClient, 'etcd-client', { clientAuth: true });
@@ -73,7 +77,7 @@ async function generateForClients(files: Certificates): Promise<void> {
   writePrivateFile(files.clientCaFile, cert);
 }
 
-async function newAuthority(authorityName: string) {
+async function newAuthority(authorityName: string, hosts: readonly string[] = []) {
   // Only a folder's first start needs this library, so only that one pays for loading it.
   const { generate } = await import('selfsigned');
   const common = {
@@ -99,13 +103,7 @@ async function newAuthority(authorityName: string) {
       extensions: [
         { name: 'keyUsage', digitalSignature: true, critical: true },
         { name: 'extKeyUsage', ...uses },
-        {
-          name: 'subjectAltName',
-          altNames: [
-            { type: SAN_IP, ip: LOOPBACK },
-            { type: SAN_DNS, value: 'localhost' },
-          ],
-        },
+        { name: 'subjectAltName', altNames: altNamesOf([LOOPBACK, 'localhost', ...hosts]) },
       ],
     });
     writePrivateFile(to.certFile, issued.cert);
@@ -113,3 +111,8 @@ async function newAuthority(authorityName: string) {
   };
   return { cert: ca.cert, issue };
 }
+
+export const altNamesOf = (hosts: readonly string[]) =>
+  [...new Set(hosts)].map((host) =>
+    isIP(host) ? ({ type: SAN_IP, ip: host } as const) : ({ type: SAN_DNS, value: host } as const),
+  );

@@ -14,3 +14,9 @@ export function lastingToken(servers: Servers, name: string): string {
   if (!existsSync(file)) writePrivateFile(file, randomBytes(32).toString('hex'));
   return readFileSync(file, 'utf8');
 }
+
+/** The API server's `--token-auth-file`, which makes each user an administrator. */
+export function writeTokenTable(servers: Servers, users: readonly string[]): string {
+  const rows = users.map((user) => `${lastingToken(servers, user)},${user},${user},system:masters\n`);
+  return writePrivateFile(credentialFile(servers, 'tokens.csv'), rows.join(''));
+}

@@ -12,6 +12,8 @@ export interface Program {
   /** The suitable versions, in words. */
   readonly wanted: string;
   readonly suits: (major: number, minor: number) => boolean;
+  /** The answer of a suitable build that does not know its version. */
+  readonly unnumbered?: string;
   readonly source: Source;
 }
 
@@ -22,6 +24,21 @@ const kubernetesServer: Program = {
   source: { folder: 'kubernetes-server-1.34', condaSpec: 'kubernetes-server=1.34' },
 };
 
+const etcd: Program = {
+  versionArguments: ['--version'],
+  wanted: '3.4 or later',
+  suits: (major, minor) => major === 3 && minor >= 4,
+  source: { folder: 'etcd-3', condaSpec: 'etcd>=3.4,<4' },
+};
+
+const prometheus: Program = {
+  versionArguments: ['--version'],
+  wanted: '2.42 or later',
+  suits: (major, minor) => major > 2 || (major === 2 && minor >= 42),
+  // conda-forge's package has no promtool.
+  source: { folder: 'prometheus', debianPackage: 'prometheus' },
+};
+
 export const CATALOG = {
   node: {
     versionArguments: ['--version'],
@@ -29,12 +46,7 @@ export const CATALOG = {
     suits: (major) => major >= 24,
     source: { folder: 'nodejs-24', condaSpec: 'nodejs=24' },
   },
-  etcd: {
-    versionArguments: ['--version'],
-    wanted: '3.4 or later',
-    suits: (major, minor) => major === 3 && minor >= 4,
-    source: { folder: 'etcd-3', condaSpec: 'etcd>=3.4,<4' },
-  },
+  etcd,
   'kube-apiserver': kubernetesServer,
   'kube-controller-manager': kubernetesServer,
   'kube-scheduler': kubernetesServer,
@@ -68,6 +80,17 @@ export const CATALOG = {
     suits: (major, minor) => major === 1 && minor >= 31,
     source: { folder: 'jaeger-1', condaSpec: 'jaeger-all-in-one>=1.31,<2' },
   },
+  // Only tests use the rest.
+  etcdctl: { ...etcd, versionArguments: ['version'] },
+  'docker-compose': {
+    versionArguments: ['version'],
+    wanted: '2.20 or later',
+    suits: (major, minor) => major > 2 || (major === 2 && minor >= 20),
+    unnumbered: 'Docker Compose version dev',
+    source: { folder: 'docker-compose', condaSpec: 'docker-compose>=2.20' },
+  },
+  prometheus,
+  promtool: prometheus,
 } satisfies Record<string, Program>;
 
 export type ProgramName = keyof typeof CATALOG;

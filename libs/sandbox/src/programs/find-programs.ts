@@ -55,6 +55,19 @@ export async function locateProgram(name: ProgramName): Promise<string | undefin
   return executablesNamed(name, programFolders(join(cacheFolder(), CATALOG[name].source.folder)))[0];
 }
 
+/** How the program would be fetched, as in "from conda-forge with mamba", if anything here can fetch it. */
+export function wayToFetch(name: ProgramName): string | undefined {
+  const { conda, debian } = installersOf(CATALOG[name].source);
+  return (conda ?? debian)?.from;
+}
+
+function installersOf({ condaSpec, debianPackage }: Source) {
+  return {
+    conda: condaSpec ? condaInstaller(condaSpec) : undefined,
+    debian: debianPackage ? debianInstaller(debianPackage) : undefined,
+  };
+}
+
 /** Returns why each source that failed did so. */
 async function fetchAll(names: readonly ProgramName[], options: FindOptions): Promise<Map<Source, string>> {
   const scratch = await newStoreFolder('downloads');
@@ -80,8 +93,7 @@ async function fetchOne(
 ): Promise<string | undefined> {
   const { progress, signal } = options;
   const source: Source = CATALOG[name].source;
-  const conda = source.condaSpec ? condaInstaller(source.condaSpec) : undefined;
-  const debian = source.debianPackage ? debianInstaller(source.debianPackage) : undefined;
+  const { conda, debian } = installersOf(source);
   const problems = [
     ...(source.condaSpec && !conda ? ['not on PATH, and neither is micromamba, mamba or conda'] : []),
     ...(!source.condaSpec && !debian ? ['not on PATH, and neither is apt-get'] : []),

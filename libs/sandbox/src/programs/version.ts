@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process';
 import { realpathSync } from 'node:fs';
 import { devNull } from 'node:os';
-import { CATALOG, type ProgramName } from './catalog.js';
+import { CATALOG, type Program, type ProgramName } from './catalog.js';
 
 const ANSWER_WITHIN_MS = 5_000;
 
@@ -20,8 +20,10 @@ export function isSuitable(name: ProgramName, path: string, timeoutMs = ANSWER_W
 }
 
 function versionSuits(name: ProgramName, output: string): boolean {
+  const { suits, unnumbered }: Program = CATALOG[name];
+  if (output.trim() === unnumbered) return true;
   const version = /(\d+)\.(\d+)\.\d+/.exec(output);
-  return version !== null && CATALOG[name].suits(Number(version[1]), Number(version[2]));
+  return version !== null && suits(Number(version[1]), Number(version[2]));
 }
 
 /** Gives nothing for a program that fails or hangs. */

@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
-import { readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { makePrivateFolder } from './private-files.js';
-import { identify, isRunning } from './process-identity.js';
+import { identify, isRunning, type ProcessIdentity } from './process-identity.js';
 
 const TICKET = /^(\d+)_(.+)_[\da-f-]+$/;
 
@@ -31,13 +31,25 @@ export function lockFolder(dataDir: string): () => void {
   writeFileSync(join(tickets, ours), '');
 
   for (const ticket of readdirSync(tickets)) {
-    const [, pid, birth] = TICKET.exec(ticket) ?? [];
-    if (ticket === ours || !pid || !birth) continue;
-    if (isRunning({ pid: Number(pid), birth })) {
+    const holder = holderOf(ticket);
+    if (ticket === ours || !holder) continue;
+    if (isRunning(holder)) {
       remove(ours);
-      throw new FolderInUseError(dataDir, Number(pid));
+      throw new FolderInUseError(dataDir, holder.pid);
     }
     remove(ticket);
   }
   return () => remove(ours);
+}
+
+/** The id of the live process that holds the folder's lock. It writes nothing. */
+export function lockHolder(dataDir: string): number | undefined {
+  const tickets = join(dataDir, 'lock');
+  const holders = existsSync(tickets) ? readdirSync(tickets).map(holderOf) : [];
+  return holders.find((holder) => holder && isRunning(holder))?.pid;
+}
+
+function holderOf(ticket: string): ProcessIdentity | undefined {
+  const [, pid, birth] = TICKET.exec(ticket) ?? [];
+  return pid && birth ? { pid: Number(pid), birth } : undefined;
 }

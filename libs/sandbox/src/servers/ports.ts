@@ -44,7 +44,7 @@ export class Ports {
   }
 }
 
-function isFree(port: number): Promise<boolean> {
+export function isFree(port: number): Promise<boolean> {
   return new Promise((resolve) => {
     const probe = createServer((socket) => socket.destroy());
     probe.once('error', () => resolve(false));

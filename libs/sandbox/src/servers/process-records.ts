@@ -14,10 +14,14 @@ export function recordProcesses(dataDir: string, servers: readonly ServerProcess
   writeJsonFile(recordsFile(dataDir), known);
 }
 
+/** The recorded servers that still run. */
+export function runningServers(dataDir: string): z.infer<typeof records> {
+  return (readJsonFile(recordsFile(dataDir), records) ?? []).filter(isRunning);
+}
+
 /** The caller must hold the folder's lock, which shows that whoever started these is dead. */
 export async function endRecordedProcesses(dataDir: string, progress: (line: string) => void): Promise<void> {
-  for (const record of (readJsonFile(recordsFile(dataDir), records) ?? []).reverse()) {
-    if (!isRunning(record)) continue;
+  for (const record of runningServers(dataDir).reverse()) {
     progress(`Stopping ${record.name}, left by an earlier Tender`);
     await endGroup(record, 'SIGTERM', STOP_GRACE_MS);
   }

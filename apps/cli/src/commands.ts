@@ -1,0 +1,51 @@
+import { Argument, Command } from 'commander';
+// eslint-disable-next-line @nx/enforce-module-boundaries -- The version has one source, and the bundle takes it in.
+import manifest from '../../../package.json' with { type: 'json' };
+import { addComposeCommands } from './compose/commands.js';
+import { addCredentialsCommand } from './credentials/command.js';
+import { doctor, DOCTOR_SETTINGS } from './doctor/doctor.js';
+import { addFlags, type Flags } from './flags.js';
+import { addInspectCommands } from './inspect/commands.js';
+import { addInvitationCommands } from './invite/commands.js';
+import { OWN_NATS_SETTINGS } from './invite/own-nats.js';
+import { lend } from './lend/lend.js';
+import { LEND_SETTINGS } from './lend/settings.js';
+import { addMesosCommands } from './mesos/commands.js';
+import { MESOS_DEMO_SETTINGS } from './mesos/demo.js';
+import { run } from './run.js';
+import { ALL_SERVICES, SERVICE_SETTINGS } from './services.js';
+import { up } from './up.js';
+
+/** Every command, under the name that the user typed. */
+export function createProgram(name: string): Command {
+  const program = new Command(name)
+    .description(manifest.description)
+    .version(manifest.version)
+    .exitOverride();
+
+  addFlags(program.command('up'), { ...SERVICE_SETTINGS, ...OWN_NATS_SETTINGS, ...MESOS_DEMO_SETTINGS })
+    .description('run every service: in a local sandbox, or for the cluster in --kubeconfig')
+    .action((flags: Flags) => up(flags));
+
+  addFlags(program.command('run'), SERVICE_SETTINGS)
+    .description('run one service in this process')
+    .addArgument(new Argument('<service>').choices(ALL_SERVICES.map((service) => service.name)))
+    .action((service: string, flags: Flags) => run(service, flags));
+
+  addInspectCommands(program);
+
+  addFlags(program.command('doctor'), DOCTOR_SETTINGS)
+    .description('check this machine, and a cluster, and say how to mend each fault; it changes nothing')
+    .action((flags: Flags) => doctor(flags));
+
+  addInvitationCommands(program);
+
+  addFlags(program.command('lend'), LEND_SETTINGS)
+    .description('lend this host to the cluster that invited it, until interrupted')
+    .action((flags: Flags) => lend(flags));
+
+  addCredentialsCommand(program);
+  addMesosCommands(program);
+  addComposeCommands(program);
+  return program;
+}

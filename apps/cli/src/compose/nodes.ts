@@ -1,0 +1,45 @@
+import { hostname } from 'node:os';
+import { simulateNodes } from '@tender/sandbox';
+import {
+  aborted,
+  COMMON_SETTINGS,
+  createLogger,
+  hostServices,
+  readSettings,
+  shutdownSignal,
+  UsageError,
+  type Service,
+} from '@tender/service';
+import { clientFor, namedBus } from '../connect.js';
+import type { Flags } from '../flags.js';
+
+/** As a service it has `/readyz`, which passes only once the whole control plane works. */
+const simulation: Service = {
+  name: 'simulated-nodes',
+  settings: {},
+  async run({ kube, log, signal, setPhase }) {
+    await Promise.race([simulateNodes(kube, { log, signal }), aborted(signal)]);
+    setPhase('active');
+    await aborted(signal);
+  },
+};
+
+/** `tender compose nodes`. */
+export async function simulatedNodes(flags: Flags): Promise<void> {
+  const settings = readSettings(COMMON_SETTINGS, flags, process.env);
+  const nats = namedBus(settings);
+  if (!nats || !settings.kubeconfig)
+    throw new UsageError('tender compose nodes needs --kubeconfig and --nats-url');
+  const log = createLogger(settings.logLevel);
+  await hostServices({
+    services: [simulation],
+    settings,
+    identity: `${hostname()}/${process.pid}`,
+    kube: clientFor(settings.kubeconfig),
+    nats,
+    traces: undefined,
+    log,
+    signal: shutdownSignal(log),
+    onReady: () => console.log('the simulated nodes are ready'),
+  });
+}

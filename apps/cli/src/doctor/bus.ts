@@ -1,0 +1,51 @@
+import { AuthorizationError, Bus, type BusAddress } from '@tender/bus';
+import { presenceOf } from '@tender/contracts';
+import { messageOf } from '@tender/kube';
+import { CATALOG } from '@tender/sandbox';
+import { createLogger } from '@tender/service';
+import { about, type Finding } from './finding.js';
+import { NEEDED_LEADERS } from './leaders.js';
+
+const PRESENCE_TIMEOUT_MS = 2000;
+
+export async function checkBus(address: BusAddress, schedulerName: string): Promise<Finding[]> {
+  let bus: Bus;
+  try {
+    const log = createLogger('error');
+    bus = await Bus.connect({ ...address, schedulerName, clientName: 'tender-doctor', log });
+  } catch (error) {
+    const mend =
+      error instanceof AuthorizationError
+        ? 'Check --nats-creds-file or --nats-token-file.'
+        : 'Check that it runs, and check --nats-url and --nats-ca-file.';
+    return [about('NATS').fault(`cannot connect to ${address.url}: ${messageOf(error)}`, mend)];
+  }
+  try {
+    return [checkServer(bus), await checkPresence(bus)];
+  } finally {
+    await bus.close();
+  }
+}
+
+function checkServer({ connection, options }: Bus): Finding {
+  const { ok, fault } = about('NATS');
+  const { version = '', jetstream } = connection.info ?? {};
+  const [major = 0, minor = 0] = version.split('.').map(Number);
+  const { suits, wanted } = CATALOG['nats-server'];
+  const found = `${version} at ${options.url}`;
+  if (!suits(major, minor)) return fault(found, `Use NATS ${wanted}.`);
+  return jetstream ? ok(found) : fault(`${found} has no JetStream`, 'Start it with --jetstream.');
+}
+
+async function checkPresence(bus: Bus): Promise<Finding> {
+  const { ok, warning } = about('bus');
+  const asked = await Promise.allSettled(
+    NEEDED_LEADERS.map((name) => bus.request(presenceOf(name), {}, { timeoutMs: PRESENCE_TIMEOUT_MS })),
+  );
+  const silent = NEEDED_LEADERS.filter((_, index) => asked[index]?.status === 'rejected');
+  if (silent.length === 0) return ok(`${NEEDED_LEADERS.join(' and ')} answer`);
+  return warning(
+    `no answer from ${silent.join(' or ')} for the scheduler "${bus.options.schedulerName}"`,
+    'Start Tender with this --nats-url, or check --scheduler-name.',
+  );
+}

@@ -1,0 +1,100 @@
+import type { VersionInfo } from '@kubernetes/client-node';
+import { REQUEST_API, type Pod } from '@tender/contracts';
+import { hasCode, ignoring, Lease, messageOf, type KubeClient } from '@tender/kube';
+import { CATALOG } from '@tender/sandbox';
+import { about, unchecked, type Finding } from './finding.js';
+import { judgeLeaders, LEADERS, type Leases } from './leaders.js';
+import { judgePendingPods } from './pending-pods.js';
+import { missingPermissions } from './permissions.js';
+
+const TIMEOUT_MS = 10_000;
+const MAX_PODS = 500;
+
+/** The Leases are looked for in each of `leaseNamespaces`. A Tender that is yet to start would use the first. */
+export async function checkCluster(
+  kube: KubeClient,
+  schedulerName: string,
+  leaseNamespaces: readonly string[],
+): Promise<Finding[]> {
+  const server = await checkServer(kube);
+  if (server.status === 'fault') return [server];
+  const leases = findLeases(kube, schedulerName, leaseNamespaces);
+  const leaders = await leases.then(
+    (found) => judgeLeaders(found, Date.now()),
+    unchecked('leaders', 'Use an account that may get Leases, and give --lease-namespace.'),
+  );
+  const namespace = (await leases.catch(() => undefined))?.namespace ?? leaseNamespaces[0] ?? '';
+  const permissions = await checkPermissions(kube, schedulerName, namespace, leaders.status === 'ok').catch(
+    unchecked('permissions', 'Use an account that may create SelfSubjectAccessReviews.'),
+  );
+  const pods = await checkPendingPods(kube, schedulerName).catch(
+    unchecked('pending pods', 'Use an account that may list the pods of all namespaces.'),
+  );
+  return [server, permissions, leaders, pods];
+}
+
+async function checkServer(kube: KubeClient): Promise<Finding> {
+  const { ok, warning, fault } = about('API server');
+  const { suits, wanted } = CATALOG['kube-apiserver'];
+  try {
+    const signal = AbortSignal.timeout(TIMEOUT_MS);
+    const { major, minor, gitVersion } = await kube.get<VersionInfo>('/version', { signal });
+    const found = `${gitVersion} at ${kube.server}`;
+    // Some providers write the minor version as "34+".
+    if (suits(Number.parseInt(major), Number.parseInt(minor))) return ok(found);
+    return warning(found, `Tender is tested with ${wanted} alone, and places pods by that version's rules.`);
+  } catch (error) {
+    const mend = hasCode(error, 401, 403)
+      ? "Renew the kubeconfig's credentials."
+      : "Check that it runs, and check the kubeconfig's server and authority.";
+    return fault(`cannot use ${kube.server}: ${messageOf(error)}`, mend);
+  }
+}
+
+/** Those that were renewed last, since an earlier Tender may have left its own in another namespace. */
+async function findLeases(
+  kube: KubeClient,
+  schedulerName: string,
+  namespaces: readonly string[],
+): Promise<Leases | undefined> {
+  const reads = await Promise.allSettled(
+    namespaces.map(async (namespace) => {
+      const read = (service: string) =>
+        new Lease(kube, { namespace, name: `${schedulerName}-${service}`, identity: '', durationSeconds: 0 })
+          .read()
+          .then((lease) => (lease ? [[service, lease.spec ?? {}] as const] : []));
+      return { namespace, byService: new Map((await Promise.all(LEADERS.map(read))).flat()) };
+    }),
+  );
+  const renewedAt = ({ byService }: Leases) =>
+    Math.max(...byService.values().map(({ renewTime = '' }) => Date.parse(renewTime) || 0));
+  const [latest] = reads
+    .flatMap((read) => (read.status === 'fulfilled' && read.value.byService.size > 0 ? [read.value] : []))
+    .sort((a, b) => renewedAt(b) - renewedAt(a));
+  const refused = reads.find((read) => read.status === 'rejected');
+  if (!latest && refused) throw refused.reason;
+  return latest;
+}
+
+/** A Tender that runs or is deployed has accounts of its own, so the caller's need not be able to schedule. */
+async function checkPermissions(kube: KubeClient, schedulerName: string, namespace: string, runs: boolean) {
+  const { ok, fault } = about('permissions');
+  const missing = await missingPermissions(kube, schedulerName, namespace, AbortSignal.timeout(TIMEOUT_MS));
+  if (missing.length === 0) return ok('this account can schedule');
+  // Every account may see whether the gateway's resources are installed, though few may read Leases.
+  if (runs || (await kube.get(REQUEST_API, { timeoutMs: TIMEOUT_MS }).catch(ignoring(403, 404))))
+    return ok("this account cannot schedule, which the cluster's Tender does not need");
+  return fault(
+    `this account may not ${missing.join('; ')}`,
+    'To run Tender with it, grant these with a ClusterRole. docs/operations.md lists what each service needs.',
+  );
+}
+
+async function checkPendingPods(kube: KubeClient, schedulerName: string): Promise<Finding> {
+  const fieldSelector = `spec.schedulerName=${schedulerName},spec.nodeName=,status.phase=Pending`;
+  const { items, metadata } = await kube.get<{ items: Pod[]; metadata: { continue?: string } }>(
+    '/api/v1/pods',
+    { query: { fieldSelector, limit: MAX_PODS }, timeoutMs: TIMEOUT_MS },
+  );
+  return judgePendingPods(items, !!metadata.continue, Date.now());
+}

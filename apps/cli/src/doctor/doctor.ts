@@ -1,0 +1,75 @@
+import { KubeClient } from '@tender/kube';
+import { lockHolder, SANDBOX_PROGRAMS } from '@tender/sandbox';
+import { COMMON_SETTINGS, readSettings, type SettingTable } from '@tender/service';
+import { CHOICE_SETTINGS, chooseTender } from '../choose-tender.js';
+import { clientFor, namedBus } from '../connect.js';
+import { dataDirOf } from '../data-dir.js';
+import type { Flags } from '../flags.js';
+import { checkBus } from './bus.js';
+import { checkCluster } from './cluster.js';
+import { findingLines, type Finding } from './finding.js';
+import { checkLocalTender } from './local-tender.js';
+import { checkCache, checkDataFolder, checkNode, checkPorts, checkProgram } from './machine.js';
+
+/** Those of `tender up`, and of the manifests. */
+const USUAL_LEASE_NAMESPACES = [COMMON_SETTINGS.leaseNamespace.default, 'tender-system'];
+
+const { kubeconfig, leaseNamespace, httpPort, natsUrl, natsTokenFile, natsCredsFile, natsCaFile } =
+  COMMON_SETTINGS;
+
+export const DOCTOR_SETTINGS = {
+  ...CHOICE_SETTINGS,
+  kubeconfig: { ...kubeconfig, description: "the cluster to check (default: the running local Tender's)" },
+  leaseNamespace: {
+    value: leaseNamespace.value,
+    description: `where the Leases are (default: ${USUAL_LEASE_NAMESPACES.join(' or ')})`,
+    schema: leaseNamespace.schema.optional(),
+  },
+  natsUrl,
+  natsTokenFile,
+  natsCredsFile,
+  natsCaFile,
+  httpPort: { ...httpPort, description: 'the port that `tender up` is to get for /readyz and /metrics' },
+} satisfies SettingTable;
+
+/** `tender doctor`. It only reads, and fails if it finds a fault. */
+export async function doctor(flags: Flags): Promise<void> {
+  const findings = await examine(flags);
+  console.log(findingLines(findings).join('\n'));
+  const faults = findings.filter(({ status }) => status === 'fault').length;
+  if (faults > 0) throw new Error(`found ${faults === 1 ? 'a fault' : `${faults} faults`}`);
+  console.log('\nNo faults found.');
+}
+
+async function examine(flags: Flags): Promise<Finding[]> {
+  const given = readSettings(DOCTOR_SETTINGS, flags, process.env);
+  const folder = dataDirOf(given);
+  const record = checkLocalTender(folder);
+  if (record.status === 'fault') return [checkNode(), checkCache(), checkDataFolder(folder), record];
+  const isRunning = lockHolder(folder) !== undefined;
+
+  const named = namedBus(given);
+  const chosen = await chooseTender(given, process.env, named);
+  const local = chosen.kind === 'local' && lockHolder(chosen.dataDir) ? chosen.local : undefined;
+  const { leaseNamespace } = readSettings(DOCTOR_SETTINGS, flags, { ...local?.variables, ...process.env });
+  const bus = named ?? local?.nats;
+  const kube = chosen.config ? new KubeClient(chosen.config) : local && clientFor(local.kubeconfig);
+
+  // Whoever names a cluster may have Tender deployed there, and then needs no server here.
+  const programs = (kube ? (['nats-server'] as const) : SANDBOX_PROGRAMS)
+    .filter((name) => !(name === 'nats-server' && bus))
+    .map((name) => checkProgram(name, kube ? 'warning' : 'fault'));
+  if (!kube) programs.push(checkProgram('jaeger-all-in-one', 'warning'));
+
+  const leaseNamespaces = leaseNamespace ? [leaseNamespace] : USUAL_LEASE_NAMESPACES;
+  return [
+    checkNode(),
+    ...(await Promise.all(programs)),
+    checkCache(),
+    checkDataFolder(folder),
+    ...(isRunning || local ? [] : [await checkPorts(given.httpPort)]),
+    record,
+    ...(kube ? await checkCluster(kube, chosen.schedulerName, leaseNamespaces) : []),
+    ...(bus ? await checkBus(bus, chosen.schedulerName) : []),
+  ];
+}

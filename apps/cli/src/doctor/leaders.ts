@@ -1,0 +1,37 @@
+import type { LeaseRecord } from '@tender/kube';
+import { about, type Finding } from './finding.js';
+
+/** Without these, no pod is placed. */
+export const NEEDED_LEADERS = ['queue', 'offers'];
+export const LEADERS = [...NEEDED_LEADERS, 'relay', 'endpoints', 'namespaces'];
+
+/** The holder's clock is not ours. */
+const CLOCK_MARGIN_MS = 10_000;
+
+type LeaseSpec = NonNullable<LeaseRecord['spec']>;
+
+export interface Leases {
+  readonly namespace: string;
+  readonly byService: ReadonlyMap<string, LeaseSpec>;
+}
+
+export function judgeLeaders(leases: Leases | undefined, now: number): Finding {
+  const { ok, warning, fault } = about('leaders');
+  const held = [...(leases?.byService ?? [])].filter(([, { holderIdentity }]) => holderIdentity);
+  if (!leases || held.length === 0) {
+    const mend =
+      'Start one with `tender up --kubeconfig FILE`, or check --scheduler-name and --lease-namespace.';
+    return warning('no Tender schedules for this cluster', mend);
+  }
+  const live = held.filter(([, lease]) => isLive(lease, now)).map(([service]) => service);
+  const lapsed = held.map(([service]) => service).filter((service) => !live.includes(service));
+  const needed = NEEDED_LEADERS.filter((service) => !live.includes(service));
+  const lacking = `${[...new Set([...needed, ...lapsed])].join(', ')}: no live Lease in ${leases.namespace}`;
+  const mend = "Start each again, or read its log. If it runs, check its machine's clock and this one's.";
+  if (needed.length > 0) return fault(lacking, mend);
+  return lapsed.length > 0 ? warning(lacking, mend) : ok(`${live.join(', ')} lead in ${leases.namespace}`);
+}
+
+function isLive({ renewTime = '', leaseDurationSeconds = 0 }: LeaseSpec, now: number): boolean {
+  return Date.parse(renewTime) + leaseDurationSeconds * 1000 + CLOCK_MARGIN_MS > now;
+}

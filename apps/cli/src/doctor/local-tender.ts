@@ -1,0 +1,21 @@
+import { messageOf } from '@tender/kube';
+import { lockHolder, refuseNewerFormat, runningServers } from '@tender/sandbox';
+import { findLocalTender } from '../data-dir.js';
+import { about, type Finding } from './finding.js';
+
+export function checkLocalTender(folder: string): Finding {
+  const { ok, warning, fault } = about('local Tender');
+  try {
+    refuseNewerFormat(folder);
+    // It throws if the record cannot be read.
+    findLocalTender(folder);
+    const pid = lockHolder(folder);
+    if (pid !== undefined) return ok(`runs as process ${pid}`);
+    const left = runningServers(folder).map(({ name }) => name);
+    if (left.length === 0) return ok('is not running');
+    const mend = 'Run `tender up` on this folder: it ends them, and starts new ones.';
+    return warning(`was killed, and left ${left.join(', ')} running`, mend);
+  } catch (error) {
+    return fault(messageOf(error), 'Use another --data-dir, or remove this one to start afresh.');
+  }
+}

@@ -1,0 +1,56 @@
+import { join } from 'node:path';
+import { LOOPBACK } from '../servers/ports.js';
+import { writePrivateFile } from '../servers/private-files.js';
+import type { Servers } from '../servers/servers.js';
+import { lastingCertificates } from './certificates.js';
+import { writeKubeconfig } from './kubeconfig.js';
+import { recordLocation } from './nats-access.js';
+import { issueNatsCertificate } from './nats-certificate.js';
+import { hostAndPort } from './nats-endpoints.js';
+import { credsText, lastingKeys } from './nats-keys.js';
+import { natsCredsFile, writeConfig, type Nats } from './nats.js';
+import { credentialFile, lastingToken, writeTokenTable } from './tokens.js';
+
+/** Where the containers reach one another, and where the user reaches the API server. */
+export interface ComposeAddresses {
+  readonly etcd: URL;
+  readonly apiServer: URL;
+  readonly nats: URL;
+  readonly publishedPort: number;
+}
+
+/**
+ * Fills a data folder as the sandbox does, for servers that others start on hosts of their own. A repeat
+ * keeps every key and token. Gives the services' kubeconfig and bus.
+ */
+export async function writeComposeCredentials(
+  servers: Servers,
+  addresses: ComposeAddresses,
+): Promise<{ kubeconfig: string; nats: Nats }> {
+  lastingToken(servers, 'console');
+  return {
+    kubeconfig: await writeForControlPlane(servers, addresses),
+    nats: await writeForNats(servers.dataDir, addresses.nats),
+  };
+}
+
+async function writeForControlPlane(servers: Servers, { etcd, apiServer, publishedPort }: ComposeAddresses) {
+  const { caFile } = await lastingCertificates(servers, [etcd.hostname, apiServer.hostname]);
+  writeTokenTable(servers, ['admin', 'controller-manager', 'tender']);
+  const write = (user: string, server: string, file = credentialFile(servers, `${user}.kubeconfig`)) =>
+    writeKubeconfig(file, { server, token: lastingToken(servers, user), caFile });
+  write('admin', `https://${LOOPBACK}:${publishedPort}`, join(servers.dataDir, 'kubeconfig'));
+  write('controller-manager', apiServer.origin);
+  return write('tender', apiServer.origin);
+}
+
+async function writeForNats(dataDir: string, { href: url, hostname, port }: URL): Promise<Nats> {
+  const certificate = await issueNatsCertificate(dataDir, [hostname]);
+  const keys = await lastingKeys(dataDir);
+  const local = { url, ca: certificate.ca };
+  recordLocation(dataDir, { local, advertisedUrl: url });
+  writePrivateFile(natsCredsFile(dataDir), credsText(keys.account.user));
+  // The server's own command opens it to the other containers.
+  await writeConfig(dataDir, hostAndPort(LOOPBACK, Number(port)), keys, certificate);
+  return { ...local, user: keys.account.user };
+}
