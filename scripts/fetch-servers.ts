@@ -1,17 +1,19 @@
-import { SANDBOX_PROGRAMS } from '../libs/sandbox/src/programs/catalog.js';
+import { SANDBOX_PROGRAMS, type ProgramName } from '../libs/sandbox/src/programs/catalog.js';
 import { findPrograms } from '../libs/sandbox/src/programs/find-programs.js';
 import { MissingProgramsError } from '../libs/sandbox/src/programs/missing-programs-error.js';
 import { progress } from './progress.js';
 
+/** Without these, only the few tests that use them fail. */
+const OPTIONAL: readonly ProgramName[] = ['jaeger-all-in-one', 'docker-compose', 'prometheus'];
+
 /** Vitest's global set-up: fetches the servers once, where progress shows and no test's clock runs. */
 export async function setup(): Promise<void> {
   try {
-    await findPrograms([...SANDBOX_PROGRAMS, 'jaeger-all-in-one'], { progress });
+    await findPrograms([...SANDBOX_PROGRAMS, ...OPTIONAL], { progress });
   } catch (error) {
     if (!(error instanceof MissingProgramsError)) throw error;
     progress(error.message);
-    // Without Jaeger alone, only the few tests that read traces fail. Otherwise end here: Vitest would
-    // bury the message under a stack trace.
-    if (error.missing.some(({ name }) => name !== 'jaeger-all-in-one')) process.exit(1);
+    // End here, because Vitest would bury the message under a stack trace.
+    if (error.missing.some(({ name }) => !OPTIONAL.includes(name))) process.exit(1);
   }
 }

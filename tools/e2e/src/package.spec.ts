@@ -1,0 +1,266 @@
+// The package as a user gets it. npm works offline, from the cache that `npm ci` filled. The tests run in order.
+import { execFile, spawn } from 'node:child_process';
+import { hash } from 'node:crypto';
+import { once } from 'node:events';
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
+import { createServer } from 'node:net';
+import { tmpdir } from 'node:os';
+import { delimiter, dirname, join, relative } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { REQUEST_API } from '@tender/contracts';
+import { eventually, kubeconfigText, Objects, pod } from '@tender/harness';
+import { KubeClient, loadKubeconfig } from '@tender/kube';
+import { findPrograms, lockHolder, Servers } from '@tender/sandbox';
+import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+
+const checkout = join(import.meta.dirname, '../../..');
+const { version } = JSON.parse(readFileSync(join(checkout, 'package.json'), 'utf8'));
+const home = mkdtempSync(join(tmpdir(), 'tender package '));
+const dataDir = join(home, 'data/tender');
+const kubeconfig = join(dataDir, 'kubeconfig');
+const packageOf = (way: string) => join(home, way, 'node_modules/tender');
+const command = join(home, 'git/node_modules/.bin/tender');
+
+/** Of npm's variables, those stay that lead to its cache. */
+const FOREIGN_VARIABLE = /^(TENDER_|OTEL_|GIT_|NODE_|npm_(?!config_(cache|registry|userconfig)$))/;
+const inherited = Object.entries(process.env).filter(([name]) => !FOREIGN_VARIABLE.test(name));
+const outsidePath = process.env.PATH.split(delimiter).filter((folder) => !folder.startsWith(checkout));
+const variables = {
+  ...Object.fromEntries(inherited),
+  PATH: [dirname(command), ...outsidePath].join(delimiter),
+  KUBECONFIG: kubeconfig,
+  XDG_DATA_HOME: dirname(dataDir),
+};
+
+let up;
+let upSaid = '';
+let cluster: Objects;
+
+function run(program: string, args: string[], { env = {}, cwd = home } = {}) {
+  return new Promise((resolve) =>
+    execFile(program, args, { cwd, env: { ...variables, ...env } }, (error, stdout, stderr) =>
+      resolve({ code: error?.code ?? 0, stdout, stderr }),
+    ),
+  );
+}
+
+async function succeed(program: string, args: string[], options?): Promise<string> {
+  const { code, stdout, stderr } = await run(program, args, options);
+  expect(code, stdout + stderr).toBe(0);
+  return stdout;
+}
+
+async function kubectl(...args: string[]): Promise<string> {
+  return succeed((await findPrograms(['kubectl'])).kubectl, args, {
+    env: { KUBECACHEDIR: join(home, 'kube') },
+  });
+}
+
+async function install(way: string, source: string): Promise<void> {
+  const cwd = join(home, way);
+  mkdirSync(cwd);
+  await succeed('npm', ['install', '--offline', '--no-audit', '--prefix', cwd, source], { cwd });
+}
+
+/** The hash of each file. A bundle's stamp is left out, because it tells the times of the sources. */
+function contentsOf(folder: string): Record<string, string> {
+  const files = readdirSync(folder, { recursive: true, withFileTypes: true }).filter((entry) =>
+    entry.isFile(),
+  );
+  const hashOf = (file) => hash('sha256', readFileSync(file, 'latin1').replace(/^\/\/ sources \w+/, ''));
+  const paths = files.map(({ parentPath, name }) => join(parentPath, name));
+  return Object.fromEntries(paths.map((file) => [relative(folder, file), hashOf(file)]));
+}
+
+/** A PATH whose first `node` says that it is Node 20. It is a stand-in, and runs scripts with the real one. */
+function pathWithOldNode(...rest: string[]): string {
+  const folder = mkdtempSync(join(home, 'old node '));
+  const script = `#!/bin/sh
+case $1 in --version) echo v20.0.0 ;; */find-node.mjs) exec '${process.execPath}' "$@" ;; *) exit 99 ;; esac`;
+  writeFileSync(join(folder, 'node'), script, { mode: 0o755 });
+  return [folder, ...rest].join(delimiter);
+}
+
+/** A folder with only the programs that the launcher itself needs. */
+async function bareTools(): Promise<string> {
+  const folder = mkdtempSync(join(home, 'tools '));
+  await succeed('sh', ['-c', 'ln -s "$(command -v readlink)" "$0"', folder]);
+  return folder;
+}
+
+beforeAll(async () => {
+  // A commit of the files as they are now, in a repository of its own.
+  const repository = join(home, 'tender.git');
+  await succeed('git', ['init', '--quiet', '--bare', repository]);
+  const git = ['--git-dir', repository, '--work-tree', checkout, '-c', 'user.name=test', '-c', 'user.email='];
+  await succeed('git', [...git, 'add', '--all'], { cwd: checkout });
+  await succeed('git', [...git, 'commit', '--quiet', '--no-gpg-sign', '--message', 'Test'], {
+    cwd: checkout,
+  });
+  await install('git', `git+${pathToFileURL(repository)}`);
+
+  await succeed('npm', ['pack', '--offline', '--pack-destination', home], { cwd: checkout });
+  await install('tarball', join(home, `tender-${version}.tgz`));
+}, 600_000);
+
+afterAll(async () => {
+  await cluster?.kube.close();
+  if (up?.kill()) await once(up, 'exit');
+  // This ends the servers of a Tender that was killed.
+  await (await Servers.open(dataDir)).stop();
+  rmSync(home, { recursive: true });
+});
+
+test('both ways install the same files, with no sources and no dependencies', () => {
+  const contents = contentsOf(packageOf('git'));
+  expect(contents).toEqual(contentsOf(packageOf('tarball')));
+  expect(Object.keys(contents).filter((file) => /\.(ts|map)$/.test(file))).toEqual([]);
+  expect(Object.keys(contents)).toEqual(
+    expect.arrayContaining([
+      'dist/console/index.html',
+      'dist/mesos-demo.mjs',
+      'k8s/base/api/kustomization.yaml',
+    ]),
+  );
+  for (const way of ['git', 'tarball'])
+    expect(readdirSync(join(home, way, 'node_modules')).filter((name) => name[0] !== '.')).toEqual([
+      'tender',
+    ]);
+
+  const licences = readFileSync(join(packageOf('git'), 'dist/THIRD-PARTY-LICENSES.txt'), 'utf8');
+  for (const name of ['commander', '@nats-io/jwt', 'preact', 'uplot'])
+    expect(licences).toContain(`\n${name} `);
+  expect(licences).toContain('Permission is hereby granted');
+});
+
+test('--version, --help and wrong usage have their output and exit codes', async () => {
+  const fromTarball = join(home, 'tarball/node_modules/.bin/tender');
+  expect(await succeed(fromTarball, ['--version'])).toBe(`${version}\n`);
+  expect(await kubectl('tender', '--help')).toMatch(/^Usage: kubectl tender .*Examples:.*Exit codes:/s);
+  expect(await run(command, ['upp'])).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('Did you mean up?'),
+  });
+});
+
+test('with an old Node and no way to fetch one, it says what to install', async () => {
+  const env = { PATH: pathWithOldNode(await bareTools()), XDG_CACHE_HOME: join(home, 'no cache') };
+  const { code, stderr } = await run(command, ['--version'], { env });
+  expect(code).toBe(1);
+  expect(stderr).toMatch(/node \(24 or later\): not on PATH.*install micromamba/s);
+});
+
+test('doctor names each fault of a machine with its mend, and makes nothing', async () => {
+  const taken = createServer();
+  await once(taken.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => taken.close());
+  const cache = join(home, 'a file');
+  writeFileSync(cache, '');
+  const tools = await bareTools();
+  await succeed('ln', ['-s', process.execPath, join(tools, 'node')]);
+
+  const flags = ['--http-port', String(taken.address().port)];
+  const { code, stdout } = await run(command, ['doctor', ...flags], {
+    env: { PATH: tools, XDG_CACHE_HOME: cache },
+  });
+  expect(code).toBe(1);
+  expect(stdout).toMatch(/^fault +kube-apiserver +version 1\.34 is not on PATH.*\n +-> .*micromamba/m);
+  expect(stdout).toMatch(/^fault +cache +.*a file is not a folder\n +-> .*XDG_CACHE_HOME/m);
+  expect(stdout).toMatch(/^fault +ports +--http-port \d+ is taken\n +-> /m);
+  expect(stdout).toMatch(/^ok +local Tender +is not running/m);
+  expect(existsSync(dataDir)).toBe(false);
+});
+
+test('on an old Node, `tender up` becomes a new one and places the example that it names', async () => {
+  // Other tests start a sandbox on the usual ports, perhaps at this moment.
+  const servers = await Servers.open(dataDir, { randomPorts: true });
+  const listeners = [
+    'etcd',
+    'etcd-peer',
+    'kube-apiserver',
+    'nats',
+    'jaeger-ui',
+    'jaeger-zipkin',
+    'http',
+    'console',
+  ];
+  for (const name of listeners) await servers.port(name);
+  await servers.stop();
+
+  up = spawn(command, ['up'], { cwd: home, env: { ...variables, PATH: pathWithOldNode(variables.PATH) } });
+  for (const stream of [up.stdout, up.stderr]) stream.on('data', (text) => (upSaid += text));
+  await eventually(() => expect(upSaid).toContain('tender is ready'), 150_000);
+  expect(lockHolder(dataDir)).toBe(up.pid);
+  cluster = new Objects(new KubeClient(loadKubeconfig(kubeconfig)));
+
+  const [, example] = /apply -f '(.*)'/.exec(upSaid);
+  expect(example).toContain('node_modules/tender/examples');
+  await kubectl('apply', '-f', example);
+  await kubectl('rollout', 'status', 'deployment/hello', '--timeout=90s');
+
+  const page = await fetch(/^Console: +(\S+)/m.exec(upSaid)[1]);
+  expect(await page.text()).toBe(readFileSync(join(packageOf('git'), 'dist/console/index.html'), 'utf8'));
+});
+
+test('`kubectl tender why` explains a pod that waits', async () => {
+  await cluster.create(pod('huge', { requests: { cpu: '100' } }));
+  await eventually(async () => expect(await cluster.reasonOf('huge')).toContain('cpu'));
+  expect(await kubectl('tender', 'why', 'huge')).toMatch(/default\/huge.*simulated-a.*cpu/s);
+});
+
+test('doctor finds the running sandbox, its leaders and that pod, and shows no secret', async () => {
+  const report = await succeed(command, ['doctor']);
+  expect(report).toMatch(new RegExp(`^ok +local Tender +runs as process ${up.pid}$`, 'm'));
+  expect(report).toMatch(/^ok +API server +v1\.34/m);
+  expect(report).toMatch(/^ok +permissions +this account can schedule$/m);
+  expect(report).toMatch(/^ok +leaders +queue, offers, relay, endpoints, namespaces lead in kube-system$/m);
+  expect(report).toMatch(/^warning +pending pods +1 waiting\n +-> Ask `tender why default\/huge`/m);
+  expect(report).toMatch(/^ok +bus +queue and offers answer$/m);
+  const { user } = JSON.parse(readFileSync(join(dataDir, 'tender.json'), 'utf8')).nats;
+  const token = readFileSync(join(dataDir, 'credentials/admin.token'), 'utf8');
+  for (const secret of [user.jwt, user.seed, token]) expect(report).not.toContain(secret);
+});
+
+test('doctor tells a weak account, a wrong token and a refusing NATS', async () => {
+  const doctorAs = (token, ...flags) => {
+    const access = { server: cluster.kube.server, token, caFile: join(dataDir, 'credentials/ca.crt') };
+    writeFileSync(join(home, 'other.kubeconfig'), kubeconfigText(access));
+    return run(command, ['doctor', '--kubeconfig', 'other.kubeconfig', ...flags]);
+  };
+  const weakToken = (await kubectl('create', 'token', 'default')).trim();
+  const weak = await doctorAs(weakToken);
+  expect(weak.code).toBe(1);
+  expect(weak.stdout).toMatch(/^fault +permissions +this account may not .*create pods\/binding;/m);
+  expect(weak.stdout).toMatch(/^warning +leaders +not checked: .*forbidden/m);
+
+  await kubectl('apply', '-k', join(packageOf('git'), 'k8s/base/api'));
+  await eventually(() => cluster.kube.get(REQUEST_API));
+  expect(await doctorAs(weakToken)).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining('cannot schedule'),
+  });
+
+  const { url } = JSON.parse(readFileSync(join(dataDir, 'tender.json'), 'utf8')).nats;
+  const wrong = await doctorAs('a-wrong-token', '--nats-url', url);
+  expect(wrong).toMatchObject({ code: 1, stderr: 'tender: found 2 faults\n' });
+  expect(wrong.stdout).toMatch(/^fault +API server .*\n +-> Renew/m);
+  expect(wrong.stdout).toMatch(/^fault +NATS .*\n +-> Check --nats-creds-file/m);
+  expect(wrong.stdout).not.toContain('a-wrong-token');
+});
+
+test('SIGTERM stops it with 0, and then a question fails with 1', async () => {
+  up.kill('SIGTERM');
+  expect(await once(up, 'exit')).toEqual([0, null]);
+  expect(await run(command, ['why', 'huge'])).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('not running'),
+  });
+});
