@@ -1,5 +1,5 @@
 import { addAbortListener } from 'node:events';
-import type { Msg, NatsConnection } from '@nats-io/transport-node';
+import { PermissionViolationError, type Msg, type NatsConnection } from '@nats-io/transport-node';
 import type { Context, Span } from '@opentelemetry/api';
 import { subjectToken, type Call, type Topic } from '@tender/contracts';
 import type { Logger } from 'pino';
@@ -8,6 +8,12 @@ import { connectToNats } from './connect.js';
 import { hostSubjects } from './host-subjects.js';
 
 export { AuthorizationError } from '@nats-io/transport-node';
+
+const REFUSAL_INTERVAL_MS = 10_000;
+/** NATS does not check reply subjects. An answer to one of these would lend the asker our permissions. */
+const NO_INBOX = /^(\$|tender\.)/;
+
+export const subjectPrefixOf = (schedulerName: string) => `tender.${subjectToken(schedulerName)}`;
 
 export interface BusAddress {
   /** One URL, or several with commas between them. */
@@ -45,7 +51,7 @@ export class Bus {
     readonly options: BusOptions,
   ) {
     const { schedulerName, host } = options;
-    this.prefix = host ? hostSubjects(schedulerName, host).prefix : `tender.${subjectToken(schedulerName)}`;
+    this.prefix = host ? hostSubjects(schedulerName, host).prefix : subjectPrefixOf(schedulerName);
     void this.followStatus();
   }
 
@@ -112,7 +118,10 @@ export class Bus {
           received.respond(encodeError(call.version, (error as Error).message));
       }
     };
-    this.listen(call, signal, (received) => void answer(received));
+    this.listen(call, signal, (received) => {
+      if (!NO_INBOX.test(received.reply ?? '')) void answer(received);
+      else this.report(received, new BadMessageError('its reply subject is no inbox'));
+    });
   }
 
   async close(): Promise<void> {
@@ -139,7 +148,15 @@ export class Bus {
   }
 
   private async followStatus(): Promise<void> {
-    for await (const { type } of this.connection.status()) {
+    let refusedAt = -Infinity;
+    for await (const status of this.connection.status()) {
+      const { type } = status;
+      const refused = type === 'error' && status.error instanceof PermissionViolationError;
+      // A refused publication would otherwise leave no trace here.
+      if (refused && performance.now() - refusedAt > REFUSAL_INTERVAL_MS) {
+        refusedAt = performance.now();
+        this.options.log.warn(`NATS refused this user: ${status.error.message}`);
+      }
       if (type !== 'disconnect' && type !== 'reconnect') continue;
       this.connected = type === 'reconnect';
       if (this.connected) this.options.log.info('connected to NATS again');

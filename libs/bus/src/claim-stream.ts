@@ -37,6 +37,29 @@ const INSUFFICIENT_RESOURCES = 10023;
 const TEMPORARILY_UNAVAILABLE = 10008;
 const STREAM_OFFLINE = 10118;
 
+const streamNameOf = (schedulerName: string) => `tender_${subjectToken(schedulerName)}_claims`;
+
+/** The subjects of JetStream's API on which the ledger and the binders publish. */
+export function claimStreamApi(schedulerName: string) {
+  const stream = streamNameOf(schedulerName);
+  const consumer = `${stream}.${CONSUMER}`;
+  const info = `$JS.API.CONSUMER.INFO.${consumer}`;
+  return {
+    ledger: [
+      ...['INFO', 'CREATE', 'UPDATE', 'PURGE', 'DELETE'].map((verb) => `$JS.API.STREAM.${verb}.${stream}`),
+      `$JS.API.CONSUMER.CREATE.${consumer}`,
+      info,
+    ],
+    // Newer servers can put a domain and an account before the stream's name in an acknowledgement.
+    binder: [
+      info,
+      `$JS.API.CONSUMER.MSG.NEXT.${consumer}`,
+      `$JS.ACK.${consumer}.>`,
+      `$JS.ACK.*.*.${consumer}.>`,
+    ],
+  };
+}
+
 export interface Delivery {
   readonly order: Order;
   /** Whether some binder has had this order before. */
@@ -57,7 +80,7 @@ export class ClaimStream {
   private pullingFrom?: string;
 
   constructor(private readonly bus: Bus) {
-    this.name = `tender_${subjectToken(bus.options.schedulerName)}_claims`;
+    this.name = streamNameOf(bus.options.schedulerName);
     this.client = jetstream(bus.connection, { timeout: API_TIMEOUT_MS });
   }
 

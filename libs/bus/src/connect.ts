@@ -1,13 +1,22 @@
 import {
   connect,
   jwtAuthenticator,
+  nkeys,
   type ConnectionOptions,
   type NatsConnection,
 } from '@nats-io/transport-node';
 import type { BusAddress } from './bus.js';
 
+export const publicKeyOf = (seed: string) => nkeys.fromSeed(Buffer.from(seed)).getPublicKey();
+
+/** Replies to a user come under its own key, so that its permissions can keep it from reading another's. */
+export const inboxOf = (publicKey: string) => `_INBOX.${publicKey}`;
+
 /** A bare connection. Services use a Bus. */
-export function connectToNats(address: BusAddress, options: ConnectionOptions = {}): Promise<NatsConnection> {
+export async function connectToNats(
+  address: BusAddress,
+  options: ConnectionOptions = {},
+): Promise<NatsConnection> {
   const { url, token, user, ca, tlsName } = address;
   const servers = url.split(',');
   // The client ignores the scheme, and would talk in the clear to a server that offers no TLS.
@@ -21,5 +30,6 @@ export function connectToNats(address: BusAddress, options: ConnectionOptions = 
     authenticator: user && jwtAuthenticator(user.jwt, Buffer.from(user.seed)),
     tls: needsTls ? tls : undefined,
     ...options,
+    inboxPrefix: options.inboxPrefix ?? (user && inboxOf(publicKeyOf(user.seed))),
   });
 }
