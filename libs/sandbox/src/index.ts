@@ -5,15 +5,25 @@ export {
   type ControlPlaneOptions,
 } from './launch/control-plane.js';
 export { lastingCertificates } from './launch/certificates.js';
+export { createNatsAuthority, KeyPairText, signNatsCertificate } from './launch/nats-certificate.js';
+export {
+  accountJwt,
+  accountsConfig,
+  createKeys,
+  createUserSeed,
+  credsText,
+  NatsKeys,
+  NatsUser,
+  signUserKey,
+} from './launch/nats-keys.js';
 export { startJaeger, type Jaeger } from './launch/jaeger.js';
 export * from './launch/invitation-records.js';
 export { announceAccount, checkNatsRuns, readKeysFile } from './launch/nats-access.js';
 export { NATS_MEMBERS, startNatsCluster } from './launch/nats-cluster.js';
-export { isLoopback, isWildcard, parseEndpoint } from './launch/nats-endpoints.js';
+export { hostAndPort, isLoopback, isWildcard, parseEndpoint } from './launch/nats-endpoints.js';
 export { HostSigner, makeHostKey, provesHostKey } from './launch/nats-host-keys.js';
 export { inviteHost, revokeHost, type InvitedHost } from './launch/nats-invitations.js';
 export { admitHost, natsIssuerFile, readIssuer, type NatsIssuer } from './launch/nats-issuer.js';
-export type { NatsKeys } from './launch/nats-keys.js';
 export { KEPT_AFTER_EXPIRY_S } from './launch/nats-users.js';
 export { natsCredsFile, startNats, type Nats, type NatsOptions } from './launch/nats.js';
 export { kubeSchedulerCommand } from './launch/kube-scheduler.js';

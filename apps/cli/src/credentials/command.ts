@@ -1,5 +1,94 @@
+import type { KubeClient } from '@tender/kube';
+import { isWildcard } from '@tender/sandbox';
+import { oneOf, readSettings, text, UsageError, type SettingTable } from '@tender/service';
 import type { Command } from 'commander';
+import { clientFor } from '../connect.js';
+import { addFlags, type Flags } from '../flags.js';
+import { OWN_NATS_SETTINGS } from '../invite/own-nats.js';
+import { NAMESPACE, NATS_PORT } from './deployment.js';
+import { completeKeyring, Keyring } from './keyring.js';
+import { NATS_SECRET, secretFilesOf, type Files } from './secret-files.js';
+import { readSecret, writeSecret, type Outcome, type Secret } from './secret-store.js';
+
+const KEYRING_SECRET = 'tender-keyring';
+const KEYRING_FILE = 'keyring.json';
+
+const SETTINGS = {
+  kubeconfig: {
+    value: 'file',
+    description: 'the cluster that Tender is deployed in',
+    schema: text.optional(),
+  },
+  natsAdvertise: {
+    ...OWN_NATS_SETTINGS.natsAdvertise,
+    description: `where lent hosts and Mesos agents dial NATS; it is remembered (default port: ${NATS_PORT})`,
+  },
+  rotate: {
+    value: 'what',
+    description: 'replace the `console-token`, or `all` keys, which ends every invitation',
+    schema: oneOf(['console-token', 'all']).optional(),
+  },
+} satisfies SettingTable;
 
 export function addCredentialsCommand(program: Command): void {
-  program.command('credentials').action(() => Promise.reject(new Error('it is not built yet')));
+  addFlags(program.command('credentials'), SETTINGS)
+    .description(`make the Secrets of a deployed Tender in ${NAMESPACE}, keeping the keys that are there`)
+    .action((flags: Flags) => credentials(flags));
+}
+
+/** The secrets go from memory to the API server: none is printed, or written to a file. */
+async function credentials(flags: Flags): Promise<void> {
+  const { kubeconfig, natsAdvertise, rotate } = readSettings(SETTINGS, flags, process.env);
+  if (!kubeconfig) throw new UsageError('tender credentials needs --kubeconfig');
+  if (natsAdvertise && isWildcard(natsAdvertise.host))
+    throw new UsageError('--nats-advertise must be an address that hosts can dial, not a wildcard');
+  const kube = clientFor(kubeconfig);
+
+  const stored = await readSecret(kube, KEYRING_SECRET);
+  const earlier = stored && keyringOf(stored);
+  if (!earlier && rotate !== 'all') await refuseToReplace(kube, stored);
+  const keyring = await completeKeyring({
+    ...(rotate !== 'all' && earlier),
+    ...(rotate && { consoleToken: undefined }),
+    advertised: natsAdvertise
+      ? { ...natsAdvertise, port: natsAdvertise.port ?? NATS_PORT }
+      : earlier?.advertised,
+  });
+
+  const write = async (name: string, files: Files, before: Secret | undefined) => {
+    const outcome = await writeSecret(kube, name, files, before);
+    console.log(`secret/${name} ${outcome}`);
+    return outcome;
+  };
+  // First, so that a run that is cut short is finished by the next, with the same keys.
+  await write(KEYRING_SECRET, { [KEYRING_FILE]: JSON.stringify(keyring) }, stored);
+  const outcomes = new Map<string, Outcome>();
+  for (const [name, files] of Object.entries(secretFilesOf(keyring)))
+    outcomes.set(name, await write(name, files, await readSecret(kube, name)));
+
+  if (!outcomes.values().some((outcome) => outcome === 'changed')) return;
+  const workloads = outcomes.get(NATS_SECRET) === 'changed' ? 'statefulsets,deployments' : 'deployments';
+  // Servers with the old keys and the new cannot form a cluster, so a rolling restart would never end.
+  const restart = rotate === 'all' ? 'delete pods --all' : `rollout restart ${workloads}`;
+  console.log(`Pods read their Secrets when they start. Run: kubectl -n ${NAMESPACE} ${restart}`);
+}
+
+/** A parser's message may quote the text, so none is kept. */
+function keyringOf({ data }: Secret): Keyring | undefined {
+  try {
+    return Keyring.parse(JSON.parse(Buffer.from(data?.[KEYRING_FILE] ?? '', 'base64').toString()));
+  } catch {
+    return undefined;
+  }
+}
+
+/** New keys would cut a running Tender off from its bus, so only a first run makes them unasked. */
+async function refuseToReplace(kube: KubeClient, unreadable: Secret | undefined): Promise<void> {
+  if (!unreadable && !(await readSecret(kube, NATS_SECRET))) return;
+  const fault = unreadable
+    ? 'is damaged, or from a newer Tender'
+    : `is missing, though ${NATS_SECRET} exists`;
+  throw new Error(
+    `the Secret ${NAMESPACE}/${KEYRING_SECRET} ${fault}. Restore it, or replace every key with --rotate all.`,
+  );
 }

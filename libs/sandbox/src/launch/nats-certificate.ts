@@ -15,22 +15,14 @@ export interface NatsCertificate extends KeyPairFiles {
   readonly ca?: string;
 }
 
-const Authority = z.object({ cert: z.string(), key: z.string() });
+/** A certificate with its private key, both in PEM. */
+export const KeyPairText = z.object({ cert: z.string(), key: z.string() });
+export type KeyPairText = z.infer<typeof KeyPairText>;
 
 /** A new certificate for these hosts and loopback. Its authority lasts, because invitations carry it. */
 export async function issueNatsCertificate(dataDir: string, hosts: string[]): Promise<NatsCertificate> {
   const authority = await lastingAuthority(dataDir);
-  const altNames = [...new Set([...hosts, 'localhost', LOOPBACK, '::1'])].map((host) =>
-    isIP(host) ? ({ type: SAN_IP, ip: host } as const) : ({ type: SAN_DNS, value: host } as const),
-  );
-  const issued = await generate('tender-nats', {
-    ca: authority,
-    extensions: [
-      { name: 'keyUsage', digitalSignature: true, critical: true },
-      { name: 'extKeyUsage', serverAuth: true },
-      { name: 'subjectAltName', altNames },
-    ],
-  });
+  const issued = await signNatsCertificate(authority, hosts);
   writePrivateFile(natsFile(dataDir, 'ca.crt'), authority.cert);
   return {
     certFile: writePrivateFile(natsFile(dataDir, 'server.crt'), issued.cert),
@@ -39,16 +31,35 @@ export async function issueNatsCertificate(dataDir: string, hosts: string[]): Pr
   };
 }
 
-async function lastingAuthority(dataDir: string): Promise<z.infer<typeof Authority>> {
-  const file = natsFile(dataDir, 'authority.json');
-  const stored = readVersioned(file, Authority);
-  if (stored) return stored;
-  const authority = await generate('tender-nats-ca', {
+export function createNatsAuthority(): Promise<KeyPairText> {
+  return generate('tender-nats-ca', {
     extensions: [
       { name: 'basicConstraints', cA: true, critical: true },
       { name: 'keyUsage', keyCertSign: true, critical: true },
     ],
   });
+}
+
+/** It also covers loopback. A server of a cluster shows it as a client too, when it dials another. */
+export function signNatsCertificate(authority: KeyPairText, hosts: readonly string[]): Promise<KeyPairText> {
+  const altNames = [...new Set([...hosts, 'localhost', LOOPBACK, '::1'])].map((host) =>
+    isIP(host) ? ({ type: SAN_IP, ip: host } as const) : ({ type: SAN_DNS, value: host } as const),
+  );
+  return generate('tender-nats', {
+    ca: authority,
+    extensions: [
+      { name: 'keyUsage', digitalSignature: true, critical: true },
+      { name: 'extKeyUsage', serverAuth: true, clientAuth: true },
+      { name: 'subjectAltName', altNames },
+    ],
+  });
+}
+
+async function lastingAuthority(dataDir: string): Promise<KeyPairText> {
+  const file = natsFile(dataDir, 'authority.json');
+  const stored = readVersioned(file, KeyPairText);
+  if (stored) return stored;
+  const authority = await createNatsAuthority();
   writeVersioned(file, authority);
   return authority;
 }

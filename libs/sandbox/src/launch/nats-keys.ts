@@ -19,7 +19,7 @@ const UNLIMITED = -1;
 const CONNECTION_LIMITS = { conn: UNLIMITED, subs: UNLIMITED, data: UNLIMITED, payload: UNLIMITED };
 const STREAM_LIMITS = { disk_storage: UNLIMITED, streams: UNLIMITED, consumer: UNLIMITED };
 
-const NatsUser = z.object({ jwt: z.string(), seed: z.string() });
+export const NatsUser = z.object({ jwt: z.string(), seed: z.string() });
 export type NatsUser = z.infer<typeof NatsUser>;
 
 export const NatsKeys = z.object({
@@ -41,10 +41,16 @@ export function readKeys(dataDir: string): NatsKeys | undefined {
 export async function lastingKeys(dataDir: string): Promise<NatsKeys> {
   const stored = readKeys(dataDir);
   if (stored) return stored;
+  const keys = await createKeys();
+  writeVersioned(keysFile(dataDir), keys);
+  return keys;
+}
+
+export async function createKeys(): Promise<NatsKeys> {
   const operator = memoized(createOperator());
   const system = memoized(createAccount());
   const account = memoized(createAccount());
-  const keys = {
+  return {
     operator: {
       jwt: await encodeOperator('tender', operator, { system_account: system.getPublicKey() }),
       seed: seedOf(operator),
@@ -60,8 +66,15 @@ export async function lastingKeys(dataDir: string): Promise<NatsKeys> {
       user: (await signUser(account, 'services')).user,
     },
   };
-  writeVersioned(keysFile(dataDir), keys);
-  return keys;
+}
+
+/** The part of a server's configuration that says whom it trusts. `jwt` is from `accountJwt`. */
+export function accountsConfig({ operator, system, account }: NatsKeys, jwt: string) {
+  return {
+    operator: operator.jwt,
+    system_account: system.id,
+    resolver_preload: { [system.id]: system.jwt, [account.id]: jwt },
+  };
 }
 
 export function accountJwt({ operator, account }: NatsKeys, revocations: RevocationList): Promise<string> {
@@ -85,10 +98,12 @@ export function signUserKey(
   publicKey: string,
   name: string,
   rights: Partial<User>,
-  expires: number,
+  expires?: number,
 ): Promise<string> {
   return encodeUser(name, publicKey, signers.memo(accountSeed), rights, { exp: expires });
 }
+
+export const createUserSeed = () => seedOf(createUser());
 
 /** In the format that every NATS client reads. */
 export function credsText({ jwt, seed }: NatsUser): string {

@@ -7,7 +7,14 @@ import { issueNatsCertificate, type NatsCertificate } from './nats-certificate.j
 import { hostAndPort, isLoopback, localHostOf, type Endpoint } from './nats-endpoints.js';
 import { natsFile } from './nats-files.js';
 import { MAX_PAYLOAD_BYTES, recordIssuer } from './nats-issuer.js';
-import { accountJwt, credsText, lastingKeys, type NatsKeys, type NatsUser } from './nats-keys.js';
+import {
+  accountJwt,
+  accountsConfig,
+  credsText,
+  lastingKeys,
+  type NatsKeys,
+  type NatsUser,
+} from './nats-keys.js';
 import { forgetExpiredRevocations, readRevocations } from './nats-users.js';
 import { PROBE_TIMEOUT_MS } from './probe.js';
 
@@ -76,12 +83,7 @@ export async function writeConfig(dataDir: string, listen: string, keys: NatsKey
     max_payload: MAX_PAYLOAD_BYTES,
     authorization: { timeout: HANDSHAKE_TIMEOUT_S },
     tls: tls && { cert_file: tls.certFile, key_file: tls.keyFile, timeout: HANDSHAKE_TIMEOUT_S },
-    operator: keys.operator.jwt,
-    system_account: keys.system.id,
     resolver: 'MEMORY',
-    resolver_preload: {
-      [keys.system.id]: keys.system.jwt,
-      [keys.account.id]: await accountJwt(keys, readRevocations(dataDir)),
-    },
+    ...accountsConfig(keys, await accountJwt(keys, readRevocations(dataDir))),
   });
 }

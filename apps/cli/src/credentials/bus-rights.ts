@@ -1,0 +1,95 @@
+import type { User } from '@nats-io/jwt';
+import { claimStreamApi, subjectPrefixOf } from '@tender/bus';
+import {
+  CLAIMS,
+  EXPLAIN,
+  LAUNCH,
+  LEFT_EVENTS,
+  MATCH,
+  NEXT_TRIES,
+  OFFERS,
+  presenceOf,
+  RECOVERED,
+  vacancyOf,
+  WAKE,
+} from '@tender/contracts';
+import { DEPLOYED_SERVICES, SCHEDULER_NAME, type DeployedService } from './deployment.js';
+
+type Subjects = readonly { readonly subject: string }[];
+
+/** What a service does on the bus. A subject may end in `*`. */
+interface Part {
+  /** It has a leader and standbys. */
+  readonly leads?: boolean;
+  readonly asks?: Subjects;
+  readonly answers?: Subjects;
+  readonly tells?: Subjects;
+  readonly hears?: Subjects;
+  readonly jetStream?: readonly string[];
+}
+
+const LISTS = { subject: 'list.*' };
+const STATS = { subject: 'stats.*' };
+const STREAM = claimStreamApi(SCHEDULER_NAME);
+const QUESTIONS = [EXPLAIN, LISTS, NEXT_TRIES, presenceOf('*')];
+
+const PARTS: Record<DeployedService, Part> = {
+  queue: { leads: true, asks: [MATCH], answers: [NEXT_TRIES], hears: [WAKE, RECOVERED] },
+  offers: {
+    leads: true,
+    answers: [MATCH, EXPLAIN, LISTS, STATS],
+    tells: [WAKE, RECOVERED, { subject: `${CLAIMS.subject}.*` }],
+    hears: [OFFERS],
+    jetStream: STREAM.ledger,
+  },
+  binder: {
+    asks: [LAUNCH, LEFT_EVENTS],
+    answers: [LEFT_EVENTS],
+    hears: [RECOVERED],
+    jetStream: STREAM.binder,
+  },
+  relay: {
+    leads: true,
+    answers: [LAUNCH],
+    tells: [OFFERS, { subject: 'host.*.down.>' }],
+    hears: [RECOVERED, { subject: 'host.*.up.>' }],
+  },
+  endpoints: { leads: true },
+  namespaces: { leads: true },
+  gateway: { asks: QUESTIONS },
+  console: { asks: [...QUESTIONS, STATS] },
+};
+
+/** A service may use its own subjects, read its own inbox, and write to the inboxes of those who ask it. */
+export function rightsOf(
+  service: DeployedService,
+  inboxOf: (service: DeployedService) => string,
+): Partial<User> {
+  const { asks, answers, tells, hears } = subjectsOf(service);
+  const askers = DEPLOYED_SERVICES.filter((other) =>
+    subjectsOf(other).asks.some((asked) => answers.some((answered) => covers(asked, answered))),
+  );
+  const inbox = (owner: DeployedService) => `${inboxOf(owner)}.>`;
+  return {
+    pub: { allow: [...asks, ...tells, ...askers.map(inbox), ...(PARTS[service].jetStream ?? [])] },
+    sub: { allow: [...answers, ...hears, inbox(service)] },
+    allowed_connection_types: ['STANDARD'],
+  };
+}
+
+function subjectsOf(service: DeployedService) {
+  const { leads, asks, answers, tells, hears } = PARTS[service];
+  const inFull = (own: Subjects | undefined, ofLeaders: Subjects[number]) =>
+    [...(own ?? []), ...(leads ? [ofLeaders] : [])].map(
+      ({ subject }) => `${subjectPrefixOf(SCHEDULER_NAME)}.${subject}`,
+    );
+  return {
+    asks: inFull(asks, presenceOf(service)),
+    answers: inFull(answers, presenceOf(service)),
+    tells: inFull(tells, vacancyOf(service)),
+    hears: inFull(hears, vacancyOf(service)),
+  };
+}
+
+const covers = (pattern: string, subject: string) =>
+  pattern.endsWith('*') ? subject.startsWith(pattern.slice(0, -1)) : pattern === subject;

@@ -1,0 +1,60 @@
+import { X509Certificate } from 'node:crypto';
+import { readFileSync } from 'node:fs';
+import { decode } from '@nats-io/jwt';
+import { expect, test } from 'vitest';
+import { completeKeyring, Keyring } from './keyring.js';
+import { secretFilesOf } from './secret-files.js';
+
+const stored = (keyring: Keyring) => Keyring.parse(JSON.parse(JSON.stringify(keyring)));
+const first = stored(await completeKeyring({}));
+
+test('a stored keyring is completed to itself', async () => {
+  expect(await completeKeyring(first)).toEqual(first);
+});
+
+test('the certificate covers every name of NATS in the manifests', () => {
+  const manifests = ['nats/nats.conf', 'services/kustomization.yaml'].map((file) =>
+    readFileSync(new URL(`../../../../k8s/base/${file}`, import.meta.url), 'utf8'),
+  );
+  const names = manifests.join().match(/(?<=tls:\/\/)[^:]+/g);
+  expect(names).toHaveLength(4);
+  expect(names.map((name) => new X509Certificate(first.certificate.cert).checkHost(name))).toEqual(names);
+});
+
+test.each([
+  { host: 'tender.example.com', url: 'tls://tender.example.com:443', check: 'checkHost' },
+  { host: '2001:db8::1', url: 'tls://[2001:db8::1]:443', check: 'checkIP' },
+])('the address $host changes only the certificate, and adds the issuer', async ({ host, url, check }) => {
+  const advertised = { host, port: 443 };
+  const next = await completeKeyring({ ...first, advertised });
+  expect(next).toEqual({ ...first, advertised, certificate: next.certificate });
+  const certificate = new X509Certificate(next.certificate.cert);
+  expect(certificate[check](host)).toBe(host);
+  expect(certificate.verify(new X509Certificate(first.authority.cert).publicKey)).toBe(true);
+  expect(JSON.parse(secretFilesOf(next)['tender-issuer']['issuer.json'])).toMatchObject({
+    url,
+    ca: first.authority.cert,
+  });
+});
+
+test("another release's rights are signed again for the same key, and its users stay", async () => {
+  const { queue, offers } = first.users;
+  const users = { ...first.users, queue: { ...queue, jwt: 'earlier', rights: {} }, later: offers };
+  const next = await completeKeyring({ ...first, users });
+  expect(next.users).toEqual({ ...users, queue: { ...queue, jwt: next.users.queue.jwt } });
+  expect(decode(next.users.queue.jwt)).toMatchObject({ sub: decode(queue.jwt).sub, nats: queue.rights });
+});
+
+test("the base's pods get no signing key, and no user but their own", () => {
+  const seeds = Object.entries(secretFilesOf(first)).map(([name, files]) => [
+    name,
+    Object.values(files)
+      .join()
+      .match(/\bS[OAU][A-Z2-7]{56}\b/g),
+  ]);
+  expect(seeds).toEqual([
+    ['tender-nats', null],
+    ...Object.entries(first.users).map(([service, { seed }]) => [`tender-${service}`, [seed]]),
+  ]);
+  expect(JSON.stringify(secretFilesOf(first))).not.toContain(JSON.stringify(first.authority.key));
+});

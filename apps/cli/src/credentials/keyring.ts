@@ -1,0 +1,72 @@
+import { randomBytes } from 'node:crypto';
+import { isDeepStrictEqual } from 'node:util';
+import { inboxOf, publicKeyOf } from '@tender/bus';
+import {
+  accountJwt,
+  createKeys,
+  createNatsAuthority,
+  createUserSeed,
+  KeyPairText,
+  NatsKeys,
+  NatsUser,
+  signNatsCertificate,
+  signUserKey,
+} from '@tender/sandbox';
+import { z } from 'zod';
+import { rightsOf } from './bus-rights.js';
+import { DEPLOYED_SERVICES, NATS_HOSTS, type DeployedService } from './deployment.js';
+
+/** Every secret of a deployment. The Secrets that its pods mount follow from this alone. */
+export const Keyring = z.object({
+  format: z.literal(1),
+  keys: NatsKeys,
+  /** It is never signed again: NATS prefers the newest, and this one lacks the gateway's revocations. */
+  accountJwt: z.string(),
+  authority: KeyPairText,
+  certificate: KeyPairText.extend({ hosts: z.array(z.string()) }),
+  /** By service, each with the rights that its JWT was signed for. */
+  users: z.record(z.string(), NatsUser.extend({ rights: z.unknown() })),
+  consoleToken: z.string(),
+  /** Where lent hosts and Mesos agents dial NATS. */
+  advertised: z.object({ host: z.string(), port: z.int() }).optional(),
+});
+export type Keyring = z.infer<typeof Keyring>;
+
+/** Makes what is missing, and signs again what no longer suits this release or address. The rest stays. */
+export async function completeKeyring(kept: Partial<Keyring>): Promise<Keyring> {
+  const { advertised } = kept;
+  const keys = kept.keys ?? (await createKeys());
+  const authority = kept.authority ?? (await createNatsAuthority());
+  const hosts = [...NATS_HOSTS, ...(advertised ? [advertised.host] : [])];
+  return {
+    format: 1,
+    keys,
+    accountJwt: kept.accountJwt ?? (await accountJwt(keys, {})),
+    authority,
+    certificate:
+      kept.certificate && isDeepStrictEqual(kept.certificate.hosts, hosts)
+        ? kept.certificate
+        : { ...(await signNatsCertificate(authority, hosts)), hosts },
+    users: await completeUsers(keys, kept.users ?? {}),
+    consoleToken: kept.consoleToken ?? randomBytes(32).toString('hex'),
+    advertised,
+  };
+}
+
+async function completeUsers({ account }: NatsKeys, kept: Keyring['users']): Promise<Keyring['users']> {
+  const pairs = Object.fromEntries(
+    DEPLOYED_SERVICES.map((service) => {
+      const seed = kept[service]?.seed ?? createUserSeed();
+      return [service, { seed, publicKey: publicKeyOf(seed) }];
+    }),
+  ) as Record<DeployedService, { seed: string; publicKey: string }>;
+  // A later release's users stay too, for the upgrade after a rollback.
+  const users = { ...kept };
+  for (const service of DEPLOYED_SERVICES) {
+    const { seed, publicKey } = pairs[service];
+    const rights = rightsOf(service, (owner) => inboxOf(pairs[owner].publicKey));
+    if (isDeepStrictEqual(kept[service]?.rights, rights)) continue;
+    users[service] = { seed, rights, jwt: await signUserKey(account.seed, publicKey, service, rights) };
+  }
+  return users;
+}

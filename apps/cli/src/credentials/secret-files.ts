@@ -1,0 +1,39 @@
+import { accountsConfig, credsText, hostAndPort, type NatsIssuer } from '@tender/sandbox';
+import type { Keyring } from './keyring.js';
+
+export type Files = Readonly<Record<string, string>>;
+
+export const NATS_SECRET = 'tender-nats';
+
+const json = (value: object) => `${JSON.stringify(value, undefined, 2)}\n`;
+
+/** The files of each Secret that a pod mounts, by the Secret's name. */
+export function secretFilesOf(keyring: Keyring): Record<string, Files> {
+  const { keys, accountJwt, authority, certificate, users, consoleToken } = keyring;
+  const trust = { 'ca.crt': authority.cert };
+  const ofServices = Object.entries(users).map(([service, user]): [string, Files] => [
+    `tender-${service}`,
+    { ...trust, 'nats.creds': credsText(user), ...(service === 'console' && { token: consoleToken }) },
+  ]);
+  return {
+    [NATS_SECRET]: {
+      ...trust,
+      'accounts.conf': json(accountsConfig(keys, accountJwt)),
+      'tls.crt': certificate.cert,
+      'tls.key': certificate.key,
+    },
+    ...Object.fromEntries(ofServices),
+    ...admissionFilesOf(keyring),
+  };
+}
+
+/** What lets hosts onto the bus, and cuts them off. */
+function admissionFilesOf({ keys, authority, advertised }: Keyring): Record<string, Files> {
+  if (!advertised) return {};
+  const url = `tls://${hostAndPort(advertised.host, advertised.port)}`;
+  const issuer: NatsIssuer = { seed: keys.account.seed, url, ca: authority.cert };
+  return {
+    'tender-issuer': { 'issuer.json': json({ format: 1, ...issuer }) },
+    'tender-signing-keys': { 'keys.json': json({ format: 1, ...keys }) },
+  };
+}
