@@ -1,0 +1,91 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: tender-offers
+  labels: { app.kubernetes.io/component: offers }
+spec:
+  selector: { matchLabels: { app.kubernetes.io/component: offers } }
+  template:
+    metadata:
+      labels: { app.kubernetes.io/component: offers }
+    spec:
+      serviceAccountName: tender-offers
+      containers:
+        - name: tender
+          args: [run, offers]
+          env:
+            - { name: NODE_OPTIONS, value: --max-old-space-size=1536 }
+          resources:
+            requests: { cpu: 250m, memory: 384Mi }
+            limits: { memory: 2Gi }
+      volumes: [{ name: credentials, secret: { secretName: tender-offers } }]
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: tender-offers
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector: { matchLabels: { app.kubernetes.io/component: offers } }
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: tender-offers
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: tender-offers
+rules:
+  - apiGroups: ['']
+    resources: [pods, nodes, namespaces, services, replicationcontrollers]
+    verbs: [list, watch]
+  - apiGroups: ['']
+    resources: [persistentvolumes, persistentvolumeclaims]
+    verbs: [list, watch]
+  - apiGroups: [apps]
+    resources: [replicasets, statefulsets]
+    verbs: [list, watch]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [list, watch]
+  - apiGroups: [storage.k8s.io]
+    resources: [storageclasses, csidrivers, csinodes, csistoragecapacities, volumeattachments]
+    verbs: [list, watch]
+  - apiGroups: [scheduling.x-k8s.io]
+    resources: [podgroups]
+    verbs: [list, watch]
+  # Not `pods` too: who can change a pod's image can read its Secrets.
+  - apiGroups: ['']
+    resources: [pods/status]
+    verbs: [patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: tender-offers
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: tender-offers }
+subjects: [{ kind: ServiceAccount, name: tender-offers, namespace: tender-system }]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: tender-offers
+rules:
+  # RBAC cannot limit a create to one name.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [tender-offers]
+    verbs: [get, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: tender-offers
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: tender-offers }
+subjects: [{ kind: ServiceAccount, name: tender-offers, namespace: tender-system }]
