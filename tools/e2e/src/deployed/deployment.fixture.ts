@@ -1,0 +1,80 @@
+import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
+import { get } from 'node:https';
+import { dirname, join } from 'node:path';
+import { text } from 'node:stream/consumers';
+import { connectToNats } from '@tender/bus';
+import { TenderProcess, type TestCluster } from '@tender/harness';
+import { KUBECTL, NAMESPACE, run, writeOverlay } from './kustomize.fixture.js';
+import { StandInKubelet } from './stand-in-kubelet.fixture.js';
+
+/** What an administrator does to a deployed Tender, and what its servers have refused. */
+export class Deployment {
+  readonly kubelet: StandInKubelet;
+  private readonly refused = new Set<string>();
+
+  constructor(private readonly cluster: TestCluster) {
+    this.kubelet = new StandInKubelet(cluster);
+  }
+
+  /** Runs a program whose `kubectl` is the administrator's. */
+  shell(program: string, ...args: string[]) {
+    const { controlPlane, servers } = this.cluster;
+    const PATH = `${dirname(KUBECTL)}:${process.env.PATH}`;
+    return run(program, args, {
+      env: { PATH, KUBECONFIG: controlPlane.kubeconfig, HOME: servers.folder('home') },
+    });
+  }
+
+  kubectl(...args: string[]) {
+    return this.shell(KUBECTL, ...args);
+  }
+
+  apply(addOns: string[], settings?: object) {
+    const folder = writeOverlay(this.cluster.servers.folder('overlay'), addOns, settings);
+    return this.kubectl('apply', '--validate=strict', '--warnings-as-errors', '-k', folder);
+  }
+
+  async tender(...args: string[]) {
+    const command = new TenderProcess([...args, '--kubeconfig', this.cluster.controlPlane.kubeconfig]);
+    return { code: await command.exited(), output: command.output };
+  }
+
+  /** How the service reaches one NATS server, by the Secret as it is now. */
+  async busAddressOf(service: string, server = 0) {
+    const { kubelet } = this;
+    const files = await kubelet.secret(`tender-${service}`);
+    const [jwt, seed] = [/^eyJ.+/m, /^SU.+/m].map((line) => line.exec(files['nats.creds'])[0]);
+    const url = `tls://${kubelet.addressOf(kubelet.natsPods[server], 'client')}`;
+    return { url, ca: files['ca.crt'], user: { jwt, seed }, tlsName: `tender-nats.${NAMESPACE}.svc` };
+  }
+
+  connect(address) {
+    return connectToNats(address, { reconnect: false });
+  }
+
+  /** Those since the last call, from the services' logs, NATS's logs and the API server's own count. */
+  async refusals(): Promise<string[]> {
+    const { tenders, servers } = this.cluster;
+    const natsLogs = this.kubelet.natsPods.map(({ name }) => join(servers.folder('logs'), `${name}.log`));
+    const lines = [
+      ...tenders.map(({ output }) => output),
+      ...natsLogs.map((file) => readFileSync(file, 'utf8')),
+    ]
+      .flatMap((log) => log.split('\n'))
+      .filter((line) => /forbidden|(publish|subscription|permissions) violation/i.test(line));
+    // A service may pass over a 403 in silence.
+    const counts =
+      (await this.apiMetrics()).match(/^authorization_attempts_total\{result="(?!allowed).+/gm) ?? [];
+    const fresh = [...lines, ...counts].filter((line) => !this.refused.has(line));
+    for (const line of fresh) this.refused.add(line);
+    return fresh;
+  }
+
+  private async apiMetrics(): Promise<string> {
+    const { server, token, caFile } = this.cluster.controlPlane;
+    const options = { ca: readFileSync(caFile), headers: { authorization: `Bearer ${token}` } };
+    const [response] = await once(get(`${server}/metrics`, options), 'response');
+    return text(response);
+  }
+}

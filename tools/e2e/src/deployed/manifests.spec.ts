@@ -1,0 +1,157 @@
+// The rendered manifests must agree with themselves. No server runs here, and no CNI: `allows` reads the policies.
+import { mkdtempSync, readdirSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { afterAll, describe, expect, test } from 'vitest';
+import { ADD_ONS, isWorkload, K8S, portOf, render, selects, writeOverlay } from './kustomize.fixture.js';
+
+const SERVICES = ['binder', 'console', 'endpoints', 'gateway', 'namespaces', 'offers', 'queue', 'relay'];
+const OF_THE_API = SERVICES.filter((service) => service !== 'console');
+const PORTS = [53, 443, 4222, 4318, 5050, 6222, 6443, 8222, 8443, 9470, 9480, 10250];
+const STRANGER = { name: 'stranger', namespaceLabels: {} };
+const MONITOR = { name: 'monitor', namespaceLabels: { 'scheduling.tender/monitoring': 'true' } };
+
+const BASE_TRAFFIC = [
+  'nats > nats:6222',
+  'monitor > console:9480',
+  ...SERVICES.flatMap((service) => [`${service} > nats:4222`, `monitor > ${service}:9470`]),
+  ...[...SERVICES, 'nats'].map((service) => `${service} > stranger:53`),
+  ...OF_THE_API.flatMap((service) => [443, 6443, 8443].map((port) => `${service} > stranger:${port}`)),
+];
+const OUTSIDE_TRAFFIC = ['stranger', 'monitor'].flatMap((from) => [
+  `${from} > nats:4222`,
+  `${from} > relay:10250`,
+]);
+const ADDED_TRAFFIC = {
+  'lent-hosts': OUTSIDE_TRAFFIC,
+  mesos: [...OUTSIDE_TRAFFIC, 'relay > stranger:5050'],
+  otlp: SERVICES.map((service) => `${service} > stranger:4318`),
+  'replace-controllers': [],
+};
+
+const folder = mkdtempSync(join(tmpdir(), 'tender overlay '));
+afterAll(() => rmSync(folder, { recursive: true }));
+
+const ofKind = (objects, ...kinds: string[]) => objects.filter(({ kind }) => kinds.includes(kind));
+const podsOf = (objects) =>
+  objects.filter(isWorkload).map(({ metadata, spec: { template, ...workload } }) => ({
+    name: metadata.name.replace('tender-', ''),
+    labels: template.metadata.labels,
+    spec: template.spec,
+    container: template.spec.containers[0],
+    workload,
+  }));
+
+/** Whether the policies on `pod` let it talk with `peer` on the port. Only Tender's pods have `labels`. */
+function allows(policies, pod, type: 'Ingress' | 'Egress', peer, port: number): boolean {
+  const applying = policies.filter(
+    ({ spec }) => pod.labels && spec.policyTypes.includes(type) && selects(spec.podSelector, pod.labels),
+  );
+  const isPeer = ({ podSelector, namespaceSelector }) =>
+    podSelector
+      ? peer.labels && selects(podSelector, peer.labels)
+      : selects(namespaceSelector, peer.namespaceLabels ?? {});
+  return (
+    applying.length === 0 ||
+    applying
+      .flatMap(({ spec }) => spec[type.toLowerCase()] ?? [])
+      .some(
+        ({ from, to = from, ports }) => (to?.some(isPeer) ?? true) && ports.some((one) => one.port === port),
+      )
+  );
+}
+
+test('each add-on has a ready overlay', () => {
+  expect(readdirSync(join(K8S, 'overlays'))).toEqual(ADD_ONS);
+  expect(Object.keys(ADDED_TRAFFIC)).toEqual(ADD_ONS);
+});
+
+describe.each([
+  { name: 'the base', addOns: [], objects: await render(join(K8S, 'base')) },
+  ...(await Promise.all(
+    ADD_ONS.map(async (name) => ({
+      name,
+      addOns: [name],
+      objects: await render(join(K8S, 'overlays', name)),
+    })),
+  )),
+  { name: 'all add-ons', addOns: ADD_ONS, objects: await render(writeOverlay(folder, ADD_ONS)) },
+  {
+    name: 'all, in reverse',
+    addOns: ADD_ONS,
+    objects: await render(writeOverlay(folder, ADD_ONS.toReversed())),
+  },
+])('$name', ({ addOns, objects }) => {
+  const pods = podsOf(objects);
+  const selected = (selector) => pods.filter(({ labels }) => selects(selector, labels));
+
+  test('each workload has its own account, selector and budget, and does not need Tender', () => {
+    expect(pods.map(({ name }) => name).sort()).toEqual([...SERVICES, 'nats'].sort());
+    const accounts = ofKind(objects, 'ServiceAccount').map(({ metadata }) => metadata.name);
+    for (const pod of pods) {
+      expect(pod.spec).toMatchObject({
+        serviceAccountName: `tender-${pod.name}`,
+        schedulerName: 'default-scheduler',
+        enableServiceLinks: false,
+      });
+      expect(accounts).toContain(pod.spec.serviceAccountName);
+      expect(selected(pod.workload.selector)).toEqual([pod]);
+      expect(pod.workload.replicas).toBeGreaterThan(1);
+      const budgets = ofKind(objects, 'PodDisruptionBudget').filter(({ spec }) =>
+        selects(spec.selector, pod.labels),
+      );
+      expect(budgets.map(({ spec }) => [spec.maxUnavailable, selected(spec.selector)])).toEqual([[1, [pod]]]);
+    }
+  });
+
+  test('probes and Services name ports that exist, and the heap fits the limit', () => {
+    for (const { name, container } of pods) {
+      for (const probe of [container.readinessProbe, container.livenessProbe])
+        expect(portOf(container, probe.httpGet.port), name).toBeDefined();
+      expect(container.image).toMatch(/^(tender|nats)(:|$)/);
+      const { value } = container.env.find(({ name }) => ['NODE_OPTIONS', 'GOMEMLIMIT'].includes(name));
+      const { memory } = container.resources.limits;
+      const limitMiB = parseInt(memory) * (memory.endsWith('Gi') ? 1024 : 1);
+      expect(Number(/\d+/.exec(value)), name).toBe(limitMiB * 0.75);
+    }
+    for (const { spec } of ofKind(objects, 'Service')) {
+      const behind = selected({ matchLabels: spec.selector });
+      expect(
+        behind.map(({ container }) => spec.ports.map(({ targetPort }) => portOf(container, targetPort))),
+      ).toEqual([spec.ports.map(({ port }) => port)]);
+    }
+  });
+
+  test('the policies allow what is needed and nothing else', () => {
+    const policies = ofKind(objects, 'NetworkPolicy');
+    const listening = ({ container }) => container?.ports.map(({ containerPort }) => containerPort) ?? PORTS;
+    const flows = [...pods, STRANGER, MONITOR].flatMap((from) =>
+      [...pods, ...(from.labels ? [STRANGER] : [])].flatMap((to) =>
+        listening(to)
+          .filter(
+            (port) =>
+              allows(policies, from, 'Egress', to, port) && allows(policies, to, 'Ingress', from, port),
+          )
+          .map((port) => `${from.name} > ${to.name}:${port}`),
+      ),
+    );
+    expect(new Set(flows)).toEqual(
+      new Set([...BASE_TRAFFIC, ...addOns.flatMap((name) => ADDED_TRAFFIC[name])]),
+    );
+  });
+
+  test('only the replacement controllers have a wildcard, and no role names Secrets', () => {
+    const wide = ofKind(objects, 'Role', 'ClusterRole').filter(({ rules }) =>
+      /\*|secrets/.test(JSON.stringify(rules)),
+    );
+    expect(wide.map(({ metadata }) => metadata.name)).toEqual(
+      addOns.includes('replace-controllers') ? ['tender-replace-controllers'] : [],
+    );
+  });
+
+  test('everything has the label by which it is removed', () => {
+    expect(
+      objects.filter(({ metadata }) => metadata.labels?.['app.kubernetes.io/name'] !== 'tender'),
+    ).toEqual([]);
+  });
+});
