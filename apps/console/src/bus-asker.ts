@@ -1,6 +1,6 @@
 import { BadMessageError, RefusedError, type Bus } from '@tender/bus';
 import { NEXT_TRIES, type Call, type Listing } from '@tender/contracts';
-import type { Asker } from '@tender/report';
+import { readPages, type Asker } from '@tender/report';
 
 const LEDGER_TIMEOUT_MS = 5000;
 const QUEUE_TIMEOUT_MS = 1000;
@@ -24,14 +24,8 @@ export class BusAsker implements Asker {
     }
   }
 
-  async list<Query, Item>(listing: Listing<Query, Item>, query: Query, enough = Infinity): Promise<Item[]> {
-    let page = await this.ask(listing, { query });
-    const { items } = page;
-    while (page.cursor && items.length < enough) {
-      page = await this.ask(listing, { query, cursor: page.cursor });
-      items.push(...page.items);
-    }
-    return items;
+  list<Query, Item>(listing: Listing<Query, Item>, query: Query, enough?: number): Promise<Item[]> {
+    return readPages(this, listing, query, enough);
   }
 
   nextTries(uids: readonly string[]) {

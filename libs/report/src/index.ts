@@ -1,3 +1,4 @@
+export * from './pages.js';
 export * from './report.js';
 export * from './report-text.js';
 export * from './text.js';

@@ -1,5 +1,5 @@
 import { MAX_TRIES_ASKED, NEXT_TRIES, type Call, type Listing, type NextTry } from '@tender/contracts';
-import type { Asker } from '@tender/report';
+import { readPages, type Asker } from '@tender/report';
 
 /** A way to a running Tender. */
 export interface Line extends Pick<Asker, 'ask'> {
@@ -16,16 +16,8 @@ export class TenderClient implements Asker {
     return this.line.ask(call, message);
   }
 
-  /** Reads page after page, and stops early once it has `enough`. */
-  async list<Query, Item>(listing: Listing<Query, Item>, query: Query, enough = Infinity): Promise<Item[]> {
-    const items: Item[] = [];
-    let cursor: string | undefined;
-    do {
-      const page = await this.ask(listing, { query, cursor });
-      items.push(...page.items);
-      cursor = page.cursor;
-    } while (cursor && items.length < enough);
-    return items;
+  list<Query, Item>(listing: Listing<Query, Item>, query: Query, enough?: number): Promise<Item[]> {
+    return readPages(this, listing, query, enough);
   }
 
   /** One for each pod, or nothing if the queue does not answer. The ledger's answer is worth having alone. */
