@@ -1,14 +1,25 @@
-import { clipText, type Explanation, type Miss } from '@tender/contracts';
+import { clipText, MAX_REASON_LENGTH, type Explanation, type Miss } from '@tender/contracts';
 
 const STRANGER = 'a pod of another namespace';
 
 /**
- * The ledger names a pod as NAMESPACE/NAME. Whatever has that shape is taken for one, so that a new wording
- * gives no name away, unless the words around it show a gang, a label, a taint or the count of nodes.
+ * The words that come before a pod's NAMESPACE/NAME in a reason, one for each use of `nameOf` in placement and
+ * offers. The shape alone says nothing: resources, labels, taints, gates and disks have it too.
  */
+const BEFORE_A_POD = [
+  'held by',
+  'in use by',
+  '(?:re)?move',
+  'kept for',
+  'higher priority than',
+  'went to',
+  'anti-affinity of',
+  // As in "zone=a has".
+  String.raw`=[-\w.]* has`,
+];
+
 const POD_NAME = new RegExp(
-  String.raw`(?<![-\w./])(?<!\b(?:[Gg]ang|label|taint) )([-a-z0-9]+)/` +
-    String.raw`[a-z0-9](?:[-a-z0-9.]*[a-z0-9])?(?![-\w.]*[\w=:!])(?! nodes are available)`,
+  `(?<=(?:${BEFORE_A_POD.join('|')}) )[-a-z0-9]+/[a-z0-9](?:[-a-z0-9.]*[a-z0-9])?`,
   'g',
 );
 
@@ -18,9 +29,13 @@ const STRANGERS_TERM = new RegExp(
   'g',
 );
 
+const nameFor = (namespace: string, pod: string) => (pod.startsWith(`${namespace}/`) ? pod : STRANGER);
+
 /** The text without the names of pods outside the namespace. */
 export function redact(text: string, namespace: string): string {
-  const unnamed = text.replace(POD_NAME, (name, theirs) => (theirs === namespace ? name : STRANGER));
+  // A text that was cut may end in the first half of a name.
+  const whole = text.length < MAX_REASON_LENGTH ? text : text.slice(0, text.lastIndexOf(' '));
+  const unnamed = whole.replace(POD_NAME, (pod) => nameFor(namespace, pod));
   return clipText(unnamed.replace(STRANGERS_TERM, '$1the pod$2'));
 }
 
@@ -42,6 +57,6 @@ export function redactExplanation(explanation: Explanation): Explanation {
     gang: gang && redactReason(gang, namespace),
     misses: misses && { ...misses, nearest: misses.nearest.map((miss) => redactMiss(miss, namespace)) },
     smallestChange: smallestChange && { ...smallestChange, change: redact(smallestChange.change, namespace) },
-    victims: victims && { ...victims, names: victims.names.map((name) => redact(name, namespace)) },
+    victims: victims && { ...victims, names: victims.names.map((name) => nameFor(namespace, name)) },
   };
 }
