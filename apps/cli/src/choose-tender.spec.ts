@@ -43,6 +43,7 @@ beforeAll(async () => {
   write('token', 'root');
   write('prod', configOf('prod'));
   write('copy', configOf('tender'));
+  write('copy-of-stopped', configOf('stopped'));
   write('empty', '');
   write('broken', 'token: "hunter2');
   write('pointer', { 'current-context': 'home' });
@@ -66,7 +67,38 @@ test.each([
     {},
     'deployed tender',
   ],
-  ['a local one that has stopped', { kubeconfig: at('stopped/kubeconfig') }, {}, 'deployed stopped'],
+  ['a sandbox that has stopped', { kubeconfig: at('stopped/kubeconfig') }, {}, 'local stopped'],
+  [
+    'a named folder, whatever the cluster',
+    { kubeconfig: at('prod'), dataDir: at('elsewhere') },
+    {},
+    'local elsewhere',
+  ],
+  [
+    'a named folder that has stopped',
+    { kubeconfig: at('prod'), dataDir: at('stopped') },
+    {},
+    'local stopped',
+  ],
+  ['a named folder where nothing ran', { kubeconfig: at('prod'), dataDir: at('new') }, {}, 'deployed prod'],
+  [
+    'a context before a folder',
+    { kubeconfig: at('prod'), context: 'prod', dataDir: at('elsewhere') },
+    {},
+    'deployed prod',
+  ],
+  [
+    'a cluster before the variable',
+    { kubeconfig: at('prod'), dataDir: at('elsewhere') },
+    { TENDER_DATA_DIR: at('elsewhere') },
+    'deployed prod',
+  ],
+  [
+    'the cluster of a local one that has stopped',
+    { kubeconfig: at('copy-of-stopped'), dataDir: at('stopped') },
+    { TENDER_DATA_DIR: at('stopped') },
+    'deployed stopped',
+  ],
   ["the plugin: kubectl's default", {}, PLUGIN, 'deployed home'],
   ['the plugin: a named folder', { dataDir: at('elsewhere') }, PLUGIN, 'local elsewhere'],
   [

@@ -7,7 +7,7 @@ import { COMMON_SETTINGS, text, UsageError, type SettingsOf, type SettingTable }
 import { dataDirOf, findLocalTender, type LocalTender } from './data-dir.js';
 
 const { dataDir, kubeconfig, schedulerName } = COMMON_SETTINGS;
-const PROBE_TIMEOUT_MS = 2000;
+const PROBE_TIMEOUT_MS = 5000;
 
 /** What `chooseTender` goes by. */
 export const CHOICE_SETTINGS = {
@@ -41,8 +41,8 @@ export type FoundTender = Exclude<ChosenTender, { kind: 'bus' }>;
 export const DEPLOYED_HINT = 'To ask a Tender that is deployed in a cluster, give --kubeconfig.';
 
 /**
- * Which Tender a command asks: the one on the named bus; without a kubeconfig, the one in the data folder; with
- * one, a local Tender that runs for its cluster, or else the one that is deployed there.
+ * Which Tender a command asks: the one on the named bus, or in the named data folder; without a kubeconfig, the
+ * one in the default folder; with one, a local Tender of its cluster, or else the one that is deployed there.
  */
 export function chooseTender(settings: ChoiceSettings, env: NodeJS.ProcessEnv): Promise<FoundTender>;
 export function chooseTender(
@@ -60,16 +60,14 @@ export async function chooseTender(
   const named = settings.schedulerName ?? schedulerName.default;
   if (address) return { kind: 'bus', address, schedulerName: named, config };
   const folder = dataDirOf(settings);
-  if (!config) {
-    const local = findLocalTender(folder);
-    if (!local) return { kind: 'none', dataDir: folder, schedulerName: named };
-    return {
-      kind: 'local',
-      dataDir: folder,
-      local,
-      schedulerName: settings.schedulerName ?? local.schedulerName,
-    };
+  // The variable only moves the default folder. It must not turn a command for a cluster to another Tender.
+  const isNamed = settings.dataDir !== undefined && settings.dataDir !== env.TENDER_DATA_DIR;
+  const local = !config || (isNamed && !settings.context) ? findLocalTender(folder) : undefined;
+  if (local) {
+    const { schedulerName = local.schedulerName } = settings;
+    return { kind: 'local', dataDir: folder, local, schedulerName, config };
   }
+  if (!config) return { kind: 'none', dataDir: folder, schedulerName: named };
   // A sandbox keeps its kubeconfig in its data folder, wherever that is.
   const beside = files
     .filter((file) => basename(file) === 'kubeconfig')
@@ -77,7 +75,8 @@ export async function chooseTender(
   for (const dataDir of new Set([folder, ...beside])) {
     const local = findLocalTender(dataDir);
     if (!local || (settings.schedulerName ?? local.schedulerName) !== local.schedulerName) continue;
-    if (await runsFor(local, config))
+    // A sandbox's cluster stops with its Tender, so there is no other to ask.
+    if (sharesCluster(local, config) && (beside.includes(dataDir) || (await isRunning(local))))
       return { kind: 'local', dataDir, local, schedulerName: local.schedulerName, config };
   }
   return { kind: 'deployed', schedulerName: named, config };
@@ -105,10 +104,17 @@ function readKubeconfigs(files: readonly string[], context: string | undefined):
   }
 }
 
-/** A data folder outlives its Tender, and perhaps the kubeconfig that it names. */
-async function runsFor({ kubeconfig, nats }: LocalTender, config: Kubeconfig): Promise<boolean> {
+/** A data folder may outlive the kubeconfig that it names. */
+function sharesCluster({ kubeconfig }: LocalTender, config: Kubeconfig): boolean {
   try {
-    if (new KubeClient(loadKubeconfig(kubeconfig)).server !== new KubeClient(config).server) return false;
+    return new KubeClient(loadKubeconfig(kubeconfig)).server === new KubeClient(config).server;
+  } catch {
+    return false;
+  }
+}
+
+async function isRunning({ nats }: LocalTender): Promise<boolean> {
+  try {
     await (await connectToNats(nats, { reconnect: false, timeout: PROBE_TIMEOUT_MS })).close();
     return true;
   } catch {
