@@ -197,9 +197,7 @@ test('a command names what is not installed', async () => {
   const keysFile = join(dirname(natsCredsFile(natsServers.dataDir)), 'keys.json');
   const issuer = { format: 1, seed: readKeysFile(keysFile).account.seed, url: nats.url };
   const issuerFile = cluster.writeFile('issuer.json', JSON.stringify(issuer));
-  const flags = ['--nats-keys-file', keysFile, '--nats-issuer-file', issuerFile, '--gateway-request-age=25s'];
-  const abandoned = { schedulerName: 'mistyped', subject: 'explain', message: '' };
-  await cluster.kube.create(requestsPath(QUESTION, { namespace: 'rival' }), requestOf(QUESTION, abandoned));
+  const flags = ['--nats-keys-file', keysFile, '--nats-issuer-file', issuerFile];
   gateways = await Promise.all([startGateway(...flags), startGateway(...flags)]);
   await cluster.tenders[0].ready();
   for (const name of ['team/web', 'rival/secret-waiter'])
@@ -371,7 +369,11 @@ test('a replaced invitation is never admitted again, though every server loses i
   await expectShutOut(replaced);
 });
 
-test('what a caller leaves behind is removed, and a gateway stops cleanly', async () => {
-  await eventually(async () => expect(await listAll(cluster.kube, requestsPath(QUESTION))).toEqual([]));
+test('a gateway stops cleanly, and what a caller leaves behind is removed', async () => {
   expect(await Promise.all(gateways.map((gateway) => gateway.stop()))).toEqual([0, 0]);
+  const abandoned = { schedulerName: 'mistyped', subject: 'explain', message: '' };
+  await cluster.kube.create(requestsPath(QUESTION, { namespace: 'rival' }), requestOf(QUESTION, abandoned));
+  // A gateway of its own, since a short age would take requests from the other tests on a slow machine.
+  await startGateway('--gateway-request-age=1s');
+  await eventually(async () => expect(await listAll(cluster.kube, requestsPath(QUESTION))).toEqual([]));
 });
