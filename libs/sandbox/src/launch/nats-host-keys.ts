@@ -14,7 +14,7 @@ import { hostRights, type NamedHost } from './nats-issuer.js';
 import { accountJwt, signUserKey, type NatsKeys } from './nats-keys.js';
 
 // For a NATS whose configuration holds no revocations. There, hosts are signed by a key of their own, which a
-// server learns of only together with the revocations. So one that has just started admits no revoked host.
+// server learns of only together with the revocations. So one that has lost its disk admits no revoked host.
 
 const statementOf = ({ schedulerName, node }: NamedHost) =>
   Buffer.from(`tender invite ${schedulerName}/${node}`);
