@@ -52,7 +52,10 @@ const EXAMPLES: Readonly<Record<string, readonly Example[]>> = {
     ['Lend 4 CPUs until the morning, as root', 'lend --invite desk.json --cpu 4 --memory 8Gi --until 07:00'],
     ['Try it without root or containers', 'lend --invite desk.json --cpu 4 --memory 8Gi --simulate'],
   ],
-  credentials: [['Make the Secrets of a deployed Tender', 'credentials']],
+  credentials: [
+    ['Make the Secrets of a deployed Tender', 'credentials --kubeconfig ~/.kube/config'],
+    ["Replace the console's token", 'credentials --kubeconfig ~/.kube/config --rotate console-token'],
+  ],
   mesos: [["End the local Tender's framework", 'mesos teardown']],
   'mesos executor': [['What a Mesos agent runs', 'mesos executor']],
   'mesos clean-up': [['On the agent, as root', 'mesos clean-up']],

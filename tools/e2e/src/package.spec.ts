@@ -9,6 +9,7 @@ import {
   readdirSync,
   readFileSync,
   rmSync,
+  symlinkSync,
   writeFileSync,
 } from 'node:fs';
 import { createServer } from 'node:net';
@@ -18,13 +19,14 @@ import { pathToFileURL } from 'node:url';
 import { REQUEST_API } from '@tender/contracts';
 import { eventually, kubeconfigText, Objects, pod } from '@tender/harness';
 import { KubeClient, loadKubeconfig } from '@tender/kube';
-import { findPrograms, lockHolder, Servers } from '@tender/sandbox';
+import { cacheFolder, CATALOG, findPrograms, lockHolder, Servers } from '@tender/sandbox';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 
 const checkout = join(import.meta.dirname, '../../..');
 const { version } = JSON.parse(readFileSync(join(checkout, 'package.json'), 'utf8'));
 const home = mkdtempSync(join(tmpdir(), 'tender package '));
 const dataDir = join(home, 'data/tender');
+const cache = join(home, 'cache/tender');
 const kubeconfig = join(dataDir, 'kubeconfig');
 const packageOf = (way: string) => join(home, way, 'node_modules/tender');
 const command = join(home, 'git/node_modules/.bin/tender');
@@ -37,6 +39,7 @@ const variables = {
   ...Object.fromEntries(inherited),
   PATH: [dirname(command), ...outsidePath].join(delimiter),
   KUBECONFIG: kubeconfig,
+  XDG_CACHE_HOME: dirname(cache),
   XDG_DATA_HOME: dirname(dataDir),
 };
 
@@ -97,6 +100,11 @@ async function bareTools(): Promise<string> {
 }
 
 beforeAll(async () => {
+  // The user's cache lends its programs, and gets no compiled code of this passing install.
+  mkdirSync(cache, { recursive: true });
+  for (const folder of new Set(Object.values(CATALOG).map(({ source }) => source.folder)))
+    symlinkSync(join(cacheFolder(), folder), join(cache, folder));
+
   // A commit of the files as they are now, in a repository of its own.
   const repository = join(home, 'tender.git');
   await succeed('git', ['init', '--quiet', '--bare', repository]);
@@ -144,6 +152,7 @@ test('both ways install the same files, with no sources and no dependencies', ()
 test('--version, --help and wrong usage have their output and exit codes', async () => {
   const fromTarball = join(home, 'tarball/node_modules/.bin/tender');
   expect(await succeed(fromTarball, ['--version'])).toBe(`${version}\n`);
+  expect(readdirSync(join(cache, 'compiled'))).toHaveLength(1);
   expect(await kubectl('tender', '--help')).toMatch(/^Usage: kubectl tender .*Examples:.*Exit codes:/s);
   expect(await run(command, ['upp'])).toMatchObject({
     code: 2,
@@ -162,14 +171,14 @@ test('doctor names each fault of a machine with its mend, and makes nothing', as
   const taken = createServer();
   await once(taken.listen(0, '127.0.0.1'), 'listening');
   onTestFinished(() => taken.close());
-  const cache = join(home, 'a file');
-  writeFileSync(cache, '');
+  const file = join(home, 'a file');
+  writeFileSync(file, '');
   const tools = await bareTools();
   await succeed('ln', ['-s', process.execPath, join(tools, 'node')]);
 
   const flags = ['--http-port', String(taken.address().port)];
   const { code, stdout } = await run(command, ['doctor', ...flags], {
-    env: { PATH: tools, XDG_CACHE_HOME: cache },
+    env: { PATH: tools, XDG_CACHE_HOME: file },
   });
   expect(code).toBe(1);
   expect(stdout).toMatch(/^fault +kube-apiserver +version 1\.34 is not on PATH.*\n +-> .*micromamba/m);

@@ -3,6 +3,7 @@ import { lockHolder, SANDBOX_PROGRAMS } from '@tender/sandbox';
 import { COMMON_SETTINGS, readSettings, type SettingTable } from '@tender/service';
 import { CHOICE_SETTINGS, chooseTender } from '../choose-tender.js';
 import { clientFor, namedBus } from '../connect.js';
+import { NAMESPACE } from '../credentials/deployment.js';
 import { dataDirOf } from '../data-dir.js';
 import type { Flags } from '../flags.js';
 import { checkBus } from './bus.js';
@@ -12,7 +13,7 @@ import { checkLocalTender } from './local-tender.js';
 import { checkCache, checkDataFolder, checkNode, checkPorts, checkProgram } from './machine.js';
 
 /** Those of `tender up`, and of the manifests. */
-const USUAL_LEASE_NAMESPACES = [COMMON_SETTINGS.leaseNamespace.default, 'tender-system'];
+const USUAL_LEASE_NAMESPACES = [COMMON_SETTINGS.leaseNamespace.default, NAMESPACE];
 
 const { kubeconfig, leaseNamespace, httpPort, natsUrl, natsTokenFile, natsCredsFile, natsCaFile } =
   COMMON_SETTINGS;
