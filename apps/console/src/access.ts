@@ -6,11 +6,12 @@ import { Refusal } from './refusal.js';
 type Request = Pick<IncomingMessage, 'method' | 'headers'>;
 
 /** Holds for every request, also for the page's own files. */
-export function checkRequest({ method, headers }: Request, address: string): void {
+export function checkRequest({ method, headers }: Request, token: string | undefined): void {
   if (method !== 'GET') throw new Refusal(405, 'The console is read-only, and takes only GET');
   // Any site can point a name of its own at loopback, and its scripts could then read what is served there.
-  if (isLoopback(address) && !isLoopback(parseEndpoint(headers.host ?? '')?.host ?? ''))
-    throw new Refusal(403, 'On loopback the console answers only to localhost or a loopback address');
+  // They have no token, so with one any name will do, such as that of a proxy.
+  if (token === undefined && !isLoopback(parseEndpoint(headers.host ?? '')?.host ?? ''))
+    throw new Refusal(403, 'Without a token the console answers only to localhost or a loopback address');
 }
 
 /** Holds for all data. */

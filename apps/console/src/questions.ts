@@ -40,7 +40,8 @@ export async function askOverview({ client, history, schedulerName }: Sources): 
     at: Date.now(),
     trend: history.trend,
     nodes: first(MAX_NODES, nodes.sort(byName)),
-    queue,
+    // A reason quotes names, and one with a mark of direction would turn the rest of the sentence around.
+    queue: queue.map((group) => ({ ...group, reason: group.reason && printable(group.reason) })),
     gangs: first(MAX_GANGS, gangs.sort(pendingFirst)),
   };
 }

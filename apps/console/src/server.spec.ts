@@ -11,7 +11,6 @@ const log = createLogger('silent');
 async function serve(options = {}) {
   const list = vi.fn(async () => []);
   const server = createConsoleServer({
-    address: '127.0.0.1',
     pageFolder: new URL('page/', import.meta.url),
     log,
     client: { list, ask: async () => ({}) },
@@ -58,8 +57,8 @@ test.each([undefined, 'Bearer', `Bearer ${TOKEN}x`, `Bearer ${TOKEN.slice(1)}`, 
   },
 );
 
-test('beyond loopback the token opens it under any name', async () => {
-  const { get } = await serve({ token: TOKEN, address: '0.0.0.0' });
+test('the token opens it under any name, such as that of a proxy', async () => {
+  const { get } = await serve({ token: TOKEN });
   const headers = { host: 'console.example', authorization: `Bearer ${TOKEN}` };
   expect((await get('/api/overview', { headers })).status).toBe(200);
 });
@@ -84,4 +83,12 @@ test("a list of pods is cut, and has none of a pod's labels", async () => {
   list.mockResolvedValue(Array.from({ length: 501 }, () => ({ ...pod, labels: { key: 'value' } })));
   const { items, cut } = JSON.parse((await get('/api/pods?node=n')).text);
   expect([items.length, items[0], cut]).toEqual([500, pod, true]);
+});
+
+test('a name in a reason cannot reorder the words after it', async () => {
+  const { get, list } = await serve();
+  const group = { state: 'Waiting', reason: 'Gang a\u202e needs 3 members', count: 1, pods: [] };
+  list.mockImplementation(async ({ subject }) => (subject === 'stats.queue' ? [group] : []));
+  const { queue } = JSON.parse((await get('/api/overview')).text);
+  expect(queue).toEqual([{ ...group, reason: 'Gang a\\u202e needs 3 members' }]);
 });

@@ -42,7 +42,7 @@ const HEADERS = {
 };
 
 export interface ServerOptions extends Sources {
-  readonly address: string;
+  /** Without one, the server is for loopback alone. */
   readonly token: string | undefined;
   readonly pageFolder: URL;
   readonly log: Logger;
@@ -60,7 +60,7 @@ export function createConsoleServer(options: ServerOptions): Server {
   const details = new SharedAnswers<Body>(MAX_QUESTIONS);
 
   async function answer(request: IncomingMessage): Promise<Body> {
-    checkRequest(request, options.address);
+    checkRequest(request, options.token);
     const [path = '', search] = request.url?.split('?', 2) ?? [];
     const file = FILES.get(path);
     if (file) return { type: file.type, bytes: await readFile(new URL(file.name, options.pageFolder)) };

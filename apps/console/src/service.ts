@@ -25,7 +25,6 @@ export function createConsoleService({ usualPort, onListening }: Hosting): BusSe
       const client = new BusAsker(bus, signal);
       const history = new History();
       const server = createConsoleServer({
-        address,
         token: readToken(settings),
         pageFolder: PAGE_FOLDER,
         log,

@@ -7,6 +7,7 @@ import { openPage, startChromium } from './browser.fixture.js';
 import { joinBus } from './bus-client.js';
 
 const MARKUP = '<img src=x onerror=alert(1)>';
+const LONG_RESOURCE = `${'vendor.'.repeat(20)}example/gpu`;
 const TOKEN = 'a-token-for-this-test-only';
 const TRACES = 'https://traces.example/trace';
 
@@ -69,7 +70,7 @@ test('an empty cluster says so, and then fills without a reload', async () => {
   await cluster.lend('laptop', { flags: ['--for', '2h30m'] });
   await cluster.create(
     node('n1'),
-    node('n2', { unschedulable: true }),
+    node('n2', { unschedulable: true, allocatable: { [LONG_RESOURCE]: '1' } }),
     ...numbered('web', 3).map((name) => pod(name, { requests: { cpu: '1' } })),
   );
   await shows(card(page, 'Throughput'), '3 pods bound');
@@ -111,10 +112,15 @@ test('a click on a pod shows what `tender why` says, and links to its trace', as
   await shows(panel, 'This pod has been deleted');
 });
 
-test('markup in a name stays text in lists, reasons and explanations', async () => {
+test('markup in a name stays text, and a long name does not widen the page', async () => {
   const { page } = await openPage(browser, url);
   const panel = page.getByRole('dialog');
   await shows(card(page, 'Queue'), MARKUP);
+  await shows(card(page, 'Room'), LONG_RESOURCE);
+  await page.setViewportSize({ width: 375, height: 700 });
+  await eventually(async () =>
+    expect(await page.locator('html').evaluate((html) => html.scrollWidth - html.clientWidth)).toBe(0),
+  );
   await card(page, 'Gangs').getByRole('link', { name: MARKUP }).click();
   await panel.getByRole('link', { name: 'member' }).click();
   await shows(panel.locator('pre'), `Gang ${MARKUP} starts whole`);
@@ -138,6 +144,9 @@ test('the keyboard alone leads from the map and from the search to a pod, and ba
   await shows(card(page, 'Room'), 'n2: CPU 0 of 4 used, 0 free. Cordoned');
   await page.keyboard.press('Home');
   await shows(card(page, 'Room'), 'n1: CPU 3 of 4 used, 1 free');
+  // A node that comes before it takes its place on the map, but not the choice.
+  await cluster.create(node('n0', { unschedulable: true, allocatable: { cpu: '0' } }));
+  await shows(card(page, 'Room'), '3 nodes', 'n1: CPU');
   await page.keyboard.press('Enter');
   await panel.getByRole('link', { name: 'web1' }).waitFor();
   await tabTo(page, panel.getByRole('link', { name: 'web1' }));
@@ -145,13 +154,18 @@ test('the keyboard alone leads from the map and from the search to a pod, and ba
   await shows(panel, 'default/web1: It was bound to n1');
   await page.keyboard.press('Escape');
   await eventually(async () => expect(await map.evaluate((element) => element.matches(':focus'))).toBe(true));
+  await shows(card(page, 'Room'), 'n1: CPU');
+  await page.keyboard.press('Tab');
+  await shows(card(page, 'Room'), 'laptop: CPU');
+  expect(await page.locator('.mark').count()).toBe(1);
 });
 
 test('the page and its map follow the colour scheme', async () => {
   const { page } = await openPage(browser, url);
   const colours = async () => [
     await page.locator('body').evaluate((body) => getComputedStyle(body).backgroundColor),
-    await colourAt(page, 5, 45),
+    // The bar of the second node, n1.
+    await colourAt(page, 200, 45),
   ];
   await eventually(async () => expect(await colours()).toEqual(['rgb(243, 245, 248)', '#2f6fde']));
   await page.emulateMedia({ colorScheme: 'dark' });
@@ -168,6 +182,12 @@ test('a console that stops is shown as disconnected, with the last that was know
     'The console does not answer. This is how things stood at',
     '3 of 8 used',
   );
+  await page.setViewportSize({ width: 375, height: 700 });
+  await card(page, 'Gangs').scrollIntoViewIfNeeded();
+  expect((await page.getByRole('alert').boundingBox()).y).toBeGreaterThanOrEqual(0);
+  const ofProxy = { status: 502, contentType: 'text/html', body: '<html>Bad Gateway</html>' };
+  await page.route('**/api/overview', (route) => route.fulfill(ofProxy));
+  await shows(page.getByRole('alert'), /^The console does not answer \(status 502\)\. This is/);
 });
 
 test('alone, behind a token, it shows 5,000 nodes of a stand-in for the ledger', async () => {
@@ -207,7 +227,8 @@ test('alone, behind a token, it shows 5,000 nodes of a stand-in for the ledger',
   await shows(status, 'Live');
 
   const held = Promise.withResolvers();
-  await page.route('**/api/overview', (route) => held.promise.then(() => route.continue()), { times: 1 });
+  // All are held, since the page may ask once more before it reloads.
+  await page.route('**/api/overview', (route) => held.promise.then(() => route.continue()));
   await page.reload();
   await shows(status, 'Loading');
   held.resolve();
@@ -229,11 +250,12 @@ test('alone, behind a token, it shows 5,000 nodes of a stand-in for the ledger',
   expect([...requests, page.url(), alone.output, await page.content()].join()).not.toContain(TOKEN);
 });
 
-test.each([['up'], ['run', 'console', '--nats-url', 'nats://127.0.0.1:1']])(
+test.each([['up'], ['run', 'console']])(
   '`tender %s` refuses to serve it beyond loopback without a token',
   async (...command) => {
     const refused = new TenderProcess([...command, '--console-address', '192.0.2.1'], {
       TENDER_DATA_DIR: cluster.servers.folder('refused'),
+      TENDER_NATS_URL: cluster.nats.url,
     });
     expect(await refused.exited()).toBe(2);
     expect(refused.output).toContain('needs --console-token-file');

@@ -48,7 +48,7 @@ function optionsFor({ lines, format, scattered }: ChartKind, width: number): uPl
     cursor: { y: false, drag: { x: false }, sync: { key: 'time' } },
     legend: { markers: { width: 0, fill: (_, at) => styleOf(lines[at - 1]?.colour ?? '') } },
     scales: {
-      x: { range: (_, from, to) => [Math.min(from, to - MIN_SPAN_S), to] },
+      x: { range: timeRangeOf },
       y: scattered ? logarithmic : { range: (_, _least, most) => [0, Math.max(most * 1.1, 4)] },
     },
     axes: [
@@ -79,6 +79,12 @@ function optionsFor({ lines, format, scattered }: ChartKind, width: number): uPl
       }),
     ],
   };
+}
+
+/** From the data, because the range that uPlot suggests for a single sample is years wide. */
+function timeRangeOf({ data: [times] }: uPlot): uPlot.Range.MinMax {
+  const to = times[times.length - 1] ?? 0;
+  return [Math.min(times[0] ?? to, to - MIN_SPAN_S), to];
 }
 
 const timeText = (seconds: number) => clockText(seconds * 1000);

@@ -34,7 +34,14 @@ export function TokenForm({ refused, onGiven }: { refused: boolean; onGiven: () 
         It is in the file that <code>--console-token-file</code> names, and is kept until you close this tab.
       </p>
       <p class="controls">
-        <input type="password" aria-label="Token" placeholder="Token" required pattern="\s*[!-~]+\s*" />
+        <input
+          type="password"
+          aria-label="Token"
+          placeholder="Token"
+          autofocus
+          required
+          pattern="\s*[!-~]+\s*"
+        />
         <button type="submit">Unlock</button>
       </p>
       {refused && (

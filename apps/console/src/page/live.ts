@@ -44,7 +44,9 @@ async function ask<Data>(path: string): Promise<Live<Data>> {
     });
     if (response.status === 401) return { locked: token ? 'wrong token' : 'no token' };
     if (response.ok) return { data: (await response.json()) as Data };
-    return { problem: (await response.text()) || `The console answered with the status ${response.status}` };
+    // The console words its problems as plain text. A proxy in front of it sends a whole page.
+    const words = response.headers.get('content-type')?.startsWith('text/plain') && (await response.text());
+    return { problem: words || `The console does not answer (status ${response.status})` };
   } catch {
     return { problem: 'The console does not answer' };
   }

@@ -42,7 +42,8 @@ export const Badge = ({ state }: { state: string }) => (
 /** Only a picture: the figures always stand beside it. */
 export const Bar = ({ use }: { use: Use }) => (
   <span class="bar" aria-hidden="true">
-    <span style={{ width: `${shareOf(use) * 100}%` }} />
+    <span class="used" style={{ width: `${shareOf(use) * 100}%` }} />
+    <span class="free" style={{ width: `${(use.free / (use.size || 1)) * 100}%` }} />
   </span>
 );
 

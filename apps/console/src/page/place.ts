@@ -1,4 +1,4 @@
-import { useEffect, useState } from 'preact/hooks';
+import { useLayoutEffect, useState } from 'preact/hooks';
 
 /** What the side panel shows. It is kept in the URL's fragment, so that links and the Back button work. */
 export type Place = Partial<Record<'pod' | 'node' | 'gang' | 'namespace' | 'search', string>>;
@@ -9,7 +9,8 @@ export const goTo = (place: Place) => location.assign(linkTo(place));
 
 export function usePlace(): { place: Place; leave: () => void } {
   const [hash, setHash] = useState(location.hash);
-  useEffect(() => {
+  // Before the first paint, or a quick click on a link would be missed.
+  useLayoutEffect(() => {
     const follow = () => setHash(location.hash);
     addEventListener('hashchange', follow);
     return () => removeEventListener('hashchange', follow);

@@ -18,27 +18,35 @@ export function RoomMap({ label, nodes, resource }: Props) {
   const { box, width, dark } = useSurface();
   const canvas = useRef<HTMLCanvasElement>(null);
   const grid = useMemo(() => new Grid(nodes.length, width), [nodes.length, width]);
-  const [current, setCurrent] = useState<number>();
-  const node = current === undefined ? undefined : nodes[current];
-  const mark = grid.boxOf(current ?? 0);
+  // By name, since nodes that come and go move the others.
+  const [chosenName, setChosenName] = useState<string>();
+  const chosenAt = nodes.findIndex(({ name }) => name === chosenName);
+  const current = Math.max(chosenAt, 0);
+  const [inUse, setInUse] = useState(false);
+  const node = inUse ? nodes[current] : undefined;
+  const mark = grid.boxOf(current);
 
   useLayoutEffect(() => {
     if (canvas.current && width > 0) drawMap(canvas.current, grid, nodes, resource);
   }, [grid, nodes, resource, dark]);
 
+  const choose = (index: number | undefined) => {
+    if (index === undefined) return;
+    setChosenName(nodes[index]?.name);
+    setInUse(true);
+  };
   const open = (index: number | undefined) => {
     const chosen = index === undefined ? undefined : nodes[index];
     if (chosen) goTo({ node: chosen.name });
   };
   const onKey = (event: KeyboardEvent) => {
-    const next = grid.after(event.key, current ?? 0);
+    const next = grid.after(event.key, current);
     const opens = event.key === 'Enter' || event.key === ' ';
     if (event.altKey || (next === undefined && !opens)) return;
     event.preventDefault();
     if (opens) open(current);
-    else setCurrent(next);
+    else choose(next);
   };
-  const forget = () => document.activeElement !== canvas.current && setCurrent(undefined);
 
   return (
     <div class="map" ref={box}>
@@ -49,9 +57,10 @@ export function RoomMap({ label, nodes, resource }: Props) {
         role="application"
         aria-label={`Map of ${label}. Arrow keys choose a node, and Enter shows its pods.`}
         onKeyDown={onKey}
-        onFocus={() => setCurrent(current ?? 0)}
-        onPointerMove={({ offsetX, offsetY }) => setCurrent(grid.indexAt(offsetX, offsetY) ?? current)}
-        onPointerLeave={forget}
+        onFocus={() => choose(current)}
+        onBlur={() => setInUse(false)}
+        onPointerMove={({ offsetX, offsetY }) => choose(grid.indexAt(offsetX, offsetY))}
+        onPointerLeave={() => setInUse(document.activeElement === canvas.current)}
         onClick={({ offsetX, offsetY }) => open(grid.indexAt(offsetX, offsetY))}
       />
       {node && (
