@@ -1,5 +1,5 @@
 import { MAX_REASON_LENGTH, type Claim, type Eviction, type Verdict } from '@tender/contracts';
-import { nameOf, type Placed } from '@tender/placement';
+import type { Placed } from '@tender/placement';
 import type { Choice, Wait } from './chooser.js';
 import { keepOnly } from './kept-room.js';
 import type { Ledger } from './ledger.js';
@@ -54,8 +54,7 @@ export class Decider {
       }
       case 'preempt': {
         this.nominate(choice);
-        if (this.withdrawClaims(choice.victims, pending))
-          return this.carryOut(pending, { kind: 'later' }, now);
+        if (this.withdrawClaims(choice.victims)) return this.carryOut(pending, { kind: 'later' }, now);
         const evictions = this.ledger.evictions
           .order(choice.victims, now)
           .map(({ pod: { uid, namespace, name }, node }) => ({
@@ -71,14 +70,11 @@ export class Decider {
   }
 
   /** A victim that is not bound yet is fenced, with its gang, and not deleted. The preemptor then chooses again. */
-  private withdrawClaims(victims: readonly Placed[], { pod }: PendingPod): boolean {
+  private withdrawClaims(victims: readonly Placed[]): boolean {
     const claimed = victims.flatMap((victim) => this.ledger.pending.get(victim.pod.uid) ?? []);
     for (const victim of claimed) {
       for (const member of this.ledger.chooser.gangHolding(victim)?.pending ?? [victim]) {
-        this.ledger.claims.lapse(
-          member,
-          `The room that it had went to ${nameOf(pod)}, which has a higher priority.`,
-        );
+        this.ledger.claims.lapse(member, 'The room that it had went to a pod of higher priority.');
       }
     }
     return claimed.length > 0;

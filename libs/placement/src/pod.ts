@@ -21,6 +21,7 @@ export interface PodInfo extends PodRef {
   readonly debits?: string;
 }
 
+/** A reason that names a pod needs its leading words in the gateway's `redact.ts`, or other namespaces see the name. */
 export const nameOf = ({ namespace, name }: { namespace: string; name: string }) => `${namespace}/${name}`;
 
 /** Pods that differ only in their volume claims count as one. */

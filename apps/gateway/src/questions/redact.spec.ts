@@ -66,7 +66,6 @@ test.each([
 test.each([
   ['remove rival/db.v2, and remove team-b/x', `remove ${HIDDEN}, and remove ${HIDDEN}`],
   ['room that is kept for 7/8 and 2 more', `room that is kept for ${HIDDEN} and 2 more`],
-  ['The room that it had went to rival/a.', `The room that it had went to ${HIDDEN}.`],
   ['the anti-affinity of rival/db keeps app in (web,sec', `the anti-affinity of ${HIDDEN} keeps the pod`],
 ])('hides the stranger in "%s"', (text, expected) => expect(redact(text, 'team')).toBe(expected));
 

@@ -12,7 +12,6 @@ const BEFORE_A_POD = [
   '(?:re)?move',
   'kept for',
   'higher priority than',
-  'went to',
   'anti-affinity of',
   // As in "zone=a has".
   String.raw`=[-\w.]* has`,
