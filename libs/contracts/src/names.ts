@@ -38,3 +38,9 @@ export const FOREIGN_NAMES = {
   boundByControllerAnnotation: 'pv.kubernetes.io/bound-by-controller',
   preemptionReason: 'PreemptionByScheduler',
 } as const;
+
+/** What the node controller puts on a Node that is not well. */
+export const HEALTH_TAINTS: readonly string[] = [
+  'node.kubernetes.io/not-ready',
+  'node.kubernetes.io/unreachable',
+];

@@ -1,10 +1,8 @@
-import { MAX_RESOURCES_SHOWN, type NodeRoom } from '@tender/contracts';
+import { HEALTH_TAINTS, MAX_RESOURCES_SHOWN, type NodeRoom } from '@tender/contracts';
 import type { NodeState } from '@tender/placement';
 import type { Books } from './books.js';
 import { viewSource } from './offer-view.js';
 import type { Scan } from './pager.js';
-
-const HEALTH_TAINTS = ['node.kubernetes.io/not-ready', 'node.kubernetes.io/unreachable'];
 
 /** Far cheaper than a scan of offers: no labels, no wording of amounts, and no walk over a node's pods. */
 export function scanRoom({ ledger }: Books): Scan<NodeRoom> {

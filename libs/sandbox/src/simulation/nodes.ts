@@ -1,5 +1,5 @@
 import type { V1Node, V1NodeCondition } from '@kubernetes/client-node';
-import { NAMES } from '@tender/contracts';
+import { HEALTH_TAINTS, NAMES } from '@tender/contracts';
 
 export const SIMULATED_LABEL = NAMES.simulatedLabel;
 
@@ -18,7 +18,6 @@ export const SIMULATED_NODES: readonly SimulatedNode[] = ['a', 'b', 'c'].map((le
 
 const CAPACITY = { cpu: '8', memory: '32Gi', 'ephemeral-storage': '100Gi', pods: '110' };
 const HEALTHY = { Ready: 'True', MemoryPressure: 'False', DiskPressure: 'False', PIDPressure: 'False' };
-const HEALTH_TAINTS = ['node.kubernetes.io/not-ready', 'node.kubernetes.io/unreachable'];
 
 /** It has no addresses, so `kubectl logs` and `exec` fail at once instead of dialling a stranger. */
 export function newNode({ name, zone }: SimulatedNode, now: Date): V1Node {
