@@ -32,5 +32,7 @@ export default defineConfig({
     testTimeout: 180_000,
     hookTimeout: 180_000,
     maxWorkers: 3,
+    // Many Go servers share few cores. With one thread each and fewer collections, they spend less of the CPU.
+    env: { GOGC: '400', GOMAXPROCS: '1' },
   },
 });

@@ -1,4 +1,4 @@
-import { play, TestCluster, type Cases, type LaunchOptions } from '@tender/harness';
+import { play, TestCluster, type Cases } from '@tender/harness';
 import { test as base } from 'vitest';
 
 /** One control plane serves a whole file. Each test finds it empty, with no Tender running. */
@@ -21,11 +21,11 @@ export const test = base.extend<{ $file: { fileCluster: TestCluster }; $test: { 
 });
 
 /** A test for each case. One Tender plays them all, so whatever it fails to forget spoils a later case. */
-export function testCases(cases: Cases, options?: LaunchOptions): void {
+export function testCases(cases: Cases): void {
   for (const [name, steps] of Object.entries(cases)) {
     test(name, async ({ fileCluster: cluster, onTestFailed }) => {
       onTestFailed(() => showOutput(cluster));
-      await (cluster.tenders[0] ?? cluster.up(options)).ready();
+      await (cluster.tenders[0] ?? cluster.up()).ready();
       await cluster.reset();
       await play(cluster, steps);
     });

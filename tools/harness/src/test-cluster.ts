@@ -49,8 +49,7 @@ export class TestCluster extends Objects {
     const servers = await Servers.open(mkdtempSync(join(tmpdir(), 'tender e2e ')), { randomPorts: true });
     try {
       const [controlPlane, nats] = await Promise.all([
-        // Collecting garbage less often leaves more of the CPU to the tests.
-        startControlPlane(servers, { apiServerVariables: { GOGC: '400' }, controllerManager: false }),
+        startControlPlane(servers, { controllerManager: false }),
         startNats(servers),
       ]);
       return new TestCluster(servers, controlPlane, nats);

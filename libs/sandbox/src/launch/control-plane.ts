@@ -1,13 +1,12 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { LOOPBACK } from '../servers/ports.js';
-import { writePrivateFile } from '../servers/private-files.js';
 import type { Servers } from '../servers/servers.js';
 import { lastingCertificates, type Certificates } from './certificates.js';
 import { startEtcd } from './etcd.js';
 import { refuseForeignKubeconfig, writeKubeconfig, type Access } from './kubeconfig.js';
 import { probe } from './probe.js';
-import { credentialFile, lastingToken } from './tokens.js';
+import { credentialFile, lastingToken, writeTokenTable } from './tokens.js';
 
 const USERS = ['admin', 'controller-manager'] as const;
 
@@ -26,7 +25,6 @@ export interface ControlPlaneOptions {
   /** These come last, so they override the sandbox's own. */
   readonly apiServerFlags?: readonly string[];
   readonly controllerManagerFlags?: readonly string[];
-  readonly apiServerVariables?: Readonly<Record<string, string>>;
 }
 
 export interface ControlPlane extends Access {
@@ -57,12 +55,11 @@ export async function startControlPlane(
     args: [
       `--secure-port=${port}`,
       `--etcd-servers=${etcdUrl}`,
-      `--token-auth-file=${writeTokenTable(servers)}`,
+      `--token-auth-file=${writeTokenTable(servers, USERS)}`,
       ...apiServerFlags(certificates),
       ...(options.controllerManager ? [] : [WITHOUT_CONTROLLERS]),
       ...(options.apiServerFlags ?? []),
     ],
-    env: options.apiServerVariables,
     checkReady: () => checkApiServer(access),
   });
 
@@ -77,11 +74,6 @@ export async function startControlPlane(
     });
   }
   return { ...access, kubeconfig: writeKubeconfig(kubeconfig, access) };
-}
-
-function writeTokenTable(servers: Servers): string {
-  const rows = USERS.map((user) => `${lastingToken(servers, user)},${user},${user},system:masters\n`);
-  return writePrivateFile(credentialFile(servers, 'tokens.csv'), rows.join(''));
 }
 
 function apiServerFlags(certificates: Certificates): string[] {

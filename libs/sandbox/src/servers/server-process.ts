@@ -31,12 +31,14 @@ export class ServerProcess {
   ) {
     if (existsSync(logFile)) renameSync(logFile, `${logFile}.previous`);
     const log = openSync(logFile, 'w', 0o600);
+    const { PATH, HOME, GOGC, GOMAXPROCS } = process.env;
     const child = spawn(program, args, {
       // In a group of its own it misses the terminal's Ctrl-C, and so outlives the services that need it.
       detached: true,
       stdio: ['ignore', speaks ? 'inherit' : log, log],
       // These servers take settings from the environment, and the user's are meant for other copies.
-      env: { PATH: process.env.PATH, HOME: process.env.HOME, ...env },
+      // Those of Go's runtime only trade memory and CPU.
+      env: { PATH, HOME, GOGC, GOMAXPROCS, ...env },
     });
     closeSync(log);
     this.identity = child.pid === undefined ? undefined : identify(child.pid);
