@@ -5,7 +5,7 @@ export {
   type ControlPlaneOptions,
 } from './launch/control-plane.js';
 export { lastingCertificates } from './launch/certificates.js';
-export { createNatsAuthority, KeyPairText, signNatsCertificate } from './launch/nats-certificate.js';
+export { createNatsAuthority, signNatsCertificate } from './launch/nats-certificate.js';
 export {
   accountJwt,
   accountsConfig,
@@ -47,5 +47,6 @@ export { simulateNodes, type SimulationOptions } from './simulation/simulate-nod
 export { executablesNamed } from './programs/search-path.js';
 export { readJsonFile, writeJsonFile, writePrivateFile } from './servers/private-files.js';
 export { endGroup, identify, isRunning } from './servers/process-identity.js';
+export { KeyPairText, makeCertificate } from './x509.js';
 export { waitUntil } from './wait-until.js';
 export { writeComposeCredentials } from './launch/compose-credentials.js';

@@ -2,11 +2,10 @@ import { X509Certificate } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import type { ConfigMap } from '@tender/contracts';
 import { messageOf, type KubeClient } from '@tender/kube';
+import { makeCertificate } from '@tender/sandbox';
 import { flagOf, UsageError } from '@tender/service';
 import type { LogSettings } from './settings.js';
 
-const DAY_MS = 24 * 3_600_000;
-const SAN_IP = 7;
 const CLUSTER_AUTHENTICATION = '/api/v1/namespaces/kube-system/configmaps/extension-apiserver-authentication';
 
 export async function servingKeyPair(
@@ -16,18 +15,7 @@ export async function servingKeyPair(
   if (logsTlsCert && logsTlsKey)
     return { cert: await readPem('logsTlsCert', logsTlsCert), key: await readPem('logsTlsKey', logsTlsKey) };
   if (logsTlsCert || logsTlsKey) throw new UsageError('--logs-tls-cert and --logs-tls-key need each other');
-  const { generate } = await import('selfsigned');
-  const generated = await generate([{ name: 'commonName', value: 'tender-relay' }], {
-    keyType: 'ec',
-    algorithm: 'sha256',
-    notBeforeDate: new Date(Date.now() - DAY_MS),
-    notAfterDate: new Date(Date.now() + 3650 * DAY_MS),
-    extensions: [
-      { name: 'extKeyUsage', serverAuth: true },
-      { name: 'subjectAltName', altNames: [{ type: SAN_IP, ip: address }] },
-    ],
-  });
-  return { cert: generated.cert, key: generated.private };
+  return makeCertificate('tender-relay', { uses: { serverAuth: true }, hosts: [address] });
 }
 
 /** The authority of callers' certificates, in PEM. */

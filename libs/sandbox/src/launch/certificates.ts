@@ -1,24 +1,14 @@
 import { generateKeyPairSync } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { isIP } from 'node:net';
 import { LOOPBACK } from '../servers/ports.js';
 import { writePrivateFile } from '../servers/private-files.js';
 import type { Servers } from '../servers/servers.js';
+import { makeCertificate, type CertificateOptions } from '../x509.js';
 import { credentialFile } from './tokens.js';
-
-const DAY_MS = 24 * 60 * 60 * 1000;
-const VALID_DAYS = 3650;
-const SAN_DNS = 2;
-const SAN_IP = 7;
 
 export interface KeyPairFiles {
   readonly certFile: string;
   readonly keyFile: string;
-}
-
-interface Uses {
-  readonly serverAuth?: true;
-  readonly clientAuth?: true;
 }
 
 export interface Certificates {
@@ -78,41 +68,13 @@ async function generateForClients(files: Certificates): Promise<void> {
 }
 
 async function newAuthority(authorityName: string, hosts: readonly string[] = []) {
-  // Only a folder's first start needs this library, so only that one pays for loading it.
-  const { generate } = await import('selfsigned');
-  const common = {
-    keyType: 'ec',
-    algorithm: 'sha256',
-    notBeforeDate: new Date(Date.now() - DAY_MS),
-    notAfterDate: new Date(Date.now() + VALID_DAYS * DAY_MS),
-  } as const;
   // The authority's key is never stored, so no further certificate can be made to reach etcd.
-  const ca = await generate([{ name: 'commonName', value: authorityName }], {
-    ...common,
-    extensions: [
-      { name: 'basicConstraints', cA: true, critical: true },
-      { name: 'keyUsage', keyCertSign: true, critical: true },
-    ],
-  });
-
-  const issue = async (to: KeyPairFiles, name: string, uses: Uses, group?: string) => {
-    const groups = group ? [{ name: 'organizationName', value: group }] : [];
-    const issued = await generate([{ name: 'commonName', value: name }, ...groups], {
-      ...common,
-      ca: { key: ca.private, cert: ca.cert },
-      extensions: [
-        { name: 'keyUsage', digitalSignature: true, critical: true },
-        { name: 'extKeyUsage', ...uses },
-        { name: 'subjectAltName', altNames: altNamesOf([LOOPBACK, 'localhost', ...hosts]) },
-      ],
-    });
-    writePrivateFile(to.certFile, issued.cert);
-    writePrivateFile(to.keyFile, issued.private);
+  const signer = await makeCertificate(authorityName, { authority: true });
+  const issue = async (to: KeyPairFiles, name: string, uses: CertificateOptions['uses'], group?: string) => {
+    const covered = [LOOPBACK, 'localhost', ...hosts];
+    const { cert, key } = await makeCertificate(name, { signer, uses, group, hosts: covered });
+    writePrivateFile(to.certFile, cert);
+    writePrivateFile(to.keyFile, key);
   };
-  return { cert: ca.cert, issue };
+  return { cert: signer.cert, issue };
 }
-
-export const altNamesOf = (hosts: readonly string[]) =>
-  [...new Set(hosts)].map((host) =>
-    isIP(host) ? ({ type: SAN_IP, ip: host } as const) : ({ type: SAN_DNS, value: host } as const),
-  );

@@ -1,12 +1,11 @@
 import { randomInt } from 'node:crypto';
 import { existsSync, readFileSync } from 'node:fs';
 import { Agent, get } from 'node:https';
-import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
 import { z } from 'zod';
 import { MAX_PODS_A_HOST, type Loan, type Pod } from '@tender/contracts';
-import { readJsonFile, writeJsonFile, writePrivateFile } from '@tender/sandbox';
+import { isPortFree, makeCertificate, readJsonFile, writeJsonFile, writePrivateFile } from '@tender/sandbox';
 import { digestOf, type Layout } from '../layout.js';
 import { installCredentialProvider } from '../pods/registries.js';
 import { KUBELET_NODE } from '../pods/static-pod.js';
@@ -15,8 +14,6 @@ import { KUBELET_ROOT } from './mount-namespace.js';
 
 const LOOPBACK = '127.0.0.1';
 const ANSWER_WITHIN_MS = 10_000;
-const YEAR_MS = 365 * 86_400_000;
-const SAN_IP = 7;
 /** Where systemd lists the real name servers. /etc/resolv.conf then names a stub that pods cannot reach. */
 const SYSTEMD_RESOLVERS = '/run/systemd/resolve/resolv.conf';
 
@@ -47,7 +44,7 @@ export class Kubelet implements DaemonSpec {
   }
 
   async prepare(): Promise<string[]> {
-    if (!existsSync(this.layout.certificate)) await makeCertificate(this.layout);
+    if (!existsSync(this.layout.certificate)) await writeCertificate(this.layout);
     this.port = await freePortOutside(this.lentPorts);
     writeJsonFile(this.configFile, { ...configOf(this.layout), port: this.port });
     return this.command;
@@ -116,21 +113,14 @@ function configOf(layout: Layout) {
 }
 
 /** One certificate is the kubelet's, the executor's, and the authority for both. */
-async function makeCertificate(layout: Layout): Promise<void> {
-  const { generate } = await import('selfsigned');
-  const made = await generate([{ name: 'commonName', value: 'tender-executor' }], {
-    keyType: 'ec',
-    algorithm: 'sha256',
-    notBeforeDate: new Date(Date.now() - YEAR_MS),
-    notAfterDate: new Date(Date.now() + 10 * YEAR_MS),
-    extensions: [
-      { name: 'basicConstraints', cA: true, critical: true },
-      { name: 'keyUsage', keyCertSign: true, digitalSignature: true, critical: true },
-      { name: 'extKeyUsage', serverAuth: true, clientAuth: true },
-      { name: 'subjectAltName', altNames: [{ type: SAN_IP, ip: LOOPBACK }] },
-    ],
+async function writeCertificate(layout: Layout): Promise<void> {
+  const made = await makeCertificate('tender-executor', {
+    authority: true,
+    uses: { serverAuth: true, clientAuth: true },
+    hosts: [LOOPBACK],
+    backdatedDays: 365,
   });
-  writePrivateFile(layout.key, made.private);
+  writePrivateFile(layout.key, made.key);
   writePrivateFile(layout.certificate, made.cert);
 }
 
@@ -138,13 +128,7 @@ async function makeCertificate(layout: Layout): Promise<void> {
 async function freePortOutside({ from, to }: Loan['ports']): Promise<number> {
   const isLent = (port: number) => Number(port >= from && port <= to);
   const candidates = Array.from({ length: 100 }, () => randomInt(10_300, 32_000));
-  for (const port of candidates.sort((a, b) => isLent(a) - isLent(b))) if (await isFree(port)) return port;
+  for (const port of candidates.sort((a, b) => isLent(a) - isLent(b)))
+    if (await isPortFree(port)) return port;
   throw new Error(`found no free port on ${LOOPBACK} for the kubelet`);
-}
-
-function isFree(port: number): Promise<boolean> {
-  return new Promise((resolve) => {
-    const probe = createServer().once('error', () => resolve(false));
-    probe.listen(port, LOOPBACK, () => probe.close(() => resolve(true)));
-  });
 }
