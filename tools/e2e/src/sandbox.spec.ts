@@ -158,6 +158,33 @@ test('the example Job finishes on the lent host, and its log can be read', async
   await kubectl('delete', 'job/lent-hello', '--cascade=foreground');
 });
 
+test('the example Service leads to a node and to the lent host', async () => {
+  await kubectl('apply', '-f', 'examples/service.yaml');
+  const ready = '-o=jsonpath={.items[*].endpoints[?(@.conditions.ready==true)].targetRef.name}';
+  const published = () => kubectl('get', 'endpointslices', '-l', 'kubernetes.io/service-name=web', ready);
+  await expect
+    .poll(async () => (await published()).split(' ').sort(), patience)
+    .toEqual(['web-inside', 'web-lent']);
+  await kubectl('delete', '-f', 'examples/service.yaml');
+});
+
+test('the example gang waits as one for a cordoned node, and the pod that is too large says so', async () => {
+  await kubectl('cordon', 'simulated-a');
+  await kubectl('apply', '-f', 'examples/gang.yaml', '-f', 'examples/too-large.yaml');
+  const reasons = () => kubectl('get', 'pods', '-o=jsonpath={.items[*].status.conditions[*].message}');
+  await expect.poll(reasons, patience).toMatch(/Insufficient cpu[^]*needs room for 6 pods at once/);
+  await kubectl('uncordon', 'simulated-a');
+  await kubectl('wait', 'job/training', '--for=condition=Complete', '--timeout=90s');
+  await kubectl(
+    'delete',
+    '-f',
+    'examples/gang.yaml',
+    '-f',
+    'examples/too-large.yaml',
+    '--cascade=foreground',
+  );
+});
+
 test.runIf(process.platform === 'linux')('every listener of every process is on loopback', async () => {
   const addresses = (await family()).flatMap(({ pid }) => listeningAddresses(pid));
   expect(new Set(addresses)).toEqual(new Set(['0100007F'])); // 127.0.0.1
@@ -201,6 +228,12 @@ test('with --mesos-demo, the example Job finishes on the stand-in, which tells o
     .poll(() => spoken, patience)
     .toMatch(/alpha offers[^]*launches mesos-hello[^]*is TASK_FINISHED/);
   expect(spoken).not.toContain('broke a rule');
+});
+
+test('every example has been run', () => {
+  const source = readFileSync(import.meta.filename, 'utf8');
+  const isRun = (file) => source.includes(`'-f', 'examples/${file}'`);
+  expect(readdirSync(join(checkout, 'examples')).filter((file) => !isRun(file))).toEqual([]);
 });
 
 test('Ctrl-C leaves no process behind', async () => {
