@@ -172,7 +172,7 @@ test('the example gang waits as one for a cordoned node, and the pod that is too
   await kubectl('cordon', 'simulated-a');
   await kubectl('apply', '-f', 'examples/gang.yaml', '-f', 'examples/too-large.yaml');
   const reasons = () => kubectl('get', 'pods', '-o=jsonpath={.items[*].status.conditions[*].message}');
-  await expect.poll(reasons, patience).toMatch(/Insufficient cpu[^]*needs room for 6 pods at once/);
+  await expect.poll(reasons, patience).toMatch(/the largest node has 8[^]*needs room for 6 pods at once/);
   await kubectl('uncordon', 'simulated-a');
   await kubectl('wait', 'job/training', '--for=condition=Complete', '--timeout=90s');
   await kubectl(
