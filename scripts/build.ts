@@ -32,6 +32,9 @@ const BUILD_SETTINGS = ['package.json', 'package-lock.json', 'tsconfig.base.json
 const DEFINE_REQUIRE = `import { createRequire as __createRequire } from 'node:module';
 const require = __createRequire(import.meta.url);`;
 
+/** `debug` takes this if it happens to be installed, which would make the bundles depend on the linter's packages. */
+export const LEFT_OUT = ['supports-color'];
+
 export interface BuildFailure {
   readonly output: string;
   readonly problem: string;
@@ -97,6 +100,7 @@ function optionsFor({ entry, output, page }: Bundle, stamp: string): BuildOption
     outfile: output,
     platform: 'node',
     target: 'node24',
+    external: LEFT_OUT,
     sourcemap: true,
     sourcesContent: false,
     banner: { js: stamp + DEFINE_REQUIRE },

@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { build } from 'esbuild';
+import { LEFT_OUT } from './build.js';
 
 const PACKAGE_FOLDER = /^.*node_modules\/(@[^/]+\/)?[^/]+/;
 const NOTICE_FILE = /^(licen[cs]e|copying|notice|copyrightnotice)/i;
@@ -12,6 +13,7 @@ export async function bundledPackages(entryPoints: string[]): Promise<string[]> 
     outdir: 'dist',
     bundle: true,
     platform: 'node',
+    external: LEFT_OUT,
     format: 'esm',
     metafile: true,
     write: false,
