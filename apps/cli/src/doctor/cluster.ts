@@ -1,6 +1,6 @@
 import type { VersionInfo } from '@kubernetes/client-node';
 import { REQUEST_API, type Pod } from '@tender/contracts';
-import { hasCode, ignoring, Lease, messageOf, type KubeClient } from '@tender/kube';
+import { hasCode, Lease, messageOf, type KubeClient } from '@tender/kube';
 import { CATALOG } from '@tender/sandbox';
 import { about, unchecked, type Finding } from './finding.js';
 import { judgeLeaders, LEADERS, type Leases } from './leaders.js';
@@ -18,13 +18,19 @@ export async function checkCluster(
 ): Promise<Finding[]> {
   const server = await checkServer(kube);
   if (server.status === 'fault') return [server];
+  // Every account may see whether the gateway's resources are installed, though few may read Leases.
+  const isDeployed = await kube.get(REQUEST_API, { timeoutMs: TIMEOUT_MS }).then(
+    () => true,
+    () => false,
+  );
   const leases = findLeases(kube, schedulerName, leaseNamespaces);
   const leaders = await leases.then(
-    (found) => judgeLeaders(found, Date.now()),
+    (found) => judgeLeaders(found, isDeployed, Date.now()),
     unchecked('leaders', 'Use an account that may get Leases, and give --lease-namespace.'),
   );
   const namespace = (await leases.catch(() => undefined))?.namespace ?? leaseNamespaces[0] ?? '';
-  const permissions = await checkPermissions(kube, schedulerName, namespace, leaders.status === 'ok').catch(
+  const hasTender = isDeployed || leaders.status === 'ok';
+  const permissions = await checkPermissions(kube, schedulerName, namespace, hasTender).catch(
     unchecked('permissions', 'Use an account that may create SelfSubjectAccessReviews.'),
   );
   const pods = await checkPendingPods(kube, schedulerName).catch(
@@ -77,13 +83,16 @@ async function findLeases(
 }
 
 /** A Tender that runs or is deployed has accounts of its own, so the caller's need not be able to schedule. */
-async function checkPermissions(kube: KubeClient, schedulerName: string, namespace: string, runs: boolean) {
+async function checkPermissions(
+  kube: KubeClient,
+  schedulerName: string,
+  namespace: string,
+  hasTender: boolean,
+) {
   const { ok, fault } = about('permissions');
   const missing = await missingPermissions(kube, schedulerName, namespace, AbortSignal.timeout(TIMEOUT_MS));
   if (missing.length === 0) return ok('this account can schedule');
-  // Every account may see whether the gateway's resources are installed, though few may read Leases.
-  if (runs || (await kube.get(REQUEST_API, { timeoutMs: TIMEOUT_MS }).catch(ignoring(403, 404))))
-    return ok("this account cannot schedule, which the cluster's Tender does not need");
+  if (hasTender) return ok("this account cannot schedule, which the cluster's Tender does not need");
   return fault(
     `this account may not ${missing.join('; ')}`,
     'To run Tender with it, grant these with a ClusterRole. docs/operations.md lists what each service needs.',

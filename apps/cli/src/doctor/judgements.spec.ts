@@ -25,7 +25,14 @@ test.each([
   ['the queue never ran', { offers: live }, 'fault', 'queue: no live Lease in ns'],
 ])('leaders: %s', (_, leases, status, text) => {
   const byService = new Map(Object.entries(leases));
-  expect(judgeLeaders({ namespace: 'ns', byService }, NOW)).toMatchObject({ status, text });
+  expect(judgeLeaders({ namespace: 'ns', byService }, false, NOW)).toMatchObject({ status, text });
+});
+
+test('where Tender is deployed, no leader is a fault, and a second Tender is not the mend', () => {
+  expect(judgeLeaders(undefined, true, NOW)).toMatchObject({
+    status: 'fault',
+    mend: expect.not.stringContaining('tender up'),
+  });
 });
 
 const pod = (ageSeconds: number, spec = {}, conditions = []) => ({

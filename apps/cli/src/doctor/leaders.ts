@@ -1,4 +1,5 @@
 import type { LeaseRecord } from '@tender/kube';
+import { NAMESPACE } from '../credentials/deployment.js';
 import { about, type Finding } from './finding.js';
 
 /** Without these, no pod is placed. */
@@ -15,10 +16,15 @@ export interface Leases {
   readonly byService: ReadonlyMap<string, LeaseSpec>;
 }
 
-export function judgeLeaders(leases: Leases | undefined, now: number): Finding {
+export function judgeLeaders(leases: Leases | undefined, isDeployed: boolean, now: number): Finding {
   const { ok, warning, fault } = about('leaders');
   const held = [...(leases?.byService ?? [])].filter(([, { holderIdentity }]) => holderIdentity);
   if (!leases || held.length === 0) {
+    // `tender up` would be bad advice: it takes other Leases, so two Tenders would schedule once this one starts.
+    if (isDeployed) {
+      const mend = `See \`kubectl -n ${NAMESPACE} get pods\`: they may wait for \`tender credentials\`. Or check --scheduler-name.`;
+      return fault('Tender is deployed, but none of its services leads', mend);
+    }
     const mend =
       'Start one with `tender up --kubeconfig FILE`, or check --scheduler-name and --lease-namespace.';
     return warning('no Tender schedules for this cluster', mend);

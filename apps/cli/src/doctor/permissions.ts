@@ -14,7 +14,7 @@ const VOLUMES = ['persistentvolumes', 'persistentvolumeclaims'];
 const LEASES = { group: 'coordination.k8s.io', resources: ['leases'] };
 
 /** What `tender up` needs to place pods on the cluster's own nodes. */
-const needsOf = (schedulerName: string, namespace: string): Need[] => [
+export const needsOf = (schedulerName: string, namespace: string): Need[] => [
   { verbs: ['get', ...FOLLOW, 'delete'], resources: ['pods'] },
   { verbs: ['create'], resources: ['pods/binding'] },
   { verbs: ['patch'], resources: ['pods/status'] },
