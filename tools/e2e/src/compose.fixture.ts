@@ -3,7 +3,7 @@
 // - paths: a volume is a folder, and any other absolute path lies in a folder that stands for the image;
 // - host names: each container has a loopback address of its own, which also replaces 0.0.0.0 and 127.0.0.1;
 // - ports: a published one is forwarded from a free port of 127.0.0.1.
-// Users, capabilities and the read-only root are not enforced.
+// Users, capabilities and the read-only root are not enforced. To start sooner, the processes share compiled code.
 import assert from 'node:assert/strict';
 import { execFile } from 'node:child_process';
 import { randomInt } from 'node:crypto';
@@ -58,10 +58,16 @@ export class LocalCompose {
       if (!starts.has(name)) starts.set(name, startAfterDependencies(name));
       return starts.get(name);
     };
+    // Many wait for one service, and each try of a check is a process.
+    const checks = new Map();
+    const healthy = (name) => {
+      if (!checks.has(name)) checks.set(name, this.healthy(name));
+      return checks.get(name);
+    };
     const startAfterDependencies = async (name) => {
       for (const [other, { condition }] of Object.entries(services[name].depends_on ?? {})) {
         await start(other);
-        if (condition === 'service_healthy') await this.healthy(other);
+        if (condition === 'service_healthy') await healthy(other);
       }
       const isAwaited = ({ depends_on }) =>
         depends_on?.[name]?.condition === 'service_completed_successfully';
@@ -71,7 +77,7 @@ export class LocalCompose {
       (name) => !services[name].profiles && !standIns.includes(name),
     );
     await Promise.all(names.map(start));
-    for (const name of names) if (services[name].healthcheck) await this.healthy(name);
+    for (const name of names) if (services[name].healthcheck) await healthy(name);
   }
 
   async start(name: string): Promise<void> {
@@ -100,11 +106,14 @@ export class LocalCompose {
     );
   }
 
-  healthy(name: string): Promise<void> {
+  private healthy(name: string): Promise<void> {
     return eventually(async () => {
-      // Starting a running server does nothing.
-      for (const other of this.started)
-        if (this.model.services[other].restart === 'on-failure') await this.start(other);
+      for (const other of this.started) {
+        const { restart, healthcheck } = this.model.services[other];
+        // Starting a running server does nothing. One with a check must not need this: Docker calls it
+        // unhealthy between two starts, and `up --wait` fails.
+        if (restart === 'on-failure' && !healthcheck) await this.start(other);
+      }
       await this.checkHealth(name).catch((error) => assert.fail(`${error.message}\n${this.logOf(name)}`));
     }, HEALTHY_WITHIN_MS);
   }
@@ -140,7 +149,10 @@ export class LocalCompose {
     return {
       program: this.programs[program],
       args: args.map((word) => this.mapped(name, word)),
-      env: Object.fromEntries(variables.map(([key, value]) => [key, this.mapped(name, value)])),
+      env: {
+        ...Object.fromEntries(variables.map(([key, value]) => [key, this.mapped(name, value)])),
+        NODE_COMPILE_CACHE: this.servers.folder('compiled'),
+      },
     };
   }
 

@@ -3,6 +3,7 @@ import { execFile, spawn } from 'node:child_process';
 import { hash } from 'node:crypto';
 import { once } from 'node:events';
 import {
+  copyFileSync,
   existsSync,
   mkdirSync,
   mkdtempSync,
@@ -17,13 +18,13 @@ import { tmpdir } from 'node:os';
 import { delimiter, dirname, join, relative } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { REQUEST_API } from '@tender/contracts';
-import { eventually, kubeconfigText, Objects, pod } from '@tender/harness';
+import { eventually, kubeconfigText, namespace, Objects, pod } from '@tender/harness';
 import { KubeClient, loadKubeconfig } from '@tender/kube';
 import { cacheFolder, CATALOG, findPrograms, lockHolder, Servers } from '@tender/sandbox';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 
 const checkout = join(import.meta.dirname, '../../..');
-const { version } = JSON.parse(readFileSync(join(checkout, 'package.json'), 'utf8'));
+const { version, devDependencies } = JSON.parse(readFileSync(join(checkout, 'package.json'), 'utf8'));
 const home = mkdtempSync(join(tmpdir(), 'tender package '));
 const dataDir = join(home, 'data/tender');
 const cache = join(home, 'cache/tender');
@@ -43,8 +44,12 @@ const variables = {
   XDG_DATA_HOME: dirname(dataDir),
 };
 
+/** The build needs none of these, and they are two thirds of the packages that an install from git unpacks. */
+const CHECKING_TOOL = /eslint|^(nx|typescript|prettier|vitest|fast-check|playwright-core)$/;
+
 let up;
 let upSaid = '';
+let weakToken: string;
 let cluster: Objects;
 
 function run(program: string, args: string[], { env = {}, cwd = home } = {}) {
@@ -67,18 +72,46 @@ async function kubectl(...args: string[]): Promise<string> {
   });
 }
 
+function doctorAs(token: string, ...flags: string[]) {
+  const access = { server: cluster.kube.server, token, caFile: join(dataDir, 'credentials/ca.crt') };
+  writeFileSync(join(home, 'other.kubeconfig'), kubeconfigText(access));
+  return run(command, ['doctor', '--kubeconfig', 'other.kubeconfig', ...flags]);
+}
+
 async function install(way: string, source: string): Promise<void> {
   const cwd = join(home, way);
   mkdirSync(cwd);
   await succeed('npm', ['install', '--offline', '--no-audit', '--prefix', cwd, source], { cwd });
 }
 
-/** The hash of each file. A bundle's stamp is left out, because it tells the times of the sources. */
+/** A commit of the files as they are now, but without the checking tools, in a repository of its own. */
+async function commitCheckout(): Promise<URL> {
+  const cwd = join(home, 'tender.git');
+  await succeed('git', ['init', '--quiet', cwd]);
+  await succeed('git', ['--git-dir', join(cwd, '.git'), '--work-tree', checkout, 'add', '--all'], {
+    cwd: checkout,
+  });
+
+  const manifests = ['.npmrc', 'package.json', 'package-lock.json'];
+  for (const file of manifests) copyFileSync(join(checkout, file), join(cwd, file));
+  const tools = Object.keys(devDependencies).filter((name) => CHECKING_TOOL.test(name));
+  await succeed('npm', ['uninstall', '--offline', '--package-lock-only', '--ignore-scripts', ...tools], {
+    cwd,
+  });
+  await succeed('git', ['add', ...manifests], { cwd });
+
+  const identity = ['-c', 'user.name=test', '-c', 'user.email='];
+  await succeed('git', [...identity, 'commit', '--quiet', '--no-gpg-sign', '--message', 'Test'], { cwd });
+  return pathToFileURL(cwd);
+}
+
+/** The hash of each file, without a bundle's stamp, which tells the times of the sources, or the list of tools. */
 function contentsOf(folder: string): Record<string, string> {
   const files = readdirSync(folder, { recursive: true, withFileTypes: true }).filter((entry) =>
     entry.isFile(),
   );
-  const hashOf = (file) => hash('sha256', readFileSync(file, 'latin1').replace(/^\/\/ sources \w+/, ''));
+  const varying = /^\/\/ sources \w+|devDependencies"?: \{[^}]*/g;
+  const hashOf = (file) => hash('sha256', readFileSync(file, 'latin1').replace(varying, ''));
   const paths = files.map(({ parentPath, name }) => join(parentPath, name));
   return Object.fromEntries(paths.map((file) => [relative(folder, file), hashOf(file)]));
 }
@@ -105,15 +138,7 @@ beforeAll(async () => {
   for (const folder of new Set(Object.values(CATALOG).map(({ source }) => source.folder)))
     symlinkSync(join(cacheFolder(), folder), join(cache, folder));
 
-  // A commit of the files as they are now, in a repository of its own.
-  const repository = join(home, 'tender.git');
-  await succeed('git', ['init', '--quiet', '--bare', repository]);
-  const git = ['--git-dir', repository, '--work-tree', checkout, '-c', 'user.name=test', '-c', 'user.email='];
-  await succeed('git', [...git, 'add', '--all'], { cwd: checkout });
-  await succeed('git', [...git, 'commit', '--quiet', '--no-gpg-sign', '--message', 'Test'], {
-    cwd: checkout,
-  });
-  await install('git', `git+${pathToFileURL(repository)}`);
+  await install('git', `git+${await commitCheckout()}`);
 
   await succeed('npm', ['pack', '--offline', '--pack-destination', home], { cwd: checkout });
   await install('tarball', join(home, `tender-${version}.tgz`));
@@ -239,12 +264,7 @@ test('doctor finds the running sandbox, its leaders and that pod, and shows no s
 });
 
 test('doctor tells a weak account, a wrong token and a refusing NATS', async () => {
-  const doctorAs = (token, ...flags) => {
-    const access = { server: cluster.kube.server, token, caFile: join(dataDir, 'credentials/ca.crt') };
-    writeFileSync(join(home, 'other.kubeconfig'), kubeconfigText(access));
-    return run(command, ['doctor', '--kubeconfig', 'other.kubeconfig', ...flags]);
-  };
-  const weakToken = (await kubectl('create', 'token', 'default')).trim();
+  weakToken = (await kubectl('create', 'token', 'default')).trim();
   const weak = await doctorAs(weakToken);
   expect(weak.code).toBe(1);
   expect(weak.stdout).toMatch(/^fault +permissions +this account may not .*create pods\/binding;/m);
@@ -263,6 +283,48 @@ test('doctor tells a weak account, a wrong token and a refusing NATS', async () 
   expect(wrong.stdout).toMatch(/^fault +API server .*\n +-> Renew/m);
   expect(wrong.stdout).toMatch(/^fault +NATS .*\n +-> Check --nats-creds-file/m);
   expect(wrong.stdout).not.toContain('a-wrong-token');
+});
+
+test("doctor judges a deployed Tender by its Leases, for an account that may read only that namespace's", async () => {
+  // No such Tender runs: the gateway's resources and these Leases stand for it.
+  const inSystem = (name: string) => ({ name, namespace: 'tender-system' });
+  const group = 'rbac.authorization.k8s.io';
+  const leases = '/apis/coordination.k8s.io/v1/namespaces/tender-system/leases';
+  await cluster.create(
+    namespace('tender-system'),
+    {
+      apiVersion: `${group}/v1`,
+      kind: 'Role',
+      metadata: inSystem('leases'),
+      rules: [{ apiGroups: ['coordination.k8s.io'], resources: ['leases'], verbs: ['get'] }],
+    },
+    {
+      apiVersion: `${group}/v1`,
+      kind: 'RoleBinding',
+      metadata: inSystem('leases'),
+      roleRef: { apiGroup: group, kind: 'Role', name: 'leases' },
+      subjects: [{ kind: 'ServiceAccount', name: 'default', namespace: 'default' }],
+    },
+  );
+  const unstarted = await run(command, [
+    'doctor',
+    '--kubeconfig',
+    kubeconfig,
+    '--scheduler-name',
+    'deployed',
+  ]);
+  expect(unstarted.stdout).toMatch(/^fault +leaders +Tender is deployed, but .*\n +-> .*get pods/m);
+
+  const renewTime = new Date().toISOString().replace('Z', '000Z');
+  const spec = { holderIdentity: 'a pod', leaseDurationSeconds: 3600, renewTime };
+  for (const service of ['queue', 'offers'])
+    await cluster.kube.create(leases, { metadata: { name: `deployed-${service}` }, spec });
+  await eventually(async () =>
+    expect(await doctorAs(weakToken, '--scheduler-name', 'deployed')).toMatchObject({
+      code: 0,
+      stdout: expect.stringMatching(/^ok +leaders +queue, offers lead in tender-system$/m),
+    }),
+  );
 });
 
 test('SIGTERM stops it with 0, and then a question fails with 1', async () => {
