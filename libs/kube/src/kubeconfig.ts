@@ -1,8 +1,11 @@
 import { accessSync, constants, readFileSync } from 'node:fs';
+import { isIPv6 } from 'node:net';
 import { delimiter, dirname, resolve } from 'node:path';
-import { KubeConfig } from '@kubernetes/client-node';
+import { KubeConfig, type Cluster } from '@kubernetes/client-node';
 import { load } from 'js-yaml';
 import { messageOf } from './errors.js';
+
+const OWN_API_SERVER = 'https://kubernetes.default.svc';
 
 export class Kubeconfig extends KubeConfig {
   /** The current user's `tokenFile`, which the library does not read. */
@@ -18,7 +21,7 @@ export function loadKubeconfig(source: string | readonly string[], context?: str
   const parts = files.map((file) => blaming(file, () => readPart(file)));
   const config = new Kubeconfig();
   config.loadFromOptions({
-    clusters: parts.flatMap(({ part }) => part.clusters),
+    clusters: parts.flatMap(({ part }) => part.clusters.map(withoutDns)),
     users: parts.flatMap(({ part }) => part.users),
     contexts: parts.flatMap(({ part }) => part.contexts),
     currentContext: context ?? parts.find(({ part }) => part.currentContext)?.part.currentContext,
@@ -31,6 +34,13 @@ export function loadKubeconfig(source: string | readonly string[], context?: str
     checkFiles(config);
     return config;
   });
+}
+
+/** The kubelet tells each pod the address behind that name, so a pod can start while the cluster's DNS is down. */
+function withoutDns(cluster: Cluster): Cluster {
+  const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port } = process.env;
+  if (cluster.server !== OWN_API_SERVER || !host || !port) return cluster;
+  return { ...cluster, server: `https://${isIPv6(host) ? `[${host}]` : host}:${port}` };
 }
 
 function blaming<T>(file: string, read: () => T): T {
