@@ -15,6 +15,8 @@ import { ALWAYS_WATCHED, Watches } from './watches.js';
 export const endpointsService: Service<Record<string, never>> = {
   name: 'endpoints',
   settings: {},
+  // It may be what publishes the endpoints of NATS, and of the DNS that names it.
+  startsWithoutBus: true,
   run: (context) => withEvents(context, (events) => serve(context, events)),
 };
 

@@ -43,19 +43,39 @@ export interface RequestOptions {
 
 /** Typed messages between the services of one scheduler. After the first connection, it reconnects for ever. */
 export class Bus {
-  connected = true;
+  connected = false;
   readonly prefix: string;
+  private link?: NatsConnection;
+  private readonly opening = new EventTarget();
 
   private constructor(
-    readonly connection: NatsConnection,
+    link: NatsConnection | undefined,
     readonly options: BusOptions,
   ) {
     const { schedulerName, host } = options;
     this.prefix = host ? hostSubjects(schedulerName, host).prefix : subjectPrefixOf(schedulerName);
-    void this.followStatus();
+    if (link) this.adopt(link);
   }
 
   static async connect(options: BusOptions): Promise<Bus> {
+    const bus = Bus.unopened(options);
+    await bus.open();
+    return bus;
+  }
+
+  /** Until `open` succeeds it is as in an outage: messages are lost, requests fail and subscriptions wait. */
+  static unopened(options: BusOptions): Bus {
+    return new Bus(undefined, options);
+  }
+
+  get connection(): NatsConnection {
+    if (!this.link) throw new Error('not connected to NATS yet');
+    return this.link;
+  }
+
+  /** One try at the first connection. */
+  async open(): Promise<void> {
+    const { options } = this;
     const { host, schedulerName } = options;
     const connection = await connectToNats(options, {
       ...(host && { inboxPrefix: hostSubjects(schedulerName, host).inbox }),
@@ -67,7 +87,7 @@ export class Bus {
       ignoreAuthErrorAbort: true,
       noAsyncTraces: true,
     });
-    return new Bus(connection, options);
+    this.adopt(connection);
   }
 
   subjectOf({ subject }: { subject: string }): string {
@@ -76,7 +96,7 @@ export class Bus {
 
   /** At most once: every topic has a slower path that heals a lost message. */
   publish<M>(topic: Topic<M>, message: M): void {
-    this.connection.publish(this.subjectOf(topic), encode(topic.version, message));
+    this.link?.publish(this.subjectOf(topic), encode(topic.version, message));
   }
 
   subscribe<M>(topic: Topic<M>, signal: AbortSignal, handle: (message: M) => void): void {
@@ -125,7 +145,7 @@ export class Bus {
   }
 
   async close(): Promise<void> {
-    await this.connection.close();
+    await this.link?.close();
   }
 
   report({ subject }: { subject: string }, error: unknown): void {
@@ -140,11 +160,22 @@ export class Bus {
     receive: (message: Msg) => void,
   ): void {
     if (signal.aborted) return;
-    const subscription = this.connection.subscribe(this.subjectOf(topic), {
+    if (!this.link) {
+      this.opening.addEventListener('open', () => this.listen(topic, signal, receive), { signal });
+      return;
+    }
+    const subscription = this.link.subscribe(this.subjectOf(topic), {
       queue: topic.shared ? 'tender' : undefined,
       callback: (error, message) => (error ? this.report(topic, error) : receive(message)),
     });
     signal.addEventListener('abort', () => subscription.unsubscribe(), { once: true });
+  }
+
+  private adopt(link: NatsConnection): void {
+    this.link = link;
+    this.connected = true;
+    void this.followStatus();
+    this.opening.dispatchEvent(new Event('open'));
   }
 
   private async followStatus(): Promise<void> {

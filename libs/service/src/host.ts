@@ -30,6 +30,8 @@ export interface HostOptions {
 
 type Shared = Pick<ServiceContext, 'bus' | 'meter'>;
 
+/** So that wrong credentials, or a leader to stand by for, are usually known before the work starts. */
+const BUS_HEAD_START_MS = 2000;
 const TRACE_FLUSH_MS = 2000;
 const TRACE_WARNING_INTERVAL_MS = 60_000;
 
@@ -42,15 +44,19 @@ export async function hostServices(options: HostOptions): Promise<void> {
 
 class Host {
   private readonly phases: Map<string, Phase>;
-  private bus?: Bus;
+  private readonly bus: Bus;
+  private opened = false;
   private announceReady?: () => void;
 
   constructor(private readonly options: HostOptions) {
-    this.phases = new Map(options.services.map(({ name }) => [name, 'starting']));
+    const { services, nats, settings, log } = options;
+    this.phases = new Map(services.map(({ name }) => [name, 'starting']));
+    const clientName = `tender ${services.map(({ name }) => name).join(' ')}`;
+    this.bus = Bus.unopened({ ...nats, schedulerName: settings.schedulerName, clientName, log });
   }
 
   async run(): Promise<void> {
-    const { settings, log, signal, onReady } = this.options;
+    const { services, settings, log, signal, onReady } = this.options;
     const metrics = new PrometheusExporter({
       preventServerStart: true,
       withoutScopeInfo: true,
@@ -67,23 +73,31 @@ class Host {
     this.announceReady = () => onReady(probes.url);
     this.observeProcess(meter);
     warnOfLostSpans(log);
+    const over = new AbortController();
+    const ending = AbortSignal.any([signal, over.signal]);
     try {
       await this.checkCredentials();
-      this.bus = await this.connect();
-      if (this.bus && !signal.aborted) await this.runAll({ bus: this.bus, meter });
+      const connecting = this.connect(ending);
+      const canStart = services.every(({ startsWithoutBus }) => startsWithoutBus);
+      await (canStart ? Promise.race([connecting, pause(BUS_HEAD_START_MS, ending)]) : connecting);
+      if (!signal.aborted) await this.runAll({ bus: this.bus, meter }, connecting);
     } finally {
-      await this.bus?.close();
+      over.abort();
+      await this.bus.close();
       probes.close();
     }
   }
 
-  private async runAll(shared: Shared): Promise<void> {
+  private async runAll(shared: Shared, connecting: Promise<void>): Promise<void> {
     const running = this.options.services.map((service) => {
       const stop = new AbortController();
       return { stop, done: this.runOne(service, shared, stop.signal) };
     });
     try {
-      await Promise.race([aborted(this.options.signal), ...running.map(({ done }) => done)]);
+      const { signal } = this.options;
+      // A refusal by NATS ends the process, also when it comes after the start.
+      const refused = connecting.then(() => aborted(signal));
+      await Promise.race([aborted(signal), refused, ...running.map(({ done }) => done)]);
     } finally {
       for (const name of this.phases.keys()) this.phases.set(name, 'stopping');
       for (const { stop, done } of running) {
@@ -115,7 +129,11 @@ class Host {
   private setPhase(name: string, phase: Phase): void {
     if (this.phases.get(name) === 'stopping') return;
     this.phases.set(name, phase);
-    if (!this.allReady()) return;
+    this.announceIfReady();
+  }
+
+  private announceIfReady(): void {
+    if (!this.allReady() || !this.opened) return;
     this.announceReady?.();
     this.announceReady = undefined;
   }
@@ -140,18 +158,19 @@ class Host {
     const apiProblem = kube && (await ping(kube).then(() => undefined, messageOf));
     const lines = [
       ...this.phases.entries().map(([name, phase]) => `${name}: ${phase}`),
-      `NATS: ${this.bus?.connected ? 'ok' : 'not connected'}`,
+      `NATS: ${this.bus.connected ? 'ok' : 'not connected'}`,
       ...(kube ? [`API server: ${apiProblem ?? 'ok'}`] : []),
     ];
-    return { ready: this.allReady() && !!this.bus?.connected && !apiProblem, lines };
+    return { ready: this.allReady() && this.bus.connected && !apiProblem, lines };
   }
 
-  private async connect(): Promise<Bus | undefined> {
-    const { nats, settings, services, log, signal } = this.options;
-    const clientName = `tender ${services.map(({ name }) => name).join(' ')}`;
+  private async connect(signal: AbortSignal): Promise<void> {
+    const { nats, log } = this.options;
     for (let failures = 1; !signal.aborted; failures++) {
       try {
-        return await Bus.connect({ ...nats, schedulerName: settings.schedulerName, clientName, log });
+        await this.bus.open();
+        this.opened = true;
+        return this.announceIfReady();
       } catch (error) {
         const problem = `cannot connect to NATS at ${nats.url}: ${messageOf(error)}`;
         if (error instanceof AuthorizationError)
@@ -160,7 +179,6 @@ class Host {
         await pause(retryDelayMs(error, failures), signal);
       }
     }
-    return undefined;
   }
 
   private observeProcess(meter: Shared['meter']): void {

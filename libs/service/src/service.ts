@@ -30,6 +30,8 @@ export interface ServiceContext<Settings = unknown> {
 export interface Service<Table extends SettingTable = SettingTable> {
   readonly name: string;
   readonly settings: Table;
+  /** In a process of its own it goes to work before NATS answers, though it is unready until then. */
+  readonly startsWithoutBus?: true;
   /** Resolves once it has stopped cleanly, after the signal. A rejection ends the process. */
   run(context: ServiceContext<SettingsOf<Table>>): Promise<void>;
 }

@@ -7,8 +7,8 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { connect } from 'node:tls';
-import { Bus, ClaimStream, inboxOf, publicKeyOf } from '@tender/bus';
-import { NAMES } from '@tender/contracts';
+import { ClaimStream, inboxOf, publicKeyOf } from '@tender/bus';
+import { NAMES, presenceOf } from '@tender/contracts';
 import {
   container,
   createPodGroup,
@@ -35,7 +35,6 @@ import {
   type TestCluster,
 } from '@tender/harness';
 import { ignoring, listAll } from '@tender/kube';
-import { pino } from 'pino';
 import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { briefly, MesosWorld, podOn } from '../mesos.fixture.js';
 import { Deployment } from './deployment.fixture.js';
@@ -133,7 +132,7 @@ describe('the base', () => {
   test('keys are replaced only when that is asked for, and the old ones then open nothing', async () => {
     const old = await deployment.busAddressOf('offers');
     // The volumes then hold a stream of the old account, as they would after a while.
-    const bus = await Bus.connect({ ...old, schedulerName: 'tender', clientName: 'test', log: pino() });
+    const bus = await deployment.busOf('offers');
     await eventually(() => new ClaimStream(bus).recreate(1));
     await bus.close();
     const keyring = { path: `/api/v1/namespaces/${NAMESPACE}/secrets/tender-keyring` };
@@ -159,6 +158,29 @@ describe('the base', () => {
     await expect(
       deployment.connect({ ...(await deployment.busAddressOf('offers')), user: old.user }),
     ).rejects.toThrow(/Authorization/);
+  });
+
+  test('in a cold start, endpoints are published before NATS is there, and the leader joins it later', async () => {
+    await kubelet.stopNats();
+    await cluster.create(
+      node('n1'),
+      readyPod('early', '192.0.2.4', { labels: { app: 'early' } }),
+      serviceOf('early', { selects: 'app=early' }),
+    );
+    const { process: endpoints } = await kubelet.start('tender-endpoints');
+    await eventually(async () =>
+      expect(JSON.stringify(await slicesOf(cluster, 'early'))).toContain('192.0.2.4'),
+    );
+    expect(await endpoints.probe('/readyz')).toEqual({
+      status: 503,
+      text: expect.stringContaining('NATS: not connected'),
+    });
+    await kubelet.startNats();
+    await endpoints.ready();
+    const bus = await deployment.busOf('console');
+    onTestFinished(() => bus.close());
+    const presence = await eventually(() => bus.request(presenceOf('endpoints'), {}, { timeoutMs: 5000 }));
+    expect(presence.holder).toContain(`/${endpoints.pid}`);
   });
 
   test('every service starts, and passes its probes', async () => {
@@ -290,8 +312,10 @@ describe('the base', () => {
     const url = `http://${kubelet.addressOf(kubelet.services.get('tender-console').pod, 'console')}/api/overview`;
     const { token } = await kubelet.secret('tender-console');
     expect((await fetch(url)).status).toBe(401);
-    const overview = await fetch(url, { headers: { authorization: `Bearer ${token}` } });
-    expect(await overview.text()).toContain('"n1"');
+    await eventually(async () => {
+      const overview = await fetch(url, { headers: { authorization: `Bearer ${token}` } });
+      expect(await overview.text()).toContain('"n1"');
+    });
   });
 
   test("a service cannot use another's subjects, inbox or stream", async () => {

@@ -3,8 +3,9 @@ import { readFileSync } from 'node:fs';
 import { get } from 'node:https';
 import { dirname, join } from 'node:path';
 import { text } from 'node:stream/consumers';
-import { connectToNats } from '@tender/bus';
+import { Bus, connectToNats } from '@tender/bus';
 import { TenderProcess, type TestCluster } from '@tender/harness';
+import { pino } from 'pino';
 import { KUBECTL, NAMESPACE, run, writeOverlay } from './kustomize.fixture.js';
 import { StandInKubelet } from './stand-in-kubelet.fixture.js';
 
@@ -47,6 +48,11 @@ export class Deployment {
     const [jwt, seed] = [/^eyJ.+/m, /^SU.+/m].map((line) => line.exec(files['nats.creds'])[0]);
     const url = `tls://${kubelet.addressOf(kubelet.natsPods[server], 'client')}`;
     return { url, ca: files['ca.crt'], user: { jwt, seed }, tlsName: `tender-nats.${NAMESPACE}.svc` };
+  }
+
+  async busOf(service: string) {
+    const address = await this.busAddressOf(service);
+    return Bus.connect({ ...address, schedulerName: 'tender', clientName: 'test', log: pino() });
   }
 
   connect(address) {

@@ -2,7 +2,7 @@
 // Arguments, variables and files are the workload's own. Four things in them are mapped:
 // - a mount's path, to a folder that holds what its volume would
 // - a container's port, to a free one; 0.0.0.0 and the pod's IP, to loopback
-// - a Service's name and port, to one pod behind it; kubernetes.default.svc, to the API server
+// - a Service's name and port, to one pod behind it
 // - the image, to this checkout's bundle or the local nats-server
 import assert from 'node:assert/strict';
 import { readFileSync, writeFileSync } from 'node:fs';
@@ -46,20 +46,26 @@ export class StandInKubelet {
   async rollOut(): Promise<void> {
     const deployments = await listAll(this.cluster.kube, `${APPS}/deployments`);
     await Promise.all(
-      deployments.map(async (deployment) => {
-        const { name, generation } = deployment.metadata;
+      deployments.map(async ({ metadata: { name, generation } }) => {
         const old = this.services.get(name);
-        if (old?.generation === generation) return;
-        const pod = await this.podOf(deployment, `${name}-${++this.started}`);
-        const { args, env } = await this.prepare(pod);
-        const process = new TenderProcess(args, env);
-        this.cluster.tenders.push(process);
-        this.services.set(name, { pod, env, generation, process });
+        if (old?.generation === generation) return this.checkProbes(old.pod);
+        const { pod, process } = await this.start(name);
         await process.ready();
         await this.checkProbes(pod);
         if (old) assert.equal(await old.process.stop(), 0, old.process.output);
       }),
     );
+  }
+
+  /** Starts a pod of the Deployment, and does not wait for it. */
+  async start(name: string) {
+    const deployment = await this.cluster.kube.get(`${APPS}/deployments/${name}`);
+    const pod = await this.podOf(deployment, `${name}-${++this.started}`);
+    const { args, env } = await this.prepare(pod);
+    const process = new TenderProcess(args, env);
+    this.cluster.tenders.push(process);
+    this.services.set(name, { pod, env, generation: deployment.metadata.generation, process });
+    return { pod, process };
   }
 
   async stopServices(): Promise<void> {
@@ -121,7 +127,6 @@ export class StandInKubelet {
 
   private async mapperOf(pod) {
     const mapped = new Map([
-      ['https://kubernetes.default.svc', this.cluster.controlPlane.server],
       ...(await this.natsAddresses()),
       ...[ACCOUNT_PATH, ...pod.container.volumeMounts.map(({ mountPath }) => mountPath)].map((path) => [
         path,
@@ -172,7 +177,9 @@ export class StandInKubelet {
 
   private async variablesOf({ name, container: { envFrom = [], env } }) {
     const fields = { 'metadata.name': name, 'status.podIP': LOOPBACK };
-    const variables = {};
+    // A kubelet gives these even without `enableServiceLinks`.
+    const { hostname, port } = new URL(this.cluster.controlPlane.server);
+    const variables = { KUBERNETES_SERVICE_HOST: hostname, KUBERNETES_SERVICE_PORT: port };
     for (const { configMapRef } of envFrom)
       Object.assign(variables, (await this.cluster.kube.get(`${CORE}/configmaps/${configMapRef.name}`)).data);
     for (const { name, value, valueFrom } of env)
