@@ -12,7 +12,7 @@ This page is generated from \`libs/contracts\`. After a change there, run \`npm 
 Subjects start with \`tender.SCHEDULER.\`, where the dots of the scheduler's name become underscores. A message is the
 JSON \`{"v": VERSION, "body": …}\`, or \`{"v": VERSION, "error": TEXT}\` for a refused request. Trace context is in the
 \`traceparent\` header. A malformed message, or one of another version, is refused and logged with the cause. Unknown
-fields are ignored.
+fields are ignored. Replies to a service go to \`_INBOX.USERKEY.>\`, so that its NATS user alone may read them.
 
 \`(1..253)\` bounds a number, or the length of a string or list. \`?\` marks an optional field. The patterns that
 strings must match are in the source.`;
