@@ -139,7 +139,8 @@ test('a binder that stops leaves its unwritten events to another', async ({ clus
   const held = proxy.inject(({ url }) => url.pathname.endsWith('/events'), { kind: 'hold' });
   const leaving = cluster.run('binder', { kubeconfig });
   for (const name of ['queue', 'offers']) cluster.run(name);
-  const names = numbered('p', 20);
+  // More than the binder writes at once, so that some are left to hand over.
+  const names = numbered('p', 80);
   await cluster.create(node('n1'), ...names.map((name) => pod(name)));
   await eventually(async () =>
     expect(await leaving.metric('tender_binder_bindings_total', { outcome: 'bound' })).toBe(names.length),
