@@ -1,13 +1,13 @@
 import { statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, delimiter, dirname, join, resolve } from 'node:path';
-import { connectToNats, type BusAddress } from '@tender/bus';
+import type { BusAddress } from '@tender/bus';
 import { KubeClient, loadKubeconfig, messageOf, type Kubeconfig } from '@tender/kube';
+import { probeNats } from '@tender/sandbox';
 import { COMMON_SETTINGS, text, UsageError, type SettingsOf, type SettingTable } from '@tender/service';
 import { dataDirOf, findLocalTender, type LocalTender } from './data-dir.js';
 
 const { dataDir, kubeconfig, schedulerName } = COMMON_SETTINGS;
-const PROBE_TIMEOUT_MS = 5000;
 
 /** What `chooseTender` goes by. */
 export const CHOICE_SETTINGS = {
@@ -115,7 +115,7 @@ function sharesCluster({ kubeconfig }: LocalTender, config: Kubeconfig): boolean
 
 async function isRunning({ nats }: LocalTender): Promise<boolean> {
   try {
-    await (await connectToNats(nats, { reconnect: false, timeout: PROBE_TIMEOUT_MS })).close();
+    await probeNats(nats);
     return true;
   } catch {
     return false;

@@ -1,7 +1,8 @@
-import { existsSync, readFileSync, renameSync, statSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { messageOf } from '@tender/kube';
+import { writeJsonFile } from '@tender/sandbox';
 import { UsageError } from '@tender/service';
 import { z } from 'zod';
 
@@ -34,9 +35,7 @@ export function dataDirOf({ dataDir }: { dataDir: string | undefined }): string 
 }
 
 export function recordLocalTender(dataDir: string, local: Omit<LocalTender, 'format'>): void {
-  const file = join(dataDir, FILE);
-  writeFileSync(`${file}.new`, JSON.stringify({ format: 1, ...local }, null, 2), { mode: 0o600 });
-  renameSync(`${file}.new`, file);
+  writeJsonFile(join(dataDir, FILE), { format: 1, ...local });
 }
 
 export function findLocalTender(dataDir: string): LocalTender | undefined {

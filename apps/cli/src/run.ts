@@ -11,8 +11,8 @@ import {
 } from '@tender/service';
 import { clientFor, namedBus } from './connect.js';
 import type { Flags } from './flags.js';
-import { readOverLocalTender } from './local-settings.js';
-import { ALL_SERVICES, withLocalTraces, withOwnIssuer } from './services.js';
+import { readOverLocalTender, withLocalTraces, withOwnIssuer } from './local-settings.js';
+import { ALL_SERVICES } from './services.js';
 
 /** `tender run SERVICE`: one service, on the named bus or beside a local `tender up`. */
 export async function run(name: string, flags: Flags): Promise<void> {

@@ -31,17 +31,10 @@ import { clientFor, namedBus } from './connect.js';
 import { dataDirOf, recordLocalTender } from './data-dir.js';
 import type { Flags } from './flags.js';
 import { ownNatsOptions } from './invite/own-nats.js';
+import { sharedVariables, withFlags, withLocalTraces, withOwnIssuer } from './local-settings.js';
 import { startMesosDemo, wantsMesosDemo } from './mesos/demo.js';
 import { lendSandboxHost } from './sandbox-host.js';
-import {
-  SERVICE_SETTINGS,
-  SERVICES,
-  sharedVariables,
-  withFlags,
-  withLocalTraces,
-  withOwnIssuer,
-  type ServiceSettings,
-} from './services.js';
+import { SERVICE_SETTINGS, SERVICES, type ServiceSettings } from './services.js';
 import { welcome, type Sandbox } from './welcome.js';
 
 /** `tender up`: every service in one process, with the servers that the flags do not name. */

@@ -1,19 +1,17 @@
 import { addAbortListener } from 'node:events';
 import { PermissionViolationError, type Msg, type NatsConnection } from '@nats-io/transport-node';
 import type { Context, Span } from '@opentelemetry/api';
-import { subjectToken, type Call, type Topic } from '@tender/contracts';
+import type { Call, Topic } from '@tender/contracts';
 import type { Logger } from 'pino';
 import { BadMessageError, contextOf, decode, decodeReply, encode, encodeError, headersFor } from './codec.js';
 import { connectToNats } from './connect.js';
-import { hostSubjects } from './host-subjects.js';
+import { hostSubjects, subjectPrefixOf } from './host-subjects.js';
 
 export { AuthorizationError } from '@nats-io/transport-node';
 
 const REFUSAL_INTERVAL_MS = 10_000;
 /** NATS does not check reply subjects. An answer to one of these would lend the asker our permissions. */
 const NO_INBOX = /^(\$|tender\.)/;
-
-export const subjectPrefixOf = (schedulerName: string) => `tender.${subjectToken(schedulerName)}`;
 
 export interface BusAddress {
   /** One URL, or several with commas between them. */

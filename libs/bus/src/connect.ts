@@ -1,3 +1,4 @@
+import { urlToHttpOptions } from 'node:url';
 import {
   connect,
   jwtAuthenticator,
@@ -12,6 +13,12 @@ export const publicKeyOf = (seed: string) => nkeys.fromSeed(Buffer.from(seed)).g
 /** Replies to a user come under its own key, so that its permissions can keep it from reading another's. */
 export const inboxOf = (publicKey: string) => `_INBOX.${publicKey}`;
 
+/** An IPv6 address comes without its brackets. A text that is no URL has no host. */
+export function hostOfUrl(text: string): string | undefined {
+  const url = URL.parse(text);
+  return (url && urlToHttpOptions(url).hostname) ?? undefined;
+}
+
 /** A bare connection. Services use a Bus. */
 export async function connectToNats(
   address: BusAddress,
@@ -22,7 +29,7 @@ export async function connectToNats(
   // The client ignores the scheme, and would talk in the clear to a server that offers no TLS.
   const needsTls = !!ca || servers.some((server) => server.startsWith('tls:'));
   // Of a server that it dials by address, the client would otherwise expect the name `localhost`.
-  const host = tlsName ?? URL.parse(servers[0] ?? '')?.hostname.replace(/^\[|\]$/g, '');
+  const host = tlsName ?? hostOfUrl(servers[0] ?? '');
   const tls = { ca, host, ...(tlsName && { servername: '' }) };
   return connect({
     servers,

@@ -1,7 +1,9 @@
 import { subjectToken } from '@tender/contracts';
 
+export const subjectPrefixOf = (schedulerName: string) => `tender.${subjectToken(schedulerName)}`;
+
 /** Everything that one lent host may publish or read lies under its own prefix. */
 export function hostSubjects(schedulerName: string, node: string) {
-  const prefix = `tender.${subjectToken(schedulerName)}.host.${subjectToken(node)}`;
+  const prefix = `${subjectPrefixOf(schedulerName)}.host.${subjectToken(node)}`;
   return { prefix, publish: `${prefix}.up.>`, subscribe: `${prefix}.down.>`, inbox: `${prefix}.down.inbox` };
 }

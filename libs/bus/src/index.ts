@@ -1,9 +1,8 @@
 export * from './bus.js';
 export * from './claim-stream.js';
-export { BadMessageError, RefusedError } from './codec.js';
+export { BadMessageError, decode, encode, RefusedError } from './codec.js';
 export * from './connect.js';
 export * from './trace.js';
 export * from './host-lines.js';
 export * from './host-subjects.js';
-export { decode, encode } from './codec.js';
 export * from './packing.js';

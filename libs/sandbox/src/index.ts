@@ -27,6 +27,7 @@ export { admitHost, natsIssuerFile, readIssuer, type NatsIssuer } from './launch
 export { KEPT_AFTER_EXPIRY_S } from './launch/nats-users.js';
 export { natsCredsFile, startNats, type Nats, type NatsOptions } from './launch/nats.js';
 export { kubeSchedulerCommand } from './launch/kube-scheduler.js';
+export { probeNats } from './launch/probe.js';
 export { cacheFolder } from './programs/cache.js';
 export { CATALOG, SANDBOX_PROGRAMS, type ProgramName } from './programs/catalog.js';
 export {

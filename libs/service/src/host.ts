@@ -1,5 +1,4 @@
 import { setMaxListeners } from 'node:events';
-import { setGlobalErrorHandler } from '@opentelemetry/core';
 import { PrometheusExporter } from '@opentelemetry/exporter-prometheus';
 import { MeterProvider } from '@opentelemetry/sdk-metrics';
 import { AuthorizationError, Bus, type BusAddress } from '@tender/bus';
@@ -11,7 +10,7 @@ import { serveProbes } from './probes.js';
 import { isBusOnly, type BusService, type Phase, type Service, type ServiceContext } from './service.js';
 import { aborted } from './signals.js';
 import type { TraceConfig } from './trace-config.js';
-import { Tracing } from './tracing.js';
+import { Tracing, warnOfLostSpans } from './tracing.js';
 
 export interface HostOptions {
   /** They are stopped in this order, so put each before those that finish its work. */
@@ -33,7 +32,6 @@ type Shared = Pick<ServiceContext, 'bus' | 'meter'>;
 /** So that wrong credentials, or a leader to stand by for, are usually known before the work starts. */
 const BUS_HEAD_START_MS = 2000;
 const TRACE_FLUSH_MS = 2000;
-const TRACE_WARNING_INTERVAL_MS = 60_000;
 
 /** Runs services in this process until the signal aborts or one of them fails. */
 export async function hostServices(options: HostOptions): Promise<void> {
@@ -205,12 +203,3 @@ class Host {
 }
 
 const ping = (kube: KubeClient) => kube.get('/version', { signal: AbortSignal.timeout(2000) });
-
-function warnOfLostSpans(log: Logger): void {
-  let warnedAt = -Infinity;
-  setGlobalErrorHandler((error) => {
-    if (performance.now() - warnedAt < TRACE_WARNING_INTERVAL_MS) return;
-    warnedAt = performance.now();
-    log.warn(`cannot export traces: ${messageOf(error)}`);
-  });
-}

@@ -8,11 +8,15 @@ import {
   type SpanOptions,
   type Tracer,
 } from '@opentelemetry/api';
+import { setGlobalErrorHandler } from '@opentelemetry/core';
 import { detectResources, envDetector, resourceFromAttributes } from '@opentelemetry/resources';
 import { RandomIdGenerator, TracerProvider } from '@opentelemetry/sdk-trace';
 import { traceIdOf } from '@tender/contracts';
+import { messageOf } from '@tender/kube';
+import type { Logger } from './log.js';
 import type { TraceConfig } from './trace-config.js';
 
+const TRACE_WARNING_INTERVAL_MS = 60_000;
 const NO_SPAN = trace.wrapSpanContext(INVALID_SPAN_CONTEXT);
 
 /** The spans of one service. Without a config, every span is one shared span that records nothing. */
@@ -71,4 +75,13 @@ export class Tracing {
 function withWholeStartTime(options: SpanOptions | undefined): SpanOptions | undefined {
   if (typeof options?.startTime !== 'number') return options;
   return { ...options, startTime: new Date(Date.now() - Math.round(performance.now() - options.startTime)) };
+}
+
+export function warnOfLostSpans(log: Logger): void {
+  let warnedAt = -Infinity;
+  setGlobalErrorHandler((error) => {
+    if (performance.now() - warnedAt < TRACE_WARNING_INTERVAL_MS) return;
+    warnedAt = performance.now();
+    log.warn(`cannot export traces: ${messageOf(error)}`);
+  });
 }

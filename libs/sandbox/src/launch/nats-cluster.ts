@@ -1,11 +1,10 @@
-import { connectToNats } from '@tender/bus';
 import { LOOPBACK } from '../servers/ports.js';
 import { writePrivateFile } from '../servers/private-files.js';
 import type { Servers } from '../servers/servers.js';
 import { recordLocation } from './nats-access.js';
 import { credsText, lastingKeys } from './nats-keys.js';
 import { natsCredsFile, writeConfig, type Nats } from './nats.js';
-import { PROBE_TIMEOUT_MS } from './probe.js';
+import { probeNats } from './probe.js';
 
 /** Each names a server, and the folder of its store. */
 export const NATS_MEMBERS = ['nats-1', 'nats-2', 'nats-3'] as const;
@@ -47,10 +46,7 @@ export async function startNatsCluster(servers: Servers): Promise<Nats> {
           '--jetstream',
           `--store_dir=${servers.folder(name)}`,
         ],
-        checkReady: async () => {
-          const options = { reconnect: false, timeout: PROBE_TIMEOUT_MS };
-          await (await connectToNats({ url: urlOf(port), user }, options)).close();
-        },
+        checkReady: () => probeNats({ url: urlOf(port), user }),
       }),
     ),
   );

@@ -1,4 +1,5 @@
 import { isIPv4, isIPv6 } from 'node:net';
+import { hostOfUrl } from '@tender/bus';
 import { LOOPBACK } from '../servers/ports.js';
 
 export interface Endpoint {
@@ -11,7 +12,7 @@ export interface Endpoint {
 export function parseEndpoint(text: string): Endpoint | undefined {
   const [, name, digits] = /^(\[[\da-f:.]+\]|[\da-z][-\da-z.]*)(?::(\d{1,5}))?$/i.exec(text) ?? [];
   // A URL gives every spelling of an address, such as `0` for 0.0.0.0, one form.
-  const host = name && URL.parse(`http://${name}`)?.hostname.replace(/^\[|\]$/g, '');
+  const host = name && hostOfUrl(`http://${name}`);
   const port = digits === undefined ? undefined : Number(digits);
   return host && port !== 0 && (port ?? 0) <= 65_535 ? { host, port } : undefined;
 }

@@ -1,4 +1,4 @@
-import { connectToNats, type BusAddress } from '@tender/bus';
+import type { BusAddress } from '@tender/bus';
 import { LOOPBACK } from '../servers/ports.js';
 import { writeJsonFile, writePrivateFile } from '../servers/private-files.js';
 import type { Servers } from '../servers/servers.js';
@@ -16,7 +16,7 @@ import {
   type NatsUser,
 } from './nats-keys.js';
 import { forgetExpiredRevocations, readRevocations } from './nats-users.js';
-import { PROBE_TIMEOUT_MS } from './probe.js';
+import { probeNats } from './probe.js';
 
 /** The server's own 2 s are too few for a distant host, or for many that connect at once. */
 const HANDSHAKE_TIMEOUT_S = 10;
@@ -68,10 +68,7 @@ export async function startNats(servers: Servers, options: NatsOptions = {}): Pr
     program: programs['nats-server'],
     args: ['--config', config, '--jetstream', '--store_dir', servers.folder('nats')],
     // The server accepts clients only once JetStream has recovered its store.
-    checkReady: async () => {
-      const connection = await connectToNats(nats, { reconnect: false, timeout: PROBE_TIMEOUT_MS });
-      await connection.close();
-    },
+    checkReady: () => probeNats(nats),
   });
   return nats;
 }

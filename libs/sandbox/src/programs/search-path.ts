@@ -2,7 +2,7 @@ import { accessSync, constants, statSync } from 'node:fs';
 import { delimiter, isAbsolute, join } from 'node:path';
 
 /** The folders of PATH, then the one where Debian puts servers, which only root has on PATH. */
-export function searchPath(): string[] {
+function searchPath(): string[] {
   const folders = (process.env.PATH ?? '').split(delimiter).filter((folder) => isAbsolute(folder));
   return [...new Set([...folders, '/usr/sbin'])];
 }
