@@ -1,4 +1,4 @@
-import { BadMessageError, RefusedError, type Bus } from '@tender/bus';
+import { wasAnswered, type Bus } from '@tender/bus';
 import { NEXT_TRIES, type Call, type Listing } from '@tender/contracts';
 import { readPages, type Asker } from '@tender/report';
 
@@ -17,7 +17,7 @@ export class BusAsker implements Asker {
     try {
       return await this.bus.request(call, message, { timeoutMs: LEDGER_TIMEOUT_MS, signal: this.signal });
     } catch (error) {
-      if (error instanceof RefusedError || error instanceof BadMessageError) throw error;
+      if (wasAnswered(error)) throw error;
       const { schedulerName } = this.bus.options;
       const silence = `The offers service of "${schedulerName}" does not answer: it has stopped, or is recovering`;
       throw new Error(silence, { cause: error });

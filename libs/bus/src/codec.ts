@@ -15,6 +15,10 @@ export class NewerMessageError extends BadMessageError {}
 /** The other side read the request, and refused or failed it. */
 export class RefusedError extends Error {}
 
+/** Whether a request that failed did get a reply: a refusal, or one that cannot be read. Anything else is silence. */
+export const wasAnswered = (error: unknown) =>
+  error instanceof RefusedError || error instanceof BadMessageError;
+
 /** The version is the one field that every release must keep. */
 const Envelope = z.object({ v: z.int(), body: z.unknown().optional(), error: z.unknown().optional() });
 

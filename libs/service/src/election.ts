@@ -1,4 +1,4 @@
-import { BadMessageError, RefusedError } from '@tender/bus';
+import { wasAnswered } from '@tender/bus';
 import { NAMES, presenceOf, vacancyOf } from '@tender/contracts';
 import { isTransient, LeaseFormatError, messageOf, type Lease, type LeaseRecord } from '@tender/kube';
 import { Bell } from './bell.js';
@@ -119,7 +119,7 @@ async function lookFor(
   rival.answered = await bus.request(presenceOf(name), {}, { timeoutMs: PRESENCE_TIMEOUT_MS }).then(
     ({ holder }) => holder === rival.holder,
     // A leader of another release that cannot be understood is on this bus all the same.
-    (error: unknown) => error instanceof RefusedError || error instanceof BadMessageError,
+    wasAnswered,
   );
   if (rival.answered) {
     log.info(`standing by for ${rival.holder}`);

@@ -1,4 +1,4 @@
-import { AuthorizationError, BadMessageError, Bus, RefusedError, type BusAddress } from '@tender/bus';
+import { AuthorizationError, Bus, wasAnswered, type BusAddress } from '@tender/bus';
 import { NEXT_TRIES, presenceOf, type Call } from '@tender/contracts';
 import { messageOf } from '@tender/kube';
 import { createLogger } from '@tender/service';
@@ -32,7 +32,7 @@ export class BusLine implements Line {
     try {
       return await this.bus.request(call, message, { timeoutMs: LEDGER_TIMEOUT_MS });
     } catch (error) {
-      if (error instanceof RefusedError || error instanceof BadMessageError) throw error;
+      if (wasAnswered(error)) throw error;
       throw new Error(await this.explainSilence(error), { cause: error });
     }
   }

@@ -1,4 +1,4 @@
-import { BadMessageError, RefusedError, type Bus } from '@tender/bus';
+import { wasAnswered, type Bus } from '@tender/bus';
 import { NEXT_TRIES, type Call, type Listing, type Page, type PageRequest } from '@tender/contracts';
 
 const TIMEOUT_MS = 5000;
@@ -13,7 +13,7 @@ export class Services {
     try {
       return await this.bus.request(call, message, { timeoutMs: TIMEOUT_MS });
     } catch (error) {
-      if (error instanceof RefusedError || error instanceof BadMessageError) throw error;
+      if (wasAnswered(error)) throw error;
       const service = call.subject === NEXT_TRIES.subject ? 'queue' : 'offers';
       const why = 'it is not running, is still recovering, or is overloaded';
       throw new Error(`Tender's ${service} service does not answer the gateway: ${why}`, { cause: error });
