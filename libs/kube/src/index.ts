@@ -1,6 +1,7 @@
 export * from './client.js';
 export * from './errors.js';
 export * from './events.js';
+export * from './host-and-port.js';
 export * from './kubeconfig.js';
 export * from './lease.js';
 export * from './list.js';

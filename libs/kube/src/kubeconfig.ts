@@ -1,9 +1,9 @@
 import { accessSync, constants, readFileSync } from 'node:fs';
-import { isIPv6 } from 'node:net';
 import { delimiter, dirname, resolve } from 'node:path';
 import { KubeConfig, type Cluster } from '@kubernetes/client-node';
 import { load } from 'js-yaml';
 import { messageOf } from './errors.js';
+import { hostAndPort } from './host-and-port.js';
 
 const OWN_API_SERVER = 'https://kubernetes.default.svc';
 
@@ -40,7 +40,7 @@ export function loadKubeconfig(source: string | readonly string[], context?: str
 function withoutDns(cluster: Cluster): Cluster {
   const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port } = process.env;
   if (cluster.server !== OWN_API_SERVER || !host || !port) return cluster;
-  return { ...cluster, server: `https://${isIPv6(host) ? `[${host}]` : host}:${port}` };
+  return { ...cluster, server: `https://${hostAndPort(host, port)}` };
 }
 
 function blaming<T>(file: string, read: () => T): T {

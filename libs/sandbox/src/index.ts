@@ -20,7 +20,7 @@ export { startJaeger, type Jaeger } from './launch/jaeger.js';
 export * from './launch/invitation-records.js';
 export { announceAccount, checkNatsRuns, readKeysFile } from './launch/nats-access.js';
 export { NATS_MEMBERS, startNatsCluster } from './launch/nats-cluster.js';
-export { hostAndPort, isLoopback, isWildcard, parseEndpoint } from './launch/nats-endpoints.js';
+export { isLoopback, isWildcard, parseEndpoint } from './launch/nats-endpoints.js';
 export { HostSigner, makeHostKey, provesHostKey } from './launch/nats-host-keys.js';
 export { inviteHost, revokeHost, type InvitedHost } from './launch/nats-invitations.js';
 export { admitHost, natsIssuerFile, readIssuer, type NatsIssuer } from './launch/nats-issuer.js';

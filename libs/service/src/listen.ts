@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import type { Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
+import { hostAndPort } from '@tender/kube';
 
 export interface Listening {
   readonly url: string;
@@ -23,9 +24,8 @@ export async function listen(server: Server, options: ListenOptions): Promise<Li
     if (port === undefined && error.code === 'EADDRINUSE') return listenAt(0);
     throw new Error(`cannot serve ${what}: ${error.message}`);
   });
-  const host = address.includes(':') ? `[${address}]` : address;
   return {
-    url: `http://${host}:${(server.address() as AddressInfo).port}`,
+    url: `http://${hostAndPort(address, (server.address() as AddressInfo).port)}`,
     close: () => server.close().closeAllConnections(),
   };
 }

@@ -1,4 +1,5 @@
-import { accountsConfig, credsText, hostAndPort, type NatsIssuer } from '@tender/sandbox';
+import { hostAndPort } from '@tender/kube';
+import { accountsConfig, credsText, type NatsIssuer } from '@tender/sandbox';
 import type { Keyring } from './keyring.js';
 
 export type Files = Readonly<Record<string, string>>;

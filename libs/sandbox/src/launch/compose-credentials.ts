@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { hostAndPort } from '@tender/kube';
 import { LOOPBACK } from '../servers/ports.js';
 import { writePrivateFile } from '../servers/private-files.js';
 import type { Servers } from '../servers/servers.js';
@@ -6,7 +7,6 @@ import { lastingCertificates } from './certificates.js';
 import { writeKubeconfig } from './kubeconfig.js';
 import { recordLocation } from './nats-access.js';
 import { issueNatsCertificate } from './nats-certificate.js';
-import { hostAndPort } from './nats-endpoints.js';
 import { credsText, lastingKeys } from './nats-keys.js';
 import { natsCredsFile, writeConfig, type Nats } from './nats.js';
 import { credentialFile, lastingToken, writeTokenTable } from './tokens.js';

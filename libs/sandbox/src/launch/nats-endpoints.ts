@@ -1,4 +1,4 @@
-import { isIPv4, isIPv6 } from 'node:net';
+import { isIPv4 } from 'node:net';
 import { hostOfUrl } from '@tender/bus';
 import { LOOPBACK } from '../servers/ports.js';
 
@@ -24,5 +24,3 @@ export const isLoopback = (host: string) =>
 
 /** Where this machine reaches a server that listens on `host`. */
 export const localHostOf = (host: string) => (isWildcard(host) ? LOOPBACK : host);
-
-export const hostAndPort = (host: string, port: number) => `${isIPv6(host) ? `[${host}]` : host}:${port}`;

@@ -1,10 +1,11 @@
 import type { BusAddress } from '@tender/bus';
+import { hostAndPort } from '@tender/kube';
 import { LOOPBACK } from '../servers/ports.js';
 import { writeJsonFile, writePrivateFile } from '../servers/private-files.js';
 import type { Servers } from '../servers/servers.js';
 import { recordLocation } from './nats-access.js';
 import { issueNatsCertificate, type NatsCertificate } from './nats-certificate.js';
-import { hostAndPort, isLoopback, localHostOf, type Endpoint } from './nats-endpoints.js';
+import { isLoopback, localHostOf, type Endpoint } from './nats-endpoints.js';
 import { natsFile } from './nats-files.js';
 import { MAX_PAYLOAD_BYTES, recordIssuer } from './nats-issuer.js';
 import {
