@@ -1,6 +1,6 @@
-import { SANDBOX_PROGRAMS, type ProgramName } from '../libs/sandbox/src/programs/catalog.js';
-import { findPrograms } from '../libs/sandbox/src/programs/find-programs.js';
-import { MissingProgramsError } from '../libs/sandbox/src/programs/missing-programs-error.js';
+import { SANDBOX_PROGRAMS, type ProgramName } from '../libs/host-os/src/programs/catalog.js';
+import { findPrograms } from '../libs/host-os/src/programs/find-programs.js';
+import { MissingProgramsError } from '../libs/host-os/src/programs/missing-programs-error.js';
 import { progress } from './progress.js';
 
 /** Without these, only the few tests that use them fail. */

@@ -1,5 +1,5 @@
 // For bin/tender on an older Node: prints the path of a suitable one, which it fetches if need be.
-import { findPrograms } from '../libs/sandbox/src/programs/find-programs.js';
+import { findPrograms } from '../libs/host-os/src/programs/find-programs.js';
 import { progress } from './progress.js';
 
 try {

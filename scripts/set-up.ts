@@ -1,9 +1,9 @@
 // The second step of set-up: builds, and prints the path of a suitable Node. It runs on Node 20, which
 // cannot load all of @tender/sandbox, so it imports only the part that finds programs.
 import { resolve } from 'node:path';
-import { SANDBOX_PROGRAMS } from '../libs/sandbox/src/programs/catalog.js';
-import { findPrograms, locateProgram } from '../libs/sandbox/src/programs/find-programs.js';
-import { MissingProgramsError } from '../libs/sandbox/src/programs/missing-programs-error.js';
+import { SANDBOX_PROGRAMS } from '../libs/host-os/src/programs/catalog.js';
+import { findPrograms, locateProgram } from '../libs/host-os/src/programs/find-programs.js';
+import { MissingProgramsError } from '../libs/host-os/src/programs/missing-programs-error.js';
 import { buildIfChanged, BUNDLES, PRODUCT } from './build.js';
 import { progress } from './progress.js';
 

@@ -1,5 +1,6 @@
-import type { Claim, Pod } from '@tender/contracts';
+import type { Claim } from '@tender/contracts';
 import { fencePod, hasCode, ignoring, isTransient, messageOf, podPath, retrying } from '@tender/kube';
+import type { Pod } from '@tender/kube-model';
 import { read, retryingWrite, type Api } from './api.js';
 
 /** Whichever it is, the claim's version of the pod no longer exists, so the ledger's watch ends the claim. */

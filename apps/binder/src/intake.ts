@@ -1,7 +1,8 @@
+import { every, sleep } from '@tender/async';
 import { ACK_WAIT_MS, ClaimStream, type Delivery } from '@tender/bus';
 import { RECOVERED } from '@tender/contracts';
-import { messageOf, pause } from '@tender/kube';
-import { every, type ServiceContext } from '@tender/service';
+import { messageOf } from '@tender/kube';
+import type { ServiceContext } from '@tender/service';
 
 const REOPEN_MS = 500;
 const FINISH_MS = 3000;
@@ -42,9 +43,9 @@ export async function takeOrders(
     } catch (error) {
       log.debug(`no stream of claims: ${messageOf(error)}`);
     }
-    await pause(REOPEN_MS, epoch.signal);
+    await sleep(REOPEN_MS, epoch.signal);
   }
-  await Promise.race([Promise.all(underWay.values()), pause(FINISH_MS)]);
+  await Promise.race([Promise.all(underWay.values()), sleep(FINISH_MS)]);
   for (const delivery of underWay.keys()) delivery.giveBack();
   underWay.clear();
 }

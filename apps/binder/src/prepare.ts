@@ -1,5 +1,6 @@
+import { sleep } from '@tender/async';
 import type { Claim } from '@tender/contracts';
-import { messageOf, pause } from '@tender/kube';
+import { messageOf } from '@tender/kube';
 import type { Api } from './api.js';
 import { readPod, rehearse } from './bind.js';
 import type { Slots } from './slots.js';
@@ -52,7 +53,7 @@ export class Preparer {
     const unbound = new Set(claims);
     let hitch = await this.each('volumes', claims, (claim) => requestVolumes(api, claim));
     for (let delay = FIRST_POLL_MS; !hitch && unbound.size > 0; delay = Math.min(2 * delay, MAX_POLL_MS)) {
-      await pause(delay, api.signal);
+      await sleep(delay, api.signal);
       hitch = await this.each('volumes', [...unbound], async (claim) => {
         if (await volumesAreBound(api, claim)) unbound.delete(claim);
         else if ((await readPod(api, claim))?.metadata.resourceVersion !== claim.pod.version)

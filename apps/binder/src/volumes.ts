@@ -1,13 +1,6 @@
-import {
-  FOREIGN_NAMES,
-  type Claim,
-  type KubeObject,
-  type Node,
-  type PersistentVolume,
-  type PersistentVolumeClaim,
-  type VolumeStep,
-} from '@tender/contracts';
+import { FOREIGN_NAMES, type Claim, type VolumeStep } from '@tender/contracts';
 import { ignoring, path } from '@tender/kube';
+import type { KubeObject, Node, PersistentVolume, PersistentVolumeClaim } from '@tender/kube-model';
 import { reaches, readClaim, readVolume } from '@tender/placement';
 import { read, retryingWrite, type Api } from './api.js';
 

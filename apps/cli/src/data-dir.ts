@@ -1,8 +1,8 @@
 import { existsSync, readFileSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
+import { writeJsonFile } from '@tender/host-os';
 import { messageOf } from '@tender/kube';
-import { writeJsonFile } from '@tender/sandbox';
 import { UsageError } from '@tender/service';
 import { z } from 'zod';
 

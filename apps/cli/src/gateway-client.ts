@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { V1APIResourceList } from '@kubernetes/client-node';
+import { sleep } from '@tender/async';
 import {
   INVITATION_REQUEST,
   MAX_REQUESTS_WAITING,
@@ -15,7 +16,6 @@ import {
   isNamespaceTerminating,
   KubeClient,
   messageOf,
-  pause,
   requestsPath,
   retrying,
   type Kubeconfig,
@@ -69,7 +69,7 @@ export class GatewayClient {
   private async awaitAnswer(self: string, kind: RequestKind): Promise<string> {
     const startedAt = performance.now();
     for (let waitedMs = 0; ; waitedMs = performance.now() - startedAt) {
-      await pause(Math.min(POLL_MS + waitedMs / 4, MAX_POLL_MS));
+      await sleep(Math.min(POLL_MS + waitedMs / 4, MAX_POLL_MS));
       const request = await retrying(() => this.kube.get<GatewayRequest>(self, API), { attempts: 3 }).catch(
         ignoring(404),
       );

@@ -1,4 +1,4 @@
-import { natsIssuerFile } from '@tender/sandbox';
+import { natsIssuerFile } from '@tender/credentials';
 import { readSettings, variableOf } from '@tender/service';
 import { dataDirOf, findLocalTender, type LocalTender } from './data-dir.js';
 import type { Flags } from './flags.js';

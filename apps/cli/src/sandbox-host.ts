@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import type { Invitation, Loan } from '@tender/contracts';
+import { inviteHost } from '@tender/credentials';
 import { createSimulatedRuntime, runExecutor } from '@tender/executor';
 import { messageOf, type KubeClient } from '@tender/kube';
-import { inviteHost } from '@tender/sandbox';
 import type { CommonSettings, Logger } from '@tender/service';
 
 export const SANDBOX_HOST = 'simulated-lent';

@@ -2,6 +2,7 @@ import { hash, randomUUID } from 'node:crypto';
 import { realpathSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { resolve } from 'node:path';
+import { aborted } from '@tender/async';
 import type { BusAddress } from '@tender/bus';
 import { checkConsoleSettings, createConsoleService, USUAL_CONSOLE_PORT } from '@tender/console';
 import { messageOf, type KubeClient } from '@tender/kube';
@@ -17,7 +18,6 @@ import {
   type NatsOptions,
 } from '@tender/sandbox';
 import {
-  aborted,
   createLogger,
   hostServices,
   readSettings,

@@ -1,6 +1,6 @@
 import { hash, timingSafeEqual } from 'node:crypto';
 import type { IncomingMessage } from 'node:http';
-import { isLoopback, parseEndpoint } from '@tender/sandbox';
+import { isLoopback, parseEndpoint } from '@tender/host-os';
 import { Refusal } from './refusal.js';
 
 type Request = Pick<IncomingMessage, 'method' | 'headers'>;

@@ -1,5 +1,5 @@
+import { sleep } from '@tender/async';
 import { STATS_TOTALS } from '@tender/contracts';
-import { pause } from '@tender/kube';
 import { listen, type BusService } from '@tender/service';
 import { BusAsker } from './bus-asker.js';
 import { History, SAMPLE_MS } from './history.js';
@@ -51,6 +51,6 @@ async function keepHistory(history: History, client: BusAsker, signal: AbortSign
     // A silence is a gap in the charts. Its cause is told to whoever looks.
     const totals = await client.ask(STATS_TOTALS, {}).catch(() => undefined);
     history.add(Date.now(), totals);
-    await pause(SAMPLE_MS, signal);
+    await sleep(SAMPLE_MS, signal);
   }
 }

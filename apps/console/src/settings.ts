@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
+import { isLoopback } from '@tender/host-os';
 import { messageOf } from '@tender/kube';
-import { isLoopback } from '@tender/sandbox';
 import {
   COMMON_SETTINGS,
   integer,

@@ -1,4 +1,5 @@
-import { NAMES, type EndpointSlice } from '@tender/contracts';
+import { NAMES } from '@tender/contracts';
+import type { EndpointSlice } from '@tender/kube-model';
 import type { WantedPort } from '@tender/placement';
 import { familyOf, usableAddress } from './addresses.js';
 import type { NodeRecord, PodRecord } from './pod-record.js';

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Node, Pod, Service } from '@tender/contracts';
-import { Catalog, matches } from '@tender/placement';
+import { matches, type Node, type Pod, type Service } from '@tender/kube-model';
+import { Store } from '@tender/placement';
 import { backendOf, type Backend } from './backend.js';
 import { readNode, readPod, type NodeRecord, type PodRecord } from './pod-record.js';
 import { SelectorIndex } from './selector-index.js';
@@ -84,8 +84,8 @@ export class Directory {
     this.nodes = this.noNodes();
   }
 
-  private noNodes(): Catalog<Node, NodeRecord> {
-    return new Catalog({ read: readNode, onChange: (name) => this.reviewPodsOn(name) });
+  private noNodes(): Store<Node, NodeRecord> {
+    return new Store({ read: readNode, onChange: (name) => this.reviewPodsOn(name) });
   }
 
   private enter(service: ServiceRecord): Entry {

@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
-import type { Endpoints } from '@tender/contracts';
+import type { Endpoints } from '@tender/kube-model';
 import { portsKeyOf, type Backend, type Endpoint } from './backend.js';
 import { LABELS, MANAGERS, OVER_CAPACITY_ANNOTATION } from './labels.js';
 import { labelsFor, metadataFor, readPublished, type Published } from './published.js';

@@ -1,6 +1,6 @@
+import { aborted } from '@tender/async';
 import type { EventRecorder } from '@tender/kube';
 import {
-  aborted,
   leadOncePermitted,
   observe,
   withEvents,
@@ -22,9 +22,9 @@ export const endpointsService: Service<Record<string, never>> = {
 
 async function serve(context: ServiceContext, events: EventRecorder): Promise<void> {
   const telemetry = new Telemetry(context);
-  await leadOncePermitted(context, ALWAYS_WATCHED, async (term) => {
-    const signal = AbortSignal.any([context.signal, term.signal]);
-    const publisher = new Publisher(context, term, signal, telemetry, events);
+  await leadOncePermitted(context, ALWAYS_WATCHED, async (leadership) => {
+    const signal = AbortSignal.any([context.signal, leadership.signal]);
+    const publisher = new Publisher(context, leadership, signal, telemetry, events);
     observe(context.meter, signal, readingsOf(publisher));
     await new Watches(context, publisher, signal).start();
     if (!signal.aborted) context.setPhase('active');

@@ -1,4 +1,4 @@
-import type { KubeObject } from '@tender/contracts';
+import type { KubeObject } from '@tender/kube-model';
 import { readEndpoints, type EndpointsRecord } from './endpoints-plan.js';
 import { LABELS, MANAGERS } from './labels.js';
 import { readSlice, type SliceRecord } from './slice-plan.js';

@@ -1,5 +1,5 @@
-import type { KubeObject } from '@tender/contracts';
 import { ignoring, isNamespaceTerminating, path, type KubeClient } from '@tender/kube';
+import type { KubeObject } from '@tender/kube-model';
 import type { Kind } from './kinds.js';
 import type { Published } from './published.js';
 import type { Shelf } from './shelf.js';

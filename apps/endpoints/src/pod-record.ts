@@ -1,13 +1,6 @@
-import {
-  conditionOf,
-  hasEnded,
-  NAMES,
-  readTaskRecord,
-  type Node,
-  type Pod,
-  type PortMapping,
-} from '@tender/contracts';
-import { containerPortsOf, type Labels, type WantedPort } from '@tender/placement';
+import { NAMES, readTaskRecord, type PortMapping } from '@tender/contracts';
+import { conditionOf, hasEnded, type Labels, type Node, type Pod } from '@tender/kube-model';
+import { containerPortsOf, type WantedPort } from '@tender/placement';
 import { LABELS } from './labels.js';
 
 /** The host ports that a Binding recorded, or why the record is not believed. */

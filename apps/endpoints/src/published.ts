@@ -1,5 +1,5 @@
-import { NAMES, type StoredMetadata } from '@tender/contracts';
-import type { Labels } from '@tender/placement';
+import { NAMES } from '@tender/contracts';
+import type { Labels, StoredMetadata } from '@tender/kube-model';
 import { LABELS, MANAGERS, OVER_CAPACITY_ANNOTATION, TRIGGER_TIME_ANNOTATION } from './labels.js';
 import type { ServiceRecord } from './service-record.js';
 

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
-import { hasCode, ignoring, isTransient, messageOf, path, WorkQueue, type EventRecorder } from '@tender/kube';
-import type { ServiceContext, Term } from '@tender/service';
+import { WorkQueue } from '@tender/async';
+import { hasCode, ignoring, isTransient, messageOf, path, type EventRecorder } from '@tender/kube';
+import type { Leadership, ServiceContext } from '@tender/service';
 import { Directory, type Entry } from './directory.js';
 import { planEndpoints, type EndpointsRecord } from './endpoints-plan.js';
 import { ingressOf } from './ingress.js';
@@ -44,7 +45,7 @@ export class Publisher {
 
   constructor(
     private readonly context: ServiceContext,
-    private readonly term: Term,
+    private readonly leadership: Leadership,
     private readonly signal: AbortSignal,
     private readonly telemetry: Telemetry,
     events: EventRecorder,
@@ -86,7 +87,7 @@ export class Publisher {
         await Promise.resolve();
         const { objects, pods } = this.known;
         if (!objects || (!pods && this.directory.get(key)?.service.selector)) this.held.add(key);
-        else if (this.term.holds()) await sync(key);
+        else if (this.leadership.holds()) await sync(key);
       },
       onError: (error, key) => {
         const note = `cannot write the ${what} of ${key}, and will try again: ${messageOf(error)}`;

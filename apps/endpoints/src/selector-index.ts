@@ -1,4 +1,4 @@
-import { matches, type Labels, type Selector } from '@tender/placement';
+import { matches, type Labels, type Selector } from '@tender/kube-model';
 import { SetMap } from './set-map.js';
 
 /** Finds the selectors that match a pod by looking up its labels, rather than by trying them all. */

@@ -1,5 +1,11 @@
-import { LabelValue, NAMES, QualifiedName, type Service } from '@tender/contracts';
-import { parseSelector, selectorOfLabels, type Labels, type Selector } from '@tender/placement';
+import { LabelValue, NAMES, QualifiedName } from '@tender/contracts';
+import {
+  parseSelector,
+  selectorOfLabels,
+  type Labels,
+  type Selector,
+  type Service,
+} from '@tender/kube-model';
 
 const MAX_SELECTOR_LENGTH = 4096;
 

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { EndpointSlice } from '@tender/contracts';
+import type { EndpointSlice } from '@tender/kube-model';
 import { portsKeyOf, signatureOf, type Backend, type Listing, type Port } from './backend.js';
 import { LABELS, MANAGERS } from './labels.js';
 import { labelsFor, metadataFor, readPublished, type Published } from './published.js';

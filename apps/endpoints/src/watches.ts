@@ -1,5 +1,5 @@
-import type { KubeObject, Node, Pod, Service } from '@tender/contracts';
 import { Reflector } from '@tender/kube';
+import type { KubeObject, Node, Pod, Service } from '@tender/kube-model';
 import type { ServiceContext } from '@tender/service';
 import { ENDPOINTS, SLICES, type Kind } from './kinds.js';
 import type { Published } from './published.js';

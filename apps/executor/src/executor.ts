@@ -1,16 +1,16 @@
 import { statfs } from 'node:fs/promises';
+import { every, Notifier } from '@tender/async';
 import type { Bus } from '@tender/bus';
 import { BEAT_INTERVAL_MS, LOG_CHUNK, LOG_DEMAND, WANTED, type WantedSet } from '@tender/contracts';
 import { messageOf } from '@tender/kube';
-import { Bell, every } from '@tender/service';
 import { BodyFetcher } from './body-fetcher.js';
 import { keepLinked } from './link.js';
 import { LogStreams } from './log-streams.js';
 import { describeLoan, describeNews, printable } from './narrator.js';
 import type { Settled } from './options.js';
 import { Reporter } from './reporter.js';
-import type { Runtime } from './runtime.js';
 import type { RuntimeDriver } from './runtime-driver.js';
+import type { Runtime } from './runtime.js';
 import { saveState, type SavedState } from './state-file.js';
 import { takeBackTime } from './take-back-time.js';
 import type { TaskTable } from './tasks/task-table.js';
@@ -33,7 +33,7 @@ export interface Parts {
 /** Joins the task table to the bus, the disk and the clock, for the length of one loan. */
 export class Executor {
   private readonly finished = new AbortController();
-  private readonly news = new Bell();
+  private readonly news = new Notifier();
   private readonly reporter: Reporter;
   private readonly closing: { at: number; stopMs: number };
   private fetcher: BodyFetcher | undefined;
@@ -62,7 +62,7 @@ export class Executor {
       onSaved: ({ tasks }) => {
         for (const line of describeNews(shown, tasks, loan)) say(line);
         shown = tasks;
-        this.news.ring();
+        this.news.notify();
         options.overseer?.onChange();
       },
     });
@@ -115,7 +115,7 @@ export class Executor {
       onConnect: (bus) => this.connected(bus, signal),
       onRejected: (why) => {
         this.rejection ??= why;
-        this.news.ring();
+        this.news.notify();
         overseer?.onUnusable(why);
       },
       onSetback: (why) => {
@@ -165,7 +165,7 @@ export class Executor {
     void this.reporter.flush({ evenUnchanged: true });
     this.fetcher?.fetchMissing();
     if (outcome === 'applied') driver.wake();
-    this.news.ring();
+    this.news.notify();
   }
 
   private noteStanding(isChosen: boolean): void {

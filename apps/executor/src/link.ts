@@ -1,6 +1,7 @@
+import { sleep } from '@tender/async';
 import { AuthorizationError, Bus } from '@tender/bus';
 import type { Invitation } from '@tender/contracts';
-import { messageOf, pause } from '@tender/kube';
+import { messageOf } from '@tender/kube';
 import type { Logger } from '@tender/service';
 
 const RETRY_MS = 1000;
@@ -41,7 +42,7 @@ export async function keepLinked(options: LinkOptions): Promise<void> {
     } catch (error) {
       trouble.note(error);
       // Hosts that failed together must not all come back at once.
-      await pause(RETRY_MS * (0.5 + Math.random()), signal);
+      await sleep(RETRY_MS * (0.5 + Math.random()), signal);
       continue;
     }
     if (signal.aborted) return bus.close();

@@ -1,4 +1,5 @@
 import { addAbortSignal, type Readable } from 'node:stream';
+import { Notifier } from '@tender/async';
 import {
   LOG_CHUNK_BYTES,
   LOG_DEMAND_INTERVAL_MS,
@@ -8,7 +9,6 @@ import {
   type LogOptions,
 } from '@tender/contracts';
 import { messageOf } from '@tender/kube';
-import { Bell } from '@tender/service';
 import type { z } from 'zod';
 
 export const MAX_LOG_STREAMS = 32;
@@ -21,7 +21,7 @@ type Chunk = z.infer<typeof LOG_CHUNK.message>;
 interface Stream {
   received: number;
   demandedAt: number;
-  readonly credit: Bell;
+  readonly credit: Notifier;
   readonly closed: AbortController;
 }
 
@@ -41,7 +41,7 @@ export class LogStreams {
       known.received = Math.max(known.received, demand.received);
       known.demandedAt = now;
       if (demand.cancel) known.closed.abort();
-      return known.credit.ring();
+      return known.credit.notify();
     }
     if (demand.cancel) return;
     const refuse = (error: string) =>
@@ -49,7 +49,7 @@ export class LogStreams {
     if (demand.received > 0) return refuse('the host has lost this log stream');
     if ([...this.streams.values()].filter(({ closed }) => !closed.signal.aborted).length >= MAX_LOG_STREAMS)
       return refuse(`the host already sends ${MAX_LOG_STREAMS} logs`);
-    const stream = { received: 0, demandedAt: now, credit: new Bell(), closed: new AbortController() };
+    const stream = { received: 0, demandedAt: now, credit: new Notifier(), closed: new AbortController() };
     this.streams.set(demand.stream, stream);
     void this.pump(demand, stream);
   }

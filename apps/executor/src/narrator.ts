@@ -1,5 +1,5 @@
 import type { Loan } from '@tender/contracts';
-import { formatAmount } from '@tender/placement';
+import { formatAmount } from '@tender/kube-model';
 import { amountHeld } from './tasks/room.js';
 import { isOver, type Task } from './tasks/task.js';
 

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import type { Invitation, Loan } from '@tender/contracts';
-import { lockFolder } from '@tender/sandbox';
+import { lockFolder } from '@tender/host-os';
 import { Executor } from './executor.js';
 import { EXECUTOR_DEFAULTS, type ExecutorOptions } from './options.js';
 import { isDeviceResource, type Devices } from './pods/devices.js';

@@ -1,5 +1,6 @@
-import { messageOf, pause } from '@tender/kube';
-import { Bell, type Logger } from '@tender/service';
+import { Notifier, sleep } from '@tender/async';
+import { messageOf } from '@tender/kube';
+import type { Logger } from '@tender/service';
 import type { Runtime } from './runtime.js';
 import type { Step, TaskTable } from './tasks/task-table.js';
 
@@ -7,7 +8,7 @@ const POLL_MS = 1000;
 
 /** Makes the runtime match the table. Rounds never overlap, so a list is always newer than the last step. */
 export class RuntimeDriver {
-  private readonly bell = new Bell();
+  private readonly bell = new Notifier();
   private readonly ended = new AbortController();
   private woken = false;
   private finishing = false;
@@ -21,7 +22,7 @@ export class RuntimeDriver {
 
   wake(): void {
     this.woken = true;
-    this.bell.ring();
+    this.bell.notify();
   }
 
   /** `save` gives whether the table is on disk. */
@@ -40,7 +41,7 @@ export class RuntimeDriver {
   finish(ms: number): Promise<void> {
     this.finishing = true;
     this.wake();
-    return pause(ms, this.ended.signal);
+    return sleep(ms, this.ended.signal);
   }
 
   private async round(save: () => Promise<boolean>, signal: AbortSignal): Promise<void> {

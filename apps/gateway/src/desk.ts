@@ -1,7 +1,7 @@
 import type { Counter } from '@opentelemetry/api';
+import { every, sleep, WorkQueue } from '@tender/async';
 import { clipText, MAX_ANSWER_LENGTH, type GatewayRequest, type RequestKind } from '@tender/contracts';
-import { ignoring, messageOf, pause, Reflector, requestsPath, retrying, WorkQueue } from '@tender/kube';
-import { every } from '@tender/service';
+import { ignoring, messageOf, Reflector, requestsPath, retrying } from '@tender/kube';
 import { Backlog, type Ticket } from './backlog.js';
 import type { GatewayContext } from './settings.js';
 
@@ -73,14 +73,14 @@ export class Desk<Spec> {
 
   private async takeTurn(namespace: string | undefined): Promise<void> {
     const { bus, signal } = this.context;
-    if (!bus.connected) await pause(HEAD_START_MS, signal);
+    if (!bus.connected) await sleep(HEAD_START_MS, signal);
     const ticket = this.backlog.next(namespace, Date.now());
     if (!ticket || signal.aborted) return;
     const startedAt = performance.now();
     const serving = this.serve(ticket);
     this.inHand.add(serving);
     await serving.finally(() => this.inHand.delete(serving));
-    await pause(Math.min(Math.max(performance.now() - startedAt, MIN_REST_MS), MAX_REST_MS), signal);
+    await sleep(Math.min(Math.max(performance.now() - startedAt, MIN_REST_MS), MAX_REST_MS), signal);
     this.turns.add(namespace);
   }
 

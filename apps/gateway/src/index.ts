@@ -1,5 +1,6 @@
+import { aborted } from '@tender/async';
 import { CLUSTER_QUESTION, INVITATION_REQUEST, QUESTION } from '@tender/contracts';
-import { aborted, type Service } from '@tender/service';
+import type { Service } from '@tender/service';
 import { Desk } from './desk.js';
 import { Registrar } from './invitations/registrar.js';
 import { answerQuestions } from './questions/answer.js';

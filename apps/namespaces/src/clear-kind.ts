@@ -1,5 +1,5 @@
-import type { KubeObject } from '@tender/contracts';
 import { hasCode, ignoring, isTransient, listPages, messageOf, path } from '@tender/kube';
+import type { KubeObject } from '@tender/kube-model';
 import { isEmpty } from './census.js';
 import { tryEach } from './concurrently.js';
 import { nameOf, rootOf, type Kind } from './kinds.js';

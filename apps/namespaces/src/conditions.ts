@@ -1,4 +1,4 @@
-import type { Namespace } from '@tender/contracts';
+import type { Namespace } from '@tender/kube-model';
 import type { Remains } from './clear-kind.js';
 import type { Outcome } from './pass.js';
 

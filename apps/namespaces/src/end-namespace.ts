@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Namespace } from '@tender/contracts';
 import { hasCode } from '@tender/kube';
+import type { Namespace } from '@tender/kube-model';
 import { clearKind } from './clear-kind.js';
 import { mapConcurrently } from './concurrently.js';
 import { conditionsOf, mergeConditions, obstacleOf, type Findings } from './conditions.js';

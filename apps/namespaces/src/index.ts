@@ -1,8 +1,9 @@
 import { leadOncePermitted, type Service } from '@tender/service';
-import { serveTerm } from './serve-term.js';
+import { runAsLeader } from './run-as-leader.js';
 
 export const namespacesService: Service<Record<string, never>> = {
   name: 'namespaces',
   settings: {},
-  run: (context) => leadOncePermitted(context, ['/api/v1/namespaces'], (term) => serveTerm(context, term)),
+  run: (context) =>
+    leadOncePermitted(context, ['/api/v1/namespaces'], (leadership) => runAsLeader(context, leadership)),
 };

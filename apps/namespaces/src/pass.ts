@@ -1,5 +1,5 @@
-import type { Namespace } from '@tender/contracts';
 import { ignoring, path, type KubeClient } from '@tender/kube';
+import type { Namespace } from '@tender/kube-model';
 
 /** One look at one terminating namespace. */
 export interface Pass {

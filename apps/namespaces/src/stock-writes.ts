@@ -1,4 +1,4 @@
-import type { Namespace } from '@tender/contracts';
+import type { Namespace } from '@tender/kube-model';
 
 /** Tells from managedFields when the stock controller writes a namespace's conditions. */
 export class StockWrites {

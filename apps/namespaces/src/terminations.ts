@@ -1,6 +1,7 @@
 import { SpanStatusCode } from '@opentelemetry/api';
-import type { Namespace } from '@tender/contracts';
-import { messageOf, pause, WorkQueue } from '@tender/kube';
+import { sleep, WorkQueue } from '@tender/async';
+import { messageOf } from '@tender/kube';
+import type { Namespace } from '@tender/kube-model';
 import { observe, SECONDS_BUCKETS, type ServiceContext } from '@tender/service';
 import { Pace } from './pace.js';
 import { NamespaceGoneError, type Outcome, type Pass } from './pass.js';
@@ -95,7 +96,7 @@ export class Terminations {
 
   private async addAt(time: number, termination: Termination, signal: AbortSignal): Promise<void> {
     // A timer may fire a millisecond early.
-    while (performance.now() < time && !signal.aborted) await pause(time - performance.now(), signal);
+    while (performance.now() < time && !signal.aborted) await sleep(time - performance.now(), signal);
     this.queue.add(termination);
   }
 

@@ -1,5 +1,6 @@
-import { awaitsScheduler, NAMES, type Pod } from '@tender/contracts';
+import { NAMES } from '@tender/contracts';
 import { ignoring, listAll, listPages, podPath } from '@tender/kube';
+import { awaitsScheduler, type Pod } from '@tender/kube-model';
 import { tryEach } from './concurrently.js';
 import { AWAITS_LATE_CREATES, namespacePath, readNamespace, type Outcome, type Pass } from './pass.js';
 

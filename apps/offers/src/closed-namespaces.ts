@@ -1,5 +1,5 @@
-import type { Namespace } from '@tender/contracts';
-import { Catalog, type PodInfo } from '@tender/placement';
+import type { Namespace } from '@tender/kube-model';
+import { Store, type PodInfo } from '@tender/placement';
 
 /** The namespaces that are terminating. The API server refuses Bindings there, so their pods get no room. */
 export class ClosedNamespaces {
@@ -8,7 +8,7 @@ export class ClosedNamespaces {
 
   /** `onChange` runs when a namespace closes, and when a closed one goes. */
   constructor(onChange: (name: string) => void) {
-    this.catalog = new Catalog({
+    this.catalog = new Store({
       read: ({ metadata }: Namespace) => metadata.deletionTimestamp !== undefined,
       onChange: (name, closed = false) => {
         if (closed === this.names.has(name)) return;

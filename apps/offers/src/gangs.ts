@@ -1,5 +1,5 @@
-import type { PodGroup } from '@tender/contracts';
-import { Catalog, type PodInfo } from '@tender/placement';
+import type { PodGroup } from '@tender/kube-model';
+import { Store, type PodInfo } from '@tender/placement';
 import { Gang } from './gang.js';
 import type { PendingPod } from './pending-pod.js';
 
@@ -13,7 +13,7 @@ export class Gangs {
   readonly changed = new Set<Gang>();
   /** The one gang for which room is kept as it frees. Two could each keep what the other needs. */
   favoured?: Gang;
-  readonly podGroups = new Catalog({
+  readonly podGroups = new Store({
     read: ({ spec }: PodGroup) => ({ minMember: spec?.minMember ?? 1 }),
     onChange: (key) => this.touch(this.all.get(key)),
   });

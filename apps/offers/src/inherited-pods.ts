@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
-import { awaitsScheduler, conditionOf, NAMES, refOf, type Pod, type PodRef } from '@tender/contracts';
+import { NAMES, refOf, type PodRef } from '@tender/contracts';
 import { fencePod, ignoring, isTransient, listPages, podPath } from '@tender/kube';
+import { awaitsScheduler, conditionOf, type Pod } from '@tender/kube-model';
 import type { OffersContext } from './settings.js';
 
 /** Whether some pod of this scheduler was placed by a Binding, which sets the condition. */

@@ -1,20 +1,19 @@
 import { isDeepStrictEqual } from 'node:util';
+import { NAMES, turnOf } from '@tender/contracts';
 import {
   awaitsScheduler,
   conditionOf,
   hasEnded,
-  NAMES,
-  turnOf,
   type Namespace,
   type Node,
   type Pod,
-} from '@tender/contracts';
+} from '@tender/kube-model';
 import {
-  Catalog,
   Cluster,
   Matcher,
   PodReader,
   readNode,
+  Store,
   type NodeInfo,
   type PodInfo,
   type Policy,
@@ -24,8 +23,8 @@ import { Claims, type ClaimTimes } from './claims.js';
 import { ClosedNamespaces } from './closed-namespaces.js';
 import { Evictions } from './evictions.js';
 import { Favour } from './favour.js';
-import type { Gang } from './gang.js';
 import { GangKeeper, type GangTimes } from './gang-keeper.js';
+import type { Gang } from './gang.js';
 import { Gangs } from './gangs.js';
 import { OutsideOffers } from './outside-offers.js';
 import type { PendingPod } from './pending-pod.js';
@@ -47,7 +46,7 @@ export class Ledger {
     this.waiting.note(change, node);
     if (node && change !== 'pod-arrived') this.favour.noteFreed(node);
   });
-  readonly nodes = new Catalog<Node, NodeInfo>({
+  readonly nodes = new Store<Node, NodeInfo>({
     read: readNode,
     onChange: (name, info) => this.setNode(name, info),
   });

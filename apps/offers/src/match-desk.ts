@@ -6,9 +6,10 @@ import {
   type Histogram,
   type Span,
 } from '@opentelemetry/api';
+import type { Notifier } from '@tender/async';
 import { contextOfTraceParent, traceParentOf } from '@tender/bus';
 import type { MatchRequest, Verdict } from '@tender/contracts';
-import { now, SECONDS_BUCKETS, type Bell, type Term } from '@tender/service';
+import { now, SECONDS_BUCKETS, type Leadership } from '@tender/service';
 import { Decider, type Decision } from './decider.js';
 import type { Ledger } from './ledger.js';
 import { ordersFor } from './orders.js';
@@ -30,10 +31,10 @@ export class MatchDesk {
 
   constructor(
     private readonly context: OffersContext,
-    private readonly term: Term,
+    private readonly leadership: Leadership,
     private readonly ledger: Ledger,
     private readonly outbox: Outbox,
-    private readonly ledgerChanged: Bell,
+    private readonly ledgerChanged: Notifier,
   ) {
     this.decider = new Decider(ledger);
     this.verdicts = context.meter.createCounter('tender_offers_verdicts_total', {
@@ -55,7 +56,7 @@ export class MatchDesk {
     await this.hold(WINDOW_HOLD_MS, () => ledger.claims.window.admits(pods.length, now()));
     const unseen = pods.filter(({ uid }) => !ledger.knows(uid));
     await this.hold(UNSEEN_HOLD_MS, () => unseen.every(({ uid }) => ledger.knows(uid)));
-    if (!this.term.holds() || this.context.signal.aborted) throw new Error('the ledger is stopping');
+    if (!this.leadership.holds() || this.context.signal.aborted) throw new Error('the ledger is stopping');
 
     const span = this.context.tracing.start(
       'match batch',
@@ -132,7 +133,7 @@ export class MatchDesk {
 
   private async hold(ms: number, done: () => boolean): Promise<void> {
     const until = now() + ms;
-    const { signal } = this.term;
+    const { signal } = this.leadership;
     while (!done() && !signal.aborted && now() < until) await this.ledgerChanged.wait(until - now(), signal);
   }
 }

@@ -1,7 +1,8 @@
 import type { Span } from '@opentelemetry/api';
+import { retryDelayMs, sleep } from '@tender/async';
 import type { ClaimStream } from '@tender/bus';
 import type { Order } from '@tender/contracts';
-import { messageOf, pause, retryDelayMs } from '@tender/kube';
+import { messageOf } from '@tender/kube';
 import type { Logger } from '@tender/service';
 
 const CHECK_INTERVAL_MS = 1000;
@@ -30,7 +31,7 @@ export class Outbox {
       } catch (error) {
         if (failures === 1)
           this.log.warn(`could not append to the stream of claims; trying again: ${messageOf(error)}`);
-        await pause(retryDelayMs(error, failures), this.signal);
+        await sleep(retryDelayMs(error, failures), this.signal);
       }
     }
   }
@@ -39,7 +40,7 @@ export class Outbox {
   async streamLost(): Promise<void> {
     let silences = 0;
     while (!this.signal.aborted) {
-      await pause(CHECK_INTERVAL_MS, this.signal);
+      await sleep(CHECK_INTERVAL_MS, this.signal);
       const epoch = await this.stream.epoch().catch(() => null);
       silences = epoch === null && this.stream.connected ? silences + 1 : 0;
       // No answer is not yet a missing stream: NATS may come back with it.

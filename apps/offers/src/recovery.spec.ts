@@ -23,7 +23,7 @@ test.each([
       isOutage: ({ message }) => message === 'silence',
     };
     const context = { signal, log: pino({ enabled: false }), settings: { recoveryTimeout: 60_000 } };
-    const term = { signal, epoch: 2, predecessor: 'stopped-cleanly', confirm: async () => undefined };
-    expect(await new Recovery(context, term, stream).run(() => [])).toBe(matches);
+    const leadership = { signal, epoch: 2, predecessor: 'stopped-cleanly', confirm: async () => undefined };
+    expect(await new Recovery(context, leadership, stream).run(() => [])).toBe(matches);
   },
 );

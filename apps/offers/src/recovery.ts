@@ -1,6 +1,7 @@
+import { aborted, every, retryDelayMs, sleep } from '@tender/async';
 import type { ClaimStream } from '@tender/bus';
-import { messageOf, pause, retryDelayMs } from '@tender/kube';
-import { aborted, every, type Term } from '@tender/service';
+import { messageOf } from '@tender/kube';
+import type { Leadership } from '@tender/service';
 import { fenceByAnyWrite, hasPlacedPods, listPendingPods } from './inherited-pods.js';
 import type { OffersContext } from './settings.js';
 import type { Watch } from './watches.js';
@@ -23,10 +24,10 @@ export class Recovery {
 
   constructor(
     private readonly context: OffersContext,
-    private readonly term: Term,
+    private readonly leadership: Leadership,
     private readonly stream: ClaimStream,
   ) {
-    this.signal = AbortSignal.any([context.signal, term.signal, this.ended.signal]);
+    this.signal = AbortSignal.any([context.signal, leadership.signal, this.ended.signal]);
   }
 
   /** False if this term must not match, and a new one is needed. */
@@ -50,17 +51,17 @@ export class Recovery {
   }
 
   private async steps(startWatches: () => Watch[]): Promise<void> {
-    const { term } = this;
+    const { leadership } = this;
     const hadStream = await this.openStream();
     if (this.epochIsUnsafe) return;
     // If we were paused before that step, we have just shut out a newer leader. It will notice; we stop.
-    await this.persist(() => term.confirm());
+    await this.persist(() => leadership.confirm());
 
     // A stream or a placed pod without a Lease means that the Lease was deleted.
     const mustFence =
-      term.predecessor === 'unknown'
+      leadership.predecessor === 'unknown'
         ? hadStream || (await this.persist(() => hasPlacedPods(this.context, this.signal)))
-        : term.predecessor === 'may-have-work';
+        : leadership.predecessor === 'may-have-work';
     if (mustFence) await this.fencePendingPods();
 
     const watches = startWatches();
@@ -70,9 +71,9 @@ export class Recovery {
 
   /** Says whether there was a stream before. */
   private async openStream(): Promise<boolean> {
-    const { term, stream } = this;
+    const { leadership, stream } = this;
     const { log, settings } = this.context;
-    this.begin(() => `opening the stream of epoch ${term.epoch}`);
+    this.begin(() => `opening the stream of epoch ${leadership.epoch}`);
     let hadStream: boolean | undefined;
     let silences = 0;
     const { config } = await this.persist(
@@ -85,7 +86,7 @@ export class Recovery {
             await stream.discard();
           }
           hadStream ??= (await stream.epoch()) !== undefined;
-          return await stream.recreate(term.epoch, settings.streamReplicas).catch((error: unknown) => {
+          return await stream.recreate(leadership.epoch, settings.streamReplicas).catch((error: unknown) => {
             this.epochIsUnsafe ||= stream.isOutage(error);
             throw error;
           });
@@ -136,7 +137,7 @@ export class Recovery {
         return await step();
       } catch (error) {
         this.problem = subject + messageOf(error);
-        await pause(Math.min(retryDelayMs(error, failures), maxDelayMs), this.signal);
+        await sleep(Math.min(retryDelayMs(error, failures), maxDelayMs), this.signal);
       }
     }
   }

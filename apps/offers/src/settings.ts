@@ -1,5 +1,6 @@
 import { messageOf } from '@tender/kube';
-import { parseSelector, PROFILES } from '@tender/placement';
+import { parseSelector } from '@tender/kube-model';
+import { PROFILES } from '@tender/placement';
 import {
   duration,
   integer,

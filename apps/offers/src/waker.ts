@@ -1,7 +1,8 @@
 import { setImmediate } from 'node:timers/promises';
+import type { Notifier } from '@tender/async';
 import type { Bus } from '@tender/bus';
 import { MAX_WAKE, WAKE } from '@tender/contracts';
-import { now, type Bell } from '@tender/service';
+import { now } from '@tender/service';
 import type { Ledger } from './ledger.js';
 
 /** After a review, the next waits this many times as long as it took: reviews get a fifth of the time at most. */
@@ -12,7 +13,7 @@ const MAX_SLEEP_MS = 1000;
 export async function sendWakes(
   bus: Bus,
   ledger: Ledger,
-  ledgerChanged: Bell,
+  ledgerChanged: Notifier,
   signal: AbortSignal,
 ): Promise<void> {
   let nextReviewAt = 0;

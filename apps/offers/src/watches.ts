@@ -1,5 +1,5 @@
-import type { KubeObject, Pod } from '@tender/contracts';
 import { Reflector } from '@tender/kube';
+import type { KubeObject, Pod } from '@tender/kube-model';
 import { now } from '@tender/service';
 import type { PodDirectory } from './inspect/pod-directory.js';
 import type { Ledger } from './ledger.js';

@@ -1,19 +1,11 @@
 import { hash } from 'node:crypto';
 import { addAbortListener } from 'node:events';
 import { SpanKind, SpanStatusCode } from '@opentelemetry/api';
-import {
-  awaitsScheduler,
-  MATCH,
-  MAX_BATCH,
-  NEXT_TRIES,
-  RECOVERED,
-  turnOf,
-  WAKE,
-  type Pod,
-  type Verdict,
-} from '@tender/contracts';
+import { Notifier } from '@tender/async';
+import { MATCH, MAX_BATCH, NEXT_TRIES, RECOVERED, turnOf, WAKE, type Verdict } from '@tender/contracts';
 import { messageOf, Reflector, type EventRecorder } from '@tender/kube';
-import { Bell, observe, SECONDS_BUCKETS, type ServiceContext, type Term } from '@tender/service';
+import { awaitsScheduler, type Pod } from '@tender/kube-model';
+import { observe, SECONDS_BUCKETS, type Leadership, type ServiceContext } from '@tender/service';
 import { nextTryOf } from './next-try.js';
 import { PodQueue, QUEUE_STATES } from './pod-queue.js';
 import { PodSpans } from './pod-spans.js';
@@ -27,8 +19,8 @@ const MAX_SLEEP_MS = 60_000;
 /** Connects the queue to the pod watch and to the ledger, for one term. */
 export class Dispatcher {
   readonly queue = new PodQueue();
-  private readonly work = new Bell();
-  private readonly ledgerBack = new Bell();
+  private readonly work = new Notifier();
+  private readonly ledgerBack = new Notifier();
   private readonly signal: AbortSignal;
   private readonly reporter: WaitReporter;
   private readonly spans: PodSpans;
@@ -38,10 +30,10 @@ export class Dispatcher {
 
   constructor(
     private readonly context: ServiceContext,
-    private readonly term: Term,
+    private readonly leadership: Leadership,
     events: EventRecorder,
   ) {
-    this.signal = AbortSignal.any([context.signal, term.signal]);
+    this.signal = AbortSignal.any([context.signal, leadership.signal]);
     this.reporter = new WaitReporter(
       context.kube,
       events,
@@ -65,7 +57,7 @@ export class Dispatcher {
       tries: uids.map((uid) => nextTryOf(queue, uid, performance.now())),
     }));
     this.context.setPhase('active');
-    while (!signal.aborted && this.term.holds()) {
+    while (!signal.aborted && this.leadership.holds()) {
       const uids = queue.take(MAX_BATCH, performance.now());
       if (uids.length > 0) await this.ask(uids);
       else await this.work.wait(Math.min(queue.nextDueAt() - performance.now(), MAX_SLEEP_MS), signal);
@@ -79,12 +71,12 @@ export class Dispatcher {
       // The reason is out of date, and the pod may have been claimed with its gang.
       for (const uid of wake.uids) this.reporter.want(uid, undefined);
       this.queue.wake(wake, performance.now());
-      this.work.ring();
+      this.work.notify();
     });
     bus.subscribe(RECOVERED, this.signal, () => {
       this.queue.wakeAll(performance.now());
-      this.work.ring();
-      this.ledgerBack.ring();
+      this.work.notify();
+      this.ledgerBack.notify();
       // A request that the last ledger took with it would hold up every pod until it timed out.
       this.asking?.abort();
     });
@@ -120,7 +112,7 @@ export class Dispatcher {
     );
     this.reporter.observe(pod);
     this.spans.begin(pod);
-    this.work.ring();
+    this.work.notify();
   }
 
   private remove(uid: string): void {

@@ -8,8 +8,8 @@ export const queueService: Service<Record<string, never>> = {
   run(context) {
     let dispatcher: Dispatcher | undefined;
     const dispatch = (events: EventRecorder) =>
-      lead(context, async (term) => {
-        dispatcher = new Dispatcher(context, term, events);
+      lead(context, async (leadership) => {
+        dispatcher = new Dispatcher(context, leadership, events);
         await dispatcher.run();
         return true;
       });

@@ -1,6 +1,6 @@
 import type { Histogram, Link, Span } from '@opentelemetry/api';
 import { traceParentOf } from '@tender/bus';
-import type { Pod } from '@tender/contracts';
+import type { Pod } from '@tender/kube-model';
 import type { Tracing } from '@tender/service';
 
 /** The root span of each pod's trace, from its arrival in the queue until it leaves. */

@@ -1,13 +1,13 @@
-import { conditionOf, refOf, type Pod, type PodRef } from '@tender/contracts';
+import { sleep, WorkQueue } from '@tender/async';
+import { refOf, type PodRef } from '@tender/contracts';
 import {
   messageOf,
   patchPodStatus,
-  pause,
   waitingCondition,
-  WorkQueue,
   type EventRecorder,
   type KubeClient,
 } from '@tender/kube';
+import { conditionOf, type Pod } from '@tender/kube-model';
 import type { Logger } from '@tender/service';
 
 /** Few, so that a crowd of pods that cannot fit leaves the API server to those that can. */
@@ -98,7 +98,7 @@ export class WaitReporter {
       note: wanted.message,
     });
     const crowded = this.writes.size > WRITERS && performance.now() - this.caughtUpAt < MAX_YIELD_MS;
-    if (crowded && !wanted.nominatedNode && this.shouldYield()) await pause(REST_MS, this.signal);
+    if (crowded && !wanted.nominatedNode && this.shouldYield()) await sleep(REST_MS, this.signal);
   }
 }
 

@@ -1,5 +1,5 @@
-import { hasEnded, type WantedLaunch } from '@tender/contracts';
-import { requestSourceOf, totalRequests } from '@tender/placement';
+import type { WantedLaunch } from '@tender/contracts';
+import { hasEnded, requestSourceOf, totalRequests } from '@tender/kube-model';
 import type { Host } from './host.js';
 
 /** Whether the host's other launches may hold room or a port that this one needs. In doubt they may. */

@@ -1,11 +1,5 @@
-import {
-  NAMES,
-  podOfTask,
-  readTaskRecord,
-  type Pod,
-  type TaskRecord,
-  type TaskReport,
-} from '@tender/contracts';
+import { NAMES, podOfTask, readTaskRecord, type TaskRecord, type TaskReport } from '@tender/contracts';
+import type { Pod } from '@tender/kube-model';
 import type { Host } from './host.js';
 
 /** How a pod that is bound to a lent host relates to that host's tasks. */

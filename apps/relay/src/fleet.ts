@@ -2,13 +2,11 @@ import {
   invitationRecordName,
   NAMES,
   recordOfConfigMap,
-  type ConfigMap,
   type InvitationRecord,
-  type Node,
-  type Pod,
   type SetNumber,
 } from '@tender/contracts';
-import { Catalog } from '@tender/placement';
+import type { ConfigMap, Node, Pod } from '@tender/kube-model';
+import { Store } from '@tender/placement';
 import { Host } from './host.js';
 
 export interface FleetOptions {
@@ -23,11 +21,11 @@ export interface FleetOptions {
 /** The hosts that are invited or still have a Node, and their pods. It has no clock and does no I/O. */
 export class Fleet {
   readonly hosts = new Map<string, Host>();
-  readonly nodes = new Catalog<Node, Node>({
+  readonly nodes = new Store<Node, Node>({
     read: withoutBookkeeping,
     onChange: (name, object) => this.update(name, (host) => (host.object = object)),
   });
-  readonly invitations = new Catalog<ConfigMap, InvitationRecord | 'damaged'>({
+  readonly invitations = new Store<ConfigMap, InvitationRecord | 'damaged'>({
     read: readInvitation,
     onChange: (key, record) => this.setInvitation(key, record),
   });

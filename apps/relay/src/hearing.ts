@@ -1,5 +1,5 @@
+import { sleep } from '@tender/async';
 import type { Bus } from '@tender/bus';
-import { pause } from '@tender/kube';
 
 const TICK_MS = 250;
 /** A slower round trip means that hosts' messages are held up too. */
@@ -23,8 +23,8 @@ export async function measureHearing(
         () => true,
         () => false,
       );
-    await pause(TICK_MS, signal);
-    const heard = await Promise.race([echo, pause(MAX_ROUND_TRIP_MS - TICK_MS).then(() => false)]);
+    await sleep(TICK_MS, signal);
+    const heard = await Promise.race([echo, sleep(MAX_ROUND_TRIP_MS - TICK_MS).then(() => false)]);
     if (!heard) deafUntil = performance.now() + SETTLE_MS;
     // A frozen process has heard nothing either, so a long turn counts no more than a short one.
     if (!signal.aborted) tick(startedAt > deafUntil ? TICK_MS : 0);

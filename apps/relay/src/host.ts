@@ -6,12 +6,11 @@ import {
   type Beat,
   type HostReport,
   type InvitationRecord,
-  type Node,
-  type Pod,
   type SetNumber,
   type TaskReport,
   type WantedLaunch,
 } from '@tender/contracts';
+import type { Node, Pod } from '@tender/kube-model';
 import { INVITED } from './invited.js';
 import type { Source } from './source.js';
 

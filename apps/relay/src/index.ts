@@ -1,6 +1,6 @@
 import { lead, withEvents, type Service } from '@tender/service';
 import { checkMesosSettings } from './mesos/index.js';
-import { serveTerm } from './serve-term.js';
+import { runAsLeader } from './run-as-leader.js';
 import { SETTINGS } from './settings.js';
 
 export { checkMesosSettings, tearDownFramework } from './mesos/index.js';
@@ -10,6 +10,8 @@ export const relayService: Service<typeof SETTINGS> = {
   settings: SETTINGS,
   async run(context) {
     checkMesosSettings(context.settings);
-    await withEvents(context, (events) => lead(context, (term) => serveTerm(context, term, events)));
+    await withEvents(context, (events) =>
+      lead(context, (leadership) => runAsLeader(context, leadership, events)),
+    );
   },
 };

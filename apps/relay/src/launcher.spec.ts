@@ -23,15 +23,20 @@ test.each([
 ])(
   'a stale launch is read and withdrawn $reads times if $name',
   async ({ cpu = 1000, pods = 110, hostPort = 31001, pod, inherited, reads }) => {
-    const term = new AbortController();
-    onTestFinished(() => term.abort());
+    const leadership = new AbortController();
+    onTestFinished(() => leadership.abort());
     const fleet = new Fleet({ epoch: 1, hostTimeout: 60_000, onChange() {} });
     const host = Object.assign(fleet.hostNamed('attic'), { invitation: {} });
     const loan = { resources: { cpu: 4000, pods }, labels: {} };
     const report = (tasks) => host.hearReport({ agent: 'one', revision: 1, state: 'open', loan, tasks }, 0);
     const get = vi.fn().mockResolvedValue({ metadata: { uid: 'old', resourceVersion: '2' }, spec: {} });
-    const withdrawals = new Withdrawals({ kube: { get } }, fleet, term.signal);
-    const launcher = new Launcher(fleet, new Map([['attic', { id: 'offer' }]]), withdrawals, term.signal);
+    const withdrawals = new Withdrawals({ kube: { get } }, fleet, leadership.signal);
+    const launcher = new Launcher(
+      fleet,
+      new Map([['attic', { id: 'offer' }]]),
+      withdrawals,
+      leadership.signal,
+    );
     const launch = async (uid, cpu, hostPort) => {
       const reply = launcher.launch({
         pod: { uid, version: '1', namespace: 'default', name: uid },

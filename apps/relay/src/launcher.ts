@@ -1,5 +1,6 @@
+import { Notifier } from '@tender/async';
 import { annotationsOfTask, podOfTask, taskIdOf, type LaunchRequest } from '@tender/contracts';
-import { Bell, now } from '@tender/service';
+import { now } from '@tender/service';
 import { mayBeCrowdedOut } from './crowding.js';
 import type { Fleet } from './fleet.js';
 import type { Host } from './host.js';
@@ -14,7 +15,7 @@ const REST_MS = 2000;
 
 /** Asks hosts to accept tasks. */
 export class Launcher {
-  private readonly news = new WeakMap<Host, Bell>();
+  private readonly news = new WeakMap<Host, Notifier>();
 
   constructor(
     private readonly fleet: Fleet,
@@ -49,7 +50,7 @@ export class Launcher {
 
   /** Call it after the host's offer is up to date. */
   review(host: Host): void {
-    this.news.get(host)?.ring();
+    this.news.get(host)?.notify();
   }
 
   private refusalOf({ node }: Host, offerId: string, namespace: string): string | undefined {
@@ -69,7 +70,7 @@ export class Launcher {
     namespace: string,
   ): Promise<Refusal | undefined> {
     const { source } = host;
-    const bell = this.news.get(host) ?? new Bell();
+    const bell = this.news.get(host) ?? new Notifier();
     this.news.set(host, bell);
     for (
       const until = now() + ANSWER_MS;

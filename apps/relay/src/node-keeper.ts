@@ -1,5 +1,6 @@
-import type { Node } from '@tender/contracts';
-import { hasCode, ignoring, isTransient, messageOf, path, renewNodeLease, WorkQueue } from '@tender/kube';
+import { WorkQueue } from '@tender/async';
+import { hasCode, ignoring, isTransient, messageOf, path, renewNodeLease } from '@tender/kube';
+import type { Node } from '@tender/kube-model';
 import { now } from '@tender/service';
 import type { Fleet } from './fleet.js';
 import type { Host } from './host.js';

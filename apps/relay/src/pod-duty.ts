@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
-import { hasEnded, TaskStatus, type Pod, type TaskReport } from '@tender/contracts';
+import { TaskStatus, type TaskReport } from '@tender/contracts';
+import { hasEnded, type Pod } from '@tender/kube-model';
 import { hostAddressOf } from './addresses.js';
 import { custodyOf, taskIdIn } from './custody.js';
 import type { Host } from './host.js';

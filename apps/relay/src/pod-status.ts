@@ -1,4 +1,5 @@
-import { conditionOf, type ContainerStatus, type Pod, type TaskReport } from '@tender/contracts';
+import type { ContainerStatus, TaskReport } from '@tender/contracts';
+import { conditionOf, type Pod } from '@tender/kube-model';
 import { isLentPodAddress } from './addresses.js';
 
 type Status = NonNullable<Pod['status']>;

@@ -25,19 +25,19 @@ test.each([
     host.hearReport({ agent: 'one', revision: 1, state: 'open', loan: {}, tasks: [] }, 0);
     fleet.observePod(POD);
     const [patch, record, warn] = [vi.fn().mockResolvedValue(undefined), vi.fn(), vi.fn()];
-    const term = new AbortController();
+    const leadership = new AbortController();
     const confirmLead = () => (leads ? Promise.resolve() : Promise.reject(new Error('the Lease is lost')));
     new PodWriter(
       { kube: { patch }, log: { warn } },
       fleet,
       { record },
       () => undefined,
-      term.signal,
+      leadership.signal,
       confirmLead,
     ).review(host);
 
     await vi.waitFor(() => expect(leads ? patch : warn).toHaveBeenCalled());
-    term.abort();
+    leadership.abort();
     expect(patch.mock.calls.map(([, , { status }]) => status.reason)).toEqual(reasons);
     expect(record.mock.calls.map(([{ reason }]) => reason)).toEqual(reasons);
   },

@@ -1,5 +1,7 @@
-import { refOf, type Pod } from '@tender/contracts';
-import { hasCode, ignoring, messageOf, podPath, WorkQueue, type EventRecorder } from '@tender/kube';
+import { WorkQueue } from '@tender/async';
+import { refOf } from '@tender/contracts';
+import { hasCode, ignoring, messageOf, podPath, type EventRecorder } from '@tender/kube';
+import type { Pod } from '@tender/kube-model';
 import { now } from '@tender/service';
 import type { Fleet } from './fleet.js';
 import type { Host } from './host.js';

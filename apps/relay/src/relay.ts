@@ -1,16 +1,8 @@
 import { HostLines } from '@tender/bus';
-import {
-  BEAT,
-  BODY,
-  BODY_CHUNK_BYTES,
-  hasEnded,
-  podOfTask,
-  REPORT,
-  WANTED,
-  type HostReport,
-} from '@tender/contracts';
+import { BEAT, BODY, BODY_CHUNK_BYTES, podOfTask, REPORT, WANTED, type HostReport } from '@tender/contracts';
 import type { EventRecorder } from '@tender/kube';
-import { now, type Term } from '@tender/service';
+import { hasEnded } from '@tender/kube-model';
+import { now, type Leadership } from '@tender/service';
 import { hostAddressOf } from './addresses.js';
 import { PodBodies } from './bodies/index.js';
 import { complaintAbout } from './complaint.js';
@@ -46,7 +38,7 @@ export class Relay {
     private readonly fleet: Fleet,
     events: EventRecorder,
     private readonly signal: AbortSignal,
-    term: Term,
+    leadership: Leadership,
   ) {
     const { bus, kube, log, settings } = context;
     this.offers = new OfferBoard(bus);
@@ -65,7 +57,7 @@ export class Relay {
       events,
       (uid) => this.bodies.get(uid)?.problem,
       signal,
-      () => term.confirm(),
+      () => leadership.confirm(),
     );
     this.lines = new HostLines(bus, signal, {
       admits: (node) => !!fleet.hosts.get(node)?.invitation,

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
-import { NAMES, type Node } from '@tender/contracts';
-import { formatAmount, readResources } from '@tender/placement';
+import { NAMES } from '@tender/contracts';
+import { formatAmount, readResources, type Node } from '@tender/kube-model';
 import type { Host } from './host.js';
 import type { Room } from './source.js';
 

@@ -1,4 +1,5 @@
-import { hasEnded, MAX_FINISHED_A_HOST, type Pod, type WantedPod, type WantedSet } from '@tender/contracts';
+import { MAX_FINISHED_A_HOST, type WantedPod, type WantedSet } from '@tender/contracts';
+import { hasEnded, type Pod } from '@tender/kube-model';
 import { complaintAbout } from './complaint.js';
 import { custodyOf } from './custody.js';
 import type { Host } from './host.js';

@@ -1,5 +1,7 @@
-import { podOfTask, readTaskRecord, type Pod } from '@tender/contracts';
-import { ignoring, messageOf, podPath, WorkQueue } from '@tender/kube';
+import { WorkQueue } from '@tender/async';
+import { podOfTask, readTaskRecord } from '@tender/contracts';
+import { ignoring, messageOf, podPath } from '@tender/kube';
+import type { Pod } from '@tender/kube-model';
 import { now } from '@tender/service';
 import type { Fleet } from './fleet.js';
 import type { Host } from './host.js';

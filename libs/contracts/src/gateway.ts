@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { KubeObject } from './kubernetes.js';
+import type { KubeObject } from '@tender/kube-model';
 import { Invitation, InvitationRecord } from './lending/invitation.js';
 
 // A command creates one of these custom resources, the gateway answers in its status, and the command deletes

@@ -1,4 +1,4 @@
-import type { PodSpec } from './kubernetes.js';
+import type { PodSpec } from '@tender/kube-model';
 
 const MAX_HOSTNAME = 63;
 

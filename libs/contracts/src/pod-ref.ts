@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { Pod } from '@tender/kube-model';
 
 export const Uid = z.string().min(1).max(128);
 export const ObjectName = z
@@ -18,5 +19,10 @@ export const PodRef = z.object({
   version: ResourceVersion,
 });
 export type PodRef = z.infer<typeof PodRef>;
+
+export function refOf({ metadata }: Pod): PodRef {
+  const { uid, namespace, name, resourceVersion } = metadata;
+  return { uid, namespace, name, version: resourceVersion };
+}
 
 export const traceIdOf = (podUid: string) => podUid.replaceAll('-', '');

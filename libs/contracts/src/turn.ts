@@ -1,4 +1,4 @@
-import type { Pod } from './kubernetes.js';
+import type { Pod } from '@tender/kube-model';
 
 /** A pod's place in line. The queue asks, and the ledger wakes, in this order. */
 export interface Turn {

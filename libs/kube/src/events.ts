@@ -1,11 +1,12 @@
 import { createHash } from 'node:crypto';
 import { hostname } from 'node:os';
+import { sleep } from '@tender/async';
 import type { PodRef } from '@tender/contracts';
 import type { Logger } from 'pino';
 import type { KubeClient } from './client.js';
 import { hasCode, ignoring, isNamespaceTerminating, messageOf } from './errors.js';
 import { path } from './paths.js';
-import { pause, retrying } from './retry.js';
+import { retrying } from './retry.js';
 import { microTime } from './time.js';
 
 interface Occurrence {
@@ -103,7 +104,7 @@ export class EventRecorder {
 
   /** The writers that yield share one timer. */
   private rest(): Promise<void> {
-    return (this.resting ??= pause(YIELD_POLL_MS).then(() => (this.resting = undefined)));
+    return (this.resting ??= sleep(YIELD_POLL_MS).then(() => (this.resting = undefined)));
   }
 
   private yields(at: number): boolean {

@@ -12,4 +12,3 @@ export * from './reflector.js';
 export * from './request-paths.js';
 export * from './retry.js';
 export * from './time.js';
-export * from './work-queue.js';

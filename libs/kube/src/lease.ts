@@ -1,5 +1,6 @@
 import type { V1Lease } from '@kubernetes/client-node';
-import { NAMES, type Stored } from '@tender/contracts';
+import { NAMES } from '@tender/contracts';
+import type { Stored } from '@tender/kube-model';
 import type { KubeClient } from './client.js';
 import { hasCode, ignoring } from './errors.js';
 import { path } from './paths.js';

@@ -1,4 +1,4 @@
-import type { KubeObject } from '@tender/contracts';
+import type { KubeObject } from '@tender/kube-model';
 import type { KubeClient, Query } from './client.js';
 
 const PAGE_SIZE = 500;

@@ -1,4 +1,4 @@
-import type { KubeObject } from '@tender/contracts';
+import type { KubeObject } from '@tender/kube-model';
 import type { KubeClient } from './client.js';
 import { ignoring } from './errors.js';
 import { path } from './paths.js';

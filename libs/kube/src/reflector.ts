@@ -1,12 +1,12 @@
 import { createInterface } from 'node:readline';
 import { finished } from 'node:stream/promises';
-import type { KubeObject } from '@tender/contracts';
+import { retryDelayMs, sleep } from '@tender/async';
+import type { KubeObject } from '@tender/kube-model';
 import type { Logger } from 'pino';
 import { errors } from 'undici';
 import type { KubeClient, Query } from './client.js';
 import { ApiError, hasCode, messageOf } from './errors.js';
 import { listPages } from './list.js';
-import { pause, retryDelayMs } from './retry.js';
 
 export interface ReflectorOptions<T> {
   /** A collection, such as `/api/v1/pods`. */
@@ -70,7 +70,7 @@ export class Reflector<T extends KubeObject> {
           this.resumeAt = undefined;
           this.removeAllBut(new Set());
           onListed();
-          await pause(ABSENT_RETRY_MS, signal);
+          await sleep(ABSENT_RETRY_MS, signal);
           continue;
         }
         // 410: the history is compacted. 504: our version is ahead of the server, as after a restore.
@@ -79,7 +79,7 @@ export class Reflector<T extends KubeObject> {
         log[hasCode(error, 410) ? 'info' : 'warn'](
           `will ${this.resumeAt ? 'resume' : 'list again'}: ${this.problem}`,
         );
-        await pause(retryDelayMs(error, ++this.failures), signal);
+        await sleep(retryDelayMs(error, ++this.failures), signal);
       }
     }
   }
@@ -132,7 +132,7 @@ export class Reflector<T extends KubeObject> {
     });
     if (failure) throw failure;
     // A server that closes every watch at once must not be asked in a tight loop.
-    if (this.resumeAt === from) await pause(retryDelayMs(undefined, 1), signal);
+    if (this.resumeAt === from) await sleep(retryDelayMs(undefined, 1), signal);
   }
 
   private apply(event: WatchEvent<T>): void {

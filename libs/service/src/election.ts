@@ -1,7 +1,7 @@
+import { Notifier } from '@tender/async';
 import { wasAnswered } from '@tender/bus';
 import { NAMES, presenceOf, vacancyOf } from '@tender/contracts';
 import { isTransient, LeaseFormatError, messageOf, type Lease, type LeaseRecord } from '@tender/kube';
-import { Bell } from './bell.js';
 import type { ServiceContext } from './service.js';
 
 const POLL_MS = 500;
@@ -12,7 +12,7 @@ const SILENT_RENEWALS = 3;
 /** `unknown`: there was no Lease. Either this is the first term ever, or someone deleted it. */
 export type Predecessor = 'unknown' | 'stopped-cleanly' | 'may-have-work';
 
-export interface Victory {
+export interface AcquiredLease {
   readonly record: LeaseRecord;
   readonly predecessor: Predecessor;
   /** When the winning write was sent, on the monotonic clock. */
@@ -33,10 +33,10 @@ export async function campaign(
   context: ServiceContext,
   lease: Lease,
   first: boolean,
-): Promise<Victory | undefined> {
-  const vacated = new Bell();
+): Promise<AcquiredLease | undefined> {
+  const vacated = new Notifier();
   const over = new AbortController();
-  context.bus.subscribe(vacancyOf(context.name), over.signal, () => vacated.ring());
+  context.bus.subscribe(vacancyOf(context.name), over.signal, () => vacated.notify());
   return pollLease(context, lease, first, vacated).finally(() => over.abort());
 }
 
@@ -44,8 +44,8 @@ async function pollLease(
   context: ServiceContext,
   lease: Lease,
   first: boolean,
-  vacated: Bell,
-): Promise<Victory | undefined> {
+  vacated: Notifier,
+): Promise<AcquiredLease | undefined> {
   const { bus, signal, log } = context;
   // Until the first wait, a refusal is a wrong setting. Later it may be an API server that is starting.
   let starting = first;

@@ -1,14 +1,14 @@
 import { setMaxListeners } from 'node:events';
 import { PrometheusExporter } from '@opentelemetry/exporter-prometheus';
 import { MeterProvider } from '@opentelemetry/sdk-metrics';
+import { aborted, retryDelayMs, sleep } from '@tender/async';
 import { AuthorizationError, Bus, type BusAddress } from '@tender/bus';
-import { hasCode, messageOf, pause, retryDelayMs, type KubeClient } from '@tender/kube';
+import { hasCode, messageOf, type KubeClient } from '@tender/kube';
 import type { CommonSettings } from './common-settings.js';
 import type { Logger } from './log.js';
 import { observe } from './metrics.js';
 import { serveProbes } from './probes.js';
 import { isBusOnly, type BusService, type Phase, type Service, type ServiceContext } from './service.js';
-import { aborted } from './signals.js';
 import type { TraceConfig } from './trace-config.js';
 import { Tracing, warnOfLostSpans } from './tracing.js';
 
@@ -77,7 +77,7 @@ class Host {
       await this.checkCredentials();
       const connecting = this.connect(ending);
       const canStart = services.every(({ startsWithoutBus }) => startsWithoutBus);
-      await (canStart ? Promise.race([connecting, pause(BUS_HEAD_START_MS, ending)]) : connecting);
+      await (canStart ? Promise.race([connecting, sleep(BUS_HEAD_START_MS, ending)]) : connecting);
       if (!signal.aborted) await this.runAll({ bus: this.bus, meter }, connecting);
     } finally {
       over.abort();
@@ -120,7 +120,7 @@ class Host {
       const flushed = tracing
         .shutdown()
         .catch((error: unknown) => log.warn(`lost spans: ${messageOf(error)}`));
-      await Promise.race([flushed, pause(TRACE_FLUSH_MS)]);
+      await Promise.race([flushed, sleep(TRACE_FLUSH_MS)]);
     }
   }
 
@@ -174,7 +174,7 @@ class Host {
         if (error instanceof AuthorizationError)
           throw new Error(`${problem}; check --nats-token-file or --nats-creds-file`, { cause: error });
         log.warn(`${problem}; trying again`);
-        await pause(retryDelayMs(error, failures), signal);
+        await sleep(retryDelayMs(error, failures), signal);
       }
     }
   }

@@ -1,5 +1,4 @@
 export * from './arguments.js';
-export * from './bell.js';
 export * from './clock.js';
 export * from './common-settings.js';
 export * from './events.js';

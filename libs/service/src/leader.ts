@@ -1,10 +1,11 @@
+import { sleep } from '@tender/async';
 import { presenceOf, vacancyOf } from '@tender/contracts';
-import { epochOf, Lease, LeaseLostError, messageOf, pause } from '@tender/kube';
-import { campaign, type Predecessor, type Victory } from './election.js';
+import { epochOf, Lease, LeaseLostError, messageOf } from '@tender/kube';
+import { campaign, type AcquiredLease, type Predecessor } from './election.js';
 import type { ServiceContext } from './service.js';
 
 /** One spell of leadership. */
-export interface Term {
+export interface Leadership {
   /** Higher than that of every earlier term. */
   readonly epoch: number;
   readonly predecessor: Predecessor;
@@ -20,7 +21,10 @@ export interface Term {
  * Runs `work` whenever this process leads, until shutdown. `work` returns when either signal aborts, or
  * earlier to ask for a new term. It returns true if it leaves nothing in flight.
  */
-export async function lead(context: ServiceContext, work: (term: Term) => Promise<boolean>): Promise<void> {
+export async function lead(
+  context: ServiceContext,
+  work: (leadership: Leadership) => Promise<boolean>,
+): Promise<void> {
   const { kube, settings, identity, name, log, signal } = context;
   const lease = new Lease(kube, {
     namespace: settings.leaseNamespace,
@@ -30,22 +34,22 @@ export async function lead(context: ServiceContext, work: (term: Term) => Promis
   });
   for (let first = true; !signal.aborted; first = false) {
     context.setPhase('starting');
-    const victory = await campaign(context, lease, first);
-    if (!victory) return;
-    const term = new HeldTerm(lease, victory, context);
-    log.debug({ epoch: term.epoch }, 'took the Lease');
-    context.bus.serve(presenceOf(name), term.signal, () => ({ holder: identity }));
+    const acquired = await campaign(context, lease, first);
+    if (!acquired) return;
+    const leadership = new HeldLeadership(lease, acquired, context);
+    log.debug({ epoch: leadership.epoch }, 'took the Lease');
+    context.bus.serve(presenceOf(name), leadership.signal, () => ({ holder: identity }));
     context.setPhase('recovering');
-    const clean = await work(term).catch(async (error: unknown) => {
-      if (term.signal.aborted || signal.aborted) return false;
-      await term.end({ release: true, clean: false });
+    const clean = await work(leadership).catch(async (error: unknown) => {
+      if (leadership.signal.aborted || signal.aborted) return false;
+      await leadership.end({ release: true, clean: false });
       throw error;
     });
-    await term.end({ release: signal.aborted, clean });
+    await leadership.end({ release: signal.aborted, clean });
   }
 }
 
-class HeldTerm implements Term {
+class HeldLeadership implements Leadership {
   readonly epoch: number;
   readonly predecessor: Predecessor;
   private readonly ended = new AbortController();
@@ -56,7 +60,7 @@ class HeldTerm implements Term {
 
   constructor(
     private readonly lease: Lease,
-    { record, predecessor, at }: Victory,
+    { record, predecessor, at }: AcquiredLease,
     private readonly context: ServiceContext,
   ) {
     this.record = record;
@@ -95,7 +99,7 @@ class HeldTerm implements Term {
     const intervalMs = Math.min(2000, this.context.settings.leaseDuration / 6);
     // A renewal may hang past the deadline, so the deadline has a timer of its own.
     const deadline = setInterval(() => this.holds(), 250);
-    for (await pause(intervalMs, this.signal); this.holds(); await pause(intervalMs, this.signal)) {
+    for (await sleep(intervalMs, this.signal); this.holds(); await sleep(intervalMs, this.signal)) {
       const sentAt = performance.now();
       try {
         this.record = await this.lease.renew(this.record, !this.context.bus.connected);

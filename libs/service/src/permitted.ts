@@ -1,5 +1,6 @@
-import { hasCode, isTransient, messageOf, path, pause, retryDelayMs } from '@tender/kube';
-import { lead, type Term } from './leader.js';
+import { retryDelayMs, sleep } from '@tender/async';
+import { hasCode, isTransient, messageOf, path } from '@tender/kube';
+import { lead, type Leadership } from './leader.js';
 import type { Phase, ServiceContext } from './service.js';
 
 const READ_TIMEOUT_MS = 5000;
@@ -11,7 +12,7 @@ const READ_TIMEOUT_MS = 5000;
 export async function leadOncePermitted(
   context: ServiceContext,
   collections: readonly string[],
-  work: (term: Term) => Promise<boolean>,
+  work: (leadership: Leadership) => Promise<boolean>,
 ): Promise<void> {
   const { name, log, settings, signal } = context;
   let lastProblem: string | undefined;
@@ -40,7 +41,7 @@ export async function leadOncePermitted(
     lastProblem = problem;
     // With the stock controllers off, the cluster depends on this service.
     if (refusals.length > 0 && !settings.replaceControllers) context.setPhase('forbidden');
-    await pause(retryDelayMs(errors[0], failures), signal);
+    await sleep(retryDelayMs(errors[0], failures), signal);
   }
 }
 

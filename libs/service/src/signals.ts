@@ -1,5 +1,3 @@
-import { once } from 'node:events';
-
 /** Inside a pod's default grace period of 30 s. */
 const SHUTDOWN_MS = 25_000;
 /** npm passes each Ctrl-C on again, so a repeat this soon is the same one. */
@@ -36,14 +34,4 @@ export function stopSignal(): AbortSignal {
   );
   process.on('uncaughtException', (error) => stop.abort(error));
   return stop.signal;
-}
-
-export async function aborted(signal: AbortSignal): Promise<void> {
-  if (!signal.aborted) await once(signal, 'abort');
-}
-
-/** Runs `action` at this interval until the signal aborts. */
-export function every(ms: number, signal: AbortSignal, action: () => void): void {
-  const timer = setInterval(action, ms);
-  void aborted(signal).then(() => clearInterval(timer));
 }

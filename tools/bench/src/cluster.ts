@@ -2,9 +2,9 @@ import { setMaxListeners } from 'node:events';
 import { cp, mkdtemp, readFile, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { aborted } from '@tender/async';
 import { KubeClient, loadKubeconfig } from '@tender/kube';
 import { Servers, startControlPlane } from '@tender/sandbox';
-import { aborted } from '@tender/service';
 import type { Contender } from './contenders/contender.js';
 import { ProcessTree } from './measure/processes.js';
 

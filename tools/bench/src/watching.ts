@@ -1,6 +1,6 @@
-import type { KubeObject } from '@tender/contracts';
+import { waitUntil } from '@tender/async';
 import { Reflector, type KubeClient, type ReflectorOptions } from '@tender/kube';
-import { waitUntil } from '@tender/sandbox';
+import type { KubeObject } from '@tender/kube-model';
 import { createLogger } from '@tender/service';
 import { PODS_PATH } from './objects.js';
 

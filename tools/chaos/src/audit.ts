@@ -1,4 +1,4 @@
-import type { Pod } from '@tender/contracts';
+import type { Pod } from '@tender/kube-model';
 
 /** Every node and lent host has this much. */
 export const NODE_MILLI_CPU = 4000;

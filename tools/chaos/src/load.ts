@@ -1,5 +1,6 @@
+import { sleep } from '@tender/async';
 import { Dice } from '@tender/harness';
-import { ignoring, messageOf, pause, podPath, retrying } from '@tender/kube';
+import { ignoring, messageOf, podPath, retrying } from '@tender/kube';
 import { Audit, NODE_MILLI_CPU } from './audit.js';
 import { HOSTS, NODES, type Stage } from './stage.js';
 import { PODS_PATH, Witness } from './witness.js';
@@ -57,7 +58,7 @@ export class Load {
     const { signal } = this.stage;
     while (!signal.aborted) {
       await Promise.all([this.retire(), this.fill('nodes'), this.fill('lent')]);
-      await pause(TICK_MS, signal);
+      await sleep(TICK_MS, signal);
     }
   }
 

@@ -3,19 +3,18 @@ import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { aborted, waitUntil } from '@tender/async';
+import { inviteHost } from '@tender/credentials';
 import { node, numbered, Objects, TenderProcess } from '@tender/harness';
 import { KubeClient, loadKubeconfig } from '@tender/kube';
 import {
-  inviteHost,
   natsCredsFile,
   Servers,
   startControlPlane,
   startNatsCluster,
-  waitUntil,
   type ControlPlane,
   type Nats,
 } from '@tender/sandbox';
-import { aborted } from '@tender/service';
 import { NODE_MILLI_CPU } from './audit.js';
 import { PRIORITY_CLASSES } from './workload.js';
 

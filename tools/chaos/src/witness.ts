@@ -1,6 +1,7 @@
 import { createInterface } from 'node:readline';
-import type { Pod } from '@tender/contracts';
-import { listPages, pause, type KubeClient } from '@tender/kube';
+import { sleep } from '@tender/async';
+import { listPages, type KubeClient } from '@tender/kube';
+import type { Pod } from '@tender/kube-model';
 import type { Audit } from './audit.js';
 
 export const PODS_PATH = '/api/v1/namespaces/default/pods';
@@ -21,7 +22,7 @@ export class Witness {
     while (!this.signal.aborted) {
       await this.listAndWatch().catch(() => undefined);
       this.watching = false;
-      await pause(RETRY_MS, this.signal);
+      await sleep(RETRY_MS, this.signal);
     }
   }
 

@@ -1,6 +1,7 @@
 import { randomInt } from 'node:crypto';
+import { aborted } from '@tender/async';
 import { TestCluster } from '@tender/harness';
-import { aborted, runAndExit, stopSignal, wholeNumber } from '@tender/service';
+import { runAndExit, stopSignal, wholeNumber } from '@tender/service';
 import { Command } from 'commander';
 import { runDifferential } from './differential.js';
 import { freeze } from './judge/freeze.js';

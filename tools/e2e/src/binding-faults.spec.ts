@@ -1,5 +1,6 @@
-import { conditionOf, NAMES } from '@tender/contracts';
+import { NAMES } from '@tender/contracts';
 import { bindingOf, eventually, node, play, pod, type Fault, type TestCluster } from '@tender/harness';
+import { conditionOf } from '@tender/kube-model';
 import { expect } from 'vitest';
 import { test } from './fixtures.js';
 

@@ -14,7 +14,8 @@ import { basename, join } from 'node:path';
 import { pipeline } from 'node:stream';
 import { promisify } from 'node:util';
 import { eventually } from '@tender/harness';
-import { findPrograms, Servers } from '@tender/sandbox';
+import { findPrograms } from '@tender/host-os';
+import { Servers } from '@tender/sandbox';
 
 const run = promisify(execFile);
 const CHECKOUT = join(import.meta.dirname, '../../..');

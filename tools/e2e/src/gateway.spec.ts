@@ -24,6 +24,7 @@ import {
   REQUEST_API_VERSION,
   RevokeAnswer,
 } from '@tender/contracts';
+import { makeHostKey, readKeysFile } from '@tender/credentials';
 import {
   container,
   eventually,
@@ -36,14 +37,7 @@ import {
   TestCluster,
 } from '@tender/harness';
 import { KubeClient, listAll, loadKubeconfig, requestsPath } from '@tender/kube';
-import {
-  makeHostKey,
-  NATS_MEMBERS,
-  natsCredsFile,
-  readKeysFile,
-  Servers,
-  startNatsCluster,
-} from '@tender/sandbox';
+import { NATS_MEMBERS, natsCredsFile, Servers, startNatsCluster } from '@tender/sandbox';
 import { createLogger } from '@tender/service';
 import { afterAll, afterEach, beforeAll, expect, onTestFinished, test } from 'vitest';
 

@@ -10,7 +10,7 @@ import { promisify } from 'node:util';
 import { Bus } from '@tender/bus';
 import { BODY, NAMES, WANTED } from '@tender/contracts';
 import { container, eventually, pod, TenderProcess, TestCluster } from '@tender/harness';
-import { findPrograms } from '@tender/sandbox';
+import { findPrograms } from '@tender/host-os';
 import { pino } from 'pino';
 import { afterAll, afterEach, beforeAll, expect, test } from 'vitest';
 

@@ -1,7 +1,8 @@
 // The life of pods on simulated lent hosts, and what becomes of them when a part fails or the host is taken back.
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { conditionOf, NAMES, type Node } from '@tender/contracts';
+import { sleep } from '@tender/async';
+import { NAMES } from '@tender/contracts';
 import {
   bindingOf,
   eventually,
@@ -11,7 +12,8 @@ import {
   type PodOptions,
   type TestCluster,
 } from '@tender/harness';
-import { ignoring, pause } from '@tender/kube';
+import { ignoring } from '@tender/kube';
+import { conditionOf, type Node } from '@tender/kube-model';
 import { startNats } from '@tender/sandbox';
 import { expect } from 'vitest';
 import { test } from './fixtures.js';
@@ -179,7 +181,7 @@ test('restarts of the relay, the executor and NATS touch no pod', async ({ clust
   tender = cluster.up(IMPATIENT);
   await expectUntouched('after-relay');
 
-  await cluster.loseNats(() => pause(HOST_TIMEOUT_MS + 1000));
+  await cluster.loseNats(() => sleep(HOST_TIMEOUT_MS + 1000));
   await expectUntouched('after-outage');
 
   expect(second.output).not.toMatch(/default\/(web|done) (is|ended)/);

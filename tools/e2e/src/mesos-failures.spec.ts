@@ -1,7 +1,7 @@
 // Failures of masters, agents, executors and Tender. The tests run in order, beside two pods that must survive them all.
 import { mkdirSync, writeFileSync } from 'node:fs';
+import { natsIssuerFile } from '@tender/credentials';
 import { eventually } from '@tender/harness';
-import { natsIssuerFile } from '@tender/sandbox';
 import { afterAll, afterEach, beforeAll, describe, expect, test } from 'vitest';
 import { briefly, BUNDLE, MesosWorld, podOn } from './mesos.fixture.js';
 

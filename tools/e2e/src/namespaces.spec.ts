@@ -1,7 +1,7 @@
 // The end of a namespace: by default, with no stock controller, and then with Tender in its place.
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { conditionOf, NAMES, traceIdOf } from '@tender/contracts';
+import { NAMES, traceIdOf } from '@tender/contracts';
 import {
   bindingOf,
   container,
@@ -19,6 +19,7 @@ import {
   TenderProcess,
 } from '@tender/harness';
 import { EventRecorder, ignoring } from '@tender/kube';
+import { conditionOf } from '@tender/kube-model';
 import { startJaeger } from '@tender/sandbox';
 import { expect, vi } from 'vitest';
 import { test } from './fixtures.js';

@@ -19,8 +19,9 @@ import { delimiter, dirname, join, relative } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { REQUEST_API } from '@tender/contracts';
 import { eventually, kubeconfigText, namespace, Objects, pod } from '@tender/harness';
+import { cacheFolder, CATALOG, findPrograms, lockHolder } from '@tender/host-os';
 import { KubeClient, loadKubeconfig } from '@tender/kube';
-import { cacheFolder, CATALOG, findPrograms, lockHolder, Servers } from '@tender/sandbox';
+import { Servers } from '@tender/sandbox';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 
 const checkout = join(import.meta.dirname, '../../..');

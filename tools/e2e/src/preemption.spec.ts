@@ -1,5 +1,4 @@
 // No kubelet runs here, so a victim stays terminating until the test removes it.
-import { conditionOf } from '@tender/contracts';
 import {
   bindingOf,
   budget,
@@ -14,6 +13,7 @@ import {
   type PodOptions,
   type TestCluster,
 } from '@tender/harness';
+import { conditionOf } from '@tender/kube-model';
 import { expect } from 'vitest';
 import { test } from './fixtures.js';
 

@@ -1,5 +1,5 @@
-import { conditionOf } from '@tender/contracts';
 import { bindingOf, eventually, node, play, pod, priorityClass, settled, type Step } from '@tender/harness';
+import { conditionOf } from '@tender/kube-model';
 import { expect } from 'vitest';
 import { exhaustBackoff } from './backoff.js';
 import { test } from './fixtures.js';

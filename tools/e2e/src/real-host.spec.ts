@@ -6,7 +6,6 @@ import { mkdtempSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import type { Pod } from '@tender/contracts';
 import {
   BUSYBOX_IMAGE,
   BusyboxImage,
@@ -15,7 +14,8 @@ import {
   serviceOf,
   TenderProcess,
 } from '@tender/harness';
-import { findPrograms } from '@tender/sandbox';
+import { findPrograms } from '@tender/host-os';
+import type { Pod } from '@tender/kube-model';
 import { afterAll, beforeAll, beforeEach, expect, onTestFailed, test } from 'vitest';
 import {
   connectClient,

@@ -1,4 +1,4 @@
-import { conditionOf, NAMES } from '@tender/contracts';
+import { NAMES } from '@tender/contracts';
 import {
   bindingOf,
   checkPods,
@@ -13,6 +13,7 @@ import {
   type Rule,
   type TestCluster,
 } from '@tender/harness';
+import { conditionOf } from '@tender/kube-model';
 import { expect } from 'vitest';
 import { test } from './fixtures.js';
 

@@ -5,7 +5,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import type { V1PodList } from '@kubernetes/client-node';
-import { findPrograms, Servers } from '@tender/sandbox';
+import { findPrograms } from '@tender/host-os';
+import { Servers } from '@tender/sandbox';
 import { afterAll, beforeAll, expect, test, vi } from 'vitest';
 
 const run = promisify(execFile);

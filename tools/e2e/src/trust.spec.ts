@@ -1,9 +1,10 @@
 import { jetstreamManager } from '@nats-io/jetstream';
 import { PermissionViolationError, type NatsConnection } from '@nats-io/transport-node';
 import { Bus, connectToNats, HostLines, hostSubjects } from '@tender/bus';
-import { BODY, Invitation, recordOfConfigMap, type ConfigMap } from '@tender/contracts';
+import { BODY, Invitation, recordOfConfigMap } from '@tender/contracts';
 import { eventually, node, numbered, TenderProcess, type TestCluster } from '@tender/harness';
 import { listAll } from '@tender/kube';
+import type { ConfigMap } from '@tender/kube-model';
 import { startNats } from '@tender/sandbox';
 import { generate } from 'selfsigned';
 import { expect, onTestFinished } from 'vitest';

@@ -1,5 +1,5 @@
 // The real kube-controller-manager binds the volumes here. No provisioner runs: the tests play that part.
-import { FOREIGN_NAMES, type PersistentVolume, type PersistentVolumeClaim } from '@tender/contracts';
+import { FOREIGN_NAMES } from '@tender/contracts';
 import {
   checkPods,
   eventually,
@@ -17,6 +17,7 @@ import {
   type PodOptions,
   type TestCluster,
 } from '@tender/harness';
+import type { PersistentVolume, PersistentVolumeClaim } from '@tender/kube-model';
 import { expect } from 'vitest';
 import { test } from './fixtures.js';
 

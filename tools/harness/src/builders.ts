@@ -1,5 +1,5 @@
 import type { V1Container, V1NodeSpec, V1PodSpec, V1PodStatus } from '@kubernetes/client-node';
-import type { Wire } from '@tender/contracts';
+import type { Wire } from '@tender/kube-model';
 import type { Manifest } from './objects.js';
 
 export type Amounts = Record<string, string>;

@@ -6,7 +6,7 @@ import { copyFileSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } fro
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
-import { executablesNamed } from '@tender/sandbox';
+import { executablesNamed } from '@tender/host-os';
 
 export const BUSYBOX_IMAGE = 'images.test/busybox:1';
 export const PAUSE_IMAGE = 'images.test/pause:1';

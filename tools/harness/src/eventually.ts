@@ -1,4 +1,4 @@
-import { pause } from '@tender/kube';
+import { sleep } from '@tender/async';
 
 const POLL_MS = 25;
 /** It only bounds a failure, so it is generous enough for a busy machine. */
@@ -14,6 +14,6 @@ export async function eventually<T>(check: () => T | Promise<T>, timeoutMs = DEF
       if (performance.now() > deadline) throw error;
     }
     // Long waits poll less, which leaves the CPU to what they wait for.
-    await pause(Math.min(POLL_MS * polls, 200));
+    await sleep(Math.min(POLL_MS * polls, 200));
   }
 }

@@ -19,3 +19,4 @@ export * from './random-objects.js';
 export * from './busybox-image.js';
 export * from './private-namespaces.js';
 export * from './services.js';
+export * from './temporary-folder.js';

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import type { CoreV1Event, V1APIResourceList } from '@kubernetes/client-node';
-import { conditionOf, type Pod, type Stored } from '@tender/contracts';
 import { ignoring, listAll, path, podPath, type KubeClient } from '@tender/kube';
+import { conditionOf, type Pod, type Stored } from '@tender/kube-model';
 import { pod } from './builders.js';
 import { eventually } from './eventually.js';
 

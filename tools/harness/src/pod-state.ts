@@ -1,4 +1,4 @@
-import { conditionOf, type Pod } from '@tender/contracts';
+import { conditionOf, type Pod } from '@tender/kube-model';
 
 /** The pod's node, or `waits`, `untouched` or `gone`. Anything else is described, and matches no expectation. */
 export function stateOf(pod: Pod | undefined): string {

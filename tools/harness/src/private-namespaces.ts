@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { mkdtempSync, readlinkSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { findPrograms } from '@tender/sandbox';
+import { findPrograms } from '@tender/host-os';
 
 const CHECKOUT = join(import.meta.dirname, '../../..');
 const OUTSIDE_VARIABLE = 'E2E_OUTER_NAMESPACES';

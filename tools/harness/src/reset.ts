@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { jetstreamManager } from '@nats-io/jetstream';
 import { connectToNats } from '@tender/bus';
-import type { KubeObject } from '@tender/contracts';
 import { ignoring, listAll, path, type KubeClient } from '@tender/kube';
+import type { KubeObject } from '@tender/kube-model';
 import type { Nats } from '@tender/sandbox';
 import { eventually } from './eventually.js';
 

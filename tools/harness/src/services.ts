@@ -1,7 +1,8 @@
 import assert from 'node:assert/strict';
 import type { CoreV1Event, V1ServiceSpec } from '@kubernetes/client-node';
-import { NAMES, type Endpoints, type EndpointSlice, type Stored } from '@tender/contracts';
+import { NAMES } from '@tender/contracts';
 import { ignoring, listAll, path } from '@tender/kube';
+import type { Endpoints, EndpointSlice, Stored } from '@tender/kube-model';
 import { pod, type PodOptions } from './builders.js';
 import type { Manifest, Objects } from './objects.js';
 

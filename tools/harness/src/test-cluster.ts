@@ -2,17 +2,14 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { NAMES, type Invitation } from '@tender/contracts';
+import { inviteHost, revokeHost, type InvitationTerms, type InvitedHost } from '@tender/credentials';
 import { KubeClient, loadKubeconfig } from '@tender/kube';
 import {
-  inviteHost,
   natsCredsFile,
-  revokeHost,
   Servers,
   startControlPlane,
   startNats,
   type ControlPlane,
-  type InvitationTerms,
-  type InvitedHost,
   type Nats,
 } from '@tender/sandbox';
 import { FaultProxy } from './fault-proxy.js';

@@ -1,4 +1,5 @@
-import { conditionOf, FOREIGN_NAMES, NAMES, type Node, type Pod } from '@tender/contracts';
+import { FOREIGN_NAMES, NAMES } from '@tender/contracts';
+import { conditionOf, type Node, type Pod } from '@tender/kube-model';
 import { ZONE } from './actors/pod-shapes.js';
 import type { Change } from './fakes/store.js';
 import type { World } from './world.js';

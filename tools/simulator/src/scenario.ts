@@ -1,4 +1,4 @@
-import { pause } from '@tender/kube';
+import { sleep } from '@tender/async';
 import { Cluster } from './actors/cluster.js';
 import { Deployment } from './actors/deployment.js';
 import { NAMESPACE, podOf } from './actors/pod-shapes.js';
@@ -58,7 +58,7 @@ export class Scenario {
     const { dice } = sim;
     const workload = new Workload(this.world, this.cluster);
     const saboteur = new Saboteur(this.world, this.deployment, this.cluster);
-    const moment = () => pause(dice.between(1, dice.one(30, 100, 500)));
+    const moment = () => sleep(dice.between(1, dice.one(30, 100, 500)));
     for (const until = dice.between(...STORM_MS); sim.now < until;) {
       if (dice.chance(0.3)) saboteur.delayBindings();
       workload.submit();
@@ -67,7 +67,7 @@ export class Scenario {
         if (dice.chance(0.3)) saboteur.strike();
         else workload.act();
       }
-      await pause(dice.between(100, 2000));
+      await sleep(dice.between(100, 2000));
     }
     sim.trace?.('the faults stop');
     weather.calm();
@@ -84,7 +84,7 @@ export class Scenario {
       liveness.checkPods() ??
       (await liveness.checkLedger(bus));
     for (let passes = 0, deadline = sim.now + SETTLE_MS; passes < 2;) {
-      await pause(Math.max(CHECK_INTERVAL_MS, weather.clearAt - sim.now));
+      await sleep(Math.max(CHECK_INTERVAL_MS, weather.clearAt - sim.now));
       const failure = await check();
       if (failure && sim.now > deadline) return failure;
       passes = failure ? 0 : passes + 1;
@@ -107,7 +107,7 @@ export class Scenario {
   private async probeWake(): Promise<Failure | undefined> {
     for (let attempt = 1; attempt <= PROBE.attempts; attempt++) {
       if (await this.isWoken(`probe${attempt}`)) return undefined;
-      await pause(PROBE.restMs);
+      await sleep(PROBE.restMs);
     }
     return { check: 'wake', detail: `no pod is bound within ${PROBE.withinMs} ms of getting a node` };
   }
@@ -117,10 +117,10 @@ export class Scenario {
     const selector = { [name]: 'true' };
     const shape = { app: name, cpu: 1, memoryMi: 1, priority: 1000, selector, tolerates: [name] };
     const { metadata } = store.create('pods', podOf(name, shape));
-    await pause(PROBE.waitMs);
+    await sleep(PROBE.waitMs);
     this.cluster.addNode(selector, [{ key: name, effect: 'NoSchedule' }]);
     for (let waited = 0; waited < PROBE.withinMs; waited += 100) {
-      await pause(100);
+      await sleep(100);
       if (store.get('pods', metadata)?.spec.nodeName) return true;
     }
     return false;

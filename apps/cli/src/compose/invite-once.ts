@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { writeJsonFile } from '@tender/sandbox';
+import { writeJsonFile } from '@tender/host-os';
 import { COMMON_SETTINGS, readSettings, UsageError } from '@tender/service';
 import { clientFor } from '../connect.js';
 import { dataDirOf } from '../data-dir.js';

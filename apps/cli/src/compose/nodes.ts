@@ -1,7 +1,7 @@
 import { hostname } from 'node:os';
+import { aborted } from '@tender/async';
 import { simulateNodes } from '@tender/sandbox';
 import {
-  aborted,
   COMMON_SETTINGS,
   createLogger,
   hostServices,

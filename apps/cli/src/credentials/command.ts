@@ -1,5 +1,5 @@
+import { isWildcard } from '@tender/host-os';
 import type { KubeClient } from '@tender/kube';
-import { isWildcard } from '@tender/sandbox';
 import { oneOf, readSettings, text, UsageError, type SettingTable } from '@tender/service';
 import type { Command } from 'commander';
 import { clientFor } from '../connect.js';

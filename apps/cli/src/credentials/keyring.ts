@@ -11,7 +11,7 @@ import {
   NatsUser,
   signNatsCertificate,
   signUserKey,
-} from '@tender/sandbox';
+} from '@tender/credentials';
 import { z } from 'zod';
 import { rightsOf } from './bus-rights.js';
 import { DEPLOYED_SERVICES, NATS_HOSTS, type DeployedService } from './deployment.js';

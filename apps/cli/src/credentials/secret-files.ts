@@ -1,5 +1,5 @@
+import { accountsConfig, credsText, type NatsIssuer } from '@tender/credentials';
 import { hostAndPort } from '@tender/kube';
-import { accountsConfig, credsText, type NatsIssuer } from '@tender/sandbox';
 import type { Keyring } from './keyring.js';
 
 export type Files = Readonly<Record<string, string>>;

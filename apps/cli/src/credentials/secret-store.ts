@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { V1Secret } from '@kubernetes/client-node';
-import type { Stored } from '@tender/contracts';
 import { hasCode, ignoring, path, type KubeClient } from '@tender/kube';
+import type { Stored } from '@tender/kube-model';
 import { NAMESPACE } from './deployment.js';
 import type { Files } from './secret-files.js';
 

@@ -1,7 +1,7 @@
 import { AuthorizationError, Bus, type BusAddress } from '@tender/bus';
 import { presenceOf } from '@tender/contracts';
+import { CATALOG } from '@tender/host-os';
 import { messageOf } from '@tender/kube';
-import { CATALOG } from '@tender/sandbox';
 import { createLogger } from '@tender/service';
 import { about, type Finding } from './finding.js';
 import { NEEDED_LEADERS } from './leaders.js';

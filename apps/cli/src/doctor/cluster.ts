@@ -1,7 +1,8 @@
 import type { VersionInfo } from '@kubernetes/client-node';
-import { REQUEST_API, type Pod } from '@tender/contracts';
+import { REQUEST_API } from '@tender/contracts';
+import { CATALOG } from '@tender/host-os';
 import { hasCode, Lease, messageOf, type KubeClient } from '@tender/kube';
-import { CATALOG } from '@tender/sandbox';
+import type { Pod } from '@tender/kube-model';
 import { about, unchecked, type Finding } from './finding.js';
 import { judgeLeaders, LEADERS, type Leases } from './leaders.js';
 import { judgePendingPods } from './pending-pods.js';

@@ -1,5 +1,5 @@
+import { lockHolder, SANDBOX_PROGRAMS } from '@tender/host-os';
 import { KubeClient } from '@tender/kube';
-import { lockHolder, SANDBOX_PROGRAMS } from '@tender/sandbox';
 import { COMMON_SETTINGS, readSettings, type SettingTable } from '@tender/service';
 import { CHOICE_SETTINGS, chooseTender } from '../choose-tender.js';
 import { clientFor, namedBus } from '../connect.js';

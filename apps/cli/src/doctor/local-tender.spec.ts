@@ -1,7 +1,7 @@
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { identify } from '@tender/sandbox';
+import { identify } from '@tender/host-os';
 import { expect, onTestFinished, test } from 'vitest';
 import { checkLocalTender } from './local-tender.js';
 

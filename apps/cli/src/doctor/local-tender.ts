@@ -1,5 +1,6 @@
+import { lockHolder, refuseNewerFormat } from '@tender/host-os';
 import { messageOf } from '@tender/kube';
-import { lockHolder, refuseNewerFormat, runningServers } from '@tender/sandbox';
+import { runningServers } from '@tender/sandbox';
 import { findLocalTender } from '../data-dir.js';
 import { about, type Finding } from './finding.js';
 

@@ -1,6 +1,5 @@
 import { accessSync, constants, existsSync, statfsSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { messageOf } from '@tender/kube';
 import {
   cacheFolder,
   CATALOG,
@@ -8,7 +7,8 @@ import {
   locateProgram,
   wayToFetch,
   type ProgramName,
-} from '@tender/sandbox';
+} from '@tender/host-os';
+import { messageOf } from '@tender/kube';
 import { about, type Finding, type Trouble } from './finding.js';
 
 const MIB = 2 ** 20;

@@ -1,4 +1,4 @@
-import { conditionOf, type Pod } from '@tender/contracts';
+import { conditionOf, type Pod } from '@tender/kube-model';
 import { about, type Finding } from './finding.js';
 
 /** Tender tries every pending pod each minute. */

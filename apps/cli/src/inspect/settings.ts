@@ -1,5 +1,5 @@
 import { messageOf } from '@tender/kube';
-import { parseSelector } from '@tender/placement';
+import { parseSelector } from '@tender/kube-model';
 import { COMMON_SETTINGS, dnsName, oneOf, toggle, type SettingsOf, type SettingTable } from '@tender/service';
 import { z } from 'zod';
 import { CHOICE_SETTINGS } from '../choose-tender.js';

@@ -7,8 +7,8 @@ import {
   type Invitation,
   type InvitationSpec,
 } from '@tender/contracts';
+import { checkNatsRuns, inviteHost, makeHostKey, revokeHost } from '@tender/credentials';
 import { messageOf } from '@tender/kube';
-import { checkNatsRuns, inviteHost, makeHostKey, revokeHost } from '@tender/sandbox';
 import { COMMON_SETTINGS, readSettings } from '@tender/service';
 import type { z } from 'zod';
 import { DEPLOYED_HINT, type FoundTender } from '../choose-tender.js';

@@ -2,7 +2,8 @@ import { createPrivateKey, X509Certificate } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { isIP } from 'node:net';
 import { resolve } from 'node:path';
-import { isWildcard, parseEndpoint, type NatsOptions } from '@tender/sandbox';
+import { isWildcard, parseEndpoint } from '@tender/host-os';
+import type { NatsOptions } from '@tender/sandbox';
 import {
   flagOf,
   readSettings,

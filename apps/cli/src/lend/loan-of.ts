@@ -1,6 +1,6 @@
 import { isReservedLabel, Loan } from '@tender/contracts';
 import type { Devices } from '@tender/executor';
-import { formatAmount } from '@tender/placement';
+import { formatAmount } from '@tender/kube-model';
 import type { LendSettings } from './settings.js';
 
 export const GPU = 'nvidia.com/gpu';

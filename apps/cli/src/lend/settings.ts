@@ -1,6 +1,6 @@
 import { LabelValue, MAX_PODS_A_HOST, PRIVILEGES, QualifiedName } from '@tender/contracts';
 import { KUBELET_SETTINGS } from '@tender/executor';
-import { parseMilli, toUnits } from '@tender/placement';
+import { parseMilli, toUnits } from '@tender/kube-model';
 import {
   COMMON_SETTINGS,
   duration,

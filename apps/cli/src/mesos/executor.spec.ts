@@ -6,8 +6,9 @@ import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
 import { Bus, HostLines } from '@tender/bus';
 import { BODY, REPORT, WANTED } from '@tender/contracts';
+import { inviteHost } from '@tender/credentials';
 import { eventually, TenderProcess } from '@tender/harness';
-import { inviteHost, Servers, startNats } from '@tender/sandbox';
+import { Servers, startNats } from '@tender/sandbox';
 import { createLogger } from '@tender/service';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 

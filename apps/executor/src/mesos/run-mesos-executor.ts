@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto';
-import { messageOf, pause } from '@tender/kube';
+import { aborted, Notifier, sleep } from '@tender/async';
+import { messageOf } from '@tender/kube';
 import { AgentClient, MesosHttpError, type ExecutorEnvironment } from '@tender/mesos';
-import { aborted, Bell, now, type Logger } from '@tender/service';
+import { now, type Logger } from '@tender/service';
 import { EXECUTOR_DEFAULTS, type ExecutorOptions } from '../options.js';
 import type { Overseen } from '../overseer.js';
 import { runExecutor } from '../run-executor.js';
@@ -41,7 +42,7 @@ export async function runMesosExecutor(options: MesosExecutorOptions): Promise<v
 class MesosExecutor {
   private readonly duty: AgentDuty;
   private readonly agent: AgentClient;
-  private readonly news = new Bell();
+  private readonly news = new Notifier();
   private readonly takeBack = new AbortController();
   private readonly finished = new AbortController();
   private serving: Promise<void> | undefined;
@@ -82,7 +83,7 @@ class MesosExecutor {
     if (duty.departure && duty.departure !== this.heeded) this.heed(duty.departure);
     // What the table has given up on may run until the runtime is closed.
     if (pods && !pods.table.hasAbandoned) duty.tasks.observe(pods.table.tasks);
-    this.news.ring();
+    this.news.notify();
   }
 
   private heed(departure: Departure): void {
@@ -137,7 +138,7 @@ class MesosExecutor {
       duty.disconnected(why, now());
       this.follow();
       if (!environment.recovery) return;
-      await pause(Math.min(RETRY_MS, environment.recovery.maxBackoffMs), signal);
+      await sleep(Math.min(RETRY_MS, environment.recovery.maxBackoffMs), signal);
     }
   }
 
@@ -176,7 +177,7 @@ class MesosExecutor {
         this.complain(`could not send ${update.state} of ${update.task_id.value}: ${messageOf(error)}`);
         // The agent will never take it, and it must not hold up the rest.
         if (error instanceof MesosHttpError && error.status === 400) outbox.settle(update.uuid);
-        else await pause(RETRY_MS, signal);
+        else await sleep(RETRY_MS, signal);
       }
     }
   }

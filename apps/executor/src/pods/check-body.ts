@@ -1,5 +1,5 @@
-import { clusterOnlyFeaturesOf, containersOf, PodBody, privilegesOf, type Loan } from '@tender/contracts';
-import { isSidecar } from '@tender/placement';
+import { clusterOnlyFeaturesOf, PodBody, privilegesOf, type Loan } from '@tender/contracts';
+import { containersOf, isSidecar } from '@tender/kube-model';
 import { z } from 'zod';
 import { uidOf, type Task } from '../tasks/task.js';
 import { peakRequestOf, requestOf } from './containers.js';

@@ -1,5 +1,4 @@
-import type { PodSpec } from '@tender/contracts';
-import { isSidecar, parseMilli, toUnits } from '@tender/placement';
+import { isSidecar, parseMilli, toUnits, type PodSpec } from '@tender/kube-model';
 
 export type Container = PodSpec['containers'][number];
 

@@ -1,5 +1,5 @@
-import { containersOf, type Amounts, type PodSpec } from '@tender/contracts';
-import { isSidecar } from '@tender/placement';
+import type { Amounts } from '@tender/contracts';
+import { containersOf, isSidecar, type PodSpec } from '@tender/kube-model';
 import { mapContainers, requestOf } from './containers.js';
 
 /** CDI names, such as `nvidia.com/gpu=0`, by the resource that pods ask for them with. */

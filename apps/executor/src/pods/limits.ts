@@ -1,5 +1,5 @@
-import { containersOf, type Amounts, type PodSpec } from '@tender/contracts';
-import { formatAmount } from '@tender/placement';
+import type { Amounts } from '@tender/contracts';
+import { containersOf, formatAmount, type PodSpec } from '@tender/kube-model';
 import { amountIn, mapContainers, requestOf, stagesOf, sum, type Container } from './containers.js';
 
 /** A limit of 0 would mean none, and with less than this a container cannot start. */

@@ -1,4 +1,4 @@
-import { containersOf } from '@tender/contracts';
+import { containersOf } from '@tender/kube-model';
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { amountIn, peakRequestOf, requestOf, stagesOf, sum } from './containers.js';

@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import { posix } from 'node:path';
-import { containersOf, type PodBody } from '@tender/contracts';
-import { isSidecar } from '@tender/placement';
+import type { PodBody } from '@tender/contracts';
+import { containersOf, isSidecar } from '@tender/kube-model';
 import type { Container } from '../pods/containers.js';
 import type { RuntimePod } from '../runtime.js';
 import type { SimulatedContainer } from './simulated-pod.js';

@@ -1,5 +1,5 @@
+import type { Notifier } from '@tender/async';
 import type { LogOptions } from '@tender/contracts';
-import type { Bell } from '@tender/service';
 import { endOf, vanishesAt, type SimulatedPod } from './simulated-pod.js';
 
 /** A container's log at this time, unless the pod lacks it or has vanished. */
@@ -15,7 +15,7 @@ export function logOf(pod: SimulatedPod | undefined, name: string, now: number) 
 /** Serves a log as the kubelet would. `changed` rings when there may be more of it. */
 export async function* readLog(
   currentLog: () => ReturnType<typeof logOf>,
-  changed: Bell,
+  changed: Notifier,
   options: LogOptions,
   signal: AbortSignal,
 ): AsyncGenerator<Buffer> {

@@ -1,8 +1,8 @@
 import { mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Readable } from 'node:stream';
+import { Notifier } from '@tender/async';
 import { LENT_POD_SUBNET, type LogOptions } from '@tender/contracts';
-import { Bell } from '@tender/service';
 import { readVersioned } from '../read-versioned.js';
 import type { Runtime, RuntimeOptions, RuntimePod, Sighting } from '../runtime.js';
 import { describeContainers, describeUpdate } from './describe.js';
@@ -21,7 +21,7 @@ class SimulatedRuntime implements Runtime {
   private readonly pods = new Map<string, SimulatedPod>();
   /** Statuses are worked out again only when they change: a benchmark has thousands. */
   private readonly seen = new WeakMap<SimulatedPod, { sighting: Sighting; until: number }>();
-  private readonly changed = new Bell();
+  private readonly changed = new Notifier();
   private hint: NodeJS.Timeout | undefined;
 
   constructor(private readonly options: RuntimeOptions) {
@@ -67,7 +67,7 @@ class SimulatedRuntime implements Runtime {
     return Promise.try(() => {
       rmSync(this.fileOf(uid), { force: true });
       this.pods.delete(uid);
-      this.changed.ring();
+      this.changed.notify();
     });
   }
 
@@ -118,7 +118,7 @@ class SimulatedRuntime implements Runtime {
     writeFileSync(`${file}.new`, JSON.stringify(pod), { mode: 0o600 });
     renameSync(`${file}.new`, file);
     this.pods.set(pod.uid, pod);
-    this.changed.ring();
+    this.changed.notify();
   }
 
   private fileOf(uid: string): string {

@@ -1,5 +1,5 @@
 import type { Loan, PortMapping, WantedLaunch } from '@tender/contracts';
-import { formatAmount } from '@tender/placement';
+import { formatAmount } from '@tender/kube-model';
 import { isDeviceResource, type Devices } from '../pods/devices.js';
 import type { Fault } from './task.js';
 

@@ -1,6 +1,7 @@
+import { sleep } from '@tender/async';
 import type { Bus } from '@tender/bus';
-import { messageOf, pause } from '@tender/kube';
-import { announceAccount, type NatsKeys } from '@tender/sandbox';
+import { announceAccount, type NatsKeys } from '@tender/credentials';
+import { messageOf } from '@tender/kube';
 import type { Logger } from '@tender/service';
 import type { RegisterStore } from './register-store.js';
 
@@ -23,7 +24,7 @@ export class Announcer {
   }
 
   async repeat(log: Logger, signal: AbortSignal): Promise<void> {
-    for (let said: string | undefined; !signal.aborted; await pause(INTERVAL_MS, signal)) {
+    for (let said: string | undefined; !signal.aborted; await sleep(INTERVAL_MS, signal)) {
       if (!this.system.connected) continue;
       const problem = await this.announce().then(() => undefined, messageOf);
       if (problem && problem !== said && !signal.aborted)

@@ -1,6 +1,6 @@
-import type { KubeObject } from '@tender/contracts';
+import { recordsPath } from '@tender/credentials';
 import { hasCode, ignoring, path, type KubeClient } from '@tender/kube';
-import { recordsPath } from '@tender/sandbox';
+import type { KubeObject } from '@tender/kube-model';
 
 const TIMEOUT_MS = 5000;
 

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
-import { HostSigner, type NatsKeys } from '@tender/sandbox';
+import { HostSigner, type NatsKeys } from '@tender/credentials';
 import type { ConfigMaps } from './config-maps.js';
 import { Register, withoutExpired } from './register.js';
 

@@ -1,4 +1,4 @@
-import { KEPT_AFTER_EXPIRY_S } from '@tender/sandbox';
+import { KEPT_AFTER_EXPIRY_S } from '@tender/credentials';
 import { expect, test } from 'vitest';
 import { MAX_KEYS, withIssued, withoutExpired, withRevoked } from './register.js';
 

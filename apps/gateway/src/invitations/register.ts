@@ -1,4 +1,4 @@
-import { KEPT_AFTER_EXPIRY_S } from '@tender/sandbox';
+import { KEPT_AFTER_EXPIRY_S } from '@tender/credentials';
 import { z } from 'zod';
 
 /** With the longest names, they and the account's JWT fit in the 1 MiB of a ConfigMap. */

@@ -8,7 +8,6 @@ import {
   type InviteSpec,
   type RevokeAnswer,
 } from '@tender/contracts';
-import { messageOf } from '@tender/kube';
 import {
   draftInvitation,
   HostSigner,
@@ -17,7 +16,8 @@ import {
   readKeysFile,
   type NatsIssuer,
   type NatsKeys,
-} from '@tender/sandbox';
+} from '@tender/credentials';
+import { messageOf } from '@tender/kube';
 import { UsageError } from '@tender/service';
 import type { GatewayContext } from '../settings.js';
 import { Announcer } from './announcer.js';

@@ -1,12 +1,6 @@
 import { MAX_LISTED, NAMES, type OfferView } from '@tender/contracts';
-import {
-  formatAmount,
-  formatTaint,
-  liveOfferOf,
-  nameOf,
-  type NodeInfo,
-  type NodeState,
-} from '@tender/placement';
+import { formatAmount, formatTaint } from '@tender/kube-model';
+import { liveOfferOf, nameOf, type NodeInfo, type NodeState } from '@tender/placement';
 import type { Ledger } from '../ledger.js';
 import { firstEntries } from './first-entries.js';
 

@@ -1,5 +1,4 @@
-import { conditionOf, type Pod } from '@tender/contracts';
-import type { Labels } from '@tender/placement';
+import { conditionOf, type Labels, type Pod } from '@tender/kube-model';
 
 export interface PodRecord {
   readonly uid: string;

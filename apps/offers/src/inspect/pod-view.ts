@@ -1,5 +1,5 @@
 import { clipText, MAX_LISTED, traceIdOf, type PodView } from '@tender/contracts';
-import { formatAmount } from '@tender/placement';
+import { formatAmount } from '@tender/kube-model';
 import type { PendingPod } from '../pending-pod.js';
 import type { Books } from './books.js';
 import { firstEntries } from './first-entries.js';

@@ -1,5 +1,6 @@
 import type { ClaimView, Filter, GangView, OfferView, PodFilter, PodView } from '@tender/contracts';
-import { keyOf, matches, parseSelector, type Labels } from '@tender/placement';
+import { matches, parseSelector, type Labels } from '@tender/kube-model';
+import { keyOf } from '@tender/placement';
 import type { Books } from './books.js';
 import { ClaimViewer } from './claim-view.js';
 import { viewGang } from './gang-view.js';

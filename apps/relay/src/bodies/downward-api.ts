@@ -1,5 +1,4 @@
-import { containersOf } from '@tender/contracts';
-import { parseMilli, toUnits } from '@tender/placement';
+import { containersOf, parseMilli, toUnits } from '@tender/kube-model';
 import { Unresolved, type Container, type PlacedPod } from './inputs.js';
 
 type VariableSource = NonNullable<NonNullable<Container['env']>[number]['valueFrom']>;

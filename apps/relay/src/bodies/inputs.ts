@@ -1,4 +1,5 @@
-import { MAX_BODY_BYTES, type Loan, type PodBody, type PodSpec, type PortMapping } from '@tender/contracts';
+import { MAX_BODY_BYTES, type Loan, type PodBody, type PortMapping } from '@tender/contracts';
+import type { PodSpec } from '@tender/kube-model';
 
 export type Container = PodSpec['containers'][number];
 export type Volume = NonNullable<PodSpec['volumes']>[number];

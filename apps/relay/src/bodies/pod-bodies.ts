@@ -1,7 +1,8 @@
 import { createHmac, randomBytes } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
-import { MAX_BODY_BYTES, type Pod, type PodBody } from '@tender/contracts';
+import { MAX_BODY_BYTES, type PodBody } from '@tender/contracts';
 import { messageOf, type KubeClient } from '@tender/kube';
+import type { Pod } from '@tender/kube-model';
 import { aboutPod, type Logger, type SettingsOf } from '@tender/service';
 import { LRUCache } from 'lru-cache';
 import {

@@ -1,6 +1,6 @@
 import type { AuthenticationV1TokenRequest, V1Secret } from '@kubernetes/client-node';
-import type { ConfigMap, Stored, Wire } from '@tender/contracts';
 import { ignoring, path, type KubeClient } from '@tender/kube';
+import type { ConfigMap, Stored, Wire } from '@tender/kube-model';
 import { toBase64, type Content, type ObjectRef, type TokenRef } from './inputs.js';
 import type { Reading } from './shared-reads.js';
 

@@ -1,4 +1,4 @@
-import { containersOf } from '@tender/contracts';
+import { containersOf } from '@tender/kube-model';
 import {
   Unresolved,
   type Content,

@@ -1,11 +1,5 @@
-import {
-  clusterOnlyFeaturesOf,
-  containersOf,
-  hostnameOf,
-  MAX_BODY_BYTES,
-  type PodBody,
-  type PodSpec,
-} from '@tender/contracts';
+import { clusterOnlyFeaturesOf, hostnameOf, MAX_BODY_BYTES, type PodBody } from '@tender/contracts';
+import { containersOf, type PodSpec } from '@tender/kube-model';
 import {
   tooLarge,
   Unresolved,

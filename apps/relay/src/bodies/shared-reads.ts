@@ -1,5 +1,6 @@
 import { addAbortListener } from 'node:events';
-import { ApiError, messageOf, WorkQueue } from '@tender/kube';
+import { WorkQueue } from '@tender/async';
+import { ApiError, messageOf } from '@tender/kube';
 import { Unresolved, type Reference } from './inputs.js';
 import { describe, keyOf } from './references.js';
 

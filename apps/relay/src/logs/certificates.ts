@@ -1,8 +1,8 @@
 import { X509Certificate } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
-import type { ConfigMap } from '@tender/contracts';
+import { makeCertificate } from '@tender/credentials';
 import { messageOf, type KubeClient } from '@tender/kube';
-import { makeCertificate } from '@tender/sandbox';
+import type { ConfigMap } from '@tender/kube-model';
 import { flagOf, UsageError } from '@tender/service';
 import type { LogSettings } from './settings.js';
 

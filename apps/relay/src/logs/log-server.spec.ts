@@ -5,14 +5,14 @@ import { get } from 'node:https';
 import { text } from 'node:stream/consumers';
 import { LOG_CHUNK } from '@tender/contracts';
 import { eventually, node, pod, TestCluster } from '@tender/harness';
-import { findPrograms } from '@tender/sandbox';
+import { findPrograms } from '@tender/host-os';
 import { readSettings } from '@tender/service';
 import { pino } from 'pino';
 import { generate } from 'selfsigned';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { LOG_SETTINGS, serveLogs } from './index.js';
 
-const term = new AbortController();
+const leadership = new AbortController();
 let cluster: TestCluster;
 let port: number;
 
@@ -23,7 +23,7 @@ async function serve(flags = {}) {
   return serveLogs({
     kube: cluster.kube,
     log: pino({ enabled: false }),
-    signal: term.signal,
+    signal: leadership.signal,
     settings: readSettings(LOG_SETTINGS, flags, {}),
     find: (_namespace, name) => (name === 'web' ? { node: 'attic', taskId: 'u.1', pod: web } : undefined),
     lines: {
@@ -74,7 +74,7 @@ beforeAll(async () => {
   );
 });
 afterAll(async () => {
-  term.abort();
+  leadership.abort();
   await cluster?.stop();
 });
 

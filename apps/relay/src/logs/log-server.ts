@@ -2,9 +2,10 @@ import { addAbortListener, once } from 'node:events';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { createServer, type Server } from 'node:https';
 import type { AddressInfo } from 'node:net';
+import { retryDelayMs, sleep } from '@tender/async';
 import type { HostLines } from '@tender/bus';
-import { containersOf, type Pod } from '@tender/contracts';
-import { messageOf, pause, retryDelayMs, type KubeClient } from '@tender/kube';
+import { messageOf, type KubeClient } from '@tender/kube';
+import { containersOf, type Pod } from '@tender/kube-model';
 import { UsageError, type Logger } from '@tender/service';
 import { authenticate, authorize } from './access.js';
 import { readClientCa, servingKeyPair } from './certificates.js';
@@ -96,7 +97,7 @@ async function followClientCa(
   await (settings.logsClientCa ? refresh() : refresh().catch(complain));
   void (async () => {
     for (;;) {
-      await pause(trusted ? CLIENT_CA_REFRESH_MS : retryDelayMs(undefined, failures), signal);
+      await sleep(trusted ? CLIENT_CA_REFRESH_MS : retryDelayMs(undefined, failures), signal);
       if (signal.aborted) return;
       await refresh().catch(complain);
     }

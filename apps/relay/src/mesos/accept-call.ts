@@ -1,7 +1,7 @@
 import type { Invitation, MesosTaskData } from '@tender/contracts';
+import { admitHost, readIssuer, type NatsIssuer } from '@tender/credentials';
 import { messageOf } from '@tender/kube';
 import type { SchedulerCall } from '@tender/mesos';
-import { admitHost, readIssuer, type NatsIssuer } from '@tender/sandbox';
 import { UsageError } from '@tender/service';
 import type { Acceptance, Agent } from './agent.js';
 import { termsOf } from './executor-info.js';

@@ -1,6 +1,6 @@
-import { NAMES, type Amounts, type Node } from '@tender/contracts';
+import { NAMES, type Amounts } from '@tender/contracts';
+import { readResources, type Node } from '@tender/kube-model';
 import { Resource } from '@tender/mesos';
-import { readResources } from '@tender/placement';
 import { z } from 'zod';
 import type { Host } from '../host.js';
 import type { Room } from '../source.js';

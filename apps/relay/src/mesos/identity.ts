@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
-import type { ConfigMap } from '@tender/contracts';
 import { ignoring, messageOf, path, type KubeClient } from '@tender/kube';
+import type { ConfigMap } from '@tender/kube-model';
 import { subscribeScheduler } from '@tender/mesos';
 import { UsageError } from '@tender/service';
 import { z } from 'zod';

@@ -1,9 +1,11 @@
 import { urlToHttpOptions } from 'node:url';
-import { awaitsScheduler, hasEnded, podOfTask, type Pod } from '@tender/contracts';
-import { listPages, messageOf, pause, Reflector } from '@tender/kube';
+import { every, sleep } from '@tender/async';
+import { podOfTask } from '@tender/contracts';
+import { isLoopback } from '@tender/host-os';
+import { listPages, messageOf, Reflector } from '@tender/kube';
+import { awaitsScheduler, hasEnded, type Pod } from '@tender/kube-model';
 import { optsInToLentHosts } from '@tender/placement';
-import { isLoopback } from '@tender/sandbox';
-import { every, now, observe, type Term } from '@tender/service';
+import { now, observe, type Leadership } from '@tender/service';
 import type { Fleet } from '../fleet.js';
 import type { RelayContext } from '../settings.js';
 import { mayRun } from '../withdrawals.js';
@@ -19,7 +21,7 @@ const SWEEP_MS = 250;
 const STRANGERS_INTERVAL_MS = 10_000;
 
 /** Makes the fleet's Mesos agents known. Call `start` once the fleet has their pods: only then may tasks be judged. */
-export function openMesos(context: RelayContext, fleet: Fleet, term: Term, signal: AbortSignal) {
+export function openMesos(context: RelayContext, fleet: Fleet, leadership: Leadership, signal: AbortSignal) {
   const { kube, log, meter, settings } = context;
   const calls = meter.createCounter('tender_relay_mesos_calls_total', {
     description: 'Calls to the Mesos master, by type and outcome',
@@ -43,8 +45,8 @@ export function openMesos(context: RelayContext, fleet: Fleet, term: Term, signa
       warnOfLoopback(context);
       watchWaitingPods(context, framework, signal);
       observeFramework(context, framework, signal);
-      sweepTasks(context, framework, term, signal);
-      void subscription.run(framework, () => term.holds(), signal);
+      sweepTasks(context, framework, leadership, signal);
+      void subscription.run(framework, () => leadership.holds(), signal);
     },
   };
 }
@@ -75,7 +77,12 @@ function watchWaitingPods(
   });
 }
 
-function sweepTasks(context: RelayContext, framework: Framework, term: Term, signal: AbortSignal): void {
+function sweepTasks(
+  context: RelayContext,
+  framework: Framework,
+  leadership: Leadership,
+  signal: AbortSignal,
+): void {
   let looking = false;
   const look = async (strangers: readonly Task[]) => {
     looking = true;
@@ -83,11 +90,11 @@ function sweepTasks(context: RelayContext, framework: Framework, term: Term, sig
       if (!signal.aborted)
         context.log.warn(`could not look for the pods of unknown Mesos tasks: ${messageOf(error)}`);
     });
-    if (strangers.some(({ accounted }) => !accounted)) await pause(STRANGERS_INTERVAL_MS, signal);
+    if (strangers.some(({ accounted }) => !accounted)) await sleep(STRANGERS_INTERVAL_MS, signal);
     looking = false;
   };
   every(SWEEP_MS, signal, () => {
-    const strangers = term.holds() ? framework.sweep(now()) : [];
+    const strangers = leadership.holds() ? framework.sweep(now()) : [];
     if (strangers.length > 0 && !looking) void look(strangers);
   });
 }

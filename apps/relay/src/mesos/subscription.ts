@@ -1,4 +1,5 @@
-import { messageOf, pause } from '@tender/kube';
+import { sleep } from '@tender/async';
+import { messageOf } from '@tender/kube';
 import type { SchedulerCall, SchedulerSession } from '@tender/mesos';
 import { now, type Logger } from '@tender/service';
 import type { Framework } from './framework.js';
@@ -46,7 +47,7 @@ export class Subscription {
       framework.disconnected(why, now());
       if (now() - startedAt > MAX_BACKOFF_MS) backoffMs = FIRST_BACKOFF_MS;
       this.log.warn(`not subscribed to Mesos: ${why}`);
-      await pause(backoffMs * (0.5 + Math.random() / 2), signal);
+      await sleep(backoffMs * (0.5 + Math.random() / 2), signal);
       backoffMs = Math.min(2 * backoffMs, MAX_BACKOFF_MS);
     }
   }

@@ -1,5 +1,5 @@
-import { hasEnded, NAMES, podOfTask } from '@tender/contracts';
-import { requestSourceOf, totalRequests } from '@tender/placement';
+import { NAMES, podOfTask } from '@tender/contracts';
+import { hasEnded, requestSourceOf, totalRequests } from '@tender/kube-model';
 import { custodyOf, taskIdIn } from '../custody.js';
 import type { Host } from '../host.js';
 

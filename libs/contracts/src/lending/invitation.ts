@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { ConfigMap } from '../kubernetes.js';
+import type { ConfigMap } from '@tender/kube-model';
 import { NAMES } from '../names.js';
 import { ObjectName } from '../pod-ref.js';
 import { HostName } from './loan.js';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { PodSpec } from '../kubernetes.js';
+import type { PodSpec } from '@tender/kube-model';
 import { ObjectName, Uid } from '../pod-ref.js';
 
 const Strings = z.record(z.string(), z.string());

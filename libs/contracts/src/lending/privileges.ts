@@ -1,5 +1,4 @@
-import { containersOf } from '../containers.js';
-import type { PodSpec } from '../kubernetes.js';
+import { containersOf, type PodSpec } from '@tender/kube-model';
 import type { Privilege } from './loan.js';
 
 /** What the baseline Pod Security Standard lets a container add or set. */

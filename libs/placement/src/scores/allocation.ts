@@ -1,5 +1,5 @@
-import { loadOf } from '../node.js';
-import type { Scorer } from '../score.js';
+import { loadOf } from '../model/node.js';
+import type { Scorer } from './score.js';
 
 const shareLeft = (size: number, used: number) =>
   size > used ? Math.floor(((size - used) * 100) / size) : 0;

@@ -1,5 +1,5 @@
-import { loadOf } from '../node.js';
-import type { Scorer } from '../score.js';
+import { loadOf } from '../model/node.js';
+import type { Scorer } from './score.js';
 
 const fullness = (used: number, size: number) => Math.min(used / size, 1);
 const scoreOf = (gap: number) => Math.floor((1 - Math.abs(gap / 2)) * 100);

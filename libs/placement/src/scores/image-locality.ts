@@ -1,4 +1,4 @@
-import type { Scorer } from '../score.js';
+import type { Scorer } from './score.js';
 
 const MIN_BYTES = 23 * 2 ** 20;
 const MAX_BYTES_A_CONTAINER = 1000 * 2 ** 20;

@@ -1,9 +1,9 @@
-import type { Scorer } from '../score.js';
 import { allocation } from './allocation.js';
 import { balance } from './balance.js';
 import { imageLocality } from './image-locality.js';
 import { preferredNodes } from './preferred-nodes.js';
 import { preferredPods } from './preferred-pods.js';
+import type { Scorer } from './score.js';
 import { softSpread } from './soft-spread.js';
 import { softTaints } from './soft-taints.js';
 

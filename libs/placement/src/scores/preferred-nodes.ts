@@ -1,5 +1,5 @@
-import { matchesTerm } from '../node-selector.js';
-import { shareOfHighest, type Scorer } from '../score.js';
+import { matchesTerm } from '../model/node-selector.js';
+import { shareOfHighest, type Scorer } from './score.js';
 
 export const preferredNodes: Scorer = {
   weight: 2,

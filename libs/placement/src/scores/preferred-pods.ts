@@ -1,6 +1,6 @@
-import { rangeOf, type Scorer } from '../score.js';
-import { groupByTallies } from '../tally.js';
-import { tallyHolders, tallySelected } from '../term-tallies.js';
+import { groupByTallies } from '../state/domain-counter.js';
+import { tallyHolders, tallySelected } from '../state/term-counters.js';
+import { rangeOf, type Scorer } from './score.js';
 
 /** Soft inter-pod terms in both directions, and the required affinity of placed pods. */
 export const preferredPods: Scorer = {

@@ -1,8 +1,8 @@
-import type { Cluster } from '../cluster.js';
-import type { PodInfo } from '../pod.js';
-import { rangeOf, type Candidate, type Scorer } from '../score.js';
-import { readSpreadConstraint, spreadTally, type SpreadConstraint } from '../spread-constraints.js';
-import { groupByTallies, type Tally } from '../tally.js';
+import type { PodInfo } from '../model/pod.js';
+import { readSpreadConstraint, spreadTally, type SpreadConstraint } from '../model/spread-constraints.js';
+import type { Cluster } from '../state/cluster.js';
+import { groupByTallies, type DomainCounter } from '../state/domain-counter.js';
+import { rangeOf, type Candidate, type Scorer } from './score.js';
 
 const HOSTNAME = 'kubernetes.io/hostname';
 const DEFAULTS = [
@@ -59,7 +59,7 @@ function defaultsFor(pod: PodInfo, cluster: Cluster): SpreadConstraint[] {
 /** Nodes that lack the key count as one more domain, except that each host is its own. */
 function domainsAmong(
   candidates: readonly Candidate[],
-  { tally, topologyKey }: { tally: Tally; topologyKey: string },
+  { tally, topologyKey }: { tally: DomainCounter; topologyKey: string },
 ): number {
   const shared = new Set<string | undefined>();
   let single = 0;

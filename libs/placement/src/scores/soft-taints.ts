@@ -1,5 +1,5 @@
-import { shareOfHighest, type Scorer } from '../score.js';
-import { tolerates } from '../tolerations.js';
+import { tolerates } from '@tender/kube-model';
+import { shareOfHighest, type Scorer } from './score.js';
 
 export const softTaints: Scorer = {
   weight: 3,

@@ -1,4 +1,4 @@
-import type { PodInfo } from '../pod.js';
+import type { PodInfo } from '../model/pod.js';
 import type { VolumeInfo } from './records.js';
 import type { Storage } from './storage.js';
 

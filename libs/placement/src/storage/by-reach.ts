@@ -1,4 +1,4 @@
-import type { Labels, Selector } from '../selector.js';
+import type { Labels, Selector } from '@tender/kube-model';
 import { reaches } from './records.js';
 
 /** Things that only some nodes can reach. With a local disk on each node, trying all on all would be quadratic. */

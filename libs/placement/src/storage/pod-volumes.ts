@@ -1,5 +1,5 @@
 import type { V1Volume } from '@kubernetes/client-node';
-import type { Pod } from '@tender/contracts';
+import type { Pod } from '@tender/kube-model';
 import { migratedHandleOf, type Handle } from './handles.js';
 
 export interface ClaimUse {

@@ -1,15 +1,19 @@
+import { FOREIGN_NAMES } from '@tender/contracts';
 import {
-  FOREIGN_NAMES,
+  matches,
+  parseMilli,
+  selectorOf,
+  toUnits,
   type CsiNode,
   type CsiStorageCapacity,
   type KubeObject,
+  type Labels,
   type PersistentVolume,
   type PersistentVolumeClaim,
+  type Selector,
   type StorageClass,
-} from '@tender/contracts';
-import { keyOf } from '../catalog.js';
-import { parseMilli, toUnits } from '../quantity.js';
-import { matches, selectorOf, type Labels, type Selector } from '../selector.js';
+} from '@tender/kube-model';
+import { keyOf } from '../state/store.js';
 import { migratedHandleOf, type Handle } from './handles.js';
 
 const bytesOf = (quantity: string | undefined) => toUnits('storage', parseMilli(quantity ?? 0));

@@ -1,7 +1,8 @@
-import type { CsiDriver, VolumeAttachment, VolumeStep } from '@tender/contracts';
-import { Catalog, keyOf } from '../catalog.js';
-import { Groups } from '../collections.js';
-import type { PodInfo } from '../pod.js';
+import type { VolumeStep } from '@tender/contracts';
+import type { CsiDriver, VolumeAttachment } from '@tender/kube-model';
+import type { PodInfo } from '../model/pod.js';
+import { Groups } from '../state/collections.js';
+import { keyOf, Store } from '../state/store.js';
 import {
   readCapacity,
   readClaim,
@@ -28,16 +29,16 @@ export class Storage {
   private readonly chosenNodes = new Groups<string>();
 
   constructor(onChange: () => void) {
-    this.claims = new Catalog({ read: readClaim, onChange });
-    this.volumes = new Catalog({ read: readVolume, groupOf: ({ className }) => className, onChange });
-    this.classes = new Catalog({ read: readStorageClass, onChange });
-    this.capacities = new Catalog({ read: readCapacity, groupOf: ({ className }) => className, onChange });
-    this.drivers = new Catalog({
+    this.claims = new Store({ read: readClaim, onChange });
+    this.volumes = new Store({ read: readVolume, groupOf: ({ className }) => className, onChange });
+    this.classes = new Store({ read: readStorageClass, onChange });
+    this.capacities = new Store({ read: readCapacity, groupOf: ({ className }) => className, onChange });
+    this.drivers = new Store({
       read: ({ spec }: CsiDriver) => ({ reportsCapacity: !!spec.storageCapacity }),
       onChange,
     });
-    this.csiNodes = new Catalog({ read: readCsiNode, onChange });
-    this.attachments = new Catalog({
+    this.csiNodes = new Store({ read: readCsiNode, onChange });
+    this.attachments = new Store({
       read: ({ spec }: VolumeAttachment) => ({
         node: spec.nodeName,
         volume: spec.source.persistentVolumeName,

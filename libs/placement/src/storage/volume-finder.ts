@@ -1,7 +1,7 @@
 import type { VolumeStep } from '@tender/contracts';
-import type { NodeInfo } from '../node.js';
-import type { PodInfo } from '../pod.js';
-import { matches } from '../selector.js';
+import { matches } from '@tender/kube-model';
+import type { NodeInfo } from '../model/node.js';
+import type { PodInfo } from '../model/pod.js';
 import { ByReach } from './by-reach.js';
 import { reaches, type ClaimInfo, type VolumeInfo } from './records.js';
 import type { Storage } from './storage.js';

@@ -1,15 +1,9 @@
 import { generateKeyPairSync } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { LOOPBACK } from '../servers/ports.js';
-import { writePrivateFile } from '../servers/private-files.js';
+import { makeCertificate, type CertificateOptions, type KeyPairFiles } from '@tender/credentials';
+import { LOOPBACK, writePrivateFile } from '@tender/host-os';
 import type { Servers } from '../servers/servers.js';
-import { makeCertificate, type CertificateOptions } from '../x509.js';
 import { credentialFile } from './tokens.js';
-
-export interface KeyPairFiles {
-  readonly certFile: string;
-  readonly keyFile: string;
-}
 
 export interface Certificates {
   readonly caFile: string;

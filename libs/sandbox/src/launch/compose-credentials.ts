@@ -1,13 +1,10 @@
 import { join } from 'node:path';
+import { credsText, issueNatsCertificate, lastingKeys, recordLocation } from '@tender/credentials';
+import { LOOPBACK, writePrivateFile } from '@tender/host-os';
 import { hostAndPort } from '@tender/kube';
-import { LOOPBACK } from '../servers/ports.js';
-import { writePrivateFile } from '../servers/private-files.js';
 import type { Servers } from '../servers/servers.js';
 import { lastingCertificates } from './certificates.js';
 import { writeKubeconfig } from './kubeconfig.js';
-import { recordLocation } from './nats-access.js';
-import { issueNatsCertificate } from './nats-certificate.js';
-import { credsText, lastingKeys } from './nats-keys.js';
 import { natsCredsFile, writeConfig, type Nats } from './nats.js';
 import { credentialFile, lastingToken, writeTokenTable } from './tokens.js';
 

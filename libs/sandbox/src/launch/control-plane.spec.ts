@@ -2,7 +2,7 @@ import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { KubeClient, loadKubeconfig } from '@tender/kube';
 import { expect, onTestFinished, test } from 'vitest';
-import { openServers } from '../test-support.js';
+import { openServers } from '../servers.fixture.js';
 import { startControlPlane } from './control-plane.js';
 import { probe } from './probe.js';
 

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { LOOPBACK } from '../servers/ports.js';
+import { LOOPBACK } from '@tender/host-os';
 import type { Servers } from '../servers/servers.js';
 import { lastingCertificates, type Certificates } from './certificates.js';
 import { startEtcd } from './etcd.js';

@@ -1,6 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { ETCD_ON_ANY_ARCHITECTURE } from '../programs/version.js';
-import { LOOPBACK } from '../servers/ports.js';
+import { ETCD_ON_ANY_ARCHITECTURE, LOOPBACK } from '@tender/host-os';
 import type { Servers } from '../servers/servers.js';
 import type { Certificates } from './certificates.js';
 import { probe } from './probe.js';

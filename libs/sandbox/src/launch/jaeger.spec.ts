@@ -1,6 +1,7 @@
 import { afterEach, expect, test, vi } from 'vitest';
-import { openServers, temporaryFolder } from '../test-support.js';
+import { openServers } from '../servers.fixture.js';
 import { startJaeger } from './jaeger.js';
+import { temporaryFolder } from '@tender/harness';
 
 afterEach(() => vi.unstubAllEnvs());
 

@@ -1,5 +1,4 @@
-import { MissingProgramsError } from '../programs/missing-programs-error.js';
-import { LOOPBACK } from '../servers/ports.js';
+import { LOOPBACK, MissingProgramsError } from '@tender/host-os';
 import type { Servers } from '../servers/servers.js';
 import { probe } from './probe.js';
 

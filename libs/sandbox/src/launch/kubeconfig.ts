@@ -1,5 +1,5 @@
 import { existsSync, readFileSync } from 'node:fs';
-import { writeJsonFile } from '../servers/private-files.js';
+import { writeJsonFile } from '@tender/host-os';
 
 const NAME = 'tender-sandbox';
 

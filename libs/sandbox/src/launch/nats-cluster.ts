@@ -1,8 +1,6 @@
-import { LOOPBACK } from '../servers/ports.js';
-import { writePrivateFile } from '../servers/private-files.js';
+import { credsText, lastingKeys, recordLocation } from '@tender/credentials';
+import { LOOPBACK, writePrivateFile } from '@tender/host-os';
 import type { Servers } from '../servers/servers.js';
-import { recordLocation } from './nats-access.js';
-import { credsText, lastingKeys } from './nats-keys.js';
 import { natsCredsFile, writeConfig, type Nats } from './nats.js';
 import { probeNats } from './probe.js';
 

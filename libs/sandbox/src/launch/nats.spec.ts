@@ -3,12 +3,11 @@ import { X509Certificate } from 'node:crypto';
 import { createConnection } from 'node:net';
 import { jetstreamManager } from '@nats-io/jetstream';
 import { connectToNats, type BusAddress } from '@tender/bus';
+import { issueNatsCertificate, natsFile } from '@tender/credentials';
+import { temporaryFolder } from '@tender/harness';
+import { parseEndpoint, writeJsonFile } from '@tender/host-os';
 import { expect, test } from 'vitest';
-import { writeJsonFile } from '../servers/private-files.js';
-import { openServers, temporaryFolder } from '../test-support.js';
-import { issueNatsCertificate } from './nats-certificate.js';
-import { parseEndpoint } from './nats-endpoints.js';
-import { natsFile } from './nats-files.js';
+import { openServers } from '../servers.fixture.js';
 import { startNats } from './nats.js';
 
 const visit = async (address: BusAddress) => (await connectToNats(address)).close();

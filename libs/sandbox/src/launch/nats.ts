@@ -1,22 +1,30 @@
 import type { BusAddress } from '@tender/bus';
-import { hostAndPort } from '@tender/kube';
-import { LOOPBACK } from '../servers/ports.js';
-import { writeJsonFile, writePrivateFile } from '../servers/private-files.js';
-import type { Servers } from '../servers/servers.js';
-import { recordLocation } from './nats-access.js';
-import { issueNatsCertificate, type NatsCertificate } from './nats-certificate.js';
-import { isLoopback, localHostOf, type Endpoint } from './nats-endpoints.js';
-import { natsFile } from './nats-files.js';
-import { MAX_PAYLOAD_BYTES, recordIssuer } from './nats-issuer.js';
 import {
   accountJwt,
   accountsConfig,
   credsText,
+  forgetExpiredRevocations,
+  issueNatsCertificate,
   lastingKeys,
+  MAX_PAYLOAD_BYTES,
+  natsFile,
+  readRevocations,
+  recordIssuer,
+  recordLocation,
+  type NatsCertificate,
   type NatsKeys,
   type NatsUser,
-} from './nats-keys.js';
-import { forgetExpiredRevocations, readRevocations } from './nats-users.js';
+} from '@tender/credentials';
+import {
+  isLoopback,
+  localHostOf,
+  LOOPBACK,
+  writeJsonFile,
+  writePrivateFile,
+  type Endpoint,
+} from '@tender/host-os';
+import { hostAndPort } from '@tender/kube';
+import type { Servers } from '../servers/servers.js';
 import { probeNats } from './probe.js';
 
 /** The server's own 2 s are too few for a distant host, or for many that connect at once. */

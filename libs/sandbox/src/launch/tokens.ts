@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { writePrivateFile } from '../servers/private-files.js';
+import { writePrivateFile } from '@tender/host-os';
 import type { Servers } from '../servers/servers.js';
 
 export function credentialFile(servers: Servers, name: string): string {

@@ -1,7 +1,6 @@
 import { join } from 'node:path';
 import * as z from 'zod';
-import { readJsonFile, writeJsonFile } from './private-files.js';
-import { endGroup, isRunning } from './process-identity.js';
+import { endGroup, isRunning, readJsonFile, writeJsonFile } from '@tender/host-os';
 import { STOP_GRACE_MS, type ServerProcess } from './server-process.js';
 
 // Signalling group 0 or 1 would reach far more than one server.

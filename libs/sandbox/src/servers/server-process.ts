@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { closeSync, existsSync, fstatSync, openSync, readSync, renameSync } from 'node:fs';
-import { endGroup, identify, type ProcessIdentity } from './process-identity.js';
+import { endGroup, identify, type ProcessIdentity } from '@tender/host-os';
 
 const TAIL_BYTES = 4096;
 const TAIL_LINES = 10;

@@ -4,9 +4,10 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { createServer, type AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { openServers, temporaryFolder } from '../test-support.js';
-import { identify } from './process-identity.js';
+import { openServers } from '../servers.fixture.js';
 import type { ServerSpec } from './servers.js';
+import { temporaryFolder } from '@tender/harness';
+import { identify } from '@tender/host-os';
 
 const shell = (name: string, script: string): ServerSpec => ({
   name,

@@ -1,12 +1,16 @@
 import { join, resolve } from 'node:path';
-import type { ProgramName } from '../programs/catalog.js';
-import { findPrograms, type Progress } from '../programs/find-programs.js';
-import { waitUntil } from '../wait-until.js';
-import { recordFormat, refuseNewerFormat } from './data-format.js';
-import { lockFolder } from './folder-lock.js';
-import { Ports } from './ports.js';
-import { makePrivateFolder } from './private-files.js';
-import { signalGroup } from './process-identity.js';
+import { waitUntil } from '@tender/async';
+import {
+  findPrograms,
+  lockFolder,
+  makePrivateFolder,
+  Ports,
+  recordFormat,
+  refuseNewerFormat,
+  signalGroup,
+  type ProgramName,
+  type Progress,
+} from '@tender/host-os';
 import { endRecordedProcesses, recordProcesses } from './process-records.js';
 import { ServerProcess, type Command } from './server-process.js';
 

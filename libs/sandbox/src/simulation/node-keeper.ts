@@ -1,6 +1,6 @@
 import type { V1Node } from '@kubernetes/client-node';
-import type { KubeObject } from '@tender/contracts';
 import { ignoring, path, renewNodeLease, type KubeClient } from '@tender/kube';
+import type { KubeObject } from '@tender/kube-model';
 import { conditionsToRestore, isSimulated, newNode, type SimulatedNode } from './nodes.js';
 
 /**

@@ -1,6 +1,7 @@
 import type { V1Pod } from '@kubernetes/client-node';
-import type { KubeObject } from '@tender/contracts';
-import { ignoring, messageOf, podPath, Reflector, WorkQueue, type KubeClient } from '@tender/kube';
+import { WorkQueue } from '@tender/async';
+import { ignoring, messageOf, podPath, Reflector, type KubeClient } from '@tender/kube';
+import type { KubeObject } from '@tender/kube-model';
 import type { Logger } from 'pino';
 import type { SimulatedNode } from './nodes.js';
 import { PodAddressPool } from './pod-addresses.js';

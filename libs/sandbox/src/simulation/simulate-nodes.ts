@@ -1,7 +1,7 @@
 import type { V1Node } from '@kubernetes/client-node';
-import { messageOf, path, pause, type KubeClient } from '@tender/kube';
+import { sleep, waitUntil } from '@tender/async';
+import { messageOf, path, type KubeClient } from '@tender/kube';
 import type { Logger } from 'pino';
-import { waitUntil } from '../wait-until.js';
 import { keepNodeAlive } from './node-keeper.js';
 import { isInService, isSimulated, SIMULATED_LABEL, SIMULATED_NODES, type SimulatedNode } from './nodes.js';
 import { PodRunner } from './pod-runner.js';
@@ -51,10 +51,10 @@ async function beat(
       if (wasOwned && !owned) log.warn(`leaving node ${node.name} alone: it lacks ${SIMULATED_LABEL}=true`);
       wasOwned = owned;
       pods.setOwned(node.name, owned);
-      await pause(HEARTBEAT_MS, signal);
+      await sleep(HEARTBEAT_MS, signal);
     } catch (error) {
       if (!signal.aborted) log.warn(`cannot renew node ${node.name}: ${messageOf(error)}`);
-      await pause(RETRY_MS, signal);
+      await sleep(RETRY_MS, signal);
     }
   }
 }

@@ -1,5 +1,5 @@
-import type { Node, Pod } from '@tender/contracts';
 import { KubeClient, listAll, loadKubeconfig, podPath, Reflector } from '@tender/kube';
+import type { Node, Pod } from '@tender/kube-model';
 import { createLogger } from '@tender/service';
 import { inParallel } from '../in-parallel.js';
 import { NODES_PATH, PODS_PATH } from '../objects.js';

@@ -1,5 +1,5 @@
-import type { Endpoints, EndpointSlice, KubeObject } from '@tender/contracts';
-import { Bell } from '@tender/service';
+import { Notifier } from '@tender/async';
+import type { Endpoints, EndpointSlice, KubeObject } from '@tender/kube-model';
 import type { Cluster } from '../cluster.js';
 import { follow, STALL_MS } from '../watching.js';
 
@@ -8,7 +8,7 @@ export class Publications<T extends KubeObject> {
   readonly synced: Promise<void>;
   private readonly readyIn = new Map<string, Set<string>>();
   private readonly readySince = new Map<string, number>();
-  private readonly changed = new Bell();
+  private readonly changed = new Notifier();
   private changedAt = performance.now();
 
   constructor(
@@ -44,7 +44,7 @@ export class Publications<T extends KubeObject> {
     for (const pod of ready) if (!this.readySince.has(pod)) this.readySince.set(pod, this.changedAt);
     for (const pod of before)
       if (!this.readyIn.values().some((pods) => pods.has(pod))) this.readySince.delete(pod);
-    this.changed.ring();
+    this.changed.notify();
   }
 }
 

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Bus } from '@tender/bus';
-import type { Pod } from '@tender/contracts';
 import { listAll } from '@tender/kube';
+import type { Pod } from '@tender/kube-model';
 import { startNats } from '@tender/sandbox';
 import { createLogger } from '@tender/service';
 import { withCluster, type Cluster } from '../cluster.js';

@@ -1,6 +1,7 @@
 import type { Bus } from '@tender/bus';
-import { hasEnded, OFFERS, type Pod } from '@tender/contracts';
+import { OFFERS } from '@tender/contracts';
 import type { KubeClient } from '@tender/kube';
+import { hasEnded, type Pod } from '@tender/kube-model';
 import { BOUND_PODS, follow, untilCount } from '../watching.js';
 
 /** Follows the offers that the relay sends to the ledger. */

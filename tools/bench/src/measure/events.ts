@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { CoreV1Event, CoreV1EventList } from '@kubernetes/client-node';
-import type { Stored } from '@tender/contracts';
 import { listAll, type KubeClient } from '@tender/kube';
+import type { Stored } from '@tender/kube-model';
 import { EVENTS_PATH } from '../objects.js';
 
 const POLL_MS = 100;

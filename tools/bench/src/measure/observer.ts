@@ -1,7 +1,7 @@
 import { EventEmitter, once } from 'node:events';
 import type { CoreV1Event } from '@kubernetes/client-node';
-import type { KubeObject, Stored } from '@tender/contracts';
 import type { KubeClient, Query } from '@tender/kube';
+import type { KubeObject, Stored } from '@tender/kube-model';
 import { EVENTS_PATH, isTimed } from '../objects.js';
 import { BOUND_PODS, follow } from '../watching.js';
 

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Pod } from '@tender/contracts';
 import { listAll } from '@tender/kube';
+import type { Pod } from '@tender/kube-model';
 import type { Cluster } from '../cluster.js';
 import type { Contender } from '../contenders/contender.js';
 import { inParallel } from '../in-parallel.js';

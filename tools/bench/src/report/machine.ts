@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { availableParallelism, cpus, loadavg, machine, release, totalmem, type } from 'node:os';
-import { findPrograms } from '@tender/sandbox';
+import { findPrograms } from '@tender/host-os';
 import { HAS_PROC } from '../measure/processes.js';
 
 /** Fetches the programs, and describes the machine. Call it before the first run, so that the load is that of other work. */

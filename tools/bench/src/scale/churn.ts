@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Pod } from '@tender/contracts';
+import type { Pod } from '@tender/kube-model';
 import { withCluster, type Cluster } from '../cluster.js';
 import { tender } from '../contenders/tender.js';
 import { launch } from '../measure/launch.js';

@@ -1,5 +1,5 @@
 import { setImmediate } from 'node:timers/promises';
-import type { Node, Pod } from '@tender/contracts';
+import type { Node, Pod } from '@tender/kube-model';
 import { Cluster, Matcher, PodReader, readNode } from '@tender/placement';
 import { audit, isSound } from '../measure/audit.js';
 import { newNode, newPod, podName } from '../objects.js';

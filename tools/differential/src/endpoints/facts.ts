@@ -1,5 +1,5 @@
-import type { Endpoints, EndpointSlice, KubeObject } from '@tender/contracts';
 import { listAll, type KubeClient } from '@tender/kube';
+import type { Endpoints, EndpointSlice, KubeObject } from '@tender/kube-model';
 
 /** Each says who wrote the object, so they differ on purpose. */
 const OWN_LABELS = /\/(managed-by|skip-mirror)$/;

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
-import type { KubeObject } from '@tender/contracts';
 import { eventually, pod, type Manifest, type TestCluster } from '@tender/harness';
 import { listAll } from '@tender/kube';
+import type { KubeObject } from '@tender/kube-model';
 import type { Scenario } from '../random/scenario.js';
 
 const READ_BY_SCHEDULERS = [

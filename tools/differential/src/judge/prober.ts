@@ -1,6 +1,6 @@
-import { conditionOf, type Pod } from '@tender/contracts';
 import { pod, volumeClaim, type TestCluster } from '@tender/harness';
 import { podPath, Reflector } from '@tender/kube';
+import { conditionOf, type Pod } from '@tender/kube-model';
 import { pino } from 'pino';
 import { EPHEMERAL, type Probe } from '../random/pods.js';
 import { FROZEN } from './freeze.js';

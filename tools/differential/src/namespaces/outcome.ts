@@ -1,5 +1,5 @@
-import type { Namespace } from '@tender/contracts';
 import { listAll, path, type KubeClient } from '@tender/kube';
+import type { Namespace } from '@tender/kube-model';
 import { COLLECTIONS, type Scenario } from './scenario.js';
 
 export interface Leftover {

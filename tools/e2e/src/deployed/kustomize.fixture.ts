@@ -4,7 +4,7 @@ import { join, relative } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { loadAll } from 'js-yaml';
-import { findPrograms } from '@tender/sandbox';
+import { findPrograms } from '@tender/host-os';
 
 export const K8S = fileURLToPath(new URL('../../../../k8s', import.meta.url));
 export const NAMESPACE = 'tender-system';

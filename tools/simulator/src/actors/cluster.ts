@@ -1,4 +1,5 @@
-import { hasEnded, NAMES, type Node, type Pod } from '@tender/contracts';
+import { NAMES } from '@tender/contracts';
+import { hasEnded, type Node, type Pod } from '@tender/kube-model';
 import { applyPatch } from '../fakes/patch.js';
 import type { Room } from '../oracle/rules.js';
 import type { Safety } from '../oracle/safety.js';

@@ -1,4 +1,5 @@
-import { hasEnded, NAMES, type Pod } from '@tender/contracts';
+import { NAMES } from '@tender/contracts';
+import { hasEnded, type Pod } from '@tender/kube-model';
 import { applyPatch } from '../fakes/patch.js';
 import type { World } from '../world.js';
 import type { Cluster } from './cluster.js';

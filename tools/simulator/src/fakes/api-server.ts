@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
-import { hasEnded, type KubeObject, type Pod } from '@tender/contracts';
 import { ApiError, type Query } from '@tender/kube';
+import { hasEnded, type KubeObject, type Pod } from '@tender/kube-model';
 import { applyPatch } from './patch.js';
 import { timestamp, type Draft, type Store } from './store.js';
 

@@ -1,6 +1,6 @@
 import type { Readable } from 'node:stream';
-import type { KubeObject } from '@tender/contracts';
 import { ApiError, type KubeClient, type RequestOptions } from '@tender/kube';
+import type { KubeObject } from '@tender/kube-model';
 import type { Process } from '../engine/simulation.js';
 import type { World } from '../world.js';
 import { HangUpError, routeOf, type ApiRequest, type Body } from './api-server.js';

@@ -2,8 +2,8 @@ import { EventEmitter } from 'node:events';
 import fs from 'node:fs';
 import https from 'node:https';
 import { syncBuiltinESMExports } from 'node:module';
+import { sleep } from '@tender/async';
 import { Bus } from '@tender/bus';
-import { pause } from '@tender/kube';
 import type { World } from '../world.js';
 import { connectBus } from './nats-connection.js';
 
@@ -13,7 +13,7 @@ export const DISK = '/dev/null/disk';
 /** Gives the services a disk in memory, a TLS server that opens no port, and the fake NATS. There is no way back. */
 export function takeOverMachine(active: () => World): void {
   const slowly = async <T>(act: () => T) => {
-    await pause(active().weather.latency());
+    await sleep(active().weather.latency());
     return act();
   };
   const read = (path: string) => active().disk.get(path) ?? '';

@@ -1,4 +1,4 @@
-import type { ConfigMap, KubeObject, Node, Pod } from '@tender/contracts';
+import type { ConfigMap, KubeObject, Node, Pod } from '@tender/kube-model';
 import type { Simulation } from '../engine/simulation.js';
 
 interface Kinds {

@@ -1,5 +1,5 @@
 import { Readable } from 'node:stream';
-import type { KubeObject } from '@tender/contracts';
+import type { KubeObject } from '@tender/kube-model';
 import type { Process, Simulation } from '../engine/simulation.js';
 import type { Weather } from '../engine/weather.js';
 import { filterOf, HangUpError, routeOf, type ApiRequest } from './api-server.js';

@@ -1,4 +1,4 @@
-import type { Pod } from '@tender/contracts';
+import type { Pod } from '@tender/kube-model';
 import type { World } from '../world.js';
 import { isOver, type Tenant } from './rules.js';
 

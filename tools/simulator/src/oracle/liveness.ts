@@ -1,6 +1,7 @@
 import type { Bus } from '@tender/bus';
-import { conditionOf, LIST_CLAIMS, LIST_OFFERS, type Pod } from '@tender/contracts';
+import { LIST_CLAIMS, LIST_OFFERS } from '@tender/contracts';
 import { messageOf } from '@tender/kube';
+import { conditionOf, type Pod } from '@tender/kube-model';
 import type { LentHost } from '../actors/lent-host.js';
 import type { Failure } from '../engine/simulation.js';
 import type { Store } from '../fakes/store.js';

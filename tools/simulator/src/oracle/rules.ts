@@ -1,6 +1,7 @@
 // The rules that the workload uses, stated again from Kubernetes' documentation. Nothing here may come from
 // libs/placement, or a mistake there would excuse itself.
-import { NAMES, type Node, type Pod, type PodSpec } from '@tender/contracts';
+import { NAMES } from '@tender/contracts';
+import type { Node, Pod, PodSpec } from '@tender/kube-model';
 
 /** Millicores, bytes and a count. */
 export type Room = Readonly<Record<'cpu' | 'memory' | 'pods', number>>;

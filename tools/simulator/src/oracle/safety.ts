@@ -1,4 +1,5 @@
-import type { Claim, Order, Pod } from '@tender/contracts';
+import type { Claim, Order } from '@tender/contracts';
+import type { Pod } from '@tender/kube-model';
 import type { Packet } from '../fakes/nats-server.js';
 import type { World } from '../world.js';
 import {

@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { networkInterfaces } from 'node:os';
 import { BlockList } from 'node:net';
 import { LENT_POD_SUBNET } from '@tender/contracts';
-import type { Progress } from '@tender/sandbox';
+import type { Progress } from '@tender/host-os';
 import { BRIDGE_NAME } from '../layout.js';
 import type { KubeletSettings } from '../settings.js';
 import { CGROUP_ROOT } from './cgroups.js';

@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, statfsSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { writeJsonFile, writePrivateFile } from '@tender/sandbox';
+import { writeJsonFile, writePrivateFile } from '@tender/host-os';
 import { digestOf, type Layout } from '../layout.js';
 import type { KubeletSettings } from '../settings.js';
 import type { DaemonSpec } from './daemon.js';

@@ -2,7 +2,8 @@ import { spawn } from 'node:child_process';
 import { closeSync, openSync, readFileSync, statSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
-import { endGroup, identify, isRunning, readJsonFile, waitUntil, writeJsonFile } from '@tender/sandbox';
+import { waitUntil } from '@tender/async';
+import { endGroup, identify, isRunning, readJsonFile, writeJsonFile } from '@tender/host-os';
 import type { Layout } from '../layout.js';
 import { inside } from './mount-namespace.js';
 

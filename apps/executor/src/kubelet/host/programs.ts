@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, realpathSync, rmSync, symlinkSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { executablesNamed, findPrograms, MissingProgramsError, type Progress } from '@tender/sandbox';
+import { executablesNamed, findPrograms, MissingProgramsError, type Progress } from '@tender/host-os';
 import type { KubeletSettings } from '../settings.js';
 
 const CNI_FOLDERS = ['/opt/cni/bin', '/usr/lib/cni', '/usr/libexec/cni'];

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { writePrivateFile } from '@tender/sandbox';
+import { writePrivateFile } from '@tender/host-os';
 import type { Layout } from '../layout.js';
 import { shellWord, writeShellScript } from './script.js';
 

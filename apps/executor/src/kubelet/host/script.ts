@@ -1,5 +1,5 @@
 import { chmodSync, renameSync } from 'node:fs';
-import { writePrivateFile } from '@tender/sandbox';
+import { writePrivateFile } from '@tender/host-os';
 
 export const shellWord = (text: string) => `'${text.replaceAll("'", `'\\''`)}'`;
 

@@ -1,8 +1,9 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
-import { containersOf, TaskStatus, type PodBody } from '@tender/contracts';
-import { readJsonFile, writeJsonFile } from '@tender/sandbox';
+import { TaskStatus, type PodBody } from '@tender/contracts';
+import { readJsonFile, writeJsonFile } from '@tender/host-os';
+import { containersOf } from '@tender/kube-model';
 import type { DeviceEdits } from '../../cdi/device-edits.js';
 import { isFinal } from '../../pods/status.js';
 import type { Layout } from '../layout.js';

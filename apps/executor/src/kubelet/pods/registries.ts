@@ -1,6 +1,6 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { writeJsonFile, writePrivateFile } from '@tender/sandbox';
+import { writeJsonFile, writePrivateFile } from '@tender/host-os';
 import { shellWord, writeShellScript } from '../host/script.js';
 import type { Layout } from '../layout.js';
 import { ALIAS_DOMAIN, serverOf, type Credential, type ImageName } from './images.js';

@@ -1,4 +1,5 @@
-import { hostnameOf, type PodBody, type PodSpec } from '@tender/contracts';
+import { hostnameOf, type PodBody } from '@tender/contracts';
+import type { PodSpec } from '@tender/kube-model';
 import { mapContainers, type Container } from '../../pods/containers.js';
 import { digestOf } from '../layout.js';
 

@@ -1,4 +1,5 @@
-import { MAX_STATUS_MESSAGE, TaskStatus, type ContainerStatus, type Pod } from '@tender/contracts';
+import { MAX_STATUS_MESSAGE, TaskStatus, type ContainerStatus } from '@tender/contracts';
+import type { Pod } from '@tender/kube-model';
 import { EXIT_ON_SIGKILL, isFinal } from '../../pods/status.js';
 import { aliasOf, parseImage } from './images.js';
 import type { PodRecord } from './pod-store.js';

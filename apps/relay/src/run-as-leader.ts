@@ -1,0 +1,141 @@
+import { setImmediate } from 'node:timers/promises';
+import { every, Notifier } from '@tender/async';
+import { LAUNCH, NAMES, OFFER_LIFE_MS, RECOVERED } from '@tender/contracts';
+import { messageOf, path, Reflector, type EventRecorder } from '@tender/kube';
+import type { ConfigMap, Node, Pod } from '@tender/kube-model';
+import { now, observe, type Leadership } from '@tender/service';
+import { Fleet } from './fleet.js';
+import { measureHearing } from './hearing.js';
+import { openMesos } from './mesos/index.js';
+import { Relay } from './relay.js';
+import type { RelayContext } from './settings.js';
+import { TaskSpans } from './task-spans.js';
+import { virtualNodeSelector } from './virtual-node.js';
+
+const IDLE_MS = 60_000;
+/** Close enough together to read a percentile from. */
+const LAUNCH_BUCKETS = [1, 10, 100, 1000]
+  .flatMap((decade) => [1, 1.5, 2, 3, 5, 7].map((step) => (step * decade) / 1000))
+  .concat(10, 15);
+
+/** One term of the relay. It sends nothing until it has listed the invitations, the Nodes and their pods. */
+export async function runAsLeader(
+  context: RelayContext,
+  leadership: Leadership,
+  events: EventRecorder,
+): Promise<boolean> {
+  const { kube, log, settings } = context;
+  const signal = AbortSignal.any([context.signal, leadership.signal]);
+  const changed = new Notifier();
+  const fleet: Fleet = new Fleet({
+    schedulerName: settings.schedulerName,
+    epoch: leadership.epoch,
+    hostTimeout: settings.hostTimeout,
+    onChange: () => changed.notify(),
+    onPodGone: (uid) => relay.forgetPod(uid),
+    onDamagedInvitation: (name) =>
+      log.warn(`ignoring the ConfigMap ${name}: it is not an invitation that this Tender can read`),
+  });
+  const relay = new Relay(context, fleet, events, signal, leadership);
+  await watchHosts(context, fleet, signal);
+  const mesos = openMesos(context, fleet, leadership, signal);
+
+  // A cluster without lent hosts is spared a further watch over its pods, and a listening port.
+  const isIdle = () => fleet.hosts.size === 0 && !mesos.hasMaster;
+  if (isIdle()) context.setPhase('active');
+  while (isIdle() && !signal.aborted) await changed.wait(IDLE_MS, signal);
+  await new Reflector<Pod>(kube, {
+    path: '/api/v1/pods',
+    query: { fieldSelector: 'spec.nodeName!=' },
+    log,
+    signal,
+    upsert: (pod) => fleet.observePod(pod),
+    remove: (uid) => fleet.forgetPod(uid),
+  }).synced;
+  await relay.open();
+  mesos.start();
+
+  const spans = new TaskSpans(context.tracing);
+  serveLedger(context, relay, spans, signal);
+  observeFleet(context, fleet, signal);
+  void measureHearing(context.bus, signal, (heardMs) => {
+    fleet.pass(heardMs, now());
+    relay.tick();
+  });
+  context.setPhase('active');
+  while (!signal.aborted && leadership.holds()) {
+    const hosts = fleet.takeChanged();
+    relay.review(hosts);
+    for (const host of hosts) spans.record(host);
+    if (hosts.length === 0) await changed.wait(IDLE_MS, signal);
+    // Lets the changes that arrived together be reviewed together.
+    await setImmediate();
+  }
+  await spans.close().catch((error: unknown) => log.warn(`lost spans: ${messageOf(error)}`));
+  return true;
+}
+
+async function watchHosts(
+  { kube, log, settings }: RelayContext,
+  { invitations, nodes }: Fleet,
+  signal: AbortSignal,
+): Promise<void> {
+  const watches = [
+    new Reflector<ConfigMap>(kube, {
+      path: path`/api/v1/namespaces/${settings.leaseNamespace}/configmaps`,
+      query: { labelSelector: `${NAMES.invitationLabel}=${settings.schedulerName}` },
+      log,
+      signal,
+      upsert: (object) => invitations.observe(object),
+      remove: (uid) => invitations.forget(uid),
+    }),
+    new Reflector<Node>(kube, {
+      path: '/api/v1/nodes',
+      query: { labelSelector: virtualNodeSelector(settings.schedulerName) },
+      log,
+      signal,
+      upsert: (object) => nodes.observe(object),
+      remove: (uid) => nodes.forget(uid),
+    }),
+  ];
+  await Promise.all(watches.map(({ synced }) => synced));
+}
+
+function serveLedger(
+  { bus, meter }: RelayContext,
+  relay: Relay,
+  spans: TaskSpans,
+  signal: AbortSignal,
+): void {
+  const seconds = meter.createHistogram('tender_relay_launch_seconds', {
+    description: 'Time from a request to launch until its answer, by outcome',
+    advice: { explicitBucketBoundaries: LAUNCH_BUCKETS },
+  });
+  bus.serve(LAUNCH, signal, async (request) => {
+    const startedAt = now();
+    const reply = await spans.aroundLaunch(request, () => relay.launcher.launch(request));
+    seconds.record((now() - startedAt) / 1000, { outcome: 'refusal' in reply ? 'refused' : 'accepted' });
+    return reply;
+  });
+  every(OFFER_LIFE_MS / 3, signal, () => relay.offers.sendAll());
+  bus.subscribe(RECOVERED, signal, () => relay.offers.sendAll());
+}
+
+function observeFleet({ meter }: RelayContext, { hosts }: Fleet, signal: AbortSignal): void {
+  const withNodes = () => [...hosts.values()].filter(({ object }) => object);
+  observe(meter, signal, [
+    {
+      name: 'tender_relay_hosts',
+      description: 'Lent hosts that have a Node, by contact',
+      read(report) {
+        for (const contact of ['unheard', 'live', 'silent', 'lost'])
+          report(withNodes().filter((host) => host.contact === contact).length, { contact });
+      },
+    },
+    {
+      name: 'tender_relay_launches',
+      description: 'Tasks whose pod is not yet bound',
+      read: (report) => report(hosts.values().reduce((sum, { launches }) => sum + launches.size, 0)),
+    },
+  ]);
+}

@@ -1,0 +1,17 @@
+export interface Backoff {
+  readonly firstMs: number;
+  readonly maxMs: number;
+}
+
+const REQUEST_BACKOFF: Backoff = { firstMs: 100, maxMs: 5000 };
+
+/** The delay after this many failures in a row. It doubles with each. */
+export function backoffMs(failures: number, { firstMs, maxMs }: Backoff): number {
+  return Math.min(firstMs * 2 ** (failures - 1), maxMs);
+}
+
+/** For a failed request: the error's `retryAfterMs` if the server named one, or else 100 ms doubling to 5 s. */
+export function retryDelayMs(error: unknown, failures: number): number {
+  const asked = error instanceof Error && 'retryAfterMs' in error ? error.retryAfterMs : undefined;
+  return typeof asked === 'number' ? asked : backoffMs(failures, REQUEST_BACKOFF);
+}

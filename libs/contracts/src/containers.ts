@@ -1,6 +1,0 @@
-import type { PodSpec } from './kubernetes.js';
-
-/** In the order in which they start. Ephemeral containers are not among them. */
-export function containersOf({ initContainers = [], containers }: PodSpec): PodSpec['containers'] {
-  return [...initContainers, ...containers];
-}

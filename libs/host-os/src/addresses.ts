@@ -1,0 +1,26 @@
+import { isIPv4 } from 'node:net';
+import { hostOfUrl } from '@tender/bus';
+import { LOOPBACK } from './ports.js';
+
+export interface Endpoint {
+  /** A name, or an IP address in its shortest form and without brackets. */
+  readonly host: string;
+  readonly port?: number;
+}
+
+/** Reads `HOST`, `HOST:PORT`, `[IPV6]` or `[IPV6]:PORT`. */
+export function parseEndpoint(text: string): Endpoint | undefined {
+  const [, name, digits] = /^(\[[\da-f:.]+\]|[\da-z][-\da-z.]*)(?::(\d{1,5}))?$/i.exec(text) ?? [];
+  // A URL gives every spelling of an address, such as `0` for 0.0.0.0, one form.
+  const host = name && hostOfUrl(`http://${name}`);
+  const port = digits === undefined ? undefined : Number(digits);
+  return host && port !== 0 && (port ?? 0) <= 65_535 ? { host, port } : undefined;
+}
+
+export const isWildcard = (host: string) => host === '0.0.0.0' || host === '::';
+
+export const isLoopback = (host: string) =>
+  host === 'localhost' || host === '::1' || (isIPv4(host) && host.startsWith('127.'));
+
+/** Where this machine reaches a server that listens on `host`. */
+export const localHostOf = (host: string) => (isWildcard(host) ? LOOPBACK : host);

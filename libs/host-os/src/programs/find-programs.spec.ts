@@ -1,0 +1,115 @@
+// Shell scripts stand in for the programs and for micromamba, so that these tests download nothing.
+import { mkdirSync, readdirSync, readFileSync, utimesSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { afterEach, beforeEach, expect, test, vi } from 'vitest';
+import { temporaryFolder } from '@tender/harness';
+import { cacheFolder, newStoreFolder } from './cache.js';
+import { findPrograms } from './find-programs.js';
+
+let bin: string;
+
+beforeEach(() => {
+  bin = temporaryFolder();
+  vi.stubEnv('PATH', bin);
+  vi.stubEnv('XDG_CACHE_HOME', temporaryFolder());
+});
+afterEach(() => vi.unstubAllEnvs());
+
+function script(name: string, body: string, folder = bin): string {
+  const path = join(folder, name);
+  writeFileSync(path, `#!/bin/sh\nPATH=/usr/bin:/bin\n${body}\n`, { mode: 0o755 });
+  return path;
+}
+
+/** A micromamba that notes its arguments, installs a kubectl of this version, and then runs `ending`. */
+function micromamba(version: string, ending = ''): void {
+  const kubectl = script('kubectl', `echo 'Client Version: v${version}'`, temporaryFolder());
+  script(
+    'micromamba',
+    `echo "$@" >> "${bin}/calls"
+     while [ "$1" != --prefix ]; do shift; done
+     mkdir -p "$2/bin" && cp "${kubectl}" "$2/bin"
+     ${ending}`,
+  );
+}
+
+const calls = () => readFileSync(join(bin, 'calls'), 'utf8').trim().split('\n');
+const stored = () => readdirSync(join(cacheFolder(), 'store'));
+
+test.each([
+  { name: 'too old', body: 'echo Client Version: v1.32.4' },
+  { name: 'too new', body: 'echo Client Version: v1.35.0' },
+  { name: 'broken', body: 'echo v1.34.0; exit 1' },
+  { name: 'hanging', body: 'exec sleep 600' },
+])('a program that is $name is passed over for a later one on PATH', async ({ body }) => {
+  const later = temporaryFolder();
+  vi.stubEnv('PATH', `${bin}:${later}`);
+  script('kubectl', body);
+  const kubectl = script('kubectl', 'echo Client Version: v1.34.1', later);
+  const progress = vi.fn();
+
+  expect(await findPrograms(['kubectl'], { progress })).toEqual({ kubectl });
+  expect(progress).not.toHaveBeenCalled();
+});
+
+test('a missing program is fetched once, from conda-forge alone', async () => {
+  micromamba('1.34.3');
+  const progress = vi.fn();
+
+  const { kubectl } = await findPrograms(['kubectl'], { progress });
+  expect(await findPrograms(['kubectl'], { progress })).toEqual({ kubectl });
+
+  expect(kubectl).toBe(join(cacheFolder(), 'kubernetes-client-1.34/bin/kubectl'));
+  expect(calls()).toEqual([expect.stringContaining('--override-channels --channel conda-forge')]);
+  expect(progress.mock.calls).toEqual([[expect.stringContaining('Fetching kubernetes-client-1.34')]]);
+});
+
+test('fetches at the same moment all end with a whole program', async () => {
+  micromamba('1.34.3');
+  const results = await Promise.all([1, 2, 3].map(() => findPrograms(['kubectl'])));
+  for (const { kubectl } of results) expect(readFileSync(kubectl, 'utf8')).toContain('v1.34.3');
+});
+
+test.each([
+  { name: 'fails half-way', version: '1.34.3', ending: 'echo disk full >&2; exit 1', says: 'disk full' },
+  { name: 'brings the wrong version', version: '1.20.0', ending: '', says: 'no suitable kubectl' },
+])('a fetch that $name leaves nothing, and the next one works', async ({ version, ending, says }) => {
+  micromamba(version, ending);
+  await expect(findPrograms(['kubectl'])).rejects.toThrow(says);
+  expect(stored()).toEqual([]);
+
+  micromamba('1.34.3');
+  await expect(findPrograms(['kubectl'])).resolves.toHaveProperty('kubectl');
+});
+
+test('an aborted fetch ends at once and leaves nothing', async () => {
+  micromamba('1.34.3', 'exec sleep 600');
+  const abort = new AbortController();
+  const finding = findPrograms(['kubectl'], { signal: abort.signal });
+  await vi.waitFor(calls, { timeout: 30_000 });
+
+  abort.abort(new Error('interrupted'));
+  await expect(finding).rejects.toThrow(/^interrupted$/);
+  expect(stored()).toEqual([]);
+});
+
+test('what a killed fetch left is swept when it is old, and not while it may be under way', async () => {
+  const [old, recent] = [await newStoreFolder('old'), await newStoreFolder('recent')];
+  mkdirSync(join(old, 'prefix'));
+  utimesSync(old, 0, 0);
+  micromamba('1.34.3');
+
+  await findPrograms(['kubectl']);
+  const left = stored().map((name) => join(cacheFolder(), 'store', name));
+  expect(left).toContain(recent);
+  expect(left).not.toContain(old);
+});
+
+test('one error names everything that is missing, and how to get it', async () => {
+  script('node', 'echo v24.1.0');
+  const error = await findPrograms(['node', 'kube-apiserver', 'kubectl']).catch(
+    (error: Error) => error.message,
+  );
+  expect(error).toMatch(/kube-apiserver \(1\.34\): not on PATH.*kubectl \(1\.34\).*Linux: .*macOS: /s);
+  expect(error).not.toContain('node');
+});

@@ -1,0 +1,21 @@
+import type { Pod } from './types.js';
+
+export function hasEnded(pod: Pod): boolean {
+  return pod.status?.phase === 'Succeeded' || pod.status?.phase === 'Failed';
+}
+
+/** Whether this scheduler owes the pod a node. Queue, ledger and recovery must agree on this. */
+export function awaitsScheduler(pod: Pod, schedulerName: string): boolean {
+  const { spec } = pod;
+  return (
+    spec.schedulerName === schedulerName &&
+    !spec.nodeName &&
+    !spec.schedulingGates?.length &&
+    !pod.metadata.deletionTimestamp &&
+    !hasEnded(pod)
+  );
+}
+
+export function conditionOf(pod: Pod, type: string) {
+  return pod.status?.conditions?.find((condition) => condition.type === type);
+}

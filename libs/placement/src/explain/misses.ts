@@ -1,0 +1,96 @@
+import { barringTaint } from '@tender/kube-model';
+import type { Refusal } from '../filters/filter.js';
+import { CORDON_TAINT } from '../filters/node/cordon.js';
+import { OutsidePool } from '../filters/node/pool.js';
+import { TooLittleRoom, type Shortfall } from '../filters/node/resources.js';
+import { Tainted } from '../filters/node/taints.js';
+import { RoomKept } from '../filters/reserved-room.js';
+import type { NodeInfo } from '../model/node.js';
+import type { PodInfo } from '../model/pod.js';
+import type { Matcher } from '../search/matcher.js';
+
+/** Distances, on a scale where lacking the whole of one request counts 1. */
+const PODS_MUST_LEAVE = 1;
+const SPECS_MUST_CHANGE = 2.5;
+const POOL_MUST_GROW = 10;
+
+/** How far one node is from taking a pod. It is worded on demand, and outlives changes to the cluster. */
+export class NodeMiss {
+  readonly distance: number;
+
+  constructor(
+    private readonly pod: PodInfo,
+    readonly node: NodeInfo,
+    private readonly refusals: readonly Refusal[],
+  ) {
+    this.distance = refusals.reduce((sum, refusal) => sum + distanceOf(refusal), 0);
+  }
+
+  get reasons(): string[] {
+    return this.obstacles().map(({ detail }) => detail);
+  }
+
+  get remedy(): string {
+    return [...new Set(this.obstacles().map(({ remedy }) => remedy))].join(', and ');
+  }
+
+  /** The rule stops at the first taint, but the pod must get past them all. A cordon takes its own away. */
+  private obstacles(): Refusal[] {
+    const { node, pod } = this;
+    return this.refusals.flatMap((refusal): Refusal | Refusal[] =>
+      refusal instanceof Tainted
+        ? node.taints
+            .filter(({ key }) => !(node.cordoned && key === CORDON_TAINT.key))
+            .filter((taint) => barringTaint(pod.demand.tolerations, [taint]))
+            .map((taint) => new Tainted(taint))
+        : refusal,
+    );
+  }
+}
+
+export interface Survey {
+  readonly pod: PodInfo;
+  /** A fault that no node can cure. The nodes are then not judged. */
+  readonly blocked?: Refusal;
+  /** Every node, nearest first. */
+  readonly misses: readonly NodeMiss[];
+}
+
+/** Judges every node by every rule, where matching stops at a node's first refusal. It changes nothing. */
+export function surveyNodes(pod: PodInfo, matcher: Matcher): Survey {
+  return matcher.withoutRoomKeptFor([pod], () => {
+    const plan = matcher.planFor(pod);
+    if (plan.blocked) return { pod, blocked: plan.blocked, misses: [] };
+    const misses = Array.from(
+      matcher.cluster.nodes.values(),
+      (node) => new NodeMiss(pod, node.info, plan.refusals(node)),
+    );
+    return { pod, misses: misses.sort((a, b) => a.distance - b.distance || byName(a.node, b.node)) };
+  });
+}
+
+/** The least that would let the pod fit, or nothing if it fits already. */
+export function smallestChange({ blocked, misses }: Survey): { node?: string; change: string } | undefined {
+  if (blocked) return { change: blocked.remedy };
+  const [nearest] = misses;
+  if (!nearest) return { change: 'add a node' };
+  return nearest.distance > 0 ? { node: nearest.node.name, change: nearest.remedy } : undefined;
+}
+
+/** Shorter names first, which puts n2 before n10 at a fraction of a collator's cost. */
+const byName = ({ name: a }: NodeInfo, { name: b }: NodeInfo) => a.length - b.length || (a < b ? -1 : 1);
+
+function distanceOf(refusal: Refusal): number {
+  if (refusal instanceof RoomKept)
+    return PODS_MUST_LEAVE + (refusal.besides ? distanceOf(refusal.besides) : 0);
+  if (refusal instanceof OutsidePool) return POOL_MUST_GROW;
+  if (refusal instanceof TooLittleRoom)
+    return refusal.shortfalls.reduce((sum, shortfall) => sum + lackOf(shortfall), 0);
+  return refusal.evictionHelps ? PODS_MUST_LEAVE : SPECS_MUST_CHANGE;
+}
+
+/** A node that is too small even when empty is further than one that is only full. */
+function lackOf({ needs, free, allocatable }: Shortfall): number {
+  const share = Number(needs - free) / Number(needs || 1n);
+  return needs > allocatable ? PODS_MUST_LEAVE + 2 * share : share;
+}

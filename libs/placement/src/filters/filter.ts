@@ -1,0 +1,51 @@
+import type { Selector } from '@tender/kube-model';
+import type { NodeState } from '../model/node.js';
+import type { PodInfo } from '../model/pod.js';
+import type { Cluster } from '../state/cluster.js';
+
+/** What can happen in a cluster that may help a waiting pod. A pod that is edited leaves and arrives. */
+export type Change = 'node' | 'pod-arrived' | 'pod-left' | 'storage' | 'namespace' | 'budget';
+
+export const PROFILES = ['spread', 'pack'] as const;
+
+/** The operator's choices. */
+export interface Policy {
+  /** Tender's own pool of nodes. */
+  readonly pool: Selector;
+  readonly profile: (typeof PROFILES)[number];
+}
+
+/** Why a pod cannot go somewhere: the facts as fields, and their wording on demand. */
+export interface Refusal {
+  /** Whether removing pods from the node could cure it. */
+  readonly evictionHelps: boolean;
+  /** kube-scheduler's phrases, which the pod's condition counts. */
+  readonly summary: readonly string[];
+  /** The numbers and names. */
+  readonly detail: string;
+  /** The least that would cure it, as an instruction. */
+  readonly remedy: string;
+}
+
+export interface Check {
+  refuse(node: NodeState): Refusal | undefined;
+  /**
+   * Needed if the verdict depends on pods of other nodes. Nodes of one group always share a verdict, and a
+   * node changes group only when its own pods change.
+   */
+  readonly groupOf?: (node: NodeState) => string;
+}
+
+/** The pod can go nowhere, whatever the node. */
+export interface Blocked {
+  readonly blocked: Refusal;
+}
+
+export interface Filter {
+  readonly curedBy: readonly Change[];
+  /**
+   * Runs once for each class of pods, and returns nothing if the rule does not concern them. The result
+   * is used until the cluster's generation changes.
+   */
+  prepare(pod: PodInfo, cluster: Cluster, policy: Policy): Check | Blocked | undefined;
+}

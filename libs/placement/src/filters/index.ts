@@ -1,0 +1,48 @@
+import { resourceClaims } from '../devices/resource-claims.js';
+import type { Filter } from './filter.js';
+import { lentHost } from './lent/lent-host.js';
+import { lentPortRange } from './lent/lent-port-range.js';
+import { loanTime } from './lent/loan-time.js';
+import { netRoom } from './lent/net-room.js';
+import { cordon } from './node/cordon.js';
+import { hostPorts } from './node/host-ports.js';
+import { nodeAffinity } from './node/node-affinity.js';
+import { pool } from './node/pool.js';
+import { resources } from './node/resources.js';
+import { taints } from './node/taints.js';
+import { podAffinity } from './pods/pod-affinity.js';
+import { existingAntiAffinity, podAntiAffinity } from './pods/pod-anti-affinity.js';
+import { topologySpread } from './pods/topology-spread.js';
+import { attachLimits } from './volumes/attach-limits.js';
+import { diskConflict } from './volumes/disk-conflict.js';
+import { volumeClaims } from './volumes/pvcs.js';
+import { readWriteOncePod } from './volumes/read-write-once-pod.js';
+import { volumeAffinity } from './volumes/volume-affinity.js';
+import { volumeBinding } from './volumes/volume-binding.js';
+import { volumeZone } from './volumes/volume-zone.js';
+
+/** In kube-scheduler's order, because a node's first refusal is the one that is reported. */
+export const FILTERS: readonly Filter[] = [
+  resourceClaims,
+  volumeClaims,
+  pool,
+  cordon,
+  taints,
+  nodeAffinity,
+  lentHost,
+  loanTime,
+  netRoom,
+  lentPortRange,
+  hostPorts,
+  resources,
+  diskConflict,
+  readWriteOncePod,
+  attachLimits,
+  volumeAffinity,
+  volumeBinding,
+  volumeZone,
+  topologySpread,
+  podAffinity,
+  podAntiAffinity,
+  existingAntiAffinity,
+];

@@ -1,0 +1,69 @@
+import { NAMES, type Offer } from '@tender/contracts';
+import type { OutsideNeeds } from '../../model/lent-requirements.js';
+import type { Filter, Refusal } from '../filter.js';
+
+export class NotForThisHost implements Refusal {
+  readonly evictionHelps = false;
+  readonly summary: readonly string[];
+
+  constructor(
+    phrase: string,
+    readonly detail: string,
+    readonly remedy: string,
+  ) {
+    this.summary = [`lent host(s) ${phrase}`];
+  }
+}
+
+const NOT_OPTED_IN = new NotForThisHost(
+  `need a toleration that names ${NAMES.lent}`,
+  `is lent, and no toleration names ${NAMES.lent}`,
+  `tolerate the taint ${NAMES.lent} by name`,
+);
+
+/** A lent host takes only pods that opted in, that can work there, and that its standing offer admits. */
+export const lentHost: Filter = {
+  curedBy: ['node'],
+  prepare({ namespace, demand: { outside } }) {
+    const [obstacle] = outside?.obstacles ?? [];
+    const unfit =
+      obstacle &&
+      new NotForThisHost(
+        `cannot be used: ${obstacle.detail}`,
+        `is lent, and ${obstacle.detail}`,
+        obstacle.remedy,
+      );
+    return {
+      refuse({ info: { lent, offer = 'has no offer' } }) {
+        if (!lent) return undefined;
+        if (!outside) return NOT_OPTED_IN;
+        if (unfit) return unfit;
+        return typeof offer === 'string'
+          ? new NotForThisHost('offer no room now', offer, 'wait until the host offers its room again')
+          : refuseTerms(namespace, outside, offer);
+      },
+    };
+  },
+};
+
+function refuseTerms(
+  namespace: string,
+  { privileges }: OutsideNeeds,
+  { namespaces, allows }: Offer,
+): Refusal | undefined {
+  if (namespaces && !namespaces.includes(namespace)) {
+    return new NotForThisHost(
+      'are not invited for this namespace',
+      `is not invited for the namespace ${namespace}`,
+      `invite the host for the namespace ${namespace}`,
+    );
+  }
+  const missing = privileges.filter((privilege) => !allows.includes(privilege)).join();
+  return missing
+    ? new NotForThisHost(
+        `do not allow ${missing}`,
+        `does not allow ${missing}`,
+        `ask its owner to lend with --allow ${missing}`,
+      )
+    : undefined;
+}

@@ -1,0 +1,38 @@
+import { liveOfferOf, type NodeState } from '../../model/node.js';
+import type { Filter, Refusal } from '../filter.js';
+
+export class LoanTooShort implements Refusal {
+  readonly evictionHelps = false;
+  readonly summary = ["lent host(s) are taken back before the pod's activeDeadlineSeconds"];
+
+  constructor(
+    readonly deadlineSeconds: number,
+    readonly secondsLeft: number,
+  ) {}
+
+  get detail() {
+    return `is lent for ${this.secondsLeft} s more, and the pod may run for ${this.deadlineSeconds} s`;
+  }
+
+  get remedy() {
+    return `set activeDeadlineSeconds below ${this.secondsLeft}`;
+  }
+}
+
+const untilOf = ({ info }: NodeState) => liveOfferOf(info)?.until ?? Infinity;
+
+export const loanTime: Filter = {
+  curedBy: ['node'],
+  prepare({ demand }, cluster) {
+    const deadline = demand.outside?.deadlineSeconds;
+    if (deadline === undefined) return undefined;
+    return {
+      // A grouped check is never cached, and this one changes with the time alone.
+      groupOf: (node) => String(untilOf(node)),
+      refuse(node) {
+        const secondsLeft = Math.max(Math.floor((untilOf(node) - cluster.now) / 1000), 0);
+        return deadline > secondsLeft ? new LoanTooShort(deadline, secondsLeft) : undefined;
+      },
+    };
+  },
+};

@@ -1,0 +1,60 @@
+import type { NetRoom } from '@tender/contracts';
+import { formatAmount } from '@tender/kube-model';
+import { portsOf } from '../../lent/ports.js';
+import { liveOfferOf } from '../../model/node.js';
+import type { PodInfo } from '../../model/pod.js';
+import type { Filter, Refusal } from '../filter.js';
+
+export class OfferTooSmall implements Refusal {
+  // What an evicted pod frees goes back to the source, which may offer it to someone else.
+  readonly evictionHelps = false;
+  readonly remedy = 'wait for a larger offer, or ask for less';
+
+  constructor(
+    readonly resource: string,
+    readonly detail: string,
+  ) {}
+
+  get summary() {
+    return [`node(s) are offered with too little ${this.resource}`];
+  }
+}
+
+function chargeOf({ demand }: PodInfo, resource: string, { least }: NetRoom): bigint {
+  const asked = demand.requests.get(resource) ?? 0n;
+  const minimum = BigInt(least[resource] ?? 0);
+  return asked > minimum ? asked : minimum;
+}
+
+/** Where an offer is net of running pods, a pod must fit in what the claims on that offer have left. */
+export const netRoom: Filter = {
+  curedBy: ['node', 'pod-left'],
+  prepare(pod) {
+    if (!pod.demand.outside) return undefined;
+    return {
+      refuse({ info, pods, nominees }) {
+        const offer = liveOfferOf(info);
+        if (!offer?.net) return undefined;
+        const { id, net } = offer;
+        // A nominee is among the pods while a plan supposes it there.
+        const debtors = [...pods.values()].filter(({ uid, debits }) =>
+          debits === undefined ? nominees.has(uid) : debits === id,
+        );
+        for (const resource of new Set([...Object.keys(net.least), ...pod.demand.requests.keys()])) {
+          const needs = chargeOf(pod, resource, net);
+          const left = debtors.reduce(
+            (room, debtor) => room - chargeOf(debtor, resource, net),
+            BigInt(net.resources[resource] ?? 0),
+          );
+          if (needs <= left || needs === 0n) continue;
+          const amount = (value: bigint) => formatAmount(resource, value > 0n ? value : 0n);
+          return new OfferTooSmall(resource, `needs ${amount(needs)} ${resource}, ${amount(left)} on offer`);
+        }
+        // A port on offer is a number, whatever the protocol or address.
+        const taken = portsOf(debtors);
+        const port = portsOf([pod]).find((wanted) => taken.includes(wanted));
+        return port ? new OfferTooSmall('ports', `has given the port ${port} to another pod`) : undefined;
+      },
+    };
+  },
+};

@@ -1,0 +1,20 @@
+import { tolerates } from '@tender/kube-model';
+import type { Filter, Refusal } from '../filter.js';
+
+export class Cordoned implements Refusal {
+  readonly evictionHelps = false;
+  readonly summary = ['node(s) were unschedulable'];
+  readonly detail = 'is cordoned';
+  readonly remedy = 'uncordon the node';
+}
+
+export const CORDON_TAINT = { key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule' };
+const CORDONED = new Cordoned();
+
+export const cordon: Filter = {
+  curedBy: ['node'],
+  prepare({ demand }) {
+    if (tolerates(demand.tolerations, CORDON_TAINT)) return undefined;
+    return { refuse: ({ info }) => (info.cordoned ? CORDONED : undefined) };
+  },
+};

@@ -1,0 +1,58 @@
+import { formatRequirement, formatSelector, holds, labelOf, type Requirement } from '@tender/kube-model';
+import { holdsForName, matchesTerm, satisfiesNodeAffinity } from '../../model/node-selector.js';
+import type { NodeInfo } from '../../model/node.js';
+import type { PodRequirements } from '../../model/pod-requirements.js';
+import type { Filter, Refusal } from '../filter.js';
+
+export class WrongNode implements Refusal {
+  readonly evictionHelps = false;
+  readonly summary = ["node(s) didn't match Pod's node affinity/selector"];
+
+  constructor(
+    private readonly demand: PodRequirements,
+    private readonly node: NodeInfo,
+  ) {}
+
+  /** What the node lacks for the selector, and for the term that it is closest to. */
+  get unmet(): Requirement[] {
+    const { demand, node } = this;
+    const failing = (requirements: readonly Requirement[] = []) =>
+      requirements.filter((one) => !holds(one, node.labels));
+    const terms = demand.nodeTerms?.some((term) => matchesTerm(term, node)) ? [] : (demand.nodeTerms ?? []);
+    const [closest = []] = terms
+      .map(({ matchExpressions, matchFields = [] }) => [
+        ...failing(matchExpressions),
+        ...matchFields.filter((field) => !holdsForName(field, node)),
+      ])
+      .filter((unmet) => unmet.length > 0)
+      .sort((a, b) => a.length - b.length);
+    return [...failing(demand.nodeSelector), ...closest];
+  }
+
+  get detail() {
+    const parts = this.unmet.map((requirement) => {
+      const value =
+        requirement.key === 'metadata.name' ? this.node.name : labelOf(this.node.labels, requirement.key);
+      return `needs ${formatRequirement(requirement)}, has ${value === undefined ? 'no such label' : `${requirement.key}=${value}`}`;
+    });
+    return parts.join('; ') || "the pod's node affinity has only empty terms, which match no node";
+  }
+
+  get remedy() {
+    const { unmet } = this;
+    const byLabel = unmet.length > 0 && unmet.every(({ key }) => key !== 'metadata.name');
+    return byLabel
+      ? `label the node to match ${formatSelector(unmet)}`
+      : `let the pod's node affinity match ${this.node.name}`;
+  }
+}
+
+export const nodeAffinity: Filter = {
+  curedBy: ['node'],
+  prepare({ demand }) {
+    if (demand.nodeSelector.length === 0 && !demand.nodeTerms) return undefined;
+    return {
+      refuse: ({ info }) => (satisfiesNodeAffinity(demand, info) ? undefined : new WrongNode(demand, info)),
+    };
+  },
+};

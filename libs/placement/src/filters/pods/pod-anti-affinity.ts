@@ -1,0 +1,85 @@
+import type { NodeState } from '../../model/node.js';
+import { formatTarget, type PodTerm } from '../../model/pod-terms.js';
+import { nameOf } from '../../model/pod.js';
+import { groupByTallies } from '../../state/domain-counter.js';
+import { tallyHolders, tallySelected, type TermTally } from '../../state/term-counters.js';
+import type { Check, Filter, Refusal } from '../filter.js';
+
+export class Repelled implements Refusal {
+  readonly evictionHelps = true;
+
+  /** `whose` says which of the two pods has the term. `others` more such pods are in the domain. */
+  constructor(
+    readonly whose: 'own' | 'theirs',
+    readonly term: PodTerm,
+    readonly domain: string,
+    readonly rival: string,
+    readonly others: number,
+  ) {}
+
+  get summary() {
+    return [
+      this.whose === 'own'
+        ? "node(s) didn't match pod anti-affinity rules"
+        : "node(s) didn't satisfy existing pods anti-affinity rules",
+    ];
+  }
+
+  get detail() {
+    const target = formatTarget(this.term);
+    return this.whose === 'own'
+      ? `the pod avoids ${target}, and ${this.where} has ${this.rivals}`
+      : `the anti-affinity of ${this.rivals} keeps ${target} out of ${this.where}`;
+  }
+
+  get remedy() {
+    return `move ${this.rivals} out of ${this.where}`;
+  }
+
+  private get where() {
+    return `${this.term.topologyKey}=${this.domain}`;
+  }
+
+  private get rivals() {
+    return this.others > 0 ? `${this.rival} and ${this.others} more` : this.rival;
+  }
+}
+
+const repels = ({ required, attracts }: PodTerm) => required && !attracts;
+const curedBy = ['node', 'pod-left', 'namespace'] as const;
+
+export const podAntiAffinity: Filter = {
+  curedBy,
+  prepare: ({ demand }, cluster) =>
+    keepApart(
+      'own',
+      demand.podTerms.filter(repels).map((term) => tallySelected(term, cluster)),
+    ),
+};
+
+/** The terms of placed pods bind a newcomer that has no rule of its own. */
+export const existingAntiAffinity: Filter = {
+  curedBy,
+  prepare: (pod, cluster) => keepApart('theirs', tallyHolders(pod, cluster, repels)),
+};
+
+function keepApart(whose: Repelled['whose'], readings: readonly TermTally[]): Check | undefined {
+  if (readings.length === 0) return undefined;
+  return {
+    groupOf: groupByTallies(readings),
+    refuse(node: NodeState) {
+      for (const { term, tally } of readings) {
+        const rival = tally.exampleAt(node);
+        if (rival)
+          return new Repelled(
+            whose,
+            term,
+            tally.domainOf(node) ?? '',
+            nameOf(rival),
+            (tally.countAt(node) ?? 1) - 1,
+          );
+      }
+      return undefined;
+    },
+  };
+}

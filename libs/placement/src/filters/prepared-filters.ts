@@ -1,0 +1,100 @@
+import type { NodeState } from '../model/node.js';
+import type { PodInfo } from '../model/pod.js';
+import type { Cluster } from '../state/cluster.js';
+import type { Change, Check, Policy, Refusal } from './filter.js';
+import { FILTERS } from './index.js';
+import { RoomKept } from './reserved-room.js';
+
+/** The rules, prepared for one class of pods. It is good for one generation of the cluster. */
+export class PreparedFilters {
+  readonly blocked: Refusal | undefined;
+  readonly curedBy = new Set<Change>();
+  /** Whether each node's verdict depends on that node's pods alone. */
+  readonly isLocal: boolean;
+  private readonly checks: Check[] = [];
+  private readonly localChecks: Check[];
+
+  /** `pod` is any one of the class. */
+  constructor(
+    readonly pod: PodInfo,
+    readonly cluster: Cluster,
+    readonly policy: Policy,
+  ) {
+    for (const rule of FILTERS) {
+      const prepared = rule.prepare(pod, cluster, policy);
+      if (!prepared) continue;
+      for (const change of rule.curedBy) this.curedBy.add(change);
+      if ('blocked' in prepared) this.blocked ??= prepared.blocked;
+      else this.checks.push(prepared);
+    }
+    this.localChecks = this.checks.filter(({ groupOf }) => !groupOf);
+    this.isLocal = this.localChecks.length === this.checks.length;
+  }
+
+  /** The node's first refusal. A pod's own nomination counts against it: see `Matcher.withoutRoomKeptFor`. */
+  refuse(node: NodeState): Refusal | undefined {
+    return this.blocked ?? this.firstRefusal(this.checks, node);
+  }
+
+  /** The same, by the rules that read only this node's pods. */
+  refuseLocally(node: NodeState): Refusal | undefined {
+    return this.blocked ?? this.firstRefusal(this.localChecks, node);
+  }
+
+  /** Every rule's refusal. */
+  refusals(node: NodeState): Refusal[] {
+    return this.blocked
+      ? [this.blocked]
+      : this.checks.flatMap((check) => this.fullRefusal(check, node) ?? []);
+  }
+
+  /** Nodes of one group that pass the local rules all pass the rest, or all fail them. */
+  groupOf(node: NodeState): string {
+    if (this.isLocal) return '';
+    if (this.nomineesAhead(node).length > 0) return `@${node.info.name}`;
+    return this.checks.reduce((group, { groupOf }) => (groupOf ? `${group}${groupOf(node)};` : group), '');
+  }
+
+  /** A node must pass both with and without the nominees, since they may never come. */
+  private firstRefusal(checks: readonly Check[], node: NodeState): Refusal | undefined {
+    const refusal = firstOf(checks, node);
+    if (refusal || node.nominees.size === 0) return refusal;
+    const nominees = this.nomineesAhead(node);
+    const cause = this.besideNominees(nominees, checks, node);
+    return cause && new RoomKept(cause, nominees);
+  }
+
+  /** Where both fail, this counts the kept room too: curing only the rest would not do. */
+  private fullRefusal(check: Check, node: NodeState): Refusal | undefined {
+    const alone = check.refuse(node);
+    const nominees = this.nomineesAhead(node);
+    const beside = nominees.length > 0 ? this.besideNominees(nominees, [check], node) : undefined;
+    return beside && beside.detail !== alone?.detail ? new RoomKept(beside, nominees, alone) : alone;
+  }
+
+  private besideNominees(
+    nominees: readonly PodInfo[],
+    checks: readonly Check[],
+    node: NodeState,
+  ): Refusal | undefined {
+    for (const nominee of nominees) this.cluster.suppose(nominee, node, true);
+    const refusal = firstOf(checks, node);
+    for (const nominee of nominees) this.cluster.suppose(nominee, node, false);
+    return refusal;
+  }
+
+  private nomineesAhead({ nominees }: NodeState): PodInfo[] {
+    if (nominees.size === 0) return [];
+    return [...nominees.values()].filter(
+      ({ uid, demand }) => demand.priority >= this.pod.demand.priority && !this.cluster.placementOf(uid),
+    );
+  }
+}
+
+function firstOf(checks: readonly Check[], node: NodeState): Refusal | undefined {
+  for (const check of checks) {
+    const refusal = check.refuse(node);
+    if (refusal) return refusal;
+  }
+  return undefined;
+}

@@ -1,0 +1,37 @@
+import { formatSelector } from '@tender/kube-model';
+import { boundVolumesOf } from '../../storage/bound-volumes.js';
+import { reaches, type VolumeInfo } from '../../storage/records.js';
+import type { Filter, Refusal } from '../filter.js';
+
+export class VolumeOutOfReach implements Refusal {
+  readonly evictionHelps = false;
+  readonly summary = ["node(s) didn't match PersistentVolume's node affinity"];
+
+  constructor(readonly volume: Pick<VolumeInfo, 'name' | 'reach'>) {}
+
+  get detail() {
+    return `volume ${this.volume.name} needs a node with ${this.labels}`;
+  }
+
+  get remedy() {
+    return `add a node with ${this.labels}, where volume ${this.volume.name} is`;
+  }
+
+  private get labels() {
+    return this.volume.reach?.map(formatSelector).join(' or ');
+  }
+}
+
+export const volumeAffinity: Filter = {
+  curedBy: ['node', 'storage'],
+  prepare(pod, { storage }) {
+    const volumes = boundVolumesOf(pod, storage).filter(({ reach }) => reach);
+    if (volumes.length === 0) return undefined;
+    return {
+      refuse({ info }) {
+        const far = volumes.find((volume) => !reaches(volume, info.labels));
+        return far && new VolumeOutOfReach(far);
+      },
+    };
+  },
+};

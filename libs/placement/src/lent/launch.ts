@@ -1,0 +1,22 @@
+import { liveOfferOf, type NodeState } from '../model/node.js';
+import { hostPortOf } from '../model/pod-requirements.js';
+import type { PodInfo } from '../model/pod.js';
+import type { Placed } from '../state/cluster.js';
+import { assignPorts } from './ports.js';
+
+/** The placement of a pod that fits a lent host, or nothing if the node is the cluster's own. */
+export function launchOn(pod: PodInfo, node: NodeState): Placed | undefined {
+  const offer = liveOfferOf(node.info);
+  const { demand } = pod;
+  if (!offer || !demand.outside) return undefined;
+  const ports = assignPorts(demand.outside.ports, node, offer);
+  const requests = Object.fromEntries(
+    Array.from(demand.requests, ([name, amount]) => [name, Number(amount)]),
+  );
+  const holding = {
+    ...pod,
+    ...(ports.length > 0 && { demand: { ...demand, ports: ports.map(hostPortOf) } }),
+    ...(offer.net && { debits: offer.id }),
+  };
+  return { pod: holding, node, launch: { offer: offer.id, requests, ports } };
+}

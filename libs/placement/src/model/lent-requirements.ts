@@ -1,0 +1,77 @@
+import {
+  clusterOnlyFeaturesOf,
+  NAMES,
+  privilegesOf,
+  readTaskRecord,
+  type PortMapping,
+  type Privilege,
+} from '@tender/contracts';
+import { isSidecar, type Pod, type PodSpec } from '@tender/kube-model';
+import { readGangRef } from './gang-ref.js';
+
+/** A container's port. Without a host port, one is to be assigned. */
+export type WantedPort = Omit<PortMapping, 'hostPort'> & { readonly hostPort?: number };
+
+/** What matters about a pod that has opted in to lent hosts. */
+export interface OutsideNeeds {
+  /** Why it cannot work on any of them. */
+  readonly obstacles: readonly { readonly detail: string; readonly remedy: string }[];
+  readonly privileges: readonly Privilege[];
+  readonly deadlineSeconds: number | undefined;
+  readonly ports: readonly WantedPort[];
+}
+
+/** A toleration must name the taint's key: one that tolerates everything was not meant for this. */
+export function optsInToLentHosts({ tolerations = [] }: PodSpec): boolean {
+  return tolerations.some(({ key }) => key === NAMES.lent);
+}
+
+/** Nothing unless the pod has opted in. */
+export function readOutsideNeeds(pod: Pod): OutsideNeeds | undefined {
+  const { spec } = pod;
+  if (!optsInToLentHosts(spec)) return undefined;
+  const { annotations = {} } = pod.metadata;
+  const hostPorts = annotations[NAMES.hostPortsAnnotation] ?? 'fixed';
+  const obstacles = clusterOnlyFeaturesOf(spec).map((feature) => ({
+    detail: `the pod uses ${feature}`,
+    remedy: `do without ${feature}`,
+  }));
+  if (readGangRef(pod) && annotations[NAMES.gangOnLentAnnotation] !== 'true') {
+    obstacles.push({
+      detail: 'the pod is in a gang, which usually needs cluster DNS',
+      remedy: `annotate the pod ${NAMES.gangOnLentAnnotation}=true`,
+    });
+  }
+  if (hostPorts !== 'fixed' && hostPorts !== 'assign') {
+    obstacles.push({
+      detail: `its ${NAMES.hostPortsAnnotation} is neither fixed nor assign`,
+      remedy: `correct the annotation ${NAMES.hostPortsAnnotation}`,
+    });
+  }
+  return {
+    obstacles,
+    privileges: privilegesOf(spec, annotations),
+    deadlineSeconds: spec.activeDeadlineSeconds,
+    ports: containerPortsOf(spec).filter(({ hostPort }) => hostPort || hostPorts === 'assign'),
+  };
+}
+
+/** The ports of the containers that keep running. */
+export function containerPortsOf({ containers, initContainers = [] }: PodSpec): WantedPort[] {
+  return [...containers, ...initContainers.filter(isSidecar)].flatMap(({ name: container, ports = [] }) =>
+    ports.map(({ name, protocol = 'TCP', containerPort, hostPort, hostIP }) => ({
+      container,
+      name,
+      protocol: protocol as PortMapping['protocol'],
+      containerPort,
+      hostPort,
+      hostIP,
+    })),
+  );
+}
+
+/** The host ports that a Binding recorded. A stored pod's own ports cannot be changed to show them. */
+export function recordedPortsOf({ metadata, spec }: Pod): readonly PortMapping[] {
+  const record = spec.nodeName ? readTaskRecord(metadata.uid, metadata.annotations) : undefined;
+  return record && 'ports' in record ? record.ports : [];
+}

@@ -1,0 +1,124 @@
+import type { V1NodeSelectorTerm, V1PreferredSchedulingTerm, V1Toleration } from '@kubernetes/client-node';
+import {
+  isSidecar,
+  requestSourceOf,
+  selectorOfLabels,
+  totalRequests,
+  type Pod,
+  type Resources,
+  type Selector,
+} from '@tender/kube-model';
+import { readPodVolumes, type PodVolumes } from '../storage/pod-volumes.js';
+import { readOutsideNeeds, recordedPortsOf, type OutsideNeeds } from './lent-requirements.js';
+import { readPodTerms, type PodTerm } from './pod-terms.js';
+import { readSpreadConstraint, type SpreadConstraint } from './spread-constraints.js';
+
+export const ANY_ADDRESS = '0.0.0.0';
+
+export interface HostPort {
+  readonly address: string;
+  readonly protocol: string;
+  readonly port: number;
+}
+
+/** What a pod's spec asks of a node. Pods of one namespace that ask for the same share one record. */
+export interface PodRequirements {
+  readonly id: number;
+  readonly priority: number;
+  readonly mayPreempt: boolean;
+  readonly requests: Resources;
+  /** For scores only: a container that asks for nothing is not free. */
+  readonly assumed: Resources;
+  readonly ports: readonly HostPort[];
+  readonly tolerations: readonly V1Toleration[];
+  readonly nodeSelector: Selector;
+  /** Required node affinity: one term must match. */
+  readonly nodeTerms: readonly V1NodeSelectorTerm[] | undefined;
+  readonly preferredNodeTerms: readonly V1PreferredSchedulingTerm[];
+  readonly podTerms: readonly PodTerm[];
+  readonly spread: readonly SpreadConstraint[];
+  readonly volumes: PodVolumes;
+  /** For a pod with volume claims: the same without them, which its siblings share. */
+  readonly withoutClaims?: PodRequirements;
+  readonly resourceClaims: readonly string[];
+  /** Set if the pod has opted in to lent hosts. */
+  readonly outside: OutsideNeeds | undefined;
+  /** One for each container. */
+  readonly images: readonly string[];
+  /** Its controller, if that is of a kind whose pods are spread by default. */
+  readonly owner: { readonly apiVersion: string; readonly kind: string; readonly name: string } | undefined;
+  /** The keys of the pod's own labels that its rules may read. */
+  readonly labelKeys: ReadonlySet<string>;
+}
+
+const ASSUMED_REQUESTS = { cpu: '100m', memory: '200Mi' };
+const SPREAD_OWNERS = ['ReplicaSet', 'StatefulSet', 'ReplicationController'];
+
+/** The parts of a pod that its demand depends on, as plain data: equal sources give equal demands. */
+export function demandSourceOf(pod: Pod) {
+  const { metadata, spec } = pod;
+  const { containers, initContainers = [] } = spec;
+  const owner = metadata.ownerReferences?.find(
+    ({ controller, kind }) => controller && SPREAD_OWNERS.includes(kind),
+  );
+  return {
+    namespace: metadata.namespace,
+    priority: spec.priority ?? 0,
+    mayPreempt: spec.preemptionPolicy !== 'Never',
+    requests: requestSourceOf(pod),
+    ports: [...containers, ...initContainers.filter(isSidecar)].flatMap(({ ports = [] }) =>
+      ports.filter(({ hostPort }) => hostPort),
+    ),
+    recordedPorts: recordedPortsOf(pod),
+    outside: readOutsideNeeds(pod),
+    tolerations: spec.tolerations ?? [],
+    nodeSelector: spec.nodeSelector,
+    affinity: spec.affinity ?? {},
+    spread: spec.topologySpreadConstraints ?? [],
+    volumes: readPodVolumes(pod),
+    resourceClaims: spec.resourceClaims?.map(({ name }) => name) ?? [],
+    images: [...initContainers, ...containers].map(({ image = '' }) => image),
+    owner: owner && { apiVersion: owner.apiVersion, kind: owner.kind, name: owner.name },
+  };
+}
+
+export function readDemand(id: number, source: ReturnType<typeof demandSourceOf>): PodRequirements {
+  const { priority, mayPreempt, tolerations, volumes, resourceClaims, images, owner, affinity } = source;
+  const podTerms = readPodTerms(source.namespace, affinity);
+  const spread = source.spread.map(readSpreadConstraint);
+  const selectorKeys = [...podTerms, ...spread].flatMap(({ selector = [] }) =>
+    selector.map(({ key }) => key),
+  );
+  return {
+    id,
+    priority,
+    mayPreempt,
+    requests: totalRequests(source.requests),
+    assumed: totalRequests(source.requests, ASSUMED_REQUESTS),
+    ports: [...source.ports, ...source.recordedPorts].map(hostPortOf),
+    tolerations,
+    nodeSelector: selectorOfLabels(source.nodeSelector),
+    nodeTerms: affinity.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms,
+    preferredNodeTerms: affinity.nodeAffinity?.preferredDuringSchedulingIgnoredDuringExecution ?? [],
+    podTerms,
+    spread,
+    volumes,
+    resourceClaims,
+    outside: source.outside,
+    images,
+    owner,
+    labelKeys: new Set([...selectorKeys, ...spread.flatMap(({ matchLabelKeys }) => matchLabelKeys)]),
+  };
+}
+
+export function hostPortOf({
+  hostIP,
+  protocol = 'TCP',
+  hostPort = 0,
+}: {
+  hostIP?: string;
+  protocol?: string;
+  hostPort?: number;
+}): HostPort {
+  return { address: hostIP || ANY_ADDRESS, protocol, port: hostPort };
+}

@@ -1,0 +1,79 @@
+import { FOREIGN_NAMES, refOf, type PodRef } from '@tender/contracts';
+import { conditionOf, type Labels, type Pod } from '@tender/kube-model';
+import { LRUCache } from 'lru-cache';
+import { readGangRef, type GangRef } from './gang-ref.js';
+import { demandSourceOf, readDemand, type PodRequirements } from './pod-requirements.js';
+
+/** All that placement keeps of a pod. */
+export interface PodInfo extends PodRef {
+  readonly labels: Labels;
+  readonly demand: PodRequirements;
+  readonly terminating: boolean;
+  /** A scheduler has marked it as a victim. */
+  readonly preempted: boolean;
+  /** When the kubelet took it, or Infinity if it has not yet. */
+  readonly startedAt: number;
+  /** A `task` ends by itself, a `service` runs until it is deleted, and a `fixture` comes back if it is. */
+  readonly life: 'task' | 'service' | 'fixture';
+  readonly controllerUid: string | undefined;
+  readonly gang: GangRef | undefined;
+  /** The offer of net room that its claim debits. */
+  readonly debits?: string;
+}
+
+/** A reason that names a pod needs its leading words in the gateway's `redact.ts`, or other namespaces see the name. */
+export const nameOf = ({ namespace, name }: { namespace: string; name: string }) => `${namespace}/${name}`;
+
+/** Pods that differ only in their volume claims count as one. */
+export const oneOfEachDemand = (pods: readonly PodInfo[]) => [
+  ...new Map(pods.map((pod) => [pod.demand.withoutClaims ?? pod.demand, pod])).values(),
+];
+
+/** Demands take several times the room of their keys. */
+const MAX_DEMAND_KEY_CHARACTERS = 1024 * 1024;
+
+/** Turns pods into records, and gives pods that ask for the same the same Demand. */
+export class PodReader {
+  private readonly demands = new LRUCache<string, PodRequirements>({
+    maxSize: MAX_DEMAND_KEY_CHARACTERS,
+    sizeCalculation: (_demand, key) => key.length,
+  });
+  private readonly keys = new WeakMap<PodRequirements, string>();
+  private lastId = 0;
+
+  /** A pod that still asks for the same keeps the Demand of its `earlier` record, however many came between. */
+  read(pod: Pod, earlier?: PodInfo): PodInfo {
+    const controller = pod.metadata.ownerReferences?.find((owner) => owner.controller);
+    const disruption = conditionOf(pod, 'DisruptionTarget');
+    // The kubelet's own static pods are owned by their Node.
+    const fixture = controller?.kind === 'DaemonSet' || controller?.kind === 'Node';
+    const ends = pod.spec.restartPolicy === 'Never' || pod.spec.restartPolicy === 'OnFailure';
+    return {
+      ...refOf(pod),
+      labels: pod.metadata.labels ?? {},
+      demand: this.demandOf(demandSourceOf(pod), earlier?.demand),
+      terminating: pod.metadata.deletionTimestamp !== undefined,
+      preempted: disruption?.status === 'True' && disruption.reason === FOREIGN_NAMES.preemptionReason,
+      startedAt: pod.status?.startTime ? Date.parse(pod.status.startTime) : Infinity,
+      life: fixture ? 'fixture' : ends ? 'task' : 'service',
+      controllerUid: controller?.uid,
+      gang: readGangRef(pod),
+    };
+  }
+
+  private demandOf(source: ReturnType<typeof demandSourceOf>, earlier?: PodRequirements): PodRequirements {
+    const key = JSON.stringify(source);
+    if (earlier && this.keys.get(earlier) === key) return earlier;
+    const known = this.demands.get(key);
+    if (known) return known;
+    const { volumes } = source;
+    const withoutClaims =
+      volumes.claims.length > 0
+        ? this.demandOf({ ...source, volumes: { ...volumes, claims: [] } })
+        : undefined;
+    const demand = { ...readDemand(++this.lastId, source), withoutClaims };
+    this.demands.set(key, demand);
+    this.keys.set(demand, key);
+    return demand;
+  }
+}

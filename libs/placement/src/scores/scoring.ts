@@ -1,0 +1,75 @@
+import type { Policy } from '../filters/filter.js';
+import type { NodeState } from '../model/node.js';
+import type { PodInfo } from '../model/pod.js';
+import type { NodeRange } from '../search/node-range.js';
+import type { Cluster } from '../state/cluster.js';
+import { SCORERS } from './index.js';
+import type { Candidate, OwnScore, RelativeScore } from './score.js';
+
+export interface Scored {
+  readonly node: NodeState;
+  readonly score: number;
+  /** Scores are whole numbers, so small pods tie. The lower value then wins. */
+  readonly crowding: number;
+}
+
+export const bestFirst = (a: Scored, b: Scored) =>
+  b.score - a.score || a.crowding - b.crowding || a.node.order - b.node.order;
+
+export const crowdingFor =
+  ({ profile }: Policy) =>
+  ({ pods }: NodeState) =>
+    profile === 'pack' ? -pods.size : pods.size;
+
+/** The weighted scores, prepared for one class of pods. It is good for one generation of the cluster. */
+export class Scoring {
+  private readonly own: { weight: number; score: OwnScore }[] = [];
+  private readonly relative: (RelativeScore & { weight: number })[] = [];
+  private readonly crowdingOf: (node: NodeState) => number;
+
+  constructor(pod: PodInfo, cluster: Cluster, policy: Policy) {
+    this.crowdingOf = crowdingFor(policy);
+    for (const scorer of SCORERS) {
+      const prepared = scorer.prepare(pod, cluster, policy);
+      if (!prepared) continue;
+      if ('of' in prepared) this.own.push({ weight: scorer.weight, score: prepared });
+      else this.relative.push({ weight: scorer.weight, ...prepared });
+    }
+  }
+
+  /** Whether a node's score depends on which other nodes the pod fits. */
+  get isRelative(): boolean {
+    return this.relative.length > 0;
+  }
+
+  /** The part of the score that depends on this node alone. */
+  ownScore(node: NodeState): Scored {
+    let total = 0;
+    for (const { weight, score } of this.own) total += weight * score.of(node);
+    return { node, score: total, crowding: this.crowdingOf(node) };
+  }
+
+  /** No node of the range has a higher own score. */
+  atMost(range: NodeRange): number {
+    let total = 0;
+    for (const { weight, score } of this.own) total += weight * score.atMost(range);
+    return total;
+  }
+
+  /** Nodes of one group differ only in their own scores. */
+  groupOf(node: NodeState): string {
+    let group = '';
+    for (const { groupOf } of this.relative) group += `${groupOf(node)};`;
+    return group;
+  }
+
+  /** Adds the relative scores to the own ones. The candidates must stand for all the nodes that fit. */
+  totals(candidates: readonly (Scored & Candidate)[]): Scored[] {
+    const parts = this.relative.map(({ weight, score }) => ({ weight, values: score(candidates) }));
+    return candidates.map(({ node, score, crowding }, index) => ({
+      node,
+      crowding,
+      score: parts.reduce((total, { weight, values }) => total + weight * (values[index] ?? 0), score),
+    }));
+  }
+}

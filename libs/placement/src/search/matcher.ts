@@ -1,0 +1,105 @@
+import type { VolumeStep } from '@tender/contracts';
+import { LRUCache } from 'lru-cache';
+import { summarize } from '../explain/summary.js';
+import type { Policy } from '../filters/filter.js';
+import { PreparedFilters } from '../filters/prepared-filters.js';
+import { launchOn } from '../lent/launch.js';
+import type { NodeState } from '../model/node.js';
+import type { PodInfo } from '../model/pod.js';
+import type { Cluster, Placed } from '../state/cluster.js';
+import { VolumeFinder } from '../storage/volume-finder.js';
+import { NodeFinder } from './node-finder.js';
+
+const MAX_PLANS = 8192;
+/** From this size on, kube-scheduler scales its scores against a sample of the nodes, so we need not be exact. */
+const LARGE_CLUSTER = 100;
+
+/** Finds nodes for pods. Pods that no rule or score can tell apart form a class, and share the work. */
+export class Matcher {
+  private readonly plans = new LRUCache<string, PreparedFilters>({
+    maxSize: MAX_PLANS,
+    sizeCalculation: () => 1,
+  });
+  private readonly finder: NodeFinder;
+  private readonly summaries = new WeakMap<PreparedFilters, { stamp: string; text: string }>();
+  private generation = -1;
+
+  constructor(
+    readonly cluster: Cluster,
+    readonly policy: Policy,
+  ) {
+    this.finder = new NodeFinder(cluster, policy);
+  }
+
+  /** Labels that nothing selects on are left out, or each pod of an indexed Job would be a class of its own. */
+  classOf({ demand, labels }: PodInfo): string {
+    const { selectedLabelKeys } = this.cluster;
+    let key = String(demand.id);
+    for (const name in labels)
+      if (selectedLabelKeys.has(name) || demand.labelKeys.has(name)) key += ` ${name}=${labels[name]}`;
+    return key;
+  }
+
+  /** Use it before the cluster's generation next changes, and before asking for another. */
+  planFor(pod: PodInfo): PreparedFilters {
+    this.cluster.trimTallies();
+    if (this.generation !== this.cluster.generation) {
+      this.generation = this.cluster.generation;
+      this.plans.clear();
+      this.finder.forgetPlans();
+    }
+    const { claims, handles } = pod.demand.volumes;
+    const key =
+      this.classOf(pod) + (claims.length + handles.length > 0 ? `@${this.cluster.storageGeneration}` : '');
+    let plan = this.plans.get(key);
+    if (!plan) this.plans.set(key, (plan = new PreparedFilters(pod, this.cluster, this.policy)));
+    return plan;
+  }
+
+  /** Runs `judge` on trial, with the nominations of these pods lifted: room kept for a pod is its to take. */
+  withoutRoomKeptFor<T>(pods: readonly PodInfo[], judge: () => T): T {
+    return this.cluster.onTrial(() => {
+      for (const { uid } of pods) this.cluster.unnominate(uid);
+      return judge();
+    });
+  }
+
+  /** The `preferred` node if the pod fits it, and otherwise the best of all nodes, not of a sample. */
+  choose(pod: PodInfo, preferred = this.cluster.nominationOf(pod.uid)?.node): Placed | undefined {
+    const node = this.withoutRoomKeptFor([pod], () =>
+      preferred && !this.planFor(pod).refuse(preferred) ? preferred : this.best(pod),
+    );
+    return node && (launchOn(pod, node) ?? { pod, node, volumes: this.volumesFor(pod, node) });
+  }
+
+  /** Nodes that the pod fits, best first: one from each set of nodes that its rules and scores treat alike. */
+  leaders(pod: PodInfo): NodeState[] {
+    return this.finder.leaders(this.planFor(pod));
+  }
+
+  /** Why `choose` found nothing. */
+  summarize(pod: PodInfo): string {
+    return this.withoutRoomKeptFor([pod], () => {
+      const plan = this.planFor(pod);
+      const { stamp } = this.cluster;
+      let summary = this.summaries.get(plan);
+      if (summary?.stamp !== stamp) this.summaries.set(plan, (summary = { stamp, text: summarize(plan) }));
+      return summary.text;
+    });
+  }
+
+  /** A pod with volume claims is a class of its own, but usually fits where it would go without them. */
+  private best(pod: PodInfo): NodeState | undefined {
+    const { withoutClaims } = pod.demand;
+    if (!withoutClaims) return this.finder.best(this.planFor(pod));
+    const node = this.finder.best(this.planFor({ ...pod, demand: withoutClaims }));
+    if (!node || (this.cluster.nodes.size >= LARGE_CLUSTER && !this.planFor(pod).refuse(node))) return node;
+    return this.finder.best(this.planFor(pod));
+  }
+
+  private volumesFor(pod: PodInfo, node: NodeState): VolumeStep[] | undefined {
+    if (pod.demand.volumes.claims.length === 0) return undefined;
+    const finding = new VolumeFinder(pod, this.cluster.storage).find(node.info);
+    return 'steps' in finding && finding.steps.length > 0 ? finding.steps : undefined;
+  }
+}

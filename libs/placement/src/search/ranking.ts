@@ -1,0 +1,82 @@
+import { Heap } from 'heap-js';
+import type { PreparedFilters } from '../filters/prepared-filters.js';
+import type { NodeState } from '../model/node.js';
+import { bestFirst, Scoring, type Scored } from '../scores/scoring.js';
+
+interface Group {
+  readonly key: string;
+  /** May hold outdated entries: an entry counts only while it is its node's current one. */
+  readonly heap: Heap<Entry>;
+  size: number;
+}
+
+interface Entry extends Scored {
+  readonly group: Group;
+}
+
+/**
+ * The nodes that a class of pods fits. Local rules and own scores are judged again only for nodes whose pods
+ * changed. Whatever depends on other nodes is the same within a group, so it is judged once for each group.
+ */
+export class Ranking {
+  private readonly scoring: Scoring;
+  private readonly groups = new Map<string, Group>();
+  private readonly current = new Map<NodeState, Entry>();
+  private position = -1;
+
+  constructor(private readonly plan: PreparedFilters) {
+    this.scoring = new Scoring(plan.pod, plan.cluster, plan.policy);
+  }
+
+  /** The best node of each group that the pod fits. The first is the best of all. */
+  leaders(): NodeState[] {
+    this.catchUp();
+    const candidates = [];
+    for (const group of this.groups.values()) {
+      const top = this.topOf(group);
+      if (top && (this.plan.isLocal || !this.plan.refuse(top.node)))
+        candidates.push({ ...top, count: group.size });
+    }
+    return (candidates.length > 1 ? this.scoring.totals(candidates).sort(bestFirst) : candidates).map(
+      ({ node }) => node,
+    );
+  }
+
+  private catchUp(): void {
+    const { touched, nodes } = this.plan.cluster;
+    const changed = touched.since(this.position);
+    this.position = touched.end;
+    for (const node of changed ? new Set(changed) : nodes.values()) this.judge(node);
+  }
+
+  private judge(node: NodeState): void {
+    const before = this.current.get(node);
+    if (before) {
+      this.current.delete(node);
+      if (--before.group.size === 0) this.groups.delete(before.group.key);
+    }
+    if (this.plan.refuseLocally(node)) return;
+    const key = this.plan.groupOf(node) + this.scoring.groupOf(node);
+    let group = this.groups.get(key);
+    if (!group) this.groups.set(key, (group = { key, heap: new Heap<Entry>(bestFirst), size: 0 }));
+    const { score, crowding } = this.scoring.ownScore(node);
+    const entry = { node, score, crowding, group };
+    this.current.set(node, entry);
+    group.size++;
+    group.heap.push(entry);
+    if (group.heap.length > 2 * group.size + 16)
+      group.heap.init(group.heap.toArray().filter((one) => this.isCurrent(one)));
+  }
+
+  private topOf({ heap }: Group): Entry | undefined {
+    for (let top = heap.peek(); top; top = heap.peek()) {
+      if (this.isCurrent(top)) return top;
+      heap.pop();
+    }
+    return undefined;
+  }
+
+  private isCurrent(entry: Entry): boolean {
+    return this.current.get(entry.node) === entry;
+  }
+}

@@ -1,0 +1,275 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { LaunchTerms, VolumeStep } from '@tender/contracts';
+import type { Selector } from '@tender/kube-model';
+import type { Change } from '../filters/filter.js';
+import { absentNode, NodeState, type NodeInfo } from '../model/node.js';
+import type { PodInfo } from '../model/pod.js';
+import { Storage } from '../storage/storage.js';
+import { addTo } from './collections.js';
+import type { CounterQuery, DomainCounter } from './domain-counter.js';
+import { DomainCounters } from './domain-counters.js';
+import { Images } from './images.js';
+import { Journal } from './journal.js';
+import { KnownTerms } from './known-terms.js';
+import { ObjectCaches } from './object-caches.js';
+
+/** A pod and its node. */
+export interface Placed {
+  readonly pod: PodInfo;
+  readonly node: NodeState;
+  /** What must be bound before the pod is. Until the placement ends, nobody else gets those volumes. */
+  readonly volumes?: readonly VolumeStep[];
+  /** On a lent host. `pod` then holds the ports that were assigned. */
+  readonly launch?: LaunchTerms;
+}
+
+/** How many label keys may pile up before those that nothing selects on any more are swept out. */
+const SPARE_LABEL_KEYS = 64;
+
+/** The nodes, the pods that hold room on them, and the pods for which room is kept. */
+export class Cluster {
+  readonly nodes = new Map<string, NodeState>();
+  readonly storage = new Storage(() => this.outdate('storage'));
+  readonly surroundings = new ObjectCaches({
+    namespaces: () => this.dropTallies('namespace'),
+    selectors: (selector) => this.noteSelector(selector),
+    budgets: () => {
+      this.state = ++this.statesSeen;
+      this.announce('budget');
+    },
+  });
+  readonly terms = new KnownTerms(({ selector = [] }) => this.noteSelector(selector));
+  /** Every node that came, went or changed, or whose pods or nominees did, so that a cache can catch up on those alone. */
+  readonly touched = new Journal<NodeState>();
+  /** Rises when anything else changes that a rule or score has read. Caches then start afresh. */
+  generation = 0;
+  /** The same for storage, which concerns only pods with volumes. */
+  storageGeneration = 0;
+  /** The keys of pod labels that a Service or a placed pod's term has selected on. */
+  readonly selectedLabelKeys = new Set<string>();
+  /** Rises when those keys change. */
+  labelKeysRevision = 0;
+  /** How many placed pods have each priority. */
+  readonly priorities = new Map<number, number>();
+  readonly images = new Images();
+  /** How many PreferNoSchedule taints the nodes have. */
+  softTaints = 0;
+  /** In milliseconds since 1970. The owner keeps it current. */
+  now = 0;
+  private readonly absent = new Map<string, NodeState>();
+  private readonly placed = new Map<string, Placed>();
+  private readonly nominated = new Map<string, Placed>();
+  private readonly tallies = new DomainCounters(this.nodes, this.absent);
+  private sweepLabelKeysAt = SPARE_LABEL_KEYS;
+  /** Set during a trial: how to take its changes back. */
+  private undo?: (() => void)[];
+  private nodesSeen = 0;
+  private state = 0;
+  private statesSeen = 0;
+
+  constructor(private readonly onChange: (change: Change, node?: NodeState) => void = () => undefined) {}
+
+  /** While this stays the same, so does every answer. A trial leaves it as it was. */
+  get stamp(): string {
+    return String(this.state);
+  }
+
+  setNode(info: NodeInfo): void {
+    const node = this.nodeNamed(info.name);
+    this.absent.delete(info.name);
+    this.nodes.set(info.name, node);
+    this.describe(node, info);
+  }
+
+  /** Its pods go on counting, in case a Node of that name returns. Room is no longer kept there. */
+  removeNode(name: string): void {
+    const node = this.nodes.get(name);
+    if (!node) return;
+    for (const uid of node.nominees.keys()) this.unnominate(uid);
+    this.nodes.delete(name);
+    if (node.pods.size > 0) this.absent.set(name, node);
+    this.describe(node, absentNode(name));
+  }
+
+  placementOf(uid: string): Placed | undefined {
+    return this.placed.get(uid);
+  }
+
+  /** Counts the pod on this node, in place of any earlier record of it. */
+  place(pod: PodInfo, nodeName: string, volumes?: readonly VolumeStep[]): void {
+    const before = this.placed.get(pod.uid);
+    if (
+      before?.node.info.name === nodeName &&
+      !this.undo &&
+      !before.volumes &&
+      !volumes &&
+      countsAlike(before.pod, pod)
+    ) {
+      before.node.pods.set(pod.uid, pod);
+      this.placed.set(pod.uid, { pod, node: before.node });
+      return;
+    }
+    this.unplace(pod.uid);
+    const placed = { pod, node: this.nodeNamed(nodeName), volumes };
+    this.placed.set(pod.uid, placed);
+    this.undo?.push(() => this.unplace(pod.uid));
+    this.account(placed, true);
+  }
+
+  unplace(uid: string): void {
+    const placed = this.placed.get(uid);
+    if (!placed) return;
+    const { pod, node, volumes } = placed;
+    this.placed.delete(uid);
+    this.undo?.push(() => this.place(pod, node.info.name, volumes));
+    this.account(placed, false);
+    if (node.pods.size === 0 && node.nominees.size === 0) this.absent.delete(node.info.name);
+  }
+
+  nominationOf(uid: string): Placed | undefined {
+    return this.nominated.get(uid);
+  }
+
+  /** Keeps room for the pod from all of equal or lower priority. While the pod is placed, this lies dormant. */
+  nominate(pod: PodInfo, nodeName: string): void {
+    const before = this.nominated.get(pod.uid);
+    if (before?.node.info.name === nodeName && countsAlike(before.pod, pod)) return;
+    this.unnominate(pod.uid);
+    const node = this.nodeNamed(nodeName);
+    this.nominated.set(pod.uid, { pod, node });
+    this.undo?.push(() => this.unnominate(pod.uid));
+    node.nominees.set(pod.uid, pod);
+    this.terms.hold(pod.demand.podTerms);
+    this.touch(node);
+  }
+
+  unnominate(uid: string): void {
+    const nomination = this.nominated.get(uid);
+    if (!nomination) return;
+    const { pod, node } = nomination;
+    this.nominated.delete(uid);
+    this.undo?.push(() => this.nominate(pod, node.info.name));
+    node.nominees.delete(uid);
+    this.terms.release(pod.demand.podTerms);
+    this.touch(node);
+    if (!this.placed.has(uid)) this.announce('pod-left', node);
+  }
+
+  /** Runs `attempt`, and then takes back its placements and nominations. Nobody hears of them. */
+  onTrial<T>(attempt: () => T): T {
+    const { undo: outer, state } = this;
+    const undo: (() => void)[] = (this.undo = []);
+    try {
+      return attempt();
+    } finally {
+      this.undo = [];
+      for (const step of undo.reverse()) step();
+      this.undo = outer;
+      this.state = state;
+    }
+  }
+
+  /**
+   * Adds or removes a pod in all that rules read, and in nothing else. This is for asking "what if" about
+   * one node: the caller puts things back before anything is ranked.
+   */
+  suppose(pod: PodInfo, node: NodeState, present: boolean): void {
+    if (present) node.add(pod);
+    else node.remove(pod);
+    this.tallies.update(pod, node, present);
+    for (const { key } of pod.demand.volumes.claims) {
+      if (present) this.storage.users.set(key, pod.uid, pod);
+      else this.storage.users.delete(key, pod.uid);
+    }
+  }
+
+  /** The tally for this query, which `id` must tell from every other with the same topology key. */
+  tally(id: string, query: CounterQuery): DomainCounter {
+    return this.tallies.get(id, query);
+  }
+
+  /** Call it only where no plan is in use. */
+  trimTallies(): void {
+    if (this.tallies.overfull) this.dropTallies();
+  }
+
+  private account({ pod, node, volumes }: Placed, present: boolean): void {
+    this.suppose(pod, node, present);
+    addTo(this.priorities, pod.demand.priority, present ? 1 : -1);
+    this.terms[present ? 'hold' : 'release'](pod.demand.podTerms);
+    this.touch(node);
+    this.announce(present ? 'pod-arrived' : 'pod-left', node);
+    const kept = this.nominated.get(pod.uid)?.node;
+    if (kept && kept !== node) {
+      this.touch(kept);
+      if (present) this.announce('pod-left', kept);
+    }
+    if (!volumes) return;
+    if (present) this.storage.reserve(pod, node.info.name, volumes);
+    else this.storage.release(pod, volumes);
+    this.outdate('storage');
+  }
+
+  private describe(node: NodeState, info: NodeInfo): void {
+    const before = node.info;
+    node.describe(info);
+    this.images.replace(before.images, info.images);
+    this.softTaints += softTaintsOn(info) - softTaintsOn(before);
+    if (!isDeepStrictEqual([before.labels, before.taints], [info.labels, info.taints])) {
+      this.tallies.forgetLayouts();
+      this.dropTallies();
+    }
+    this.touched.add(node);
+    this.outdate('node', node);
+  }
+
+  private noteSelector(selector: Selector): void {
+    const keys = this.selectedLabelKeys;
+    if (selector.some(({ key }) => !keys.has(key))) this.labelKeysRevision++;
+    for (const { key } of selector) keys.add(key);
+    if (keys.size > this.sweepLabelKeysAt) {
+      keys.clear();
+      const inUse = [
+        ...this.surroundings.selectors(),
+        ...this.terms.all().map((term) => term.selector ?? []),
+      ];
+      for (const { key } of inUse.flat()) keys.add(key);
+      this.sweepLabelKeysAt = 2 * keys.size + SPARE_LABEL_KEYS;
+    }
+    this.outdate();
+  }
+
+  private dropTallies(change?: Change): void {
+    this.tallies.clear();
+    this.outdate(change);
+  }
+
+  private outdate(change?: Change, node?: NodeState): void {
+    if (change === 'storage') this.storageGeneration++;
+    else this.generation++;
+    this.state = ++this.statesSeen;
+    if (change) this.announce(change, node);
+  }
+
+  private touch(node: NodeState): void {
+    this.touched.add(node);
+    this.state = ++this.statesSeen;
+  }
+
+  private announce(change: Change, node?: NodeState): void {
+    if (!this.undo) this.onChange(change, node);
+  }
+
+  private nodeNamed(name: string): NodeState {
+    let node = this.nodes.get(name) ?? this.absent.get(name);
+    if (!node) this.absent.set(name, (node = new NodeState(absentNode(name), this.nodesSeen++)));
+    return node;
+  }
+}
+
+function countsAlike(a: PodInfo, b: PodInfo): boolean {
+  return a.demand === b.demand && a.terminating === b.terminating && isDeepStrictEqual(a.labels, b.labels);
+}
+
+const softTaintsOn = ({ taints }: NodeInfo) =>
+  taints.filter(({ effect }) => effect === 'PreferNoSchedule').length;

@@ -1,0 +1,63 @@
+import type { Labels } from '@tender/kube-model';
+import type { PodTerm } from '../model/pod-terms.js';
+import { ByMark, clueTo, labelMark } from './label-index.js';
+
+/** Terms that nobody has are kept for a while, so that a pod that comes and goes does not outdate every plan. */
+const MAX_UNUSED = 64;
+
+interface Entry {
+  readonly term: PodTerm;
+  readonly order: number;
+  pods: number;
+}
+
+/** The distinct affinity terms of the pods that hold room or are nominated. */
+export class KnownTerms {
+  private readonly entries = new Map<string, Entry>();
+  private readonly byMark = new ByMark<Entry>();
+  private readonly unused = new Set<Entry>();
+  private termsSeen = 0;
+
+  constructor(private readonly onNew: (term: PodTerm) => void) {}
+
+  all(): PodTerm[] {
+    return Array.from(this.entries.values(), ({ term }) => term);
+  }
+
+  /** Oldest first. Some may turn out not to select these labels. */
+  maySelect(labels: Labels): PodTerm[] {
+    if (this.entries.size === 0) return [];
+    return this.byMark
+      .find(Object.entries(labels).map(([key, value]) => labelMark(key, value)))
+      .sort((a, b) => a.order - b.order)
+      .map(({ term }) => term);
+  }
+
+  hold(terms: readonly PodTerm[]): void {
+    for (const term of terms) {
+      const known = this.entries.get(term.key);
+      if (known) {
+        this.unused.delete(known);
+        known.pods++;
+        continue;
+      }
+      const entry = { term, order: this.termsSeen++, pods: 1 };
+      this.entries.set(term.key, entry);
+      this.byMark.add(entry, clueTo(term.selector));
+      this.onNew(term);
+    }
+  }
+
+  release(terms: readonly PodTerm[]): void {
+    for (const { key } of terms) {
+      const entry = this.entries.get(key);
+      if (entry && --entry.pods === 0) this.unused.add(entry);
+    }
+    for (const entry of this.unused) {
+      if (this.unused.size <= MAX_UNUSED) break;
+      this.unused.delete(entry);
+      this.entries.delete(entry.term.key);
+      this.byMark.delete(entry, clueTo(entry.term.selector));
+    }
+  }
+}

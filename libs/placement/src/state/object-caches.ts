@@ -1,0 +1,66 @@
+import {
+  matches,
+  selectorOf,
+  selectorOfLabels,
+  type KubeObject,
+  type Namespace,
+  type ReplicationController,
+  type Selector,
+  type Service,
+  type Workload,
+} from '@tender/kube-model';
+import type { PodInfo } from '../model/pod.js';
+import { readBudget } from '../preemption/budgets.js';
+import { Store } from './store.js';
+
+export interface ObjectCachesListener {
+  readonly namespaces: () => void;
+  readonly selectors: (selector: Selector) => void;
+  readonly budgets: () => void;
+}
+
+/** The objects besides nodes, pods and storage that placement reads. */
+export class ObjectCaches {
+  readonly namespaces;
+  readonly services;
+  readonly replicationControllers;
+  readonly replicaSets;
+  readonly statefulSets;
+  readonly budgets;
+
+  constructor(listener: ObjectCachesListener) {
+    const selectors = <T extends KubeObject>(read: (object: T) => Selector) =>
+      new Store({ read, onChange: (_key, selector = []) => listener.selectors(selector) });
+    const ofWorkload = ({ spec }: Workload) => selectorOf(spec?.selector ?? {});
+    this.namespaces = new Store({
+      read: ({ metadata }: Namespace) => metadata.labels ?? {},
+      onChange: listener.namespaces,
+    });
+    this.services = selectors(({ spec }: Service) => selectorOfLabels(spec?.selector));
+    this.replicationControllers = selectors(({ spec }: ReplicationController) =>
+      selectorOfLabels(spec?.selector),
+    );
+    this.replicaSets = selectors(ofWorkload);
+    this.statefulSets = selectors(ofWorkload);
+    this.budgets = new Store({ read: readBudget, onChange: listener.budgets });
+  }
+
+  selectors(): Selector[] {
+    const { services, replicationControllers, replicaSets, statefulSets } = this;
+    return [services, replicationControllers, replicaSets, statefulSets].flatMap((kind) => kind.all());
+  }
+
+  /** What a pod without spread constraints is spread from: the pods that share its Services and its owner. */
+  peersOf({ namespace, labels, demand: { owner } }: PodInfo): Selector {
+    const owners: Record<string, Pick<typeof this.replicaSets, 'get'> | undefined> = {
+      'v1 ReplicationController': this.replicationControllers,
+      'apps/v1 ReplicaSet': this.replicaSets,
+      'apps/v1 StatefulSet': this.statefulSets,
+    };
+    const ofOwner = owner && owners[`${owner.apiVersion} ${owner.kind}`]?.get(`${namespace}/${owner.name}`);
+    return [
+      ...this.services.in(namespace).filter((selector) => matches(selector, labels)),
+      ofOwner ?? [],
+    ].flat();
+  }
+}

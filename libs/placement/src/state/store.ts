@@ -1,0 +1,65 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { KubeObject } from '@tender/kube-model';
+import { Groups } from './collections.js';
+
+export interface StoreOptions<Source, Entry> {
+  /** Keeps what placement reads. A change to anything else is no change. */
+  readonly read: (object: Source) => Entry;
+  /** What `in` looks entries up by. By default, their namespace. */
+  readonly groupOf?: (entry: Entry) => string;
+  readonly onChange: (key: string, entry: Entry | undefined) => void;
+}
+
+export const keyOf = (namespace: string | undefined, name: string) =>
+  namespace ? `${namespace}/${name}` : name;
+
+/** Compact copies of the objects of one kind, under `namespace/name` or `name`. */
+export class Store<Source extends KubeObject, Entry> {
+  private readonly entries = new Map<string, { uid: string; group: string; entry: Entry }>();
+  private readonly keys = new Map<string, string>();
+  private readonly groups = new Groups<Entry>();
+
+  constructor(private readonly options: StoreOptions<Source, Entry>) {}
+
+  get(key: string): Entry | undefined {
+    return this.entries.get(key)?.entry;
+  }
+
+  all(): Entry[] {
+    return Array.from(this.entries.values(), ({ entry }) => entry);
+  }
+
+  in(group: string): Entry[] {
+    return this.groups.of(group);
+  }
+
+  observe(object: Source): void {
+    const { uid, namespace, name } = object.metadata;
+    const key = keyOf(namespace, name);
+    const entry = this.options.read(object);
+    const known = this.entries.get(key);
+    if (known?.uid === uid && isDeepStrictEqual(known.entry, entry)) return;
+    // A relist shows a namesake before it finds the old object missing.
+    this.drop(key);
+    const group = this.options.groupOf?.(entry) ?? namespace ?? '';
+    this.entries.set(key, { uid, group, entry });
+    this.keys.set(uid, key);
+    this.groups.set(group, key, entry);
+    this.options.onChange(key, entry);
+  }
+
+  forget(uid: string): void {
+    const key = this.keys.get(uid);
+    if (key === undefined) return;
+    this.drop(key);
+    this.options.onChange(key, undefined);
+  }
+
+  private drop(key: string): void {
+    const known = this.entries.get(key);
+    if (!known) return;
+    this.entries.delete(key);
+    this.keys.delete(known.uid);
+    this.groups.delete(known.group, key);
+  }
+}

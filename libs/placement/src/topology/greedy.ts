@@ -1,0 +1,65 @@
+import { loadOf, type NodeState } from '../model/node.js';
+import type { PodInfo } from '../model/pod.js';
+import type { Matcher } from '../search/matcher.js';
+import type { Placed } from '../state/cluster.js';
+
+/** Pending members, of which `needed` must be placed together. The rest follow one by one. */
+export interface GangRequest {
+  readonly members: readonly PodInfo[];
+  readonly needed: number;
+}
+
+export interface GangAttempt {
+  /** In the order in which they must be placed. Fewer than needed means failure. */
+  readonly placements: readonly Placed[];
+  /** A member that did not fit. */
+  readonly stuck?: PodInfo;
+}
+
+/** By UID: the node to try first. */
+export type Preferences = ReadonlyMap<string, NodeState | undefined>;
+
+/** How many topology domains are tried for a gang whose members must stay together. */
+export const MAX_DOMAINS_TRIED = 16;
+
+/** Must run on trial. Members that do not fit are tried again while others do, since they may need them. */
+export function placeGreedily(
+  { members, needed }: GangRequest,
+  matcher: Matcher,
+  find: (pod: PodInfo) => Placed | undefined,
+): GangAttempt {
+  const placements: Placed[] = [];
+  let left = members;
+  for (let before = -1; placements.length > before && placements.length < needed;) {
+    before = placements.length;
+    const hopeless = new Set<string>();
+    left = left.filter((pod) => {
+      if (placements.length >= needed || hopeless.has(matcher.classOf(pod))) return true;
+      const placed = find(pod);
+      if (!placed) {
+        hopeless.add(matcher.classOf(pod));
+        return true;
+      }
+      placements.push(placed);
+      matcher.cluster.place(placed.pod, placed.node.info.name, placed.volumes);
+      return false;
+    });
+  }
+  return { placements, stuck: left[0] };
+}
+
+/** Members that need devices or other special resources go first, then those that need most CPU and memory. */
+export function largestFirst(members: readonly PodInfo[]): PodInfo[] {
+  return members.toSorted(({ demand: a }, { demand: b }) => {
+    const [x, y] = [loadOf(a.requests), loadOf(b.requests)];
+    return b.requests.size - a.requests.size || y.cpu - x.cpu || y.memory - x.memory;
+  });
+}
+
+/** The topology key of a required affinity among the members, which makes the first one's domain that of all. */
+export function sharedTopologyOf(members: readonly PodInfo[]): string | undefined {
+  return members
+    .values()
+    .flatMap(({ demand }) => demand.podTerms)
+    .find(({ required, attracts }) => required && attracts)?.topologyKey;
+}
