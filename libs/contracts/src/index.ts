@@ -2,6 +2,7 @@ export * from './claims.js';
 export * from './contract.js';
 export * from './events.js';
 export * from './explain.js';
+export * from './format.js';
 export * from './gateway.js';
 export * from './hostname.js';
 export * from './listings.js';
