@@ -1,16 +1,16 @@
-import { existsSync, readFileSync, statSync } from 'node:fs';
+import { statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
-import { writeJsonFile } from '@tender/host-os';
-import { messageOf } from '@tender/kube';
+import { readVersionedFile, writeVersionedFile } from '@tender/host-os';
 import { UsageError } from '@tender/service';
 import { z } from 'zod';
 
 const FILE = 'tender.json';
+const FORMAT = 1;
 
 /** How other commands reach the Tender that `tender up` last ran in a folder. */
 const LocalTender = z.object({
-  format: z.literal(1),
+  format: z.literal(FORMAT),
   schedulerName: z.string(),
   /** Its settings as `TENDER_*` variables, for the services that join it. */
   variables: z.record(z.string(), z.string()),
@@ -35,21 +35,9 @@ export function dataDirOf({ dataDir }: { dataDir: string | undefined }): string 
 }
 
 export function recordLocalTender(dataDir: string, local: Omit<LocalTender, 'format'>): void {
-  writeJsonFile(join(dataDir, FILE), { format: 1, ...local });
+  writeVersionedFile(join(dataDir, FILE), FORMAT, local);
 }
 
 export function findLocalTender(dataDir: string): LocalTender | undefined {
-  const file = join(dataDir, FILE);
-  if (!existsSync(file)) return undefined;
-  try {
-    return LocalTender.parse(JSON.parse(readFileSync(file, 'utf8')));
-  } catch (error) {
-    // A parser's message may quote the file, which holds a token.
-    const why =
-      error instanceof SyntaxError || error instanceof z.ZodError
-        ? 'it is damaged, or from a newer Tender'
-        : messageOf(error);
-    // eslint-disable-next-line preserve-caught-error
-    throw new Error(`cannot read ${file}: ${why}`);
-  }
+  return readVersionedFile(join(dataDir, FILE), FORMAT, LocalTender);
 }

@@ -1,7 +1,7 @@
 import { ignoring, isNamespaceTerminating, path, type KubeClient } from '@tender/kube';
 import type { KubeObject } from '@tender/kube-model';
 import type { Kind } from './kinds.js';
-import type { Published } from './published.js';
+import { checkFormat, type Published } from './published.js';
 import type { Shelf } from './shelf.js';
 import type { Telemetry } from './telemetry.js';
 
@@ -18,6 +18,7 @@ export class ObjectWriter<Item extends Published> {
   /** Creates the object, or replaces `earlier`. */
   async write(object: { metadata: { namespace: string } }, earlier: Item | undefined): Promise<void> {
     const { kind, kube, signal } = this;
+    if (earlier) checkFormat(kind.resource, earlier);
     const options = { signal, metadataOnly: true };
     const request = earlier
       ? kube.replace<KubeObject>(this.pathOf(earlier), object, options)
@@ -33,6 +34,7 @@ export class ObjectWriter<Item extends Published> {
 
   /** Only at the version that was judged: someone may have taken the object over since. */
   async delete(item: Item): Promise<void> {
+    checkFormat(this.kind.resource, item);
     const preconditions = { uid: item.uid, resourceVersion: item.version };
     const request = this.kube.delete(this.pathOf(item), { preconditions }, { signal: this.signal });
     await this.telemetry.count(this.kind.resource, 'delete', request.catch(ignoring(404)));

@@ -1,9 +1,9 @@
-import { NAMES } from '@tender/contracts';
+import { NAMES, refuseNewerFormat } from '@tender/contracts';
 import type { Labels, StoredMetadata } from '@tender/kube-model';
 import { LABELS, MANAGERS, OVER_CAPACITY_ANNOTATION, TRIGGER_TIME_ANNOTATION } from './labels.js';
 import type { ServiceRecord } from './service-record.js';
 
-const FORMAT = '1';
+const FORMAT = 1;
 
 /** What is kept of any EndpointSlice or Endpoints object. */
 export interface Published {
@@ -40,6 +40,17 @@ export function readPublished(metadata: StoredMetadata, key: string, managedBy?:
   };
 }
 
+/** Throws if a newer Tender wrote the object, which this one must then neither replace nor delete. */
+export function checkFormat(resource: string, { manager, namespace, name, annotations }: Published): void {
+  if (manager !== 'tender') return;
+  refuseNewerFormat({
+    what: `${resource} ${namespace}/${name}`,
+    found: annotations[NAMES.formatAnnotation],
+    supported: FORMAT,
+    remedy: 'Upgrade Tender, or delete that object.',
+  });
+}
+
 /** The Service's own labels, and those given. */
 export function labelsFor({ labels, headless }: ServiceRecord, own: Labels): Labels {
   return { ...without(labels, LABELS.headless), ...(headless && { [LABELS.headless]: '' }), ...own };
@@ -57,7 +68,7 @@ export function metadataFor(
     labels,
     annotations: {
       ...without(earlier?.annotations ?? {}, OVER_CAPACITY_ANNOTATION, TRIGGER_TIME_ANNOTATION),
-      [NAMES.formatAnnotation]: FORMAT,
+      [NAMES.formatAnnotation]: String(FORMAT),
       [NAMES.schedulerLabel]: schedulerName,
     },
     ownerReferences: [

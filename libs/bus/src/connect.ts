@@ -13,8 +13,8 @@ export const publicKeyOf = (seed: string) => nkeys.fromSeed(Buffer.from(seed)).g
 /** Replies to a user come under its own key, so that its permissions can keep it from reading another's. */
 export const inboxOf = (publicKey: string) => `_INBOX.${publicKey}`;
 
-/** An IPv6 address comes without its brackets. A text that is no URL has no host. */
-export function hostOfUrl(text: string): string | undefined {
+/** Strips an IPv6 address's brackets. Undefined if the text is not a URL. */
+function hostOfUrl(text: string): string | undefined {
   const url = URL.parse(text);
   return (url && urlToHttpOptions(url).hostname) ?? undefined;
 }

@@ -3,7 +3,7 @@ import type { NatsConnection } from '@nats-io/transport-node';
 import { connectToNats } from '@tender/bus';
 import { messageOf } from '@tender/kube';
 import * as z from 'zod';
-import { natsFile, readVersioned, writeVersioned } from './nats-files.js';
+import { natsFile, readNatsFile, writeNatsFile } from './nats-files.js';
 import { accountJwt, NatsKeys, readKeys, type NatsUser } from './nats-keys.js';
 import { readRevocations } from './nats-users.js';
 
@@ -26,19 +26,19 @@ export interface NatsAccess extends NatsLocation {
 const locationFile = (dataDir: string) => natsFile(dataDir, 'location.json');
 
 export function recordLocation(dataDir: string, location: NatsLocation): void {
-  writeVersioned(locationFile(dataDir), location);
+  writeNatsFile(locationFile(dataDir), location);
 }
 
 export function accessNats(dataDir: string): NatsAccess {
   const keys = readKeys(dataDir);
-  const location = readVersioned(locationFile(dataDir), NatsLocation);
+  const location = readNatsFile(locationFile(dataDir), NatsLocation);
   if (!keys || !location) throw new Error(`Tender has not started a NATS of its own in ${dataDir}`);
   return { dataDir, keys, ...location };
 }
 
 /** Reads a copy of `keys.json`. */
 export function readKeysFile(file: string): NatsKeys {
-  const keys = readVersioned(file, NatsKeys);
+  const keys = readNatsFile(file, NatsKeys);
   if (!keys) throw new Error(`there is no file ${file}`);
   return keys;
 }

@@ -1,5 +1,5 @@
 import { LOOPBACK, writePrivateFile } from '@tender/host-os';
-import { natsFile, readVersioned, writeVersioned } from './nats-files.js';
+import { natsFile, readNatsFile, writeNatsFile } from './nats-files.js';
 import { KeyPairText, makeCertificate, type KeyPairFiles } from './x509.js';
 
 export interface NatsCertificate extends KeyPairFiles {
@@ -34,9 +34,9 @@ export function signNatsCertificate(authority: KeyPairText, hosts: readonly stri
 
 async function lastingAuthority(dataDir: string): Promise<KeyPairText> {
   const file = natsFile(dataDir, 'authority.json');
-  const stored = readVersioned(file, KeyPairText);
+  const stored = readNatsFile(file, KeyPairText);
   if (stored) return stored;
   const authority = await createNatsAuthority();
-  writeVersioned(file, authority);
+  writeNatsFile(file, authority);
   return authority;
 }

@@ -1,22 +1,18 @@
 import { join } from 'node:path';
-import * as z from 'zod';
-import { readJsonFile, writeJsonFile } from '@tender/host-os';
+import { readVersionedFile, writeVersionedFile } from '@tender/host-os';
+import type { z } from 'zod';
 
-const FORMAT = 1;
+/** Of every JSON file in the NATS credentials folder, and of the copies that Secrets hold. */
+export const NATS_FILE_FORMAT = 1;
 
-/** Who may connect is kept apart from the server's store, whose loss must let nobody in or out. */
+/** Credentials are kept outside the server's store, so that losing the store does not change who may connect. */
 export function natsFile(dataDir: string, ...names: string[]): string {
   return join(dataDir, 'credentials', 'nats', ...names);
 }
 
-export function writeVersioned(file: string, content: object): void {
-  writeJsonFile(file, { format: FORMAT, ...content });
-}
+export const writeNatsFile = (file: string, content: object) =>
+  writeVersionedFile(file, NATS_FILE_FORMAT, content);
 
-/** Gives `undefined` if there is no such file. */
-export function readVersioned<T>(file: string, schema: z.ZodType<T>): T | undefined {
-  const format = readJsonFile(file, z.object({ format: z.int().positive() }))?.format ?? FORMAT;
-  if (format > FORMAT)
-    throw new Error(`${file} was written by a newer Tender (format ${format}; this one reads ${FORMAT})`);
-  return readJsonFile(file, schema);
-}
+/** Returns `undefined` if there is no such file. */
+export const readNatsFile = <T>(file: string, schema: z.ZodType<T>) =>
+  readVersionedFile(file, NATS_FILE_FORMAT, schema);

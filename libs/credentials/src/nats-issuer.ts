@@ -1,7 +1,7 @@
 import type { User } from '@nats-io/jwt';
 import { hostSubjects } from '@tender/bus';
 import * as z from 'zod';
-import { natsFile, readVersioned, writeVersioned } from './nats-files.js';
+import { natsFile, readNatsFile, writeNatsFile } from './nats-files.js';
 import { issueUser } from './nats-keys.js';
 
 export const MAX_PAYLOAD_BYTES = 8 * 1024 * 1024;
@@ -21,11 +21,11 @@ export type NatsIssuer = z.infer<typeof NatsIssuer>;
 export const natsIssuerFile = (dataDir: string) => natsFile(dataDir, 'issuer.json');
 
 export function recordIssuer(dataDir: string, issuer: NatsIssuer): void {
-  writeVersioned(natsIssuerFile(dataDir), issuer);
+  writeNatsFile(natsIssuerFile(dataDir), issuer);
 }
 
 export function readIssuer(file: string): NatsIssuer {
-  const issuer = readVersioned(file, NatsIssuer);
+  const issuer = readNatsFile(file, NatsIssuer);
   if (!issuer) throw new Error(`there is no file ${file}`);
   return issuer;
 }

@@ -13,7 +13,7 @@ import {
 } from '@nats-io/jwt';
 import { LRUCache } from 'lru-cache';
 import * as z from 'zod';
-import { natsFile, readVersioned, writeVersioned } from './nats-files.js';
+import { natsFile, readNatsFile, writeNatsFile } from './nats-files.js';
 
 const UNLIMITED = -1;
 const CONNECTION_LIMITS = { conn: UNLIMITED, subs: UNLIMITED, data: UNLIMITED, payload: UNLIMITED };
@@ -34,7 +34,7 @@ export type NatsKeys = z.infer<typeof NatsKeys>;
 const keysFile = (dataDir: string) => natsFile(dataDir, 'keys.json');
 
 export function readKeys(dataDir: string): NatsKeys | undefined {
-  return readVersioned(keysFile(dataDir), NatsKeys);
+  return readNatsFile(keysFile(dataDir), NatsKeys);
 }
 
 /** Made on first use. The caller must hold the folder's lock. */
@@ -42,7 +42,7 @@ export async function lastingKeys(dataDir: string): Promise<NatsKeys> {
   const stored = readKeys(dataDir);
   if (stored) return stored;
   const keys = await createKeys();
-  writeVersioned(keysFile(dataDir), keys);
+  writeNatsFile(keysFile(dataDir), keys);
   return keys;
 }
 

@@ -3,7 +3,7 @@ import { basename, join } from 'node:path';
 import type { RevocationList } from '@nats-io/jwt';
 import * as z from 'zod';
 import { makePrivateFolder } from '@tender/host-os';
-import { natsFile, readVersioned, writeVersioned } from './nats-files.js';
+import { natsFile, readNatsFile, writeNatsFile } from './nats-files.js';
 
 // Each user that was issued to a host is one file, which revoking moves to another folder. So commands
 // that run at the same time need no lock, and none can undo another's work.
@@ -19,7 +19,7 @@ const revokedFolder = (dataDir: string) => natsFile(dataDir, 'revoked');
 
 /** `node` must be a valid HostName, and `expires` is in seconds since 1970. */
 export function recordUser(dataDir: string, node: string, user: string, expires: number): void {
-  writeVersioned(join(hostFolder(dataDir, node), user + SUFFIX), { expires });
+  writeNatsFile(join(hostFolder(dataDir, node), user + SUFFIX), { expires });
 }
 
 /** Marks the host's users as revoked, all but `kept`, and says whether there were any. */
@@ -42,7 +42,7 @@ export function readRevocations(dataDir: string): RevocationList {
   const folder = revokedFolder(dataDir);
   const revocations: RevocationList = {};
   for (const user of usersIn(folder)) {
-    const issued = readVersioned(join(folder, user + SUFFIX), IssuedUser);
+    const issued = readNatsFile(join(folder, user + SUFFIX), IssuedUser);
     if (issued) revocations[user] = issued.expires;
   }
   return revocations;

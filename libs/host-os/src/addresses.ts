@@ -1,6 +1,7 @@
 import { isIPv4 } from 'node:net';
-import { hostOfUrl } from '@tender/bus';
-import { LOOPBACK } from './ports.js';
+import { urlToHttpOptions } from 'node:url';
+
+export const LOOPBACK = '127.0.0.1';
 
 export interface Endpoint {
   /** A name, or an IP address in its shortest form and without brackets. */
@@ -11,8 +12,9 @@ export interface Endpoint {
 /** Reads `HOST`, `HOST:PORT`, `[IPV6]` or `[IPV6]:PORT`. */
 export function parseEndpoint(text: string): Endpoint | undefined {
   const [, name, digits] = /^(\[[\da-f:.]+\]|[\da-z][-\da-z.]*)(?::(\d{1,5}))?$/i.exec(text) ?? [];
-  // A URL gives every spelling of an address, such as `0` for 0.0.0.0, one form.
-  const host = name && hostOfUrl(`http://${name}`);
+  // The URL parser normalizes addresses, such as `0` to 0.0.0.0.
+  const url = name && URL.parse(`http://${name}`);
+  const host = url && urlToHttpOptions(url).hostname;
   const port = digits === undefined ? undefined : Number(digits);
   return host && port !== 0 && (port ?? 0) <= 65_535 ? { host, port } : undefined;
 }

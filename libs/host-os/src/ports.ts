@@ -1,48 +1,5 @@
-import { randomInt } from 'node:crypto';
 import { createServer } from 'node:net';
-import * as z from 'zod';
-import { readJsonFile, writeJsonFile } from './private-files.js';
-
-export const LOOPBACK = '127.0.0.1';
-
-// Below the ranges from which Linux and macOS number outgoing connections, so that none of those takes
-// a port while its server is starting or restarting.
-const SPARE_PORTS = [20_000, 32_000] as const;
-const ATTEMPTS = 100;
-
-const portsByName = z.record(z.string(), z.int().min(1).max(65_535));
-
-/** Gives each name a loopback port, and remembers it in a file. */
-export class Ports {
-  private readonly recorded: Record<string, number>;
-  private readonly chosen = new Map<string, Promise<number>>();
-
-  constructor(private readonly file: string) {
-    this.recorded = readJsonFile(file, portsByName) ?? {};
-  }
-
-  /** Last time's port, else the usual one, else any: the first that is free. Later calls get the same. */
-  get(name: string, usual?: number): Promise<number> {
-    const port = this.chosen.get(name) ?? this.choose(name, usual);
-    this.chosen.set(name, port);
-    return port;
-  }
-
-  private async choose(name: string, usual?: number): Promise<number> {
-    const spares = Array.from({ length: ATTEMPTS }, () => randomInt(...SPARE_PORTS));
-    for (const port of [this.recorded[name], usual, ...spares]) {
-      if (port === undefined || !(await isPortFree(port)) || this.belongsToAnother(port, name)) continue;
-      this.recorded[name] = port;
-      writeJsonFile(this.file, this.recorded);
-      return port;
-    }
-    throw new Error(`found no free port on ${LOOPBACK} for ${name}`);
-  }
-
-  private belongsToAnother(port: number, name: string): boolean {
-    return Object.entries(this.recorded).some(([other, theirs]) => other !== name && theirs === port);
-  }
-}
+import { LOOPBACK } from './addresses.js';
 
 export function isPortFree(port: number): Promise<boolean> {
   return new Promise((resolve) => {

@@ -1,3 +1,4 @@
+import { formatOf, refuseNewerFormat } from '@tender/contracts';
 import { isWildcard } from '@tender/host-os';
 import type { KubeClient } from '@tender/kube';
 import { oneOf, readSettings, text, UsageError, type SettingTable } from '@tender/service';
@@ -6,7 +7,7 @@ import { clientFor } from '../connect.js';
 import { addFlags, type Flags } from '../flags.js';
 import { OWN_NATS_SETTINGS } from '../invite/own-nats.js';
 import { NAMESPACE, NATS_PORT } from './deployment.js';
-import { completeKeyring, Keyring } from './keyring.js';
+import { completeKeyring, Keyring, KEYRING_FORMAT } from './keyring.js';
 import { NATS_SECRET, secretFilesOf, type Files } from './secret-files.js';
 import { readSecret, writeSecret, type Outcome, type Secret } from './secret-store.js';
 
@@ -45,8 +46,7 @@ async function credentials(flags: Flags): Promise<void> {
   const kube = clientFor(kubeconfig);
 
   const stored = await readSecret(kube, KEYRING_SECRET);
-  const earlier = stored && keyringOf(stored);
-  if (!earlier && rotate !== 'all') await refuseToReplace(kube, stored);
+  const earlier = await existingKeyring(kube, stored, rotate === 'all');
   const keyring = await completeKeyring({
     ...(rotate !== 'all' && earlier),
     ...(rotate && { consoleToken: undefined }),
@@ -73,22 +73,33 @@ async function credentials(flags: Flags): Promise<void> {
   console.log(`Pods read their Secrets when they start. Run: kubectl -n ${NAMESPACE} ${restart}`);
 }
 
-/** A parser's message may quote the text, so none is kept. */
-function keyringOf({ data }: Secret): Keyring | undefined {
-  try {
-    return Keyring.parse(JSON.parse(Buffer.from(data?.[KEYRING_FILE] ?? '', 'base64').toString()));
-  } catch {
-    return undefined;
-  }
+/** New keys would cut a running Tender off from NATS, so an unusable keyring is an error unless `replaceAll`. */
+async function existingKeyring(
+  kube: KubeClient,
+  stored: Secret | undefined,
+  replaceAll: boolean,
+): Promise<Keyring | undefined> {
+  const value = stored && keyringJson(stored);
+  const keyring = Keyring.safeParse(value).data;
+  if (keyring || replaceAll) return keyring;
+  if (!stored && !(await readSecret(kube, NATS_SECRET))) return undefined;
+  const what = `the Secret ${NAMESPACE}/${KEYRING_SECRET}`;
+  const otherwise = 'or replace every key with --rotate all.';
+  refuseNewerFormat({
+    what,
+    found: formatOf(value),
+    supported: KEYRING_FORMAT,
+    remedy: `Upgrade Tender, ${otherwise}`,
+  });
+  const fault = stored ? 'is damaged' : `is missing, though ${NATS_SECRET} exists`;
+  throw new Error(`${what} ${fault}. Restore it, ${otherwise}`);
 }
 
-/** New keys would cut a running Tender off from its bus, so only a first run makes them unasked. */
-async function refuseToReplace(kube: KubeClient, unreadable: Secret | undefined): Promise<void> {
-  if (!unreadable && !(await readSecret(kube, NATS_SECRET))) return;
-  const fault = unreadable
-    ? 'is damaged, or from a newer Tender'
-    : `is missing, though ${NATS_SECRET} exists`;
-  throw new Error(
-    `the Secret ${NAMESPACE}/${KEYRING_SECRET} ${fault}. Restore it, or replace every key with --rotate all.`,
-  );
+function keyringJson({ data }: Secret): unknown {
+  try {
+    return JSON.parse(Buffer.from(data?.[KEYRING_FILE] ?? '', 'base64').toString());
+  } catch {
+    // The parser's error is dropped, because it may quote a key.
+    return undefined;
+  }
 }

@@ -16,9 +16,11 @@ import { z } from 'zod';
 import { rightsOf } from './bus-rights.js';
 import { DEPLOYED_SERVICES, NATS_HOSTS, type DeployedService } from './deployment.js';
 
+export const KEYRING_FORMAT = 1;
+
 /** Every secret of a deployment. The Secrets that its pods mount follow from this alone. */
 export const Keyring = z.object({
-  format: z.literal(1),
+  format: z.literal(KEYRING_FORMAT),
   keys: NatsKeys,
   /** It is never signed again: NATS prefers the newest, and this one lacks the gateway's revocations. */
   accountJwt: z.string(),
@@ -39,7 +41,7 @@ export async function completeKeyring(kept: Partial<Keyring>): Promise<Keyring> 
   const authority = kept.authority ?? (await createNatsAuthority());
   const hosts = [...NATS_HOSTS, ...(advertised ? [advertised.host] : [])];
   return {
-    format: 1,
+    format: KEYRING_FORMAT,
     keys,
     accountJwt: kept.accountJwt ?? (await accountJwt(keys, {})),
     authority,

@@ -1,4 +1,4 @@
-import { accountsConfig, credsText, type NatsIssuer } from '@tender/credentials';
+import { accountsConfig, credsText, NATS_FILE_FORMAT, type NatsIssuer } from '@tender/credentials';
 import { hostAndPort } from '@tender/kube';
 import type { Keyring } from './keyring.js';
 
@@ -34,7 +34,7 @@ function admissionFilesOf({ keys, authority, advertised }: Keyring): Record<stri
   const url = `tls://${hostAndPort(advertised.host, advertised.port)}`;
   const issuer: NatsIssuer = { seed: keys.account.seed, url, ca: authority.cert };
   return {
-    'tender-issuer': { 'issuer.json': json({ format: 1, ...issuer }) },
-    'tender-signing-keys': { 'keys.json': json({ format: 1, ...keys }) },
+    'tender-issuer': { 'issuer.json': json({ format: NATS_FILE_FORMAT, ...issuer }) },
+    'tender-signing-keys': { 'keys.json': json({ format: NATS_FILE_FORMAT, ...keys }) },
   };
 }

@@ -12,7 +12,13 @@ test.each([
   ['processes.json', ended, 'ok', /^is not running$/],
   ['processes.json', live, 'warning', /^was killed, and left etcd running$/],
   ['format.json', '{"format":99}', 'fault', /written by a newer Tender/],
-  ['tender.json', '{"token":"secret', 'fault', /tender\.json: it is damaged, or from a newer Tender$/],
+  [
+    'tender.json',
+    '{"token":"secret',
+    'fault',
+    /tender\.json is damaged\. Remove it, or use another data folder\.$/,
+  ],
+  ['tender.json', '{"format":2}', 'fault', /tender\.json was written by a newer Tender \(format 2;/],
 ])('the state in %s, case %#', (file, content, status, text) => {
   const folder = mkdtempSync(join(tmpdir(), 'tender doctor '));
   onTestFinished(() => rmSync(folder, { recursive: true }));

@@ -1,4 +1,4 @@
-import { lockHolder, refuseNewerFormat } from '@tender/host-os';
+import { checkDataFolderFormat, lockHolder } from '@tender/host-os';
 import { messageOf } from '@tender/kube';
 import { runningServers } from '@tender/sandbox';
 import { findLocalTender } from '../data-dir.js';
@@ -7,7 +7,7 @@ import { about, type Finding } from './finding.js';
 export function checkLocalTender(folder: string): Finding {
   const { ok, warning, fault } = about('local Tender');
   try {
-    refuseNewerFormat(folder);
+    checkDataFolderFormat(folder);
     // It throws if the record cannot be read.
     findLocalTender(folder);
     const pid = lockHolder(folder);

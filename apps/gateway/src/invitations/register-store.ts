@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
+import { formatOf, NewerFormatError, refuseNewerFormat } from '@tender/contracts';
 import { HostSigner, type NatsKeys } from '@tender/credentials';
 import type { ConfigMaps } from './config-maps.js';
-import { Register, withoutExpired } from './register.js';
+import { Register, REGISTER_FORMAT, withoutExpired } from './register.js';
 
 const REGISTER = 'register.json';
 const ACCOUNT = 'account.jwt';
@@ -41,7 +42,7 @@ export class RegisterStore {
   async update(change: (register: Register) => Register): Promise<Register> {
     for (let conflicts = 0; conflicts < MAX_CONFLICTS; conflicts++) {
       const stored = await this.read();
-      const fresh = { format: 1 as const, salt: randomUUID(), issued: {}, revoked: {} };
+      const fresh: Register = { format: REGISTER_FORMAT, salt: randomUUID(), issued: {}, revoked: {} };
       const before = withoutExpired(stored?.register ?? fresh, Date.now());
       const after = change(before);
       const accountJwt =
@@ -55,12 +56,16 @@ export class RegisterStore {
   }
 
   private parse(version: string, data: Readonly<Record<string, string>> = {}): Stored {
+    const what = `the ConfigMap ${this.name}`;
     try {
+      const value: unknown = JSON.parse(data[REGISTER] ?? '');
+      refuseNewerFormat({ what, found: formatOf(value), supported: REGISTER_FORMAT });
       const accountJwt = data[ACCOUNT];
       if (!accountJwt) throw new Error(`it has no ${ACCOUNT}`);
-      return { version, accountJwt, register: Register.parse(JSON.parse(data[REGISTER] ?? '')) };
+      return { version, accountJwt, register: Register.parse(value) };
     } catch (cause) {
-      throw new Error(`the ConfigMap ${this.name} is damaged, or from a newer Tender`, { cause });
+      if (cause instanceof NewerFormatError) throw cause;
+      throw new Error(`${what} is damaged`, { cause });
     }
   }
 }

@@ -1,6 +1,8 @@
 import { KEPT_AFTER_EXPIRY_S } from '@tender/credentials';
 import { z } from 'zod';
 
+export const REGISTER_FORMAT = 1;
+
 /** With the longest names, they and the account's JWT fit in the 1 MiB of a ConfigMap. */
 export const MAX_KEYS = 4000;
 
@@ -9,7 +11,7 @@ const Expiry = z.int().positive();
 
 /** Every public key that was signed for a host of one NATS account. It holds no secret. */
 export const Register = z.object({
-  format: z.literal(1),
+  format: z.literal(REGISTER_FORMAT),
   /** Part of the key that signs hosts, so that a new register does not admit those that a lost one revoked. */
   salt: z.string(),
   /** By `SCHEDULER/NODE`. */

@@ -81,7 +81,7 @@ test('a recorded pid that now belongs to another process is not signalled', asyn
 test('a folder of a newer format is refused, and left as it is', async () => {
   const dataDir = temporaryFolder();
   writeFileSync(join(dataDir, 'format.json'), '{"format": 99}');
-  await expect(openServers(dataDir)).rejects.toThrow('written by a newer Tender (data format 99');
+  await expect(openServers(dataDir)).rejects.toThrow('written by a newer Tender (format 99');
   expect(existsSync(join(dataDir, 'lock'))).toBe(false);
 });
 

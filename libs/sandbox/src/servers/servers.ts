@@ -1,16 +1,16 @@
 import { join, resolve } from 'node:path';
 import { waitUntil } from '@tender/async';
 import {
+  checkDataFolderFormat,
   findPrograms,
   lockFolder,
   makePrivateFolder,
-  Ports,
-  recordFormat,
-  refuseNewerFormat,
   signalGroup,
+  writeDataFolderFormat,
   type ProgramName,
   type Progress,
 } from '@tender/host-os';
+import { PortAllocator } from './port-allocator.js';
 import { endRecordedProcesses, recordProcesses } from './process-records.js';
 import { ServerProcess, type Command } from './server-process.js';
 
@@ -39,15 +39,15 @@ export class Servers {
   /** In the order of their start. */
   private readonly running = new Map<string, ServerProcess>();
   private readonly searches: Promise<unknown>[] = [];
-  private readonly ports: Ports;
+  private readonly ports: PortAllocator;
 
   /** Takes the folder's lock, and ends any servers that a killed predecessor left. */
   static async open(folder: string, options: ServersOptions = {}): Promise<Servers> {
     const dataDir = makePrivateFolder(resolve(folder));
-    refuseNewerFormat(dataDir);
+    checkDataFolderFormat(dataDir);
     const unlock = lockFolder(dataDir);
     try {
-      recordFormat(dataDir);
+      writeDataFolderFormat(dataDir);
       await endRecordedProcesses(dataDir, (line) => options.progress?.(line));
       return new Servers(dataDir, options, unlock);
     } catch (error) {
@@ -63,7 +63,7 @@ export class Servers {
   ) {
     this.failed = this.failure.promise;
     this.progress = options.progress ?? (() => undefined);
-    this.ports = new Ports(join(dataDir, 'ports.json'));
+    this.ports = new PortAllocator(join(dataDir, 'ports.json'));
     process.once('exit', this.killAll);
   }
 

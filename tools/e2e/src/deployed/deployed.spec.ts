@@ -142,7 +142,12 @@ describe('the base', () => {
     await cluster.patch(keyring, { stringData: { 'keyring.json': '{"format": 2, "seed": hidden' } });
     expect(await deployment.tender('credentials')).toEqual({
       code: 1,
-      output: expect.stringMatching(/^(?!.*hidden).*is damaged, or from a newer Tender/s),
+      output: expect.stringMatching(/^(?!.*hidden).*is damaged\. Restore it/s),
+    });
+    await cluster.patch(keyring, { stringData: { 'keyring.json': '{"format": 2, "seed": "hidden"}' } });
+    expect(await deployment.tender('credentials')).toEqual({
+      code: 1,
+      output: expect.stringMatching(/^(?!.*hidden).*was written by a newer Tender \(format 2;/s),
     });
     await cluster.delete(keyring);
     expect(await deployment.tender('credentials')).toEqual({

@@ -1,0 +1,42 @@
+import { randomInt } from 'node:crypto';
+import { isPortFree, LOOPBACK, readJsonFile, writeJsonFile } from '@tender/host-os';
+import { z } from 'zod';
+
+// Below the ranges from which Linux and macOS number outgoing connections, so that none of those takes
+// a port while its server is starting or restarting.
+const RANDOM_PORTS = [20_000, 32_000] as const;
+const ATTEMPTS = 100;
+
+const portsByName = z.record(z.string(), z.int().min(1).max(65_535));
+
+/** Gives each name a loopback port, and remembers it in a file. */
+export class PortAllocator {
+  private readonly recorded: Record<string, number>;
+  private readonly chosen = new Map<string, Promise<number>>();
+
+  constructor(private readonly file: string) {
+    this.recorded = readJsonFile(file, portsByName) ?? {};
+  }
+
+  /** The first free one of: the recorded port, the default, a random one. Later calls return the same. */
+  get(name: string, usual?: number): Promise<number> {
+    const port = this.chosen.get(name) ?? this.choose(name, usual);
+    this.chosen.set(name, port);
+    return port;
+  }
+
+  private async choose(name: string, usual?: number): Promise<number> {
+    const random = Array.from({ length: ATTEMPTS }, () => randomInt(...RANDOM_PORTS));
+    for (const port of [this.recorded[name], usual, ...random]) {
+      if (port === undefined || !(await isPortFree(port)) || this.belongsToAnother(port, name)) continue;
+      this.recorded[name] = port;
+      writeJsonFile(this.file, this.recorded);
+      return port;
+    }
+    throw new Error(`found no free port on ${LOOPBACK} for ${name}`);
+  }
+
+  private belongsToAnother(port: number, name: string): boolean {
+    return Object.entries(this.recorded).some(([other, theirs]) => other !== name && theirs === port);
+  }
+}
