@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { V1APIResourceList } from '@kubernetes/client-node';
-import { sleep } from '@tender/async';
+import { msSince, now, sleep } from '@tender/async';
 import {
   INVITATION_REQUEST,
   MAX_REQUESTS_WAITING,
@@ -67,8 +67,8 @@ export class GatewayClient {
   }
 
   private async awaitAnswer(self: string, kind: RequestKind): Promise<string> {
-    const startedAt = performance.now();
-    for (let waitedMs = 0; ; waitedMs = performance.now() - startedAt) {
+    const startedAt = now();
+    for (let waitedMs = 0; ; waitedMs = msSince(startedAt)) {
       await sleep(Math.min(POLL_MS + waitedMs / 4, MAX_POLL_MS));
       const request = await retrying(() => this.kube.get<GatewayRequest>(self, API), { attempts: 3 }).catch(
         ignoring(404),

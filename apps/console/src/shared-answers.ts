@@ -1,4 +1,4 @@
-import { now } from '@tender/service';
+import { msSince, now } from '@tender/async';
 import { Refusal } from './refusal.js';
 
 const MIN_KEPT_MS = 2000;
@@ -21,7 +21,7 @@ export class SharedAnswers<Answer> {
     this.kept.set(question, answer);
     const forgetIn = (ms: number) => setTimeout(() => this.kept.delete(question), ms).unref();
     answer.then(
-      () => forgetIn(Math.min(Math.max((now() - startedAt) * KEPT_PER_WORK, MIN_KEPT_MS), MAX_KEPT_MS)),
+      () => forgetIn(Math.min(Math.max(msSince(startedAt) * KEPT_PER_WORK, MIN_KEPT_MS), MAX_KEPT_MS)),
       () => forgetIn(MIN_KEPT_MS),
     );
     return answer;

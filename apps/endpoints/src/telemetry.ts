@@ -1,6 +1,7 @@
 import { SpanStatusCode, type Attributes, type Counter, type Histogram } from '@opentelemetry/api';
+import { msSince, now } from '@tender/async';
 import { hasCode, messageOf } from '@tender/kube';
-import { now, SECONDS_BUCKETS, type ServiceContext } from '@tender/service';
+import { SECONDS_BUCKETS, type ServiceContext } from '@tender/service';
 
 /** The service's spans, counters and histograms. */
 export class Telemetry {
@@ -42,7 +43,7 @@ export class Telemetry {
     });
     try {
       await work();
-      this.seconds.record((now() - startedAt) / 1000, { resource });
+      this.seconds.record(msSince(startedAt) / 1000, { resource });
     } catch (error) {
       span.setStatus({ code: SpanStatusCode.ERROR, message: messageOf(error) });
       throw error;

@@ -1,5 +1,5 @@
 import type { Counter } from '@opentelemetry/api';
-import { every, sleep, WorkQueue } from '@tender/async';
+import { every, msSince, now, sleep, WorkQueue } from '@tender/async';
 import { clipText, MAX_ANSWER_LENGTH, type GatewayRequest, type RequestKind } from '@tender/contracts';
 import { ignoring, messageOf, Reflector, requestsPath, retrying } from '@tender/kube';
 import { Backlog, type Ticket } from './backlog.js';
@@ -76,11 +76,11 @@ export class Desk<Spec> {
     if (!bus.connected) await sleep(HEAD_START_MS, signal);
     const ticket = this.backlog.next(namespace, Date.now());
     if (!ticket || signal.aborted) return;
-    const startedAt = performance.now();
+    const startedAt = now();
     const serving = this.serve(ticket);
     this.inHand.add(serving);
     await serving.finally(() => this.inHand.delete(serving));
-    await sleep(Math.min(Math.max(performance.now() - startedAt, MIN_REST_MS), MAX_REST_MS), signal);
+    await sleep(Math.min(Math.max(msSince(startedAt), MIN_REST_MS), MAX_REST_MS), signal);
     this.turns.add(namespace);
   }
 

@@ -1,5 +1,7 @@
 import type { V1APIGroupList } from '@kubernetes/client-node';
+import { msSince, now } from '@tender/async';
 import { messageOf, type KubeClient } from '@tender/kube';
+import type { Instant } from '@tender/time';
 import { z } from 'zod';
 import { Census } from './census.js';
 import { mapConcurrently } from './concurrently.js';
@@ -27,7 +29,7 @@ export interface Discovered {
 
 /** Reads which kinds the cluster has. Passes that ask at about the same time share one reading. */
 export class Discovery {
-  private latest?: { readonly startedAt: number; readonly result: Promise<Discovered> };
+  private latest?: { readonly startedAt: Instant; readonly result: Promise<Discovered> };
   private next?: Promise<Discovered>;
 
   constructor(
@@ -36,12 +38,12 @@ export class Discovery {
   ) {}
 
   /** A reading that began no earlier than `moment`. */
-  since(moment: number): Promise<Discovered> {
+  since(moment: Instant): Promise<Discovered> {
     const { latest } = this;
-    if (latest && latest.startedAt >= Math.max(moment, performance.now() - MAX_AGE_MS)) return latest.result;
+    if (latest && latest.startedAt >= moment && msSince(latest.startedAt) <= MAX_AGE_MS) return latest.result;
     return (this.next ??= Promise.resolve(latest?.result).then(() => {
       this.next = undefined;
-      this.latest = { startedAt: performance.now(), result: this.read() };
+      this.latest = { startedAt: now(), result: this.read() };
       return this.latest.result;
     }));
   }

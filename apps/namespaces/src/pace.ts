@@ -1,3 +1,5 @@
+import { backoffMs } from '@tender/async';
+import { addMs, earlier, type Instant } from '@tender/time';
 import type { Outcome } from './pass.js';
 
 /**
@@ -6,20 +8,19 @@ import type { Outcome } from './pass.js';
  */
 export const SETTLE_MS = 5000;
 
-const FIRST_DELAY_MS = 250;
-const MAX_DELAY_MS = { waiting: 8000, failed: 30_000 };
+const BACKOFF = { waiting: { firstMs: 250, maxMs: 8000 }, failed: { firstMs: 250, maxMs: 30_000 } };
 
 /** When one namespace gets its passes. It has no clock. */
 export class Pace {
   last?: Outcome;
   private repeats = 0;
-  private readonly settlesAt: number;
+  private readonly settlesAt: Instant;
 
-  constructor(seenAt: number) {
-    this.settlesAt = seenAt + SETTLE_MS;
+  constructor(seenAt: Instant) {
+    this.settlesAt = addMs(seenAt, SETTLE_MS);
   }
 
-  settledAt(now: number): number | undefined {
+  settledAt(now: Instant): Instant | undefined {
     return now >= this.settlesAt ? this.settlesAt : undefined;
   }
 
@@ -29,15 +30,15 @@ export class Pace {
   }
 
   /** Gives the time of the next pass, if one is needed. */
-  record(outcome: Outcome, startedAt: number, now: number): number | undefined {
+  record(outcome: Outcome, startedAt: Instant, now: Instant): Instant | undefined {
     const { kind, reason } = outcome;
     // An error's text may differ each time, which is no progress.
     const same = kind === this.last?.kind && (kind === 'failed' || reason === this.last.reason);
     this.repeats = same ? this.repeats + 1 : 0;
     this.last = outcome;
     if (kind !== 'waiting' && kind !== 'failed') return undefined;
-    const retryAt = now + Math.min(FIRST_DELAY_MS * 2 ** this.repeats, MAX_DELAY_MS[kind]);
+    const retryAt = addMs(now, backoffMs(this.repeats + 1, BACKOFF[kind]));
     if (startedAt >= this.settlesAt) return retryAt;
-    return kind === 'failed' ? Math.min(retryAt, this.settlesAt) : this.settlesAt;
+    return kind === 'failed' ? earlier(retryAt, this.settlesAt) : this.settlesAt;
   }
 }

@@ -1,5 +1,6 @@
 import { ignoring, path, type KubeClient } from '@tender/kube';
 import type { Namespace } from '@tender/kube-model';
+import type { Instant } from '@tender/time';
 
 /** One look at one terminating namespace. */
 export interface Pass {
@@ -8,7 +9,7 @@ export interface Pass {
   readonly name: string;
   readonly uid: string;
   /** Set if the pass began after the wait for late creates: the moment at which that wait ended. */
-  readonly settledAt?: number;
+  readonly settledAt?: Instant;
   /** Aborts when the namespace is seen to be gone, or the term ends. */
   readonly signal: AbortSignal;
   readonly countLentPod: () => void;

@@ -1,7 +1,8 @@
-import { aborted } from '@tender/async';
+import { aborted, msSince, now } from '@tender/async';
 import { Reflector } from '@tender/kube';
 import type { Namespace } from '@tender/kube-model';
 import type { Leadership, ServiceContext } from '@tender/service';
+import { LONG_AGO } from '@tender/time';
 import { Discovery } from './discovery.js';
 import { endNamespace } from './end-namespace.js';
 import { StockWrites } from './stock-writes.js';
@@ -46,11 +47,11 @@ function stockWriteWarner({ log, meter }: ServiceContext) {
   const writes = meter.createCounter('tender_namespaces_stock_writes_total', {
     description: 'Writes of the stock namespace controller that were seen with --replace-controllers',
   });
-  let warnedAt = -Infinity;
+  let warnedAt = LONG_AGO;
   return ({ metadata }: Namespace) => {
     writes.add(1);
-    if (performance.now() - warnedAt < WARNING_INTERVAL_MS) return;
-    warnedAt = performance.now();
+    if (msSince(warnedAt) < WARNING_INTERVAL_MS) return;
+    warnedAt = now();
     log.warn(
       { namespace: metadata.name },
       "kube-controller-manager's namespace controller is at work too: turn it off, or drop --replace-controllers",

@@ -1,8 +1,9 @@
 import { SpanStatusCode } from '@opentelemetry/api';
-import { sleep, WorkQueue } from '@tender/async';
+import { dateOf, msUntil, now, sleep, WorkQueue } from '@tender/async';
 import { messageOf } from '@tender/kube';
 import type { Namespace } from '@tender/kube-model';
 import { observe, SECONDS_BUCKETS, type ServiceContext } from '@tender/service';
+import { msBetween, type Instant } from '@tender/time';
 import { Pace } from './pace.js';
 import { NamespaceGoneError, type Outcome, type Pass } from './pass.js';
 
@@ -58,7 +59,7 @@ export class Terminations {
   observe({ metadata: { name, uid, deletionTimestamp } }: Namespace): void {
     if (!deletionTimestamp || this.all.has(uid)) return;
     // The wait runs on our own clock from now, since the API server's clock may differ.
-    const termination = { name, uid, pace: new Pace(performance.now()), gone: new AbortController() };
+    const termination = { name, uid, pace: new Pace(now()), gone: new AbortController() };
     this.all.set(uid, termination);
     this.queue.add(termination);
   }
@@ -72,7 +73,7 @@ export class Terminations {
     const { name, uid, pace, gone } = termination;
     const signal = AbortSignal.any([this.signal, gone.signal]);
     if (signal.aborted) return;
-    const startedAt = performance.now();
+    const startedAt = now();
     const outcome = await this.run({
       kube: this.context.kube,
       schedulerName: this.context.settings.schedulerName,
@@ -86,25 +87,25 @@ export class Terminations {
       return { kind: 'failed', reason: messageOf(error) };
     });
     if (this.signal.aborted) return;
-    const endedAt = performance.now();
+    const endedAt = now();
     const nextAt = pace.record(outcome, startedAt, endedAt);
-    this.passSeconds.record((endedAt - startedAt) / 1000, { outcome: outcome.kind });
+    this.passSeconds.record(msBetween(startedAt, endedAt) / 1000, { outcome: outcome.kind });
     // A namespace that is stuck for days must not grow a span and a line every few seconds.
     if (pace.isNews) this.tell(termination, outcome, startedAt);
     if (nextAt !== undefined) void this.addAt(nextAt, termination, signal);
   }
 
-  private async addAt(time: number, termination: Termination, signal: AbortSignal): Promise<void> {
+  private async addAt(time: Instant, termination: Termination, signal: AbortSignal): Promise<void> {
     // A timer may fire a millisecond early.
-    while (performance.now() < time && !signal.aborted) await sleep(time - performance.now(), signal);
+    while (now() < time && !signal.aborted) await sleep(msUntil(time), signal);
     this.queue.add(termination);
   }
 
-  private tell({ name, uid }: Termination, { kind, reason }: Outcome, startTime: number): void {
+  private tell({ name, uid }: Termination, { kind, reason }: Outcome, startedAt: Instant): void {
     const { log, tracing } = this.context;
     const attributes = { 'k8s.namespace.name': name, 'tender.outcome': kind, 'tender.reason': reason };
     // As with a pod, the trace's id is the UID.
-    const span = tracing.startForPod(uid, 'clear namespace', { startTime, attributes });
+    const span = tracing.startForPod(uid, 'clear namespace', { startTime: dateOf(startedAt), attributes });
     if (kind === 'failed') span.setStatus({ code: SpanStatusCode.ERROR, message: reason });
     span.end();
     if (kind === 'failed') log.warn({ namespace: name }, `could not clear a namespace: ${reason}`);

@@ -119,7 +119,7 @@ export class MatchDesk {
     const span = this.context.tracing.startForPod(
       uid,
       'match',
-      { startTime, attributes },
+      { startTime: new Date(startTime), attributes },
       contextOfTraceParent(parent),
     );
     span.end();

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { msFromNow, now } from './clock.js';
 
 const POLL_MS = 50;
 
@@ -7,9 +8,9 @@ export async function waitUntil(
   condition: () => boolean | Promise<boolean>,
   timeoutMs: number,
 ): Promise<boolean> {
-  const deadline = performance.now() + timeoutMs;
+  const deadline = msFromNow(timeoutMs);
   while (!(await condition())) {
-    if (performance.now() > deadline) return false;
+    if (now() > deadline) return false;
     await sleep(POLL_MS);
   }
   return true;

@@ -1,7 +1,9 @@
 import { addAbortListener } from 'node:events';
 import { PermissionViolationError, type Msg, type NatsConnection } from '@nats-io/transport-node';
 import type { Context, Span } from '@opentelemetry/api';
+import { msSince, now } from '@tender/async';
 import type { Call, Topic } from '@tender/contracts';
+import { LONG_AGO } from '@tender/time';
 import type { Logger } from 'pino';
 import { BadMessageError, contextOf, decode, decodeReply, encode, encodeError, headersFor } from './codec.js';
 import { connectToNats } from './connect.js';
@@ -177,13 +179,13 @@ export class Bus {
   }
 
   private async followStatus(): Promise<void> {
-    let refusedAt = -Infinity;
+    let refusedAt = LONG_AGO;
     for await (const status of this.connection.status()) {
       const { type } = status;
       const refused = type === 'error' && status.error instanceof PermissionViolationError;
       // A refused publication would otherwise leave no trace here.
-      if (refused && performance.now() - refusedAt > REFUSAL_INTERVAL_MS) {
-        refusedAt = performance.now();
+      if (refused && msSince(refusedAt) > REFUSAL_INTERVAL_MS) {
+        refusedAt = now();
         this.options.log.warn(`NATS refused this user: ${status.error.message}`);
       }
       if (type !== 'disconnect' && type !== 'reconnect') continue;

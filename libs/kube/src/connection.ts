@@ -1,4 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
+import { msSince, now } from '@tender/async';
+import { LONG_AGO } from '@tender/time';
 import { Agent, ProxyAgent, type Dispatcher } from 'undici';
 import { applyCredentials } from './credentials.js';
 import type { Kubeconfig } from './kubeconfig.js';
@@ -14,14 +16,14 @@ export interface Link {
 /** One pool of connections, with credentials that are applied again as they rotate. */
 export class Connection {
   private link?: Promise<Link>;
-  private linkedAt = 0;
+  private linkedAt = LONG_AGO;
   private pool?: { tls: object; dispatcher: Dispatcher };
 
   constructor(private readonly config: Kubeconfig) {}
 
   current(): Promise<Link> {
-    if (!this.link || performance.now() - this.linkedAt > CREDENTIALS_MAX_AGE_MS) {
-      this.linkedAt = performance.now();
+    if (!this.link || msSince(this.linkedAt) > CREDENTIALS_MAX_AGE_MS) {
+      this.linkedAt = now();
       this.link = this.authenticate();
       this.link.catch(() => this.expire());
     }

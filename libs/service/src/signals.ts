@@ -1,3 +1,6 @@
+import { msSince, now } from '@tender/async';
+import { NEVER } from '@tender/time';
+
 /** Inside a pod's default grace period of 30 s. */
 const SHUTDOWN_MS = 25_000;
 /** npm passes each Ctrl-C on again, so a repeat this soon is the same one. */
@@ -9,15 +12,15 @@ export function shutdownSignal(
   withinMs = SHUTDOWN_MS,
 ): AbortSignal {
   const controller = new AbortController();
-  let askedAt = Infinity;
+  let askedAt = NEVER;
   const giveUp = (why: string) => {
     log.error(`stopping at once: ${why}`);
     process.exit(1);
   };
   const onSignal = (name: NodeJS.Signals) => {
-    if (name === 'SIGINT' && performance.now() - askedAt > ECHO_MS) giveUp('interrupted again');
+    if (name === 'SIGINT' && msSince(askedAt) > ECHO_MS) giveUp('interrupted again');
     if (controller.signal.aborted) return;
-    askedAt = performance.now();
+    askedAt = now();
     log.info('stopping');
     setTimeout(giveUp, withinMs, `a clean stop took more than ${withinMs / 1000} s`).unref();
     controller.abort();

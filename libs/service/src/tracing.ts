@@ -11,13 +11,23 @@ import {
 import { setGlobalErrorHandler } from '@opentelemetry/core';
 import { detectResources, envDetector, resourceFromAttributes } from '@opentelemetry/resources';
 import { RandomIdGenerator, TracerProvider } from '@opentelemetry/sdk-trace';
+import { msSince, now } from '@tender/async';
 import { traceIdOf } from '@tender/contracts';
 import { messageOf } from '@tender/kube';
+import { LONG_AGO } from '@tender/time';
 import type { Logger } from './log.js';
 import type { TraceConfig } from './trace-config.js';
 
 const TRACE_WARNING_INTERVAL_MS = 60_000;
 const NO_SPAN = trace.wrapSpanContext(INVALID_SPAN_CONTEXT);
+
+export interface StartOptions extends Omit<SpanOptions, 'startTime'> {
+  /**
+   * Never a number: the SDK would guess which clock it came from, and Jaeger refuses a whole batch for one
+   * fraction of a microsecond. Convert an Instant with `dateOf`.
+   */
+  readonly startTime?: Date;
+}
 
 /** The spans of one service. Without a config, every span is one shared span that records nothing. */
 export class Tracing {
@@ -46,13 +56,12 @@ export class Tracing {
     this.tracer = this.provider.getTracer('tender');
   }
 
-  /** A `startTime` that is a number is a reading of `performance.now()`. */
-  start(name: string, options?: SpanOptions, parent: Context = ROOT_CONTEXT): Span {
-    return this.tracer?.startSpan(name, withWholeStartTime(options), parent) ?? NO_SPAN;
+  start(name: string, options?: StartOptions, parent: Context = ROOT_CONTEXT): Span {
+    return this.tracer?.startSpan(name, options, parent) ?? NO_SPAN;
   }
 
   /** A span in the pod's own trace. Its id is the pod's UID, so it stays one trace across restarts. */
-  startForPod(uid: string, name: string, options?: SpanOptions, parent?: Context): Span {
+  startForPod(uid: string, name: string, options?: StartOptions, parent?: Context): Span {
     if (!this.tracer) return NO_SPAN;
     const traceId = traceIdOf(uid);
     this.chosenTraceId = isValidTraceId(traceId) ? traceId : undefined;
@@ -71,17 +80,11 @@ export class Tracing {
   }
 }
 
-/** The Zipkin exporter passes fractions of a microsecond on, and Jaeger refuses a whole batch for one. */
-function withWholeStartTime(options: SpanOptions | undefined): SpanOptions | undefined {
-  if (typeof options?.startTime !== 'number') return options;
-  return { ...options, startTime: new Date(Date.now() - Math.round(performance.now() - options.startTime)) };
-}
-
 export function warnOfLostSpans(log: Logger): void {
-  let warnedAt = -Infinity;
+  let warnedAt = LONG_AGO;
   setGlobalErrorHandler((error) => {
-    if (performance.now() - warnedAt < TRACE_WARNING_INTERVAL_MS) return;
-    warnedAt = performance.now();
+    if (msSince(warnedAt) < TRACE_WARNING_INTERVAL_MS) return;
+    warnedAt = now();
     log.warn(`cannot export traces: ${messageOf(error)}`);
   });
 }

@@ -1,6 +1,7 @@
 // The end of a namespace: by default, with no stock controller, and then with Tender in its place.
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { msSince, now } from '@tender/async';
 import { NAMES, traceIdOf } from '@tender/contracts';
 import {
   bindingOf,
@@ -190,11 +191,11 @@ test('with --replace-controllers each namespace ends, or says what holds it up',
   const hang = proxy.inject(request('DELETE', '/hanging/configmaps'), { kind: 'hold' });
   const finalize = proxy.inject(request('PUT', '/raced/finalize'), { kind: 'hold' }, 1);
   const look = proxy.inject(request('GET', '/reborn/configmaps'), { kind: 'hold' });
-  const deletedAt = performance.now();
+  const deletedAt = now();
   for (const name of [...names, 'shared']) await cluster.delete(at(name));
 
   await goes(at('plain'));
-  expect(performance.now() - deletedAt, 'the wait for late creates').toBeGreaterThanOrEqual(5000);
+  expect(msSince(deletedAt), 'the wait for late creates').toBeGreaterThanOrEqual(5000);
   await goes(at('one-by-one'));
   expect(proxy.exchanges.filter(request('GET', '/plain/cronjobs')), 'a kind that nobody uses').toEqual([]);
   for (const path of [
