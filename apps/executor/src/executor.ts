@@ -3,15 +3,15 @@ import { every, Notifier } from '@tender/async';
 import type { Bus } from '@tender/bus';
 import { BEAT_INTERVAL_MS, LOG_CHUNK, LOG_DEMAND, WANTED, type WantedSet } from '@tender/contracts';
 import { messageOf } from '@tender/kube';
-import { BodyFetcher } from './body-fetcher.js';
-import { keepLinked } from './link.js';
-import { LogStreams } from './log-streams.js';
-import { describeLoan, describeNews, printable } from './narrator.js';
-import type { Settled } from './options.js';
-import { Reporter } from './reporter.js';
+import type { ResolvedOptions } from './options.js';
+import { BodyFetcher } from './relay/body-fetcher.js';
+import { keepConnected } from './relay/connection.js';
+import { LogStreams } from './relay/log-streams.js';
+import { Reporter } from './relay/reporter.js';
 import type { RuntimeDriver } from './runtime-driver.js';
 import type { Runtime } from './runtime.js';
 import { saveState, type SavedState } from './state-file.js';
+import { describeLoan, describeTaskChanges, printable } from './status-output.js';
 import { takeBackTime } from './take-back-time.js';
 import type { TaskTable } from './tasks/task-table.js';
 import { isOver, uidOf } from './tasks/task.js';
@@ -33,19 +33,19 @@ export interface Parts {
 /** Joins the task table to the bus, the disk and the clock, for the length of one loan. */
 export class Executor {
   private readonly finished = new AbortController();
-  private readonly news = new Notifier();
+  private readonly changed = new Notifier();
   private readonly reporter: Reporter;
   private readonly closing: { at: number; stopMs: number };
   private fetcher: BodyFetcher | undefined;
   private logs: LogStreams | undefined;
-  private complaint: string | undefined;
+  private unusableReason: string | undefined;
   private rejection: string | undefined;
   private released = false;
   /** The relay's sets are for another machine with the same invitation. */
-  private passedOver = false;
+  private superseded = false;
 
   constructor(
-    private readonly options: Settled,
+    private readonly options: ResolvedOptions,
     private readonly parts: Parts,
   ) {
     const { invitation, loan, log, say, stopTimeoutMs } = options;
@@ -60,10 +60,10 @@ export class Executor {
       log,
       save: (state) => saveState(parts.file, state),
       onSaved: ({ tasks }) => {
-        for (const line of describeNews(shown, tasks, loan)) say(line);
+        for (const line of describeTaskChanges(shown, tasks, loan)) say(line);
         shown = tasks;
-        this.news.notify();
-        options.overseer?.onChange();
+        this.changed.notify();
+        options.supervisor?.onChange();
       },
     });
   }
@@ -83,16 +83,16 @@ export class Executor {
     }
     await this.parts.runtime.close();
     this.options.say('the host is taken back');
-    if (this.rejection && !this.options.overseer)
+    if (this.rejection && !this.options.supervisor)
       throw new Error(`${this.rejection}. Ask for a new invitation.`);
   }
 
   private async start(signal: AbortSignal): Promise<void> {
-    const { invitation, log, refusalGraceMs, overseer } = this.options;
+    const { invitation, log, refusalGraceMs, supervisor } = this.options;
     const { driver, table } = this.parts;
     const inherited = table.tasks.filter((task) => task.put && !isOver(task)).length;
     if (inherited > 0) this.options.say(`taking over the pods of an earlier \`tender lend\`: ${inherited}`);
-    overseer?.onStart({
+    supervisor?.onStart({
       table,
       wake: () => driver.wake(),
       isConnected: () => !!this.reporter.bus?.connected,
@@ -106,7 +106,7 @@ export class Executor {
       this.fetcher?.fetchMissing();
       this.logs?.expire(performance.now());
     });
-    void keepLinked({
+    void keepConnected({
       invitation,
       log,
       signal,
@@ -115,11 +115,11 @@ export class Executor {
       onConnect: (bus) => this.connected(bus, signal),
       onRejected: (why) => {
         this.rejection ??= why;
-        this.news.notify();
-        overseer?.onUnusable(why);
+        this.changed.notify();
+        supervisor?.onUnusable(why);
       },
-      onSetback: (why) => {
-        if (!this.reporter.bus) overseer?.onUnusable(why);
+      onRetry: (why) => {
+        if (!this.reporter.bus) supervisor?.onUnusable(why);
       },
     });
   }
@@ -140,9 +140,9 @@ export class Executor {
       ));
       bus.subscribe(WANTED, signal, (set) => this.receive(set));
       bus.subscribe(LOG_DEMAND, signal, (demand) => {
-        if (!this.passedOver) logs.demand(demand, performance.now());
+        if (!this.superseded) logs.demand(demand, performance.now());
       });
-      if (!table.isClosing && !this.options.overseer) say(describeLoan(invitation.node, loan));
+      if (!table.isClosing && !this.options.supervisor) say(describeLoan(invitation.node, loan));
       onReady();
     }
     void this.reporter.flush({ evenUnchanged: true });
@@ -151,26 +151,26 @@ export class Executor {
   private receive(set: WantedSet): void {
     const { table, driver } = this.parts;
     const isOurs = set.agent === undefined || set.agent === this.parts.saved.agent;
-    if (set.agent !== undefined) this.noteStanding(isOurs);
+    if (set.agent !== undefined) this.setChosen(isOurs);
     // The relay gives up a machine's pods when it turns to another.
     const outcome = table.apply(isOurs ? set : { number: set.number, launches: [], pods: [] }, Date.now());
     if (outcome === 'stale')
       this.options.log.debug(set.number, 'refused a set older than one that was applied');
     else if (isOurs && set.released && table.state === 'gone') this.released = true;
-    if (set.complaint !== this.complaint)
+    if (set.complaint !== this.unusableReason)
       this.options.say(
         set.complaint ? `the relay says: ${printable(set.complaint)}` : 'the relay is content again',
       );
-    this.complaint = set.complaint;
+    this.unusableReason = set.complaint;
     void this.reporter.flush({ evenUnchanged: true });
     this.fetcher?.fetchMissing();
     if (outcome === 'applied') driver.wake();
-    this.news.notify();
+    this.changed.notify();
   }
 
-  private noteStanding(isChosen: boolean): void {
-    if (this.passedOver === !isChosen) return;
-    this.passedOver = !isChosen;
+  private setChosen(isChosen: boolean): void {
+    if (this.superseded === !isChosen) return;
+    this.superseded = !isChosen;
     const { say, invitation } = this.options;
     say(
       isChosen
@@ -201,7 +201,7 @@ export class Executor {
     const interrupted = AbortSignal.any([signal, leave]);
     // The wall clock is read every second, because timers stand still while a machine sleeps.
     while (!interrupted.aborted && !this.rejection && Date.now() < at)
-      await this.news.wait(Math.min(at - Date.now(), 1000), interrupted);
+      await this.changed.wait(Math.min(at - Date.now(), 1000), interrupted);
     if (leave.aborted) return 0;
     const timeIsUp = (loan.until ?? Infinity) < expiry ? 'the loan is ending' : 'the invitation is expiring';
     const why = this.rejection ?? (signal.aborted ? undefined : timeIsUp);
@@ -211,7 +211,7 @@ export class Executor {
 
   private async takeBack(stopMs: number): Promise<void> {
     const { table, driver } = this.parts;
-    const { log, releaseWaitMs, overseer } = this.options;
+    const { log, releaseWaitMs, supervisor } = this.options;
     table.takeBack(Date.now() + stopMs);
     void this.reporter.flush();
     driver.wake();
@@ -223,7 +223,7 @@ export class Executor {
     const reachable = !this.rejection && this.reporter.bus?.connected;
     if (!(await this.waitFor(() => this.released, reachable ? releaseWaitMs : 0)) && table.tasks.length > 0)
       log.warn(
-        `the relay has not confirmed how the pods ended${overseer ? '' : '; the next `tender lend` here tells it'}`,
+        `the relay has not confirmed how the pods ended${supervisor ? '' : '; the next `tender lend` here tells it'}`,
       );
     // One more round removes the secrets of pods that have just ended, and what the relay has let go of.
     await driver.finish(releaseWaitMs);
@@ -232,7 +232,7 @@ export class Executor {
   private async waitFor(condition: () => boolean, ms: number): Promise<boolean> {
     const deadline = performance.now() + ms;
     while (!condition() && performance.now() < deadline)
-      await this.news.wait(Math.min(deadline - performance.now(), 1000), this.finished.signal);
+      await this.changed.wait(Math.min(deadline - performance.now(), 1000), this.finished.signal);
     return condition();
   }
 }

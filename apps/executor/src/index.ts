@@ -6,5 +6,5 @@ export { runMesosExecutor, type HostOptions } from './mesos/run-mesos-executor.j
 export { EXECUTOR_DEFAULTS, type ExecutorOptions } from './options.js';
 export type { Devices } from './pods/devices.js';
 export { runExecutor, runtimeFolderOf } from './run-executor.js';
-export type { Runtime, RuntimeOptions, RuntimePod, Sighting } from './runtime.js';
+export type { Runtime, RuntimeOptions, RuntimePod, ObservedPod } from './runtime.js';
 export { createSimulatedRuntime } from './simulated/simulated-runtime.js';

@@ -1,8 +1,8 @@
 import type { Invitation, Loan } from '@tender/contracts';
 import type { Logger } from '@tender/service';
-import type { Overseer } from './overseer.js';
 import type { Devices } from './pods/devices.js';
 import type { Runtime, RuntimeOptions } from './runtime.js';
+import type { Supervisor } from './supervisor.js';
 
 export const EXECUTOR_DEFAULTS = {
   launchGraceMs: 300_000,
@@ -33,8 +33,8 @@ export interface ExecutorOptions extends Partial<typeof EXECUTOR_DEFAULTS> {
   readonly say?: (line: string) => void;
   /** It has reached NATS. */
   readonly onReady?: () => void;
-  readonly overseer?: Overseer;
+  readonly supervisor?: Supervisor;
 }
 
-export type Settled = Required<Omit<ExecutorOptions, 'cdiDirs' | 'devices' | 'overseer'>> &
-  Pick<ExecutorOptions, 'overseer'>;
+export type ResolvedOptions = Required<Omit<ExecutorOptions, 'cdiDirs' | 'devices' | 'supervisor'>> &
+  Pick<ExecutorOptions, 'supervisor'>;

@@ -13,7 +13,7 @@ import { TaskTable } from './tasks/task-table.js';
  * if it cannot start or, after taking the host back, if NATS has rejected the invitation.
  */
 export async function runExecutor(given: ExecutorOptions): Promise<void> {
-  const { invitation, loan, folder, log, cdiDirs, overseer } = given;
+  const { invitation, loan, folder, log, cdiDirs, supervisor } = given;
   const options = {
     ...EXECUTOR_DEFAULTS,
     leave: new AbortController().signal,
@@ -27,8 +27,8 @@ export async function runExecutor(given: ExecutorOptions): Promise<void> {
   try {
     const file = join(folder, 'executor.json');
     const owner = { node, issuer: issuerOf(invitation), simulated: loan.simulated };
-    const saved = overseer ? freshState(owner, overseer) : loadState(file, owner);
-    const table = new TaskTable({ ...options, devices, grants: overseer?.grants }, saved);
+    const saved = supervisor ? freshState(owner, supervisor) : loadState(file, owner);
+    const table = new TaskTable({ ...options, devices, grants: supervisor?.grants }, saved);
     const hints = { wake: (): void => undefined };
     const runtime = await given.createRuntime({
       folder: runtimeFolderOf(folder, loan),

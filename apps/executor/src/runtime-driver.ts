@@ -8,11 +8,11 @@ const POLL_MS = 1000;
 
 /** Makes the runtime match the table. Rounds never overlap, so a list is always newer than the last step. */
 export class RuntimeDriver {
-  private readonly bell = new Notifier();
+  private readonly notifier = new Notifier();
   private readonly ended = new AbortController();
   private woken = false;
   private finishing = false;
-  private trouble: string | undefined;
+  private lastWarning: string | undefined;
 
   constructor(
     private readonly table: TaskTable,
@@ -22,7 +22,7 @@ export class RuntimeDriver {
 
   wake(): void {
     this.woken = true;
-    this.bell.notify();
+    this.notifier.notify();
   }
 
   /** `save` gives whether the table is on disk. */
@@ -32,7 +32,7 @@ export class RuntimeDriver {
       await this.round(save, signal);
       if (this.woken) continue;
       if (this.finishing) break;
-      await this.bell.wait(POLL_MS, signal);
+      await this.notifier.wait(POLL_MS, signal);
     }
     this.ended.abort();
   }
@@ -45,10 +45,10 @@ export class RuntimeDriver {
   }
 
   private async round(save: () => Promise<boolean>, signal: AbortSignal): Promise<void> {
-    const sightings = await this.runtime.list().catch((error) => this.complain('list the pods', error));
+    const observedPods = await this.runtime.list().catch((error) => this.warnOnce('list the pods', error));
     if (signal.aborted) return;
-    this.table.observe(sightings, Date.now());
-    const steps = this.table.plan(sightings, Date.now());
+    this.table.observe(observedPods, Date.now());
+    const steps = this.table.plan(observedPods, Date.now());
     const saved = await save();
     if (signal.aborted || steps.length === 0) return;
     // What frees room goes first. It also goes on with a full disk, where nothing new may start.
@@ -65,15 +65,15 @@ export class RuntimeDriver {
       this.table.done(step, undefined, Date.now());
       this.woken = true;
     } catch (error) {
-      this.complain(`${step.kind} a pod`, error);
+      this.warnOnce(`${step.kind} a pod`, error);
       this.table.done(step, messageOf(error), Date.now());
       this.woken ||= step.kind === 'put';
     }
   }
 
-  private complain(what: string, error: unknown): undefined {
-    const trouble = `could not ${what}: ${messageOf(error)}`;
-    if (trouble !== this.trouble) this.log.warn(trouble);
-    this.trouble = trouble;
+  private warnOnce(what: string, error: unknown): undefined {
+    const lastWarning = `could not ${what}: ${messageOf(error)}`;
+    if (lastWarning !== this.lastWarning) this.log.warn(lastWarning);
+    this.lastWarning = lastWarning;
   }
 }

@@ -11,7 +11,7 @@ export interface RuntimePod {
 }
 
 /** What the runtime knows of one pod. */
-export interface Sighting {
+export interface ObservedPod {
   /** Absent until the runtime has taken the pod up. */
   readonly status?: TaskStatus;
   /** It has been told to stop, and something of it still runs. */
@@ -37,7 +37,7 @@ export interface Runtime {
    * Every pod that was put and not forgotten, and still exists: one that has vanished, as in a reboot, is
    * absent. One that has stopped has a final phase. It throws while the runtime cannot tell.
    */
-  list(): Promise<ReadonlyMap<string, Sighting>>;
+  list(): Promise<ReadonlyMap<string, ObservedPod>>;
   /** Rejects with a message for the user if there is no such log. */
   logs(uid: string, options: LogOptions, signal: AbortSignal): Promise<Readable>;
   /** Ends the runtime's own processes and undoes its changes to the host. Only for a host that is taken back. */

@@ -1,9 +1,9 @@
 import { lead, withEvents, type Service } from '@tender/service';
-import { checkMesosSettings } from './mesos/index.js';
 import { runAsLeader } from './run-as-leader.js';
 import { SETTINGS } from './settings.js';
+import { checkMesosSettings } from './sources/mesos/index.js';
 
-export { checkMesosSettings, tearDownFramework } from './mesos/index.js';
+export { checkMesosSettings, tearDownFramework } from './sources/mesos/index.js';
 
 export const relayService: Service<typeof SETTINGS> = {
   name: 'relay',

@@ -8,11 +8,11 @@ import {
   WantedSet,
 } from '@tender/contracts';
 import { describe, expect, test } from 'vitest';
-import { Fleet } from './fleet.js';
-import { Host, SILENCE_MS } from './host.js';
-import { dutyTo } from './pod-duty.js';
-import { statusOf } from './pod-status.js';
-import { wantedOf } from './wanted-set.js';
+import { HostCache } from './hosts/host-cache.js';
+import { Host, SILENCE_MS } from './hosts/host.js';
+import { wantedOf } from './hosts/wanted-set.js';
+import { actionFor } from './pods/pod-action.js';
+import { statusOf } from './pods/pod-status.js';
 
 const TIMEOUT_MS = 60_000;
 const TIME = '2030-01-01T00:00:00Z';
@@ -70,35 +70,35 @@ function hostWith({ tasks = undefined, pods = [], silentMs = 0, state = 'open' }
     object: { metadata: { annotations: { [NAMES.agentAnnotation]: 'one' } } },
   });
   for (const pod of pods) host.observePod(pod);
-  if (tasks) host.hearReport(reportOf({ tasks, state }), 0);
-  host.listen(silentMs);
+  if (tasks) host.observeReport(reportOf({ tasks, state }), 0);
+  host.addSilence(silentMs);
   return host;
 }
 
 describe('Host', () => {
   test('falls silent and then is lost, and only a report brings it back', () => {
     const host = hostWith({ tasks: [] });
-    const contactAfter = (ms: number) => (host.listen(ms), host.contact);
+    const contactAfter = (ms: number) => (host.addSilence(ms), host.contact);
     expect([SILENCE_MS - 1, 1, TIMEOUT_MS - SILENCE_MS - 1, 1].map(contactAfter)).toEqual([
       'live',
       'silent',
       'silent',
       'lost',
     ]);
-    expect(host.hearBeat(reportOf())).toBe(true);
+    expect(host.observeBeat(reportOf())).toBe(true);
     expect(host.contact).toBe('lost');
-    host.hearReport(reportOf(), 0);
+    host.observeReport(reportOf(), 0);
     expect(host.contact).toBe('live');
   });
 
   test('after a silence it is in step only once it has applied a new set', () => {
     const host = hostWith({ tasks: [] });
-    const applies = (applied = host.number) => (host.hearReport(reportOf({ applied }), 0), host.inStep);
+    const applies = (applied = host.number) => (host.observeReport(reportOf({ applied }), 0), host.inSync);
     host.renumber({});
     const old = host.number;
     expect(applies()).toBe(true);
-    expect(host.hearBeat(reportOf({ applied: old }))).toBe(false);
-    host.listen(SILENCE_MS);
+    expect(host.observeBeat(reportOf({ applied: old }))).toBe(false);
+    host.addSilence(SILENCE_MS);
     expect(applies(old)).toBe(false);
     expect(host.renumber({})).toBe(true);
     expect([applies(old), applies()]).toEqual([false, true]);
@@ -106,12 +106,12 @@ describe('Host', () => {
 
   test('when out of touch, believes only a report that answers its latest question', () => {
     const host = hostWith({ pods: [podOf()] });
-    const hears = (answers) => host.hearReport(reportOf({ answers }), 0);
+    const hears = (answers) => host.observeReport(reportOf({ answers }), 0);
     const first = host.question;
     expect([hears({ epoch: 6, counter: 9 }), host.contact]).toEqual([false, 'unheard']);
     expect([hears(first), host.contact]).toEqual([true, 'live']);
     host.renumber({});
-    host.listen(SILENCE_MS);
+    host.addSilence(SILENCE_MS);
     expect([hears(first), hears(host.question)]).toEqual([false, true]);
   });
 
@@ -122,7 +122,7 @@ describe('Host', () => {
 
   test('ignores a report that is older than the last', () => {
     const host = hostWith({ tasks: [taskOf()] });
-    expect(host.hearReport(reportOf({ revision: 4 }), 0)).toBe(false);
+    expect(host.observeReport(reportOf({ revision: 4 }), 0)).toBe(false);
     expect([...host.tasks.keys()]).toEqual(['a.1']);
   });
 
@@ -132,28 +132,28 @@ describe('Host', () => {
   ])('$name', ({ bothSpeak, waitMs }) => {
     const host = hostWith({ tasks: [] });
     const other = reportOf({ agent: 'two' });
-    expect(host.hearReport(other, 0)).toBe(false);
-    if (bothSpeak) host.hearBeat(reportOf());
-    host.listen(waitMs - 1);
-    expect(host.hearReport(other, 0)).toBe(false);
-    host.listen(1);
-    expect(host.hearReport(other, 0)).toBe(true);
+    expect(host.observeReport(other, 0)).toBe(false);
+    if (bothSpeak) host.observeBeat(reportOf());
+    host.addSilence(waitMs - 1);
+    expect(host.observeReport(other, 0)).toBe(false);
+    host.addSilence(1);
+    expect(host.observeReport(other, 0)).toBe(true);
     expect(host.agent).toBe('two');
   });
 });
 
 describe('Fleet', () => {
   const newFleet = () =>
-    new Fleet({ schedulerName: 'tender', epoch: 7, hostTimeout: TIMEOUT_MS, onChange: () => undefined });
+    new HostCache({ schedulerName: 'tender', epoch: 7, hostTimeout: TIMEOUT_MS, onChange: () => undefined });
 
   test('task annotations on a pod of a real node make no host', () => {
-    const fleet = newFleet();
-    fleet.observePod(podOf());
-    expect(fleet.hosts.size).toBe(0);
+    const cache = newFleet();
+    cache.observePod(podOf());
+    expect(cache.hosts.size).toBe(0);
   });
 
   test('a host that is forgotten and invited again gets higher numbers than before', () => {
-    const fleet = newFleet();
+    const cache = newFleet();
     const record = configMapOfRecord({
       format: 1,
       schedulerName: 'tender',
@@ -162,15 +162,15 @@ describe('Fleet', () => {
       user: 'u',
     });
     const counters = ['first', 'second'].map((uid) => {
-      fleet.invitations.observe({
+      cache.invitations.observe({
         ...record,
         metadata: { ...record.metadata, uid, namespace: 'kube-system' },
       });
-      const host = fleet.hosts.get('attic');
+      const host = cache.hosts.get('attic');
       host.renumber({});
-      fleet.invitations.forget(uid);
-      fleet.pass(0, 0);
-      expect(fleet.hosts.size).toBe(0);
+      cache.invitations.forget(uid);
+      cache.advance(0, 0);
+      expect(cache.hosts.size).toBe(0);
       return host.number.counter;
     });
     expect(counters).toEqual([1, 2]);
@@ -271,7 +271,7 @@ describe('dutyTo', () => {
     },
   ])('$name', (row) => {
     const pod = podOf(row.pod);
-    const { status, warning, finishDeletion } = dutyTo(
+    const { status, warning, finishDeletion } = actionFor(
       pod,
       hostWith({ ...row.host, pods: [pod] }),
       undefined,

@@ -4,13 +4,13 @@ import { LAUNCH, NAMES, OFFER_LIFE_MS, RECOVERED } from '@tender/contracts';
 import { messageOf, path, Reflector, type EventRecorder } from '@tender/kube';
 import type { ConfigMap, Node, Pod } from '@tender/kube-model';
 import { now, observe, type Leadership } from '@tender/service';
-import { Fleet } from './fleet.js';
-import { measureHearing } from './hearing.js';
-import { openMesos } from './mesos/index.js';
+import { monitorBusHealth } from './hosts/bus-health.js';
+import { HostCache } from './hosts/host-cache.js';
+import { virtualNodeSelector } from './nodes/virtual-node.js';
+import { TaskSpans } from './pods/task-spans.js';
 import { Relay } from './relay.js';
 import type { RelayContext } from './settings.js';
-import { TaskSpans } from './task-spans.js';
-import { virtualNodeSelector } from './virtual-node.js';
+import { openMesos } from './sources/mesos/index.js';
 
 const IDLE_MS = 60_000;
 /** Close enough together to read a percentile from. */
@@ -27,7 +27,7 @@ export async function runAsLeader(
   const { kube, log, settings } = context;
   const signal = AbortSignal.any([context.signal, leadership.signal]);
   const changed = new Notifier();
-  const fleet: Fleet = new Fleet({
+  const cache: HostCache = new HostCache({
     schedulerName: settings.schedulerName,
     epoch: leadership.epoch,
     hostTimeout: settings.hostTimeout,
@@ -36,12 +36,12 @@ export async function runAsLeader(
     onDamagedInvitation: (name) =>
       log.warn(`ignoring the ConfigMap ${name}: it is not an invitation that this Tender can read`),
   });
-  const relay = new Relay(context, fleet, events, signal, leadership);
-  await watchHosts(context, fleet, signal);
-  const mesos = openMesos(context, fleet, leadership, signal);
+  const relay = new Relay(context, cache, events, signal, leadership);
+  await watchHosts(context, cache, signal);
+  const mesos = openMesos(context, cache, leadership, signal);
 
   // A cluster without lent hosts is spared a further watch over its pods, and a listening port.
-  const isIdle = () => fleet.hosts.size === 0 && !mesos.hasMaster;
+  const isIdle = () => cache.hosts.size === 0 && !mesos.hasMaster;
   if (isIdle()) context.setPhase('active');
   while (isIdle() && !signal.aborted) await changed.wait(IDLE_MS, signal);
   await new Reflector<Pod>(kube, {
@@ -49,23 +49,23 @@ export async function runAsLeader(
     query: { fieldSelector: 'spec.nodeName!=' },
     log,
     signal,
-    upsert: (pod) => fleet.observePod(pod),
-    remove: (uid) => fleet.forgetPod(uid),
+    upsert: (pod) => cache.observePod(pod),
+    remove: (uid) => cache.forgetPod(uid),
   }).synced;
   await relay.open();
   mesos.start();
 
   const spans = new TaskSpans(context.tracing);
   serveLedger(context, relay, spans, signal);
-  observeFleet(context, fleet, signal);
-  void measureHearing(context.bus, signal, (heardMs) => {
-    fleet.pass(heardMs, now());
+  observeHosts(context, cache, signal);
+  void monitorBusHealth(context.bus, signal, (healthyMs) => {
+    cache.advance(healthyMs, now());
     relay.tick();
   });
   context.setPhase('active');
   while (!signal.aborted && leadership.holds()) {
-    const hosts = fleet.takeChanged();
-    relay.review(hosts);
+    const hosts = cache.takeChanged();
+    relay.reconcile(hosts);
     for (const host of hosts) spans.record(host);
     if (hosts.length === 0) await changed.wait(IDLE_MS, signal);
     // Lets the changes that arrived together be reviewed together.
@@ -77,7 +77,7 @@ export async function runAsLeader(
 
 async function watchHosts(
   { kube, log, settings }: RelayContext,
-  { invitations, nodes }: Fleet,
+  { invitations, nodes }: HostCache,
   signal: AbortSignal,
 ): Promise<void> {
   const watches = [
@@ -121,7 +121,7 @@ function serveLedger(
   bus.subscribe(RECOVERED, signal, () => relay.offers.sendAll());
 }
 
-function observeFleet({ meter }: RelayContext, { hosts }: Fleet, signal: AbortSignal): void {
+function observeHosts({ meter }: RelayContext, { hosts }: HostCache, signal: AbortSignal): void {
   const withNodes = () => [...hosts.values()].filter(({ object }) => object);
   observe(meter, signal, [
     {

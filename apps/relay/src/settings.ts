@@ -1,7 +1,7 @@
 import { duration, text, type ServiceContext, type SettingsOf, type SettingTable } from '@tender/service';
 import { BODY_SETTINGS } from './bodies/index.js';
 import { LOG_SETTINGS } from './logs/index.js';
-import { MESOS_SETTINGS } from './mesos/settings.js';
+import { MESOS_SETTINGS } from './sources/mesos/settings.js';
 
 export const SETTINGS = {
   hostTimeout: {

@@ -3,6 +3,6 @@ export * from './claim-stream.js';
 export { BadMessageError, decode, encode, RefusedError, wasAnswered } from './codec.js';
 export * from './connect.js';
 export * from './trace.js';
-export * from './host-lines.js';
+export * from './host-bus.js';
 export * from './host-subjects.js';
 export * from './packing.js';

@@ -1,4 +1,4 @@
-import type { OnBad } from './errors.js';
+import type { OnInvalidMessage } from './errors.js';
 import type { ExecutorEnvironment } from './executor-environment.js';
 import type { ExecutorEvent } from './executor-messages.js';
 import { newDispatcher, post, refusalOf, send, type Endpoint } from './http.js';
@@ -30,7 +30,7 @@ export class AgentClient {
   async *subscribe(
     { tasks, updates }: Unacknowledged,
     signal: AbortSignal,
-    onBad: OnBad,
+    onInvalidMessage: OnInvalidMessage,
   ): AsyncGenerator<ExecutorEvent, void> {
     const subscribe = {
       unacknowledged_tasks: tasks,
@@ -38,7 +38,7 @@ export class AgentClient {
     };
     const response = await post(this.#endpoint, { ...this.#ids, type: 'SUBSCRIBE', subscribe }, signal);
     if (response.statusCode !== 200) throw await refusalOf(response, this.#endpoint);
-    yield* readExecutorEvents(response.body, onBad);
+    yield* readExecutorEvents(response.body, onInvalidMessage);
   }
 
   /** The status needs a `uuid`, the same on each resend, and the source SOURCE_EXECUTOR. */

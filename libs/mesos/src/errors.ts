@@ -16,4 +16,4 @@ export class FrameworkError extends Error {
 }
 
 /** Hears of an event or an offer that was skipped. The text quotes nothing from it. */
-export type OnBad = (problem: string) => void;
+export type OnInvalidMessage = (problem: string) => void;

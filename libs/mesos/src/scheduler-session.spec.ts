@@ -41,7 +41,7 @@ const subscribe = (masters, more = {}) =>
     credentials: { principal: 'p', secret: 'hunter2' },
     suppressedRoles: [],
     signal: new AbortController().signal,
-    onBad: () => undefined,
+    onInvalidMessage: () => undefined,
     ...more,
   });
 
@@ -93,7 +93,7 @@ test('an unreadable event or offer harms no other', async () => {
     failedOver,
   ]);
   const problems = [];
-  const events = (await subscribe(url, { onBad: (problem) => problems.push(problem) })).events;
+  const events = (await subscribe(url, { onInvalidMessage: (problem) => problems.push(problem) })).events;
 
   expect((await events.next()).value.offers.offers).toEqual([{ ...offer, attributes: [], executor_ids: [] }]);
   await expect(events.next()).rejects.toEqual(new FrameworkError('Framework failed over'));

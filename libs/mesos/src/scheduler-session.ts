@@ -1,5 +1,5 @@
 import type { Dispatcher } from 'undici';
-import { FrameworkError, MesosHttpError, type OnBad } from './errors.js';
+import { FrameworkError, MesosHttpError, type OnInvalidMessage } from './errors.js';
 import { ANSWER_TIMEOUT_MS, newDispatcher, post, refusalOf, send, type Endpoint } from './http.js';
 import type { FrameworkInfo } from './objects.js';
 import { readSchedulerEvents } from './read-events.js';
@@ -26,7 +26,7 @@ export interface SubscribeOptions {
   readonly suppressedRoles: readonly string[];
   /** Ends the attempt, and later the session. */
   readonly signal: AbortSignal;
-  readonly onBad: OnBad;
+  readonly onInvalidMessage: OnInvalidMessage;
 }
 
 export interface SchedulerSession {
@@ -102,7 +102,7 @@ class Session implements SchedulerSession {
     );
     try {
       const response = await this.#reachLeader();
-      const events = readSchedulerEvents(this.#watched(response.body), this.#options.onBad);
+      const events = readSchedulerEvents(this.#watched(response.body), this.#options.onInvalidMessage);
       const { value: first } = await events.next();
       if (first?.type === 'ERROR') throw new FrameworkError(first.error.message);
       if (first?.type !== 'SUBSCRIBED') throw new Error('the stream did not start with SUBSCRIBED');

@@ -1,6 +1,6 @@
 import { jetstreamManager } from '@nats-io/jetstream';
 import { PermissionViolationError, type NatsConnection } from '@nats-io/transport-node';
-import { Bus, connectToNats, HostLines, hostSubjects } from '@tender/bus';
+import { Bus, connectToNats, HostBus, hostSubjects } from '@tender/bus';
 import { BODY, Invitation, recordOfConfigMap } from '@tender/contracts';
 import { eventually, node, numbered, TenderProcess, type TestCluster } from '@tender/harness';
 import { listAll } from '@tender/kube';
@@ -24,13 +24,13 @@ const expectShutOut = (invitation: Invitation) =>
   expect(dial(invitation)).rejects.toThrow(/authori[sz]ation/i);
 
 /** The subjects of what arrives. */
-function hear(connection: NatsConnection, subject: string, queue?: string): string[] {
-  const heard: string[] = [];
+function collect(connection: NatsConnection, subject: string, queue?: string): string[] {
+  const received: string[] = [];
   connection.subscribe(subject, {
     queue,
-    callback: (error, message) => void (error ?? heard.push(message.subject)),
+    callback: (error, message) => void (error ?? received.push(message.subject)),
   });
-  return heard;
+  return received;
 }
 
 /** The subjects that NATS refuses. */
@@ -72,16 +72,16 @@ test('a host reads only its own subjects', async ({ cluster }) => {
     '$SYS.>',
     '>',
   ];
-  const overheard = [undefined, 'a-queue'].flatMap((queue) =>
-    forbidden.map((subject) => hear(host, subject, queue)),
+  const leaked = [undefined, 'a-queue'].flatMap((queue) =>
+    forbidden.map((subject) => collect(host, subject, queue)),
   );
-  const own = hear(host, `${prefixOf('a')}.down.>`);
+  const own = collect(host, `${prefixOf('a')}.down.>`);
   await host.flush();
 
   for (const subject of forbidden) services.publish(subject.replace(/[*>]/g, 'b'));
   services.publish(`${prefixOf('a')}.down.wanted`);
   await eventually(() => expect(own).toEqual([`${prefixOf('a')}.down.wanted`]));
-  expect(overheard.flat()).toEqual([]);
+  expect(leaked.flat()).toEqual([]);
   expect(refused).toEqual([...forbidden, ...forbidden]);
 });
 
@@ -89,7 +89,7 @@ test('a host speaks only as itself, and cannot reach JetStream', async ({ cluste
   const { connection: services } = await joinBus(cluster);
   const { streams } = await jetstreamManager(services);
   await streams.add({ name: 'claims', subjects: ['tender.tender.claims.>'] });
-  const heard = hear(services, '>');
+  const received = collect(services, '>');
   await services.flush();
 
   const host = await dial((await cluster.invite('a')).invitation);
@@ -112,8 +112,8 @@ test('a host speaks only as itself, and cannot reach JetStream', async ({ cluste
   const report = `${prefixOf('a')}.up.report`;
   host.publish(report, new Uint8Array(6 * 1024 * 1024));
 
-  await eventually(() => expect(heard).toContain(report));
-  expect(heard.filter((subject) => forbidden.includes(subject))).toEqual([]);
+  await eventually(() => expect(received).toContain(report));
+  expect(received.filter((subject) => forbidden.includes(subject))).toEqual([]);
   await eventually(() => expect(refused).toEqual(forbidden));
   expect((await streams.info('claims')).state.messages).toBe(0);
 });
@@ -121,11 +121,14 @@ test('a host speaks only as itself, and cannot reach JetStream', async ({ cluste
 test("the relay answers a host only under that host's prefix", async ({ cluster }) => {
   const bus = await joinBus(cluster);
   const served: string[] = [];
-  const complaints: string[] = [];
-  const hosts = { admits: () => true, onBad: (...said: string[]) => complaints.push(said.join(': ')) };
-  new HostLines(bus, new AbortController().signal, hosts).serve(BODY, (node) => (served.push(node), 'no'));
+  const problems: string[] = [];
+  const hosts = {
+    admits: () => true,
+    onInvalidMessage: (...said: string[]) => problems.push(said.join(': ')),
+  };
+  new HostBus(bus, new AbortController().signal, hosts).serve(BODY, (node) => (served.push(node), 'no'));
   const foreign = [`${prefixOf('b')}.down.inbox.1`, 'tender.tender.offers', '$JS.API.STREAM.DELETE.claims'];
-  const heard = foreign.map((subject) => hear(bus.connection, subject));
+  const received = foreign.map((subject) => collect(bus.connection, subject));
   await bus.connection.flush();
 
   const { invitation } = await cluster.invite('a');
@@ -143,8 +146,8 @@ test("the relay answers a host only under that host's prefix", async ({ cluster 
   await ask();
   await bus.connection.flush();
   expect(served).toEqual(['a', 'a']);
-  expect(heard.flat()).toEqual([]);
-  expect(complaints).toEqual(["a: its reply subject is not the host's own"]);
+  expect(received.flat()).toEqual([]);
+  expect(problems).toEqual(["a: its reply subject is not the host's own"]);
 });
 
 test('an invitation that expires cuts its host off', async ({ cluster }) => {

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { crash, recover } from './agent/restart.js';
 import type { Master } from './master/master.js';
-import { usedResources, type Member } from './master/roster.js';
+import { usedResources, type Member } from './master/registry.js';
 import type { Amounts } from './options.js';
 import { amountsOf, minus, resourcesOf } from './resources.js';
 import { Task } from './task.js';
@@ -96,7 +96,7 @@ export class AgentHandle {
    */
   plantStray(): string {
     const { agent } = this.member;
-    const framework = [...this.master.roster.frameworks.values()].at(-1);
+    const framework = [...this.master.registry.frameworks.values()].at(-1);
     if (!framework) throw new Error('no framework has subscribed');
     const id = `stray-${randomUUID()}`;
     const pools = resourcesOf({ cpus: 0.1, mem: 32 });

@@ -1,20 +1,14 @@
 import { EventEmitter } from 'node:events';
+import { keep } from './retention.js';
 import type { Task } from './task.js';
 import type { SchedulerCall } from './wire/calls.js';
 import type { MesosEvent } from './wire/event-stream.js';
 import type { TaskStatus } from './wire/messages.js';
 
-/** Of each kind of record, the newest this many are kept. */
-export const KEPT = 20_000;
-
-export function keep<T>(records: T[], record: T): void {
-  if (records.push(record) > KEPT) records.shift();
-}
-
 /** A call or event in the wire's shape, with the time in epoch milliseconds. In calls, no array is left out. */
 export type Timed<T> = T & { readonly at: number };
 
-export interface Happenings {
+export interface JournalEvents {
   violation: [text: string];
   offer: [hostname: string, resources: string];
   launch: [hostname: string, task: Task];
@@ -22,7 +16,7 @@ export interface Happenings {
 }
 
 /** All that the double has seen. */
-export class Journal extends EventEmitter<Happenings> {
+export class Journal extends EventEmitter<JournalEvents> {
   readonly violations: string[] = [];
   readonly races: string[] = [];
   readonly calls: Timed<SchedulerCall>[] = [];

@@ -4,9 +4,10 @@ import { join, resolve } from 'node:path';
 import { AgentHandle } from './agent-handle.js';
 import { Agent } from './agent/agent.js';
 import type { Container } from './agent/container.js';
+import { serveExecutor } from './agent/executor-api.js';
 import { Journal, type Timed } from './journal.js';
 import { Master } from './master/master.js';
-import { ownedTasks } from './master/roster.js';
+import { ownedTasks } from './master/registry.js';
 import { SCHEDULER_PATH, serveScheduler } from './master/scheduler-api.js';
 import { MESOS_TIMES, type AgentOptions, type DoubleOptions } from './options.js';
 import { Timers } from './timers.js';
@@ -101,6 +102,7 @@ export class MesosDouble {
       world,
       { id: `${id}-S${number}`, hostname: `agent-${number}`, ...options },
       membership,
+      serveExecutor,
     );
     await agent.endpoint.open();
     return new AgentHandle(this.master, membership.admit(agent));
@@ -145,14 +147,14 @@ export class MesosDouble {
 
   /** Every framework that ever subscribed, with its suppressed roles. */
   frameworks(): FrameworkView[] {
-    return [...this.master.roster.frameworks.values()].map(viewFramework);
+    return [...this.master.registry.frameworks.values()].map(viewFramework);
   }
 
   // Controls. Those of one agent are on its handle.
 
   /** Breaks the streams and voids the offers. Every master answers 503 until `failOver()`. */
   loseLeader(): void {
-    this.master.abdicate();
+    this.master.stepDown();
   }
 
   /**
@@ -160,15 +162,15 @@ export class MesosDouble {
    * at `bringBack()`, and until then reconciliation says nothing of their tasks.
    */
   failOver({ holdAgents = false } = {}): void {
-    this.master.abdicate();
-    if (holdAgents) for (const member of this.master.roster.members.values()) member.cutOff = true;
+    this.master.stepDown();
+    if (holdAgents) for (const member of this.master.registry.members.values()) member.cutOff = true;
     this.leaderIndex = (this.leaderIndex + 1) % this.endpoints.length;
     this.master.elect(this.endpoint(this.leaderIndex).address);
   }
 
   /** Rescinds the offers of the next ACCEPT just before it is handled, so that its tasks are dropped. */
   rescindBeforeNextAccept(): void {
-    this.master.faults.acceptsToForestall++;
+    this.master.faults.acceptsToRescind++;
   }
 
   /** The next valid task never reaches its agent. It is reported as TASK_DROPPED, or, `silently`, not at all. */
@@ -201,7 +203,7 @@ export class MesosDouble {
    * it, but a MESSAGE does, and its updates are still forwarded.
    */
   loseTask(taskId: string, state: TaskState = 'TASK_LOST'): void {
-    const { members, frameworks } = this.master.roster;
+    const { members, frameworks } = this.master.registry;
     const task = [...members.values()].flatMap(ownedTasks).find(({ id }) => id === taskId);
     if (!task) throw new Error(`no agent has task ${taskId}`);
     task.disowned = true;
@@ -211,7 +213,7 @@ export class MesosDouble {
   }
 
   private streams(): EventStream[] {
-    const streams = this.master.roster.subscribed().flatMap(({ connection }) => connection?.stream ?? []);
+    const streams = this.master.registry.subscribed().flatMap(({ connection }) => connection?.stream ?? []);
     if (streams.length === 0) throw new Error('no framework is subscribed');
     return streams;
   }
@@ -223,7 +225,7 @@ export class MesosDouble {
   }
 
   private agents(): Agent[] {
-    return [...this.master.roster.members.values()].map(({ agent }) => agent);
+    return [...this.master.registry.members.values()].map(({ agent }) => agent);
   }
 
   private readonly destroyContainers = (): Container[] => {

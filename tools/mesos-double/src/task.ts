@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
-import { keep, type Journal } from './journal.js';
+
 import type { Resources } from './resources.js';
+import { keep } from './retention.js';
 import { can, type FrameworkInfo, type TaskInfo, type TaskState, type TaskStatus } from './wire/messages.js';
 
 const LIVE: readonly TaskState[] = ['TASK_STAGING', 'TASK_STARTING', 'TASK_RUNNING', 'TASK_KILLING'];
@@ -30,6 +31,11 @@ export interface Update {
   acknowledged: boolean;
 }
 
+interface TaskJournal {
+  readonly tasks: Task[];
+  emit(event: 'update', task: Task, status: TaskStatus): void;
+}
+
 export class Task {
   readonly id: string;
   readonly agentId: string;
@@ -46,7 +52,7 @@ export class Task {
     readonly frameworkId: string,
     readonly info: TaskInfo,
     readonly resources: Resources,
-    private readonly journal: Journal,
+    private readonly journal: TaskJournal,
   ) {
     this.id = info.task_id.value;
     this.agentId = info.agent_id.value;

@@ -1,7 +1,7 @@
 // What tests see: plain snapshots, which do not change afterwards.
 import type { Agent } from './agent/agent.js';
 import type { Framework } from './master/framework.js';
-import type { Offer } from './master/offer-book.js';
+import type { Offer } from './master/offer-tracker.js';
 import type { Amounts } from './options.js';
 import { amountsOf } from './resources.js';
 import type { Task } from './task.js';
@@ -114,13 +114,13 @@ export const viewFramework = ({
   info,
   connection,
   subscriptions,
-  standing,
+  status,
   suppressed,
 }: Framework): FrameworkView => ({
   id,
   info,
   subscribed: connection !== undefined,
   subscriptions,
-  removed: standing === 'removed',
+  removed: status === 'removed',
   suppressedRoles: [...suppressed],
 });

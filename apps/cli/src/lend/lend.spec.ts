@@ -2,7 +2,7 @@ import { hash, randomUUID } from 'node:crypto';
 import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { Bus, HostLines } from '@tender/bus';
+import { Bus, HostBus } from '@tender/bus';
 import { BODY, BODY_CHUNK_BYTES, LOG_CHUNK, LOG_DEMAND, REPORT, WANTED } from '@tender/contracts';
 import { inviteHost, revokeHost } from '@tender/credentials';
 import { eventually, TenderProcess } from '@tender/harness';
@@ -64,11 +64,14 @@ async function setUp() {
     `\uFEFF${dump(await inviteHost(host), { skipInvalid: true })}`.replaceAll('\n', '\r\n'),
   );
 
-  const lines = new HostLines(bus, new AbortController().signal, { admits: () => true, onBad: expect.fail });
+  const hostBus = new HostBus(bus, new AbortController().signal, {
+    admits: () => true,
+    onInvalidMessage: expect.fail,
+  });
   const heard = { report: undefined, log: '' };
-  lines.subscribe(REPORT, (_, report) => (heard.report = report));
-  lines.subscribe(LOG_CHUNK, (_, { data, error = '' }) => (heard.log += atob(data) + error));
-  lines.serve(BODY, (_, { id, hash, offset }) => {
+  hostBus.subscribe(REPORT, (_, report) => (heard.report = report));
+  hostBus.subscribe(LOG_CHUNK, (_, { data, error = '' }) => (heard.log += atob(data) + error));
+  hostBus.serve(BODY, (_, { id, hash, offset }) => {
     const json = Buffer.from(JSON.stringify(bodyOf(id.split('.')[0], hash === 'first' ? SECRET : hash)));
     return { data: json.toString('base64', offset, offset + BODY_CHUNK_BYTES), total: json.length };
   });
@@ -76,7 +79,7 @@ async function setUp() {
 
   let counter = 0;
   const want = (set) =>
-    lines.publish('desk', WANTED, {
+    hostBus.publish('desk', WANTED, {
       number: { epoch: 1, counter: ++counter },
       launches: [],
       pods: [],
@@ -106,18 +109,18 @@ async function setUp() {
       tasks: uids.map((uid) => ({ status: { phase: uid === 'job' ? 'Succeeded' : 'Running' } })),
     });
   };
-  return { dataDir, servers, host, lines, heard, want, reports, lend, run };
+  return { dataDir, servers, host, hostBus, heard, want, reports, lend, run };
 }
 
 test('a host runs pods, serves their logs, keeps them across restarts, and is taken back', async () => {
-  const { dataDir, lines, heard, want, reports, lend, run } = await setUp();
+  const { dataDir, hostBus, heard, want, reports, lend, run } = await setUp();
   const first = lend();
   await run('web', 'job');
   await first.says(/lending 2 cpu, 1Gi memory[^]*running: default\/web/);
   const before = heard.report;
 
   const options = { container: 'main', follow: true };
-  lines.publish('desk', LOG_DEMAND, { stream: randomUUID(), task: 'web.1', options, received: 0 });
+  hostBus.publish('desk', LOG_DEMAND, { stream: randomUUID(), task: 'web.1', options, received: 0 });
   await eventually(() => expect(heard.log).toContain(`file /keys/key ${digest(SECRET)}`));
   const pods = [{ id: 'web.1', hash: 'second' }, { id: 'job.1' }];
   want({ pods, complaint: 'its clock is wrong' });

@@ -4,7 +4,7 @@ import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
-import { Bus, HostLines } from '@tender/bus';
+import { Bus, HostBus } from '@tender/bus';
 import { BODY, REPORT, WANTED } from '@tender/contracts';
 import { inviteHost } from '@tender/credentials';
 import { eventually, TenderProcess } from '@tender/harness';
@@ -16,7 +16,7 @@ import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 
 const dataDir = mkdtempSync(join(tmpdir(), 'tender mesos '));
 const launchOf = (uid) => ({ id: `${uid}.1`, namespace: 'default', name: uid, requests: {}, ports: [] });
-let servers, bus, lines, invitation, report;
+let servers, bus, hostBus, invitation, report;
 let counter = 0;
 
 beforeAll(async () => {
@@ -36,9 +36,12 @@ beforeAll(async () => {
     leaseNamespace: 'default',
     node: 'n',
   });
-  lines = new HostLines(bus, new AbortController().signal, { admits: () => true, onBad: expect.fail });
-  lines.subscribe(REPORT, (_, latest) => (report = latest));
-  lines.serve(BODY, (_, { id }) => {
+  hostBus = new HostBus(bus, new AbortController().signal, {
+    admits: () => true,
+    onInvalidMessage: expect.fail,
+  });
+  hostBus.subscribe(REPORT, (_, latest) => (report = latest));
+  hostBus.serve(BODY, (_, { id }) => {
     const [uid] = id.split('.');
     const annotations = uid === 'job' ? { 'scheduling.tender/simulate-run-for': '10ms' } : {};
     const body = JSON.stringify({
@@ -62,7 +65,7 @@ afterAll(async () => {
 });
 
 const want = (set) =>
-  lines.publish('n', WANTED, { number: { epoch: 1, counter: ++counter }, launches: [], pods: [], ...set });
+  hostBus.publish('n', WANTED, { number: { epoch: 1, counter: ++counter }, launches: [], pods: [], ...set });
 const reports = (expected) => eventually(() => expect(report).toMatchObject(expected));
 
 async function start(variables = {}) {

@@ -12,7 +12,7 @@ import { z } from 'zod';
 import { readVersioned } from '../read-versioned.js';
 import type { Runtime } from '../runtime.js';
 import { moveToCgroup, processesInCgroup, removeCgroup } from './host/cgroups.js';
-import { vacateHost } from './host/footprint.js';
+import { tearDownHost } from './host/host-setup.js';
 import { gatherPrograms } from './host/programs.js';
 import { startKubeletRuntime } from './kubelet-runtime.js';
 import { layoutOf } from './layout.js';
@@ -33,7 +33,7 @@ const LOCK_WAIT_MS = 45_000;
 const GUARD_SCRIPT = 'read _ <&3 && { (read _ <&3 || exec "$@") & }';
 
 /** Enough to take a dead executor's runtime over. */
-const Occupant = z.object({
+const RuntimeRecord = z.object({
   format: z.literal(FORMAT),
   folder: z.string(),
   node: z.string(),
@@ -56,8 +56,8 @@ export async function startGuardedRuntime(
 ): Promise<Runtime> {
   const { folder, node, loan, settings, log } = options;
   const unlock = await lock();
-  await removeOccupant(log);
-  writeJsonFile(RECORD_FILE, Occupant.parse({ format: FORMAT, folder, node, loan, settings }));
+  await removePreviousRuntime(log);
+  writeJsonFile(RECORD_FILE, RuntimeRecord.parse({ format: FORMAT, folder, node, loan, settings }));
   const dismissGuard = await startGuard(cleanUpCommand, log);
   const runtime = await startKubeletRuntime(options);
   return {
@@ -79,7 +79,7 @@ export async function startGuardedRuntime(
 export async function clearLeftovers(log: Logger): Promise<void> {
   const unlock = await lock();
   try {
-    await removeOccupant(log);
+    await removePreviousRuntime(log);
     if (processesInCgroup(CGROUP).includes(process.pid)) moveToCgroup('', process.pid);
     removeGuardCgroup(log);
   } finally {
@@ -111,20 +111,20 @@ async function lock(): Promise<() => void> {
   return unlock;
 }
 
-async function removeOccupant(log: Logger): Promise<void> {
+async function removePreviousRuntime(log: Logger): Promise<void> {
   if (!existsSync(RECORD_FILE)) return;
-  const occupant = readVersioned(RECORD_FILE, FORMAT, Occupant);
-  const { cniDir, sandboxImage } = occupant.settings;
-  const settings = { ...occupant.settings, cniDir, sandboxImage, imageArchives: undefined };
-  const layout = layoutOf(occupant.folder);
-  log.info(`ending what a dead executor left in ${occupant.folder}`);
+  const record = readVersioned(RECORD_FILE, FORMAT, RuntimeRecord);
+  const { cniDir, sandboxImage } = record.settings;
+  const settings = { ...record.settings, cniDir, sandboxImage, imageArchives: undefined };
+  const layout = layoutOf(record.folder);
+  log.info(`ending what a dead executor left in ${record.folder}`);
   // Only the kubelet's own teardown removes a pod's NAT rules, so it is tried before everything is killed.
   if (existsSync(layout.marker)) {
-    await startKubeletRuntime({ ...occupant, settings, log, onChange: () => undefined })
+    await startKubeletRuntime({ ...record, settings, log, onChange: () => undefined })
       .then((runtime) => runtime.close())
       .catch((error: unknown) => log.warn(`could not stop its pods in order: ${messageOf(error)}`));
   }
-  await vacateHost(layout, await gatherPrograms(settings));
+  await tearDownHost(layout, await gatherPrograms(settings));
   rmSync(RECORD_FILE);
 }
 

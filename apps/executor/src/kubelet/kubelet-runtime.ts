@@ -10,17 +10,18 @@ import { resolveDevices } from '../cdi/device-edits.js';
 import { CDI_DIRS } from '../cdi/specs.js';
 import { amountIn } from '../pods/containers.js';
 import { isFinal } from '../pods/status.js';
-import type { Runtime, RuntimePod, Sighting } from '../runtime.js';
+import type { Runtime, RuntimePod, ObservedPod } from '../runtime.js';
 import { limitCgroup, removeCgroup } from './host/cgroups.js';
 import { Containerd } from './host/containerd.js';
 import { Daemon } from './host/daemon.js';
-import { occupyHost, vacateHost } from './host/footprint.js';
+import { setUpHost, tearDownHost } from './host/host-setup.js';
 import { Kubelet } from './host/kubelet.js';
 import { gatherPrograms, linkPrograms, type Programs } from './host/programs.js';
 import { layoutOf, type Layout } from './layout.js';
 import { chooseRun, isStillRunning, keepLogs } from './logs/log-files.js';
 import { readLog } from './logs/read-log.js';
-import { hasEnded, PodStore, type PodRecord } from './pods/pod-store.js';
+import { hasEnded, type PodRecord } from './pods/pod-record.js';
+import { PodStore } from './pods/pod-store.js';
 import { sandboxNameOf, staticNameOf } from './pods/static-pod.js';
 import { failedStatus, statusesOf, statusOf } from './pods/status.js';
 import type { KubeletOptions } from './settings.js';
@@ -30,14 +31,14 @@ const RELAUNCH_AT_MOST_EVERY_MS = 5000;
 /** The kubelet drops a manifest that it finds invalid, and says so only in its log. */
 const LISTED_WITHIN_MS = 30_000;
 /** A kubelet that is pulling a pod's image does not attend to its end. */
-const FINAL_WORD_WITHIN_MS = 10_000;
+const FINAL_STATUS_WITHIN_MS = 10_000;
 const STOPPED_ON_CLOSE_WITHIN_MS = 10_000;
 
 /** Runs pods in real containers, as static pods of a private kubelet. */
 export async function startKubeletRuntime(options: KubeletOptions): Promise<Runtime> {
   const layout = layoutOf(options.folder);
   const programs = await gatherPrograms(options.settings);
-  await occupyHost(layout, programs);
+  await setUpHost(layout, programs);
   linkPrograms(layout.bin, programs.helpers);
   linkPrograms(layout.cniBin, programs.plugins);
   const runtime = new KubeletRuntime(options, layout, programs);
@@ -54,7 +55,7 @@ class KubeletRuntime implements Runtime {
   /** By UID: since when the kubelet has answered without this pod. */
   private readonly unlistedSince = new Map<string, number>();
   private supervision?: Promise<void>;
-  private looking?: Promise<void>;
+  private refreshing?: Promise<void>;
   private closing?: Promise<void>;
   private isSupervising = true;
 
@@ -130,9 +131,9 @@ class KubeletRuntime implements Runtime {
     }
   }
 
-  async list(): Promise<ReadonlyMap<string, Sighting>> {
+  async list(): Promise<ReadonlyMap<string, ObservedPod>> {
     // One look at a time, so that an older answer never follows a newer one.
-    await (this.looking ??= this.look().finally(() => (this.looking = undefined)));
+    await (this.refreshing ??= this.refresh().finally(() => (this.refreshing = undefined)));
     return new Map(
       this.store.records
         .entries()
@@ -173,10 +174,10 @@ class KubeletRuntime implements Runtime {
     this.isSupervising = false;
     await this.supervision;
     this.kubelet.disconnect();
-    await vacateHost(this.layout, this.programs);
+    await tearDownHost(this.layout, this.programs);
   }
 
-  private async look(): Promise<void> {
+  private async refresh(): Promise<void> {
     const pods = await this.kubelet.pods().catch((error: unknown) => {
       this.unlistedSince.clear();
       throw error;
@@ -228,7 +229,7 @@ class KubeletRuntime implements Runtime {
     if (!stop || isFinal(status)) return;
     const hasStarted =
       !!status && (status.phase !== 'Pending' || statusesOf(status).some(({ state }) => state.running));
-    const giveUpAt = (hasStarted ? stop.killAt : stop.since) + FINAL_WORD_WITHIN_MS;
+    const giveUpAt = (hasStarted ? stop.killAt : stop.since) + FINAL_STATUS_WITHIN_MS;
     if (Date.now() < Math.min(stop.killAt, giveUpAt)) return;
     const killed = await this.containerd.killContainers(uid);
     const record = this.store.records.get(uid);

@@ -81,7 +81,7 @@ export class MesosTasks implements Grants {
       if (!delivered.taken) continue;
       const task = byId.get(id);
       if (!task) this.end(id, 'TASK_KILLED', faultOf('NotWanted', 'the pod is no longer wanted'));
-      else if (isOver(task)) this.end(id, endOf(task, delivered), task.fault ?? storyOf(task));
+      else if (isOver(task)) this.end(id, endOf(task, delivered), task.fault ?? endMessageOf(task));
       else if (task.status?.phase === 'Running' && !delivered.running) {
         delivered.running = true;
         this.outbox.add(id, 'TASK_RUNNING');
@@ -121,5 +121,5 @@ function endOf({ stopBy, doomed, fault, status }: Task, { revocation }: Delivere
 }
 
 /** A pod's own message is left out: a container writes it, and Mesos shows it to all its users. */
-const storyOf = ({ status, stopBy }: Task) =>
+const endMessageOf = ({ status, stopBy }: Task) =>
   faultOf('TaskEnded', stopBy === undefined ? `the pod ended as ${status?.phase}` : 'the pod was stopped');

@@ -4,9 +4,9 @@ import { messageOf } from '@tender/kube';
 import { AgentClient, MesosHttpError, type ExecutorEnvironment } from '@tender/mesos';
 import { now, type Logger } from '@tender/service';
 import { EXECUTOR_DEFAULTS, type ExecutorOptions } from '../options.js';
-import type { Overseen } from '../overseer.js';
 import { runExecutor } from '../run-executor.js';
-import { AgentDuty, type Departure } from './agent-duty.js';
+import type { SupervisedExecutor } from '../supervisor.js';
+import { ExecutorState, type Shutdown } from './executor-state.js';
 import type { Assignment } from './task-data.js';
 
 const TICK_MS = 250;
@@ -34,69 +34,72 @@ export interface MesosExecutorOptions {
 
 /** Serves a Mesos agent until it is time to exit. It rejects if that is for a failure. */
 export async function runMesosExecutor(options: MesosExecutorOptions): Promise<void> {
-  const departure = await new MesosExecutor(options).run();
-  if (departure?.failed) throw new Error(departure.fault.message);
+  const shutdown = await new MesosExecutor(options).run();
+  if (shutdown?.failed) throw new Error(shutdown.fault.message);
 }
 
 /** Joins the duty to the agent, the clock and the executor that runs the pods. */
 class MesosExecutor {
-  private readonly duty: AgentDuty;
+  private readonly state: ExecutorState;
   private readonly agent: AgentClient;
-  private readonly news = new Notifier();
+  private readonly changed = new Notifier();
   private readonly takeBack = new AbortController();
   private readonly finished = new AbortController();
   private serving: Promise<void> | undefined;
-  private pods: Overseen | undefined;
+  private pods: SupervisedExecutor | undefined;
   private hadNats = false;
-  private heeded: Departure | undefined;
-  private complaint: string | undefined;
+  private appliedShutdown: Shutdown | undefined;
+  private lastWarning: string | undefined;
 
   constructor(private readonly options: MesosExecutorOptions) {
     const newUuid = () => Buffer.from(randomUUID().replaceAll('-', ''), 'hex').toString('base64');
-    this.duty = new AgentDuty({ ...options, ...options.environment, newUuid }, now());
+    this.state = new ExecutorState({ ...options, ...options.environment, newUuid }, now());
     this.agent = new AgentClient(options.environment);
   }
 
-  async run(): Promise<Departure | undefined> {
-    const { duty, finished } = this;
+  async run(): Promise<Shutdown | undefined> {
+    const { state, finished } = this;
     void aborted(this.options.signal).then(() => {
-      duty.shutDown('the executor was sent a signal to stop', now());
-      this.follow();
+      state.shutDown('the executor was sent a signal to stop', now());
+      this.sync();
     });
     void this.staySubscribed(finished.signal);
     void this.sendUpdates(finished.signal);
-    while (!duty.mayExit(now())) {
-      await this.news.wait(Math.min(TICK_MS, (duty.departure?.exitBy ?? Infinity) - now()), finished.signal);
-      duty.tick(now());
-      this.follow();
+    while (!state.mayExit(now())) {
+      await this.changed.wait(
+        Math.min(TICK_MS, (state.shutdown?.exitBy ?? Infinity) - now()),
+        finished.signal,
+      );
+      state.tick(now());
+      this.sync();
     }
     finished.abort();
     await this.agent.close();
-    return duty.departure;
+    return state.shutdown;
   }
 
   /** Passes on what either side has decided. */
-  private follow(): void {
-    const { duty, pods } = this;
-    if (duty.assignment) this.serving ??= this.servePods(duty.assignment);
-    if (pods?.table.isClosing) duty.leave("the executor's NATS credential is expiring", now());
-    if (duty.departure && duty.departure !== this.heeded) this.heed(duty.departure);
+  private sync(): void {
+    const { state, pods } = this;
+    if (state.assignment) this.serving ??= this.servePods(state.assignment);
+    if (pods?.table.isClosing) state.leave("the executor's NATS credential is expiring", now());
+    if (state.shutdown && state.shutdown !== this.appliedShutdown) this.beginShutdown(state.shutdown);
     // What the table has given up on may run until the runtime is closed.
-    if (pods && !pods.table.hasAbandoned) duty.tasks.observe(pods.table.tasks);
-    this.news.notify();
+    if (pods && !pods.table.hasAbandoned) state.tasks.observe(pods.table.tasks);
+    this.changed.notify();
   }
 
-  private heed(departure: Departure): void {
-    if (!this.heeded) this.options.log.info(`leaving: ${departure.fault.message}`);
-    this.heeded = departure;
-    this.pods?.table.takeBack(Date.now() + departure.stopPodsBy - now(), departure.fault);
+  private beginShutdown(shutdown: Shutdown): void {
+    if (!this.appliedShutdown) this.options.log.info(`leaving: ${shutdown.fault.message}`);
+    this.appliedShutdown = shutdown;
+    this.pods?.table.takeBack(Date.now() + shutdown.stopPodsBy - now(), shutdown.fault);
     this.pods?.wake();
     this.takeBack.abort();
   }
 
   private async servePods(assignment: Assignment): Promise<void> {
     const { prepareHost, environment, log, launchGraceMs, stopTimeoutMs } = this.options;
-    const { duty } = this;
+    const { state } = this;
     try {
       await runExecutor({
         ...(await prepareHost(assignment)),
@@ -107,36 +110,36 @@ class MesosExecutor {
         releaseWaitMs: Math.min(EXECUTOR_DEFAULTS.releaseWaitMs, environment.shutdownGraceMs * RELEASE_SHARE),
         signal: this.takeBack.signal,
         onReady: () => (this.hadNats = true),
-        overseer: {
+        supervisor: {
           agent: assignment.agent,
           // In microseconds, which no earlier executor's changes can have outrun.
           revision: Date.now() * 1000,
-          grants: duty.tasks,
+          grants: state.tasks,
           onStart: (pods) => (this.pods = pods),
-          onChange: () => this.follow(),
+          onChange: () => this.sync(),
           onUnusable: (why) => {
-            duty.fail(why, now());
-            this.follow();
+            state.fail(why, now());
+            this.sync();
           },
         },
       });
     } catch (error) {
       log.error(messageOf(error));
-      duty.fail(messageOf(error), now());
+      state.fail(messageOf(error), now());
     }
-    duty.podsGone(now());
-    this.follow();
+    state.podsGone(now());
+    this.sync();
   }
 
   private async staySubscribed(signal: AbortSignal): Promise<void> {
     const { environment } = this.options;
-    const { duty } = this;
+    const { state } = this;
     for (;;) {
       const why = await this.listen(signal).then(() => 'the agent ended the stream', messageOf);
       if (signal.aborted) return;
-      this.complain(`not subscribed to the agent: ${why}`);
-      duty.disconnected(why, now());
-      this.follow();
+      this.warnOnce(`not subscribed to the agent: ${why}`);
+      state.disconnected(why, now());
+      this.sync();
       if (!environment.recovery) return;
       await sleep(Math.min(RETRY_MS, environment.recovery.maxBackoffMs), signal);
     }
@@ -144,29 +147,29 @@ class MesosExecutor {
 
   private async listen(signal: AbortSignal): Promise<void> {
     const { log } = this.options;
-    const { duty } = this;
-    for await (const event of this.agent.subscribe(duty.outbox.unacknowledged, signal, (problem) =>
+    const { state } = this;
+    for await (const event of this.agent.subscribe(state.outbox.unacknowledged, signal, (problem) =>
       log.warn(problem),
     )) {
       const hasLostNats = this.hadNats && !this.pods?.isConnected();
-      const problem = duty.receive(event, { now: now(), wallClock: Date.now(), hasLostNats });
+      const problem = state.receive(event, { now: now(), wallClock: Date.now(), hasLostNats });
       if (problem) log.warn(problem);
       if (event.type === 'SUBSCRIBED') {
         log.info('subscribed to the agent');
-        this.complaint = undefined;
+        this.lastWarning = undefined;
       }
       if (event.type !== 'ACKNOWLEDGED') this.pods?.wake();
-      this.follow();
+      this.sync();
     }
   }
 
   /** One at a time, so that a task's updates arrive in order. */
   private async sendUpdates(signal: AbortSignal): Promise<void> {
-    const { outbox } = this.duty;
+    const { outbox } = this.state;
     while (!signal.aborted) {
-      const update = this.duty.isSubscribed ? outbox.next : undefined;
+      const update = this.state.isSubscribed ? outbox.next : undefined;
       if (!update) {
-        await this.news.wait(TICK_MS, signal);
+        await this.changed.wait(TICK_MS, signal);
         continue;
       }
       try {
@@ -174,7 +177,7 @@ class MesosExecutor {
         outbox.sent(update.uuid);
       } catch (error) {
         if (signal.aborted) return;
-        this.complain(`could not send ${update.state} of ${update.task_id.value}: ${messageOf(error)}`);
+        this.warnOnce(`could not send ${update.state} of ${update.task_id.value}: ${messageOf(error)}`);
         // The agent will never take it, and it must not hold up the rest.
         if (error instanceof MesosHttpError && error.status === 400) outbox.settle(update.uuid);
         else await sleep(RETRY_MS, signal);
@@ -182,8 +185,8 @@ class MesosExecutor {
     }
   }
 
-  private complain(line: string): void {
-    if (line !== this.complaint) this.options.log.warn(line);
-    this.complaint = line;
+  private warnOnce(line: string): void {
+    if (line !== this.lastWarning) this.options.log.warn(line);
+    this.lastWarning = line;
   }
 }

@@ -28,7 +28,7 @@ export function pickDevices(
  * Divides a pod's devices among its containers, and takes them out of its resources: the kubelet has no plugin
  * for them. An init container's devices go on to those that start after it.
  */
-export function handOutDevices(spec: PodSpec, held: Devices): { spec: PodSpec; devices: Devices } {
+export function assignDevices(spec: PodSpec, held: Devices): { spec: PodSpec; devices: Devices } {
   const devices = new Map<string, string[]>();
   for (const [resource, names] of Object.entries(held)) {
     let next = 0;

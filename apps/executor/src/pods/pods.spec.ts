@@ -2,7 +2,7 @@ import { containersOf } from '@tender/kube-model';
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { amountIn, peakRequestOf, requestOf, stagesOf, sum } from './containers.js';
-import { handOutDevices } from './devices.js';
+import { assignDevices } from './devices.js';
 import { withLimits } from './limits.js';
 
 const LENT = { cpu: 4000, memory: 2 ** 30 };
@@ -77,7 +77,7 @@ test('limits never add up to more than the loan, and change no request', async (
 
 test('containers that run together get distinct devices, which leave their resources', () => {
   const wants = (name, count) => ({ name, resources: { limits: { cpu: '1', 'example.com/x': `${count}` } } });
-  const { spec, devices } = handOutDevices(
+  const { spec, devices } = assignDevices(
     {
       initContainers: [sidecar(wants('side', 1)), wants('init', 2)],
       containers: [wants('a', 1), wants('b', 1)],

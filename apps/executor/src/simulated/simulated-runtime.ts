@@ -4,7 +4,7 @@ import { Readable } from 'node:stream';
 import { Notifier } from '@tender/async';
 import { LENT_POD_SUBNET, type LogOptions } from '@tender/contracts';
 import { readVersioned } from '../read-versioned.js';
-import type { Runtime, RuntimeOptions, RuntimePod, Sighting } from '../runtime.js';
+import type { Runtime, RuntimeOptions, RuntimePod, ObservedPod } from '../runtime.js';
 import { describeContainers, describeUpdate } from './describe.js';
 import { scriptOf } from './script.js';
 import { logOf, readLog } from './simulated-log.js';
@@ -20,7 +20,7 @@ export const createSimulatedRuntime = (options: RuntimeOptions): Runtime => new 
 class SimulatedRuntime implements Runtime {
   private readonly pods = new Map<string, SimulatedPod>();
   /** Statuses are worked out again only when they change: a benchmark has thousands. */
-  private readonly seen = new WeakMap<SimulatedPod, { sighting: Sighting; until: number }>();
+  private readonly seen = new WeakMap<SimulatedPod, { observed: ObservedPod; until: number }>();
   private readonly changed = new Notifier();
   private hint: NodeJS.Timeout | undefined;
 
@@ -71,24 +71,24 @@ class SimulatedRuntime implements Runtime {
     });
   }
 
-  list(): Promise<ReadonlyMap<string, Sighting>> {
+  list(): Promise<ReadonlyMap<string, ObservedPod>> {
     const now = Date.now();
-    const sightings = new Map<string, Sighting>();
+    const observedPods = new Map<string, ObservedPod>();
     let next = Infinity;
     for (const pod of this.pods.values()) {
       let seen = this.seen.get(pod);
       if (!seen || now >= seen.until) {
         if (now >= vanishesAt(pod)) continue;
-        const sighting = { status: statusOf(pod, now), stopping: !!pod.stop && now < endOf(pod).at };
-        this.seen.set(pod, (seen = { sighting, until: nextChangeOf(pod, now) }));
+        const observed = { status: statusOf(pod, now), stopping: !!pod.stop && now < endOf(pod).at };
+        this.seen.set(pod, (seen = { observed, until: nextChangeOf(pod, now) }));
       }
-      sightings.set(pod.uid, seen.sighting);
+      observedPods.set(pod.uid, seen.observed);
       next = Math.min(next, seen.until);
     }
     clearTimeout(this.hint);
     if (next - now < HINT_HORIZON_MS)
       this.hint = setTimeout(this.options.onChange, Math.max(next - now, 0) + 1).unref();
-    return Promise.resolve(sightings);
+    return Promise.resolve(observedPods);
   }
 
   logs(uid: string, options: LogOptions, signal: AbortSignal): Promise<Readable> {

@@ -40,7 +40,7 @@ export function clipStatus(status: TaskStatus): TaskStatus {
   const copy = structuredClone(status);
   // A list's length is checked only once its items are right.
   for (let pass = 0; result.error && pass < 2; pass++) {
-    for (const issue of result.error.issues) mend(copy, issue);
+    for (const issue of result.error.issues) repairField(copy, issue);
     result = TaskStatus.safeParse(copy);
   }
   return (
@@ -51,7 +51,7 @@ export function clipStatus(status: TaskStatus): TaskStatus {
   );
 }
 
-function mend(status: object, issue: z.core.$ZodIssue): void {
+function repairField(status: object, issue: z.core.$ZodIssue): void {
   const key = issue.path.at(-1) ?? '';
   const parent = issue.path
     .slice(0, -1)

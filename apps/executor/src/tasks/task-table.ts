@@ -10,12 +10,12 @@ import {
   type WantedSet,
 } from '@tender/contracts';
 import { readBody } from '../pods/check-body.js';
-import { handOutDevices, pickDevices, type Devices } from '../pods/devices.js';
+import { assignDevices, pickDevices, type Devices } from '../pods/devices.js';
 import { withLimits } from '../pods/limits.js';
 import { isFinal } from '../pods/status.js';
-import type { RuntimePod, Sighting } from '../runtime.js';
+import type { RuntimePod, ObservedPod } from '../runtime.js';
+import { checkDevices, checkFit, widenedFor } from './admission.js';
 import type { Grants } from './grants.js';
-import { lackOfDevices, lackOfRoom, widenedFor } from './room.js';
 import { clipStatus, failedStatus, faultOf } from './status.js';
 import { isLive, isOver, uidOf, type Fault, type Task } from './task.js';
 
@@ -25,7 +25,7 @@ const UPDATE_RETRY_MS = 5000;
 const BEFORE_ANY_SET = { epoch: 0, counter: 0 };
 const TAKEN_BACK = faultOf('HostTakenBack', 'the lent host was taken back');
 
-export interface Terms {
+export interface TaskTableOptions {
   readonly loan: Loan;
   readonly devices: Devices;
   readonly launchGraceMs: number;
@@ -40,7 +40,7 @@ export type Step =
   | { readonly kind: 'stop'; readonly uid: string; readonly withinSeconds: number; readonly by: number }
   | { readonly kind: 'forget'; readonly uid: string };
 
-type Sightings = ReadonlyMap<string, Sighting>;
+type ObservedPods = ReadonlyMap<string, ObservedPod>;
 
 /**
  * Every decision of the executor, without I/O or a clock. Its owner applies wanted sets and bodies as they come,
@@ -67,7 +67,7 @@ export class TaskTable {
   private closingFault = TAKEN_BACK;
 
   constructor(
-    private readonly terms: Terms,
+    private readonly options: TaskTableOptions,
     saved: { applied?: SetNumber; tasks: readonly Task[] } = { tasks: [] },
   ) {
     this.applied = saved.applied;
@@ -154,41 +154,42 @@ export class TaskTable {
     if (!task.put) this.stop(task, now, now, { doomed: true });
   }
 
-  /** `sightings` must be newer than the last step. It is absent while the runtime cannot tell. */
-  observe(sightings: Sightings | undefined, now: number): void {
+  /** `observedPods` must be newer than the last step. It is absent while the runtime cannot tell. */
+  observe(observedPods: ObservedPods | undefined, now: number): void {
     this.launchAll(this.ungranted, now);
     for (const task of this.tasks) {
       if (isOver(task)) continue;
-      if (sightings && task.placedAt !== undefined) this.follow(task, sightings.get(uidOf(task)), now);
-      this.heedRevocation(task, now);
+      if (observedPods && task.placedAt !== undefined)
+        this.applyObserved(task, observedPods.get(uidOf(task)), now);
+      this.applyRevocation(task, now);
       if (isOver(task)) continue;
       if (this.closingBy !== undefined) this.disrupt(task, this.closingBy, now);
-      else if (sightings || task.placedAt === undefined) this.checkLaunchGrace(task, now);
+      else if (observedPods || task.placedAt === undefined) this.checkLaunchGrace(task, now);
     }
   }
 
   /** Save the tasks before taking a `put`. */
-  plan(sightings: Sightings | undefined, now: number): Step[] {
+  plan(observedPods: ObservedPods | undefined, now: number): Step[] {
     const placed = this.tasks.filter((task) => task.placedAt !== undefined);
-    const steps = placed.flatMap((task) => this.windUp(task, sightings, now));
-    if (!sightings) return steps;
+    const steps = placed.flatMap((task) => this.cleanUpSteps(task, observedPods, now));
+    if (!observedPods) return steps;
 
     const owned = new Set(placed.map(uidOf));
-    const strays = [...sightings].filter(([uid]) => !owned.has(uid));
-    for (const [uid, { stopping }] of strays) {
-      if (!this.toldToStopBy.has(uid)) steps.push(stopStep(uid, now + this.terms.stopTimeoutMs, now));
+    const orphans = [...observedPods].filter(([uid]) => !owned.has(uid));
+    for (const [uid, { stopping }] of orphans) {
+      if (!this.toldToStopBy.has(uid)) steps.push(stopStep(uid, now + this.options.stopTimeoutMs, now));
       else if (!stopping) steps.push({ kind: 'forget', uid });
     }
-    const holders = placed.filter((task) => !isOver(task) || sightings.get(uidOf(task))?.stopping);
+    const holders = placed.filter((task) => !isOver(task) || observedPods.get(uidOf(task))?.stopping);
     for (const [id, { hash, body, notBefore }] of this.bodies) {
       const task = this.byId.get(id);
       if (!task || now < notBefore || this.isClosing) continue;
       if (task.state === 'accepted') {
         // Nobody knows how much room a stray holds.
-        if (strays.length > 0 || !this.place(task, body, holders, now)) continue;
+        if (orphans.length > 0 || !this.place(task, body, holders, now)) continue;
         holders.push(task);
       }
-      const { spec, devices } = handOutDevices(body.spec, task.devices ?? {});
+      const { spec, devices } = assignDevices(body.spec, task.devices ?? {});
       const pod = { body: { ...body, spec: withLimits(spec, this.loanFor(task).resources) }, devices };
       steps.push({ kind: 'put', id, hash, pod });
     }
@@ -206,14 +207,14 @@ export class TaskTable {
   }
 
   private launchAll(launches: readonly WantedLaunch[], now: number): void {
-    const { grants } = this.terms;
+    const { grants } = this.options;
     for (const launch of launches)
       if (!this.byId.has(launch.id) && (!grants || grants.take(launch.id))) this.launch(launch, now);
     this.ungranted = launches.filter(({ id }) => !this.byId.has(id));
   }
 
   private launch(launch: WantedLaunch, now: number): void {
-    const revocation = this.terms.grants?.revocationOf(launch.id);
+    const revocation = this.options.grants?.revocationOf(launch.id);
     const fault = revocation?.fault ?? this.refusalOf(launch);
     const task: Task = {
       ...launch,
@@ -232,18 +233,21 @@ export class TaskTable {
     if (this.isClosing) return faultOf('HostClosing', 'the host is being taken back');
     if (this.pausedBecause) return faultOf('HostPaused', `the host ${this.pausedBecause}`);
     const { tasks } = this;
-    const twin = tasks.find((task) => task.state !== 'refused' && task.id.startsWith(`${uidOf(launch)}.`));
-    if (twin) return faultOf('DuplicatePod', `the pod already has the task ${twin.id} on this host`);
-    const { grants, devices, loan } = this.terms;
-    return grants ? lackOfDevices(devices, launch) : lackOfRoom(loan, launch, tasks.filter(isLive));
+    const duplicate = tasks.find(
+      (task) => task.state !== 'refused' && task.id.startsWith(`${uidOf(launch)}.`),
+    );
+    if (duplicate)
+      return faultOf('DuplicatePod', `the pod already has the task ${duplicate.id} on this host`);
+    const { grants, devices, loan } = this.options;
+    return grants ? checkDevices(devices, launch) : checkFit(loan, launch, tasks.filter(isLive));
   }
 
   private loanFor(task: Task): Loan {
-    return this.terms.grants ? widenedFor(this.terms.loan, task) : this.terms.loan;
+    return this.options.grants ? widenedFor(this.options.loan, task) : this.options.loan;
   }
 
-  private heedRevocation(task: Task, now: number): void {
-    const revocation = this.terms.grants?.revocationOf(task.id);
+  private applyRevocation(task: Task, now: number): void {
+    const revocation = this.options.grants?.revocationOf(task.id);
     if (!revocation) return;
     // One that is stopping already keeps its reason, and can only lose time.
     const why = task.state === 'stopping' ? {} : { fault: revocation.fault, doomed: true };
@@ -259,11 +263,11 @@ export class TaskTable {
   private remove(task: Task, now: number): void {
     if (task.placedAt === undefined) return this.drop(task);
     this.update(task, { listed: 'neither' });
-    this.stop(task, now + Math.min(graceMsOf(task), this.terms.stopTimeoutMs), now);
+    this.stop(task, now + Math.min(graceMsOf(task), this.options.stopTimeoutMs), now);
   }
 
-  private follow(task: Task, sighting: Sighting | undefined, now: number): void {
-    if (!sighting) {
+  private applyObserved(task: Task, observed: ObservedPod | undefined, now: number): void {
+    if (!observed) {
       if (task.state === 'stopping') return this.end(task, now);
       if (!task.put) return;
       this.update(task, {
@@ -272,11 +276,11 @@ export class TaskTable {
       return this.end(task, now);
     }
     this.update(task, { put: true });
-    if (sighting.status && !isDeepStrictEqual(sighting.status, task.status))
-      this.update(task, { status: clipStatus(sighting.status) });
+    if (observed.status && !isDeepStrictEqual(observed.status, task.status))
+      this.update(task, { status: clipStatus(observed.status) });
     if (task.status && task.status.phase !== 'Pending')
       this.addSpan(task, 'start pod', task.placedAt ?? now, now);
-    if (!sighting.stopping && (isFinal(task.status) || this.toldToStopBy.has(uidOf(task))))
+    if (!observed.stopping && (isFinal(task.status) || this.toldToStopBy.has(uidOf(task))))
       this.end(task, now);
   }
 
@@ -290,7 +294,7 @@ export class TaskTable {
   }
 
   private checkLaunchGrace(task: Task, now: number): void {
-    const { launchGraceMs } = this.terms;
+    const { launchGraceMs } = this.options;
     const unbound = task.state === 'accepted' && task.listed === 'launches';
     const since = unbound
       ? task.acceptedAt
@@ -305,8 +309,8 @@ export class TaskTable {
   }
 
   private place(task: Task, { spec }: PodBody, holders: readonly Task[], now: number): boolean {
-    if (!this.terms.grants && lackOfRoom(this.terms.loan, task, holders)) return false;
-    const devices = pickDevices(this.terms.devices, task.requests, holders);
+    if (!this.options.grants && checkFit(this.options.loan, task, holders)) return false;
+    const devices = pickDevices(this.options.devices, task.requests, holders);
     if (!devices) return false;
     const graceSeconds = spec.terminationGracePeriodSeconds;
     this.update(task, { state: 'running', placedAt: now, devices, graceSeconds });
@@ -327,13 +331,13 @@ export class TaskTable {
   }
 
   /** An ended pod is stopped too, which removes its secrets and keeps the runtime from starting it again. */
-  private windUp(task: Task, sightings: Sightings | undefined, now: number): Step[] {
+  private cleanUpSteps(task: Task, observedPods: ObservedPods | undefined, now: number): Step[] {
     if (isLive(task)) return [];
     const uid = uidOf(task);
     const by = task.stopBy ?? 0;
     if (this.toldToStopBy.get(uid) !== by) return [stopStep(uid, by, now)];
     const unneeded = task.state === 'ended' && task.listed === 'neither';
-    return unneeded && sightings && !sightings.get(uid)?.stopping ? [{ kind: 'forget', uid }] : [];
+    return unneeded && observedPods && !observedPods.get(uid)?.stopping ? [{ kind: 'forget', uid }] : [];
   }
 
   private stop(task: Task, by: number, now: number, why: Partial<Task> = {}): void {

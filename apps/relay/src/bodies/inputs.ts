@@ -4,7 +4,7 @@ import type { PodSpec } from '@tender/kube-model';
 export type Container = PodSpec['containers'][number];
 export type Volume = NonNullable<PodSpec['volumes']>[number];
 
-export interface Place {
+export interface PodPlacement {
   readonly ports: readonly PortMapping[];
   readonly hostIP: string | undefined;
   readonly loan: Pick<Loan, 'resources'>;

@@ -11,7 +11,7 @@ import {
   type Content,
   type Lookup,
   type ObjectRef,
-  type Place,
+  type PodPlacement,
   type PlacedPod,
   type Reference,
   type TokenRef,
@@ -68,19 +68,19 @@ export class PodBodies {
 
   constructor(private readonly options: PodBodiesOptions) {
     const { kube, signal, settings } = options;
-    const onNews = (uid: string) => this.markStale(uid);
+    const onChange = (uid: string) => this.markStale(uid);
     const refreshMs = settings.podRefreshInterval;
     this.apiServer = new URL(settings.podApiServer ?? kube.server);
     this.objects = new SharedReads({
       signal,
-      onNews,
+      onChange,
       read: (one) => readObject(kube, one, { signal, refreshMs }),
     });
-    this.tokens = new SharedReads({ signal, onNews, read: (one) => requestToken(kube, one, signal) });
+    this.tokens = new SharedReads({ signal, onChange, read: (one) => requestToken(kube, one, signal) });
   }
 
   /** Called at every version of a bound pod. It is cheap when nothing that matters has changed. */
-  track({ metadata, spec }: Pod, { ports, hostIP, loan }: Place): void {
+  track({ metadata, spec }: Pod, { ports, hostIP, loan }: PodPlacement): void {
     const { uid, namespace, name, labels = {}, annotations = {} } = metadata;
     const pod = {
       metadata: { uid, namespace, name, labels, annotations },

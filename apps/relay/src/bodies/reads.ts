@@ -2,7 +2,7 @@ import type { AuthenticationV1TokenRequest, V1Secret } from '@kubernetes/client-
 import { ignoring, path, type KubeClient } from '@tender/kube';
 import type { ConfigMap, Stored, Wire } from '@tender/kube-model';
 import { toBase64, type Content, type ObjectRef, type TokenRef } from './inputs.js';
-import type { Reading } from './shared-reads.js';
+import type { ReadResult } from './shared-reads.js';
 
 /** A request that hangs holds a place that other pods need. */
 const TIMEOUT_MS = 10_000;
@@ -14,7 +14,7 @@ export async function readObject(
   kube: KubeClient,
   { kind, namespace, name }: ObjectRef,
   { signal, refreshMs }: { signal: AbortSignal; refreshMs: number },
-): Promise<Reading<Content | undefined>> {
+): Promise<ReadResult<Content | undefined>> {
   const resource = kind === 'Secret' ? 'secrets' : 'configmaps';
   // A pull secret's name is not validated, and these two would name another path.
   const object = /^\.\.?$/.test(name)
@@ -39,7 +39,7 @@ export async function requestToken(
   kube: KubeClient,
   { pod, serviceAccount, audience, expirationSeconds = DEFAULT_TOKEN_SECONDS }: TokenRef,
   signal: AbortSignal,
-): Promise<Reading<string>> {
+): Promise<ReadResult<string>> {
   const boundObjectRef = { apiVersion: 'v1', kind: 'Pod', name: pod.name, uid: pod.uid };
   const { spec, status } = await kube.create<Wire<AuthenticationV1TokenRequest>>(
     path`/api/v1/namespaces/${pod.namespace}/serviceaccounts/${serviceAccount}/token`,

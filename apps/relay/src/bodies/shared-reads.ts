@@ -10,7 +10,7 @@ const SLOWEST_RETRY_MS = 15_000;
 /** Reads that began together drift apart by up to this share of their interval. */
 const JITTER = 0.05;
 
-export interface Reading<Value> {
+export interface ReadResult<Value> {
   readonly value: Value;
   /** Differs whenever the value does. */
   readonly version: string;
@@ -21,10 +21,10 @@ interface Entry<Ref, Value> {
   readonly reference: Ref;
   readonly users: Set<string>;
   /** Users that came after the last finished read began. What it found may be older than they are. */
-  readonly newcomers: Set<string>;
+  readonly newUsers: Set<string>;
   /** Users that cannot start with what was found. */
   readonly blocked: Set<string>;
-  reading?: Reading<Value>;
+  result?: ReadResult<Value>;
   failure?: string;
   retries: number;
   timer?: NodeJS.Timeout;
@@ -32,9 +32,9 @@ interface Entry<Ref, Value> {
 
 export interface SharedReadsOptions<Ref, Value> {
   readonly signal: AbortSignal;
-  readonly read: (reference: Ref) => Promise<Reading<Value>>;
+  readonly read: (reference: Ref) => Promise<ReadResult<Value>>;
   /** Something that this pod uses has been read for it, or has changed. */
-  readonly onNews: (uid: string) => void;
+  readonly onChange: (uid: string) => void;
 }
 
 /** Keeps what pods refer to up to date, with one read for all its users, and only while it has any. */
@@ -55,14 +55,14 @@ export class SharedReads<Ref extends Reference, Value> {
     const entry = this.entries.get(key) ?? {
       reference,
       users: new Set(),
-      newcomers: new Set(),
+      newUsers: new Set(),
       blocked: new Set(),
       retries: 0,
     };
     if (entry.users.has(uid)) return;
     this.entries.set(key, entry);
     entry.users.add(uid);
-    entry.newcomers.add(uid);
+    entry.newUsers.add(uid);
     entry.retries = 0;
     this.queue.add(key);
   }
@@ -70,20 +70,20 @@ export class SharedReads<Ref extends Reference, Value> {
   release(uid: string, reference: Ref): void {
     const entry = this.entries.get(keyOf(reference));
     if (!entry) return;
-    for (const users of [entry.users, entry.newcomers, entry.blocked]) users.delete(uid);
+    for (const users of [entry.users, entry.newUsers, entry.blocked]) users.delete(uid);
     if (entry.users.size > 0) return;
     clearTimeout(entry.timer);
     this.entries.delete(keyOf(reference));
   }
 
   isReadFor(uid: string, reference: Ref): boolean {
-    return !this.entries.get(keyOf(reference))?.newcomers.has(uid);
+    return !this.entries.get(keyOf(reference))?.newUsers.has(uid);
   }
 
   /** Throws `Unresolved` if the last read failed. */
   valueOf(reference: Ref): Value {
-    const { reading, failure } = this.entries.get(keyOf(reference)) ?? {};
-    if (reading && !failure) return reading.value;
+    const { result, failure } = this.entries.get(keyOf(reference)) ?? {};
+    if (result && !failure) return result.value;
     throw new Unresolved(`cannot get ${describe(reference)}: ${failure}`, reference);
   }
 
@@ -99,13 +99,13 @@ export class SharedReads<Ref extends Reference, Value> {
   private async refresh(key: string): Promise<void> {
     const entry = this.entries.get(key);
     if (!entry) return;
-    const served = [...entry.newcomers];
-    const before = { version: entry.reading?.version, failure: entry.failure };
+    const served = [...entry.newUsers];
+    const before = { version: entry.result?.version, failure: entry.failure };
     let askedDelayMs: number | undefined;
     try {
-      const reading = await this.options.read(entry.reference);
+      const result = await this.options.read(entry.reference);
       // An unchanged value is kept, because the bodies made from it share its memory.
-      if (reading.version !== before.version) entry.reading = reading;
+      if (result.version !== before.version) entry.result = result;
       entry.failure = undefined;
     } catch (error) {
       // The message of a SyntaxError quotes the reply.
@@ -113,17 +113,17 @@ export class SharedReads<Ref extends Reference, Value> {
       if (error instanceof ApiError) askedDelayMs = error.retryAfterMs;
     }
     if (this.entries.get(key) !== entry || this.options.signal.aborted) return;
-    for (const uid of served) entry.newcomers.delete(uid);
+    for (const uid of served) entry.newUsers.delete(uid);
     this.schedule(entry, askedDelayMs);
-    const changed = entry.reading?.version !== before.version || entry.failure !== before.failure;
-    for (const uid of changed ? entry.users : served) this.options.onNews(uid);
+    const changed = entry.result?.version !== before.version || entry.failure !== before.failure;
+    for (const uid of changed ? entry.users : served) this.options.onChange(uid);
   }
 
   private schedule(entry: Entry<Ref, Value>, askedDelayMs?: number): void {
-    const { reading, failure, blocked, reference } = entry;
+    const { result, failure, blocked, reference } = entry;
     entry.retries = failure || blocked.size > 0 ? entry.retries + 1 : 0;
     const retryMs = Math.min(FIRST_RETRY_MS * 2 ** (entry.retries - 1), SLOWEST_RETRY_MS);
-    const delayMs = Math.min(entry.retries > 0 ? retryMs : Infinity, reading?.goodForMs ?? Infinity);
+    const delayMs = Math.min(entry.retries > 0 ? retryMs : Infinity, result?.goodForMs ?? Infinity);
     clearTimeout(entry.timer);
     entry.timer = setTimeout(
       () => this.queue.add(keyOf(reference)),

@@ -26,7 +26,7 @@ async function serve(flags = {}) {
     signal: leadership.signal,
     settings: readSettings(LOG_SETTINGS, flags, {}),
     find: (_namespace, name) => (name === 'web' ? { node: 'attic', taskId: 'u.1', pod: web } : undefined),
-    lines: {
+    hostBus: {
       subscribe: (topic, handle) => topic === LOG_CHUNK && (deliver = handle),
       publish(host, _topic, { stream, options }) {
         const reply = options.previous

@@ -3,7 +3,7 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import { createServer, type Server } from 'node:https';
 import type { AddressInfo } from 'node:net';
 import { retryDelayMs, sleep } from '@tender/async';
-import type { HostLines } from '@tender/bus';
+import type { HostBus } from '@tender/bus';
 import { messageOf, type KubeClient } from '@tender/kube';
 import { containersOf, type Pod } from '@tender/kube-model';
 import { UsageError, type Logger } from '@tender/service';
@@ -21,7 +21,7 @@ export interface LogServerOptions {
   readonly log: Logger;
   readonly signal: AbortSignal;
   readonly settings: LogSettings;
-  readonly lines: Pick<HostLines, 'publish' | 'subscribe'>;
+  readonly hostBus: Pick<HostBus, 'publish' | 'subscribe'>;
   readonly find: (namespace: string, name: string) => { node: string; taskId: string; pod: Pod } | undefined;
 }
 
@@ -43,7 +43,7 @@ export async function serveLogs(options: LogServerOptions): Promise<{ address: s
   });
   const { port } = server.address() as AddressInfo;
 
-  const streams = new LogStreams(options.lines);
+  const streams = new LogStreams(options.hostBus);
   server.on('error', (error) => log.warn({ error: error.message }, 'the log server cannot accept a caller'));
   server.on('request', (request, response) => {
     answer(options, streams, request, response).catch((error: unknown) => {
@@ -87,19 +87,19 @@ async function followClientCa(
     trusted = ca;
     failures = 0;
   };
-  const complain = (error: unknown) => {
+  const warnOnce = (error: unknown) => {
     if (failures++ === 0 && !signal.aborted)
       log.warn(
         { error: messageOf(error) },
         'cannot read the client CA for kubectl logs; see --logs-client-ca',
       );
   };
-  await (settings.logsClientCa ? refresh() : refresh().catch(complain));
+  await (settings.logsClientCa ? refresh() : refresh().catch(warnOnce));
   void (async () => {
     for (;;) {
       await sleep(trusted ? CLIENT_CA_REFRESH_MS : retryDelayMs(undefined, failures), signal);
       if (signal.aborted) return;
-      await refresh().catch(complain);
+      await refresh().catch(warnOnce);
     }
   })();
 }

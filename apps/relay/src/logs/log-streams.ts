@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { ServerResponse } from 'node:http';
-import type { HostLines } from '@tender/bus';
+import type { HostBus } from '@tender/bus';
 import {
   BEAT,
   LOG_CHUNK,
@@ -14,7 +14,7 @@ import type { z } from 'zod';
 import { Refusal, refuse } from './refusal.js';
 
 export const MAX_STREAMS = 512;
-// Together these three keep logs under what `HostLines` lets a host send, past which its reports would be lost too.
+// Together these three keep logs under what `HostBus` lets a host send, past which its reports would be lost too.
 export const MAX_STREAMS_A_HOST = 24;
 const MS_A_CHUNK = 2;
 const BYTES_A_MS = 12_000;
@@ -57,12 +57,12 @@ export class LogStreams {
   private readonly hosts = new Map<string, Host>();
   private count = 0;
 
-  constructor(private readonly lines: Pick<HostLines, 'publish' | 'subscribe'>) {
-    lines.subscribe(LOG_CHUNK, (node, chunk) => {
+  constructor(private readonly hostBus: Pick<HostBus, 'publish' | 'subscribe'>) {
+    hostBus.subscribe(LOG_CHUNK, (node, chunk) => {
       const stream = this.hosts.get(node)?.streams.get(chunk.stream);
       if (stream) this.receive(stream, chunk);
     });
-    lines.subscribe(BEAT, (node) => {
+    hostBus.subscribe(BEAT, (node) => {
       const host = this.hosts.get(node);
       if (host) host.beatAt = now();
     });
@@ -142,14 +142,14 @@ export class LogStreams {
     const { arrived, confirmed, options, host, node } = stream;
     // A followed log may be quiet for ever, and a slow caller holds any log up. Then only the beats tell.
     const owesChunk = arrived === 0 || (!options.follow && arrived < confirmed + LOG_WINDOW);
-    const heardAt = owesChunk ? stream.awaitedSince : Math.max(stream.awaitedSince, host.beatAt);
-    if (now() - heardAt < SILENCE_MS) this.demand(stream);
+    const activeAt = owesChunk ? stream.awaitedSince : Math.max(stream.awaitedSince, host.beatAt);
+    if (now() - activeAt < SILENCE_MS) this.demand(stream);
     else this.fail(stream, new Refusal(500, `the lent host ${node} does not answer`));
   }
 
   private demand({ node, id, taskId, options, confirmed }: Stream, cancel?: true): void {
     try {
-      this.lines.publish(node, LOG_DEMAND, {
+      this.hostBus.publish(node, LOG_DEMAND, {
         stream: id,
         task: taskId,
         options,

@@ -1,13 +1,12 @@
-import { KEPT } from '../journal.js';
+import { KEPT } from '../retention.js';
 import type { AgentOptions } from '../options.js';
 import { reservedResourcesOf, resourcesOf, sum, type Resources } from '../resources.js';
 import { isTerminal, newUuid, stateFor, type Task, type Update, type Verdict } from '../task.js';
-import { Endpoint, LOOPBACK } from '../wire/endpoint.js';
+import { Endpoint, LOOPBACK, type Exchange } from '../wire/endpoint.js';
 import type { FrameworkInfo, KillPolicy, TaskStatus } from '../wire/messages.js';
 import { writeRanges } from '../wire/resource-format.js';
 import type { World } from '../world.js';
 import type { ContainerEnd } from './container.js';
-import { serveExecutor } from './executor-api.js';
 import { Executor, type ExecutorSpec } from './executor.js';
 import { UpdateStream } from './update-stream.js';
 
@@ -45,6 +44,7 @@ export class Agent {
     readonly world: World,
     readonly options: AgentOptions & { readonly id: string; readonly hostname: string },
     readonly uplink: Uplink,
+    serve: (agent: Agent, exchange: Exchange) => void,
   ) {
     this.id = options.id;
     this.hostname = options.hostname;
@@ -57,9 +57,7 @@ export class Agent {
       if (typeof value === 'number') return { name, type: 'SCALAR', scalar: { value } };
       return { name, type: 'RANGES', ranges: writeRanges(value) };
     });
-    this.endpoint = new Endpoint('/api/v1/executor', world.journal, (exchange) =>
-      serveExecutor(this, exchange),
-    );
+    this.endpoint = new Endpoint('/api/v1/executor', world.journal, (exchange) => serve(this, exchange));
   }
 
   liveExecutors(frameworkId?: string): Executor[] {
@@ -188,11 +186,11 @@ export class Agent {
       ...this.executors.filter(({ end }, index, all) => !end || all.length - index < KEPT),
       executor,
     ];
-    void executor.container.ended.then((end) => this.bury(executor, end));
+    void executor.container.ended.then((end) => this.onExecutorExit(executor, end));
     return executor;
   }
 
-  private bury(executor: Executor, { waitStatus, launchFailure }: ContainerEnd): void {
+  private onExecutorExit(executor: Executor, { waitStatus, launchFailure }: ContainerEnd): void {
     executor.state = 'ended';
     executor.end = { waitStatus, at: performance.now() };
     executor.stream?.end();

@@ -6,8 +6,8 @@ import type { Reason, Resource, TaskInfo } from '../wire/messages.js';
 import { readResources } from '../wire/resource-format.js';
 import type { Framework } from './framework.js';
 import type { Master } from './master.js';
-import type { Offer } from './offer-book.js';
-import { operationProblem, oversights, taskProblem } from './validate-task.js';
+import type { Offer } from './offer-tracker.js';
+import { operationProblem, likelyMistakes, taskProblem } from './validate-task.js';
 
 type Accept = SchedulerCall<'ACCEPT'>['accept'];
 
@@ -47,8 +47,8 @@ function takeOffers(
   framework: Framework,
   ids: string[],
 ): Offer | undefined {
-  if (faults.acceptsToForestall > 0) {
-    faults.acceptsToForestall--;
+  if (faults.acceptsToRescind > 0) {
+    faults.acceptsToRescind--;
     allocator.offers.rescind(({ id }) => ids.includes(id));
   }
   const offers = ids.flatMap((id) => allocator.offers.take(framework, id, 'ACCEPT') ?? []);
@@ -80,7 +80,7 @@ function launch(master: Master, offer: Offer, given: TaskInfo): Resources {
       `Not authorized to launch as user '${user}'`,
       'REASON_TASK_UNAUTHORIZED',
     );
-  const isIdTaken = master.roster.isTaskIdTaken(framework, given.task_id.value);
+  const isIdTaken = master.registry.isTaskIdTaken(framework, given.task_id.value);
   const problem = taskProblem(given, { frameworkId: framework.id, agentId: agent.id, role, isIdTaken, live });
   if (problem || !given.executor?.command) return reject(master, framework, given, problem ?? 'No command');
 
@@ -106,7 +106,7 @@ function launch(master: Master, offer: Offer, given: TaskInfo): Resources {
     const message = `Task and new executor need ${describe(needed)}, but the offer has ${describe(offer.resources)} left`;
     return reject(master, framework, given, message, 'REASON_TASK_INVALID', justEnded ? 'race' : 'violation');
   }
-  for (const text of oversights(given, executor.info, framework.info))
+  for (const text of likelyMistakes(given, executor.info, framework.info))
     journal.violation(`task ${given.task_id.value}: ${text}`);
 
   const task = new Task(

@@ -4,24 +4,24 @@ import { can } from '../wire/messages.js';
 import { writeResources } from '../wire/resource-format.js';
 import type { World } from '../world.js';
 import type { Framework } from './framework.js';
-import { OfferBook, type Offer } from './offer-book.js';
-import { usedResources, type Member, type Roster } from './roster.js';
+import { OfferTracker, type Offer } from './offer-tracker.js';
+import { usedResources, type Member, type Registry } from './registry.js';
 
 export const MIN_CPUS = 0.01;
 export const MIN_MEM = 32;
 
 /** Offers free resources, and asks for those of agents with maintenance ahead. Roles take turns; there is no DRF. */
 export class Allocator {
-  readonly offers: OfferBook;
-  readonly inverseOffers: OfferBook;
+  readonly offers: OfferTracker;
+  readonly inverseOffers: OfferTracker;
   private readonly lastServed = new WeakMap<Member, string>();
 
   constructor(
     private readonly world: World,
-    private readonly roster: Roster,
+    private readonly registry: Registry,
   ) {
-    this.offers = new OfferBook(world, (offer_id) => ({ type: 'RESCIND', rescind: { offer_id } }));
-    this.inverseOffers = new OfferBook(world, (inverse_offer_id) => ({
+    this.offers = new OfferTracker(world, (offer_id) => ({ type: 'RESCIND', rescind: { offer_id } }));
+    this.inverseOffers = new OfferTracker(world, (inverse_offer_id) => ({
       type: 'RESCIND_INVERSE_OFFER',
       rescind_inverse_offer: { inverse_offer_id },
     }));
@@ -29,9 +29,9 @@ export class Allocator {
   }
 
   allocate(): void {
-    const members = this.roster.withStanding('registered');
+    const members = this.registry.withStatus('registered');
     const offers = members.flatMap((member) => this.offerAgent(member));
-    for (const framework of this.roster.subscribed()) {
+    for (const framework of this.registry.subscribed()) {
       const own = offers.filter((offer) => offer.framework === framework);
       if (own.length > 0) framework.send({ type: 'OFFERS', offers: { offers: own.map(writeOffer) } });
       for (const member of members) this.askToVacate(framework, member);
@@ -39,23 +39,24 @@ export class Allocator {
   }
 
   rescindAll(member: Member): void {
-    for (const book of [this.offers, this.inverseOffers]) book.rescind((offer) => offer.member === member);
+    for (const tracker of [this.offers, this.inverseOffers])
+      tracker.rescind((offer) => offer.member === member);
   }
 
   /** Frameworks must think again about an agent whose maintenance changed. */
   reconsider(member: Member): void {
     this.rescindAll(member);
-    for (const book of [this.offers, this.inverseOffers])
-      book.clearFilters((filter) => filter.member === member);
+    for (const tracker of [this.offers, this.inverseOffers])
+      tracker.clearFilters((filter) => filter.member === member);
   }
 
   forget(framework: Framework): void {
-    for (const book of [this.offers, this.inverseOffers]) book.forget(framework);
+    for (const tracker of [this.offers, this.inverseOffers]) tracker.forget(framework);
   }
 
   private offerAgent(member: Member): Offer[] {
     const { total, hostname, options } = member.agent;
-    const takers = this.roster
+    const candidates = this.registry
       .subscribed()
       .filter(({ info }) => can(info, 'GPU_RESOURCES') || !total.some(({ name }) => name === 'gpus'))
       .flatMap((framework) =>
@@ -63,12 +64,12 @@ export class Allocator {
           .filter((role) => !framework.suppressed.has(role))
           .map((role) => ({ framework, role, key: `${framework.id} ${role}` })),
       );
-    const next = takers.findIndex(({ key }) => key === this.lastServed.get(member)) + 1;
+    const next = candidates.findIndex(({ key }) => key === this.lastServed.get(member)) + 1;
     const held = [...this.offers.held.values()].filter((offer) => offer.member === member);
     let free = minus(total, usedResources(member), ...held.map(({ resources }) => resources));
 
     const made: Offer[] = [];
-    for (const { framework, role, key } of [...takers.slice(next), ...takers.slice(0, next)]) {
+    for (const { framework, role, key } of [...candidates.slice(next), ...candidates.slice(0, next)]) {
       for (;;) {
         const terms = { framework, member, role, resources: capped(usableBy(role, free), options.maxOffer) };
         if (!isWorthOffering(terms.resources) || this.offers.isRefused(terms)) break;
@@ -85,7 +86,7 @@ export class Allocator {
     const { unavailability, agent } = member;
     if (!unavailability) return;
     const terms = { framework, member, role: '', resources: [] };
-    const isIn = ({ held }: OfferBook) =>
+    const isIn = ({ held }: OfferTracker) =>
       held.values().some((offer) => offer.framework === framework && offer.member === member);
     const occupies = isIn(this.offers) || usedResources(member, framework.id).length > 0;
     if (!occupies || isIn(this.inverseOffers) || this.inverseOffers.isRefused(terms)) return;

@@ -1,4 +1,5 @@
-import { keep, type Journal } from '../journal.js';
+import type { Journal } from '../journal.js';
+import { keep } from '../retention.js';
 import { stateFor, type Task, type Update, type Verdict } from '../task.js';
 import type { Cancel } from '../timers.js';
 import type { EventStream, MesosEvent } from '../wire/event-stream.js';
@@ -8,7 +9,7 @@ export const rolesOf = (info: FrameworkInfo) => (can(info, 'MULTI_ROLE') ? info.
 
 export class Framework {
   /** `forgotten`: a new leader has heard of it from neither its scheduler nor an agent. */
-  standing: 'known' | 'forgotten' | 'removed' = 'known';
+  status: 'known' | 'forgotten' | 'removed' = 'known';
   connection?: { readonly streamId: string; readonly stream: EventStream };
   subscriptions = 0;
   suppressed = new Set<string>();

@@ -1,19 +1,19 @@
 import { randomUUID } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
-import { KEPT } from '../journal.js';
+import { KEPT } from '../retention.js';
 import { isTerminal } from '../task.js';
 import type { SchedulerCallType } from '../wire/calls.js';
 import type { World } from '../world.js';
 import { Allocator } from './allocator.js';
 import type { Framework } from './framework.js';
 import { Membership } from './membership.js';
-import { ownedTasks, Roster } from './roster.js';
+import { ownedTasks, Registry } from './registry.js';
 
 /** Mishaps that a test has ordered. */
 interface Faults {
   readonly callsToLose: Map<SchedulerCallType, number>;
   readonly launchesToDrop: { readonly silently: boolean }[];
-  acceptsToForestall: number;
+  acceptsToRescind: number;
 }
 
 /** The state of whichever master leads. */
@@ -22,16 +22,16 @@ export class Master {
   /** The leader's address, unless there is none. */
   leader?: string;
   recoveredAt = 0;
-  readonly roster = new Roster();
+  readonly registry = new Registry();
   readonly allocator: Allocator;
   readonly membership: Membership;
   /** Of every leader, to tell a late call from a wrong one. */
   readonly streamIds = new LRUCache<string, Framework>({ max: KEPT });
-  readonly faults: Faults = { callsToLose: new Map(), launchesToDrop: [], acceptsToForestall: 0 };
+  readonly faults: Faults = { callsToLose: new Map(), launchesToDrop: [], acceptsToRescind: 0 };
 
   constructor(readonly world: World) {
-    this.allocator = new Allocator(world, this.roster);
-    this.membership = new Membership(world, this.roster, this.allocator);
+    this.allocator = new Allocator(world, this.registry);
+    this.membership = new Membership(world, this.registry, this.allocator);
   }
 
   /** The stream has closed, so the failover timeout starts. */
@@ -51,24 +51,24 @@ export class Master {
   remove(framework: Framework): void {
     framework.connection?.stream.end();
     this.detach(framework);
-    framework.standing = 'removed';
-    for (const member of this.roster.members.values()) {
+    framework.status = 'removed';
+    for (const member of this.registry.members.values()) {
       for (const task of ownedTasks(member).filter(({ frameworkId }) => frameworkId === framework.id)) {
         if (!isTerminal(task.state))
           framework.declare(task, { state: 'TASK_KILLED', reason: 'REASON_FRAMEWORK_REMOVED' });
         task.disowned = true;
       }
-      this.roster.reachable(member.agent.id)?.shutDownFramework(framework.id);
+      this.registry.reachable(member.agent.id)?.shutDownFramework(framework.id);
     }
   }
 
   /** The leader's process ends, with all that it held in memory. */
-  abdicate(): void {
+  stepDown(): void {
     this.leader = undefined;
-    for (const framework of this.roster.frameworks.values()) {
+    for (const framework of this.registry.frameworks.values()) {
       framework.connection?.stream.break();
       this.detach(framework);
-      if (framework.standing === 'known') framework.standing = 'forgotten';
+      if (framework.status === 'known') framework.status = 'forgotten';
     }
     this.membership.awaitAll();
   }
@@ -77,6 +77,6 @@ export class Master {
     this.id = randomUUID();
     this.leader = address;
     this.recoveredAt = performance.now() + this.world.times.masterRecoveryMs;
-    for (const member of this.roster.members.values()) this.membership.reregister(member);
+    for (const member of this.registry.members.values()) this.membership.reregister(member);
   }
 }

@@ -1,13 +1,13 @@
 import { LRUCache } from 'lru-cache';
 import type { Agent, Uplink } from '../agent/agent.js';
 import type { Executor } from '../agent/executor.js';
-import { KEPT } from '../journal.js';
+import { KEPT } from '../retention.js';
 import { isTerminal, type Task, type Update, type Verdict } from '../task.js';
 import { nanoseconds } from '../wire/messages.js';
 import type { World } from '../world.js';
 import type { Allocator } from './allocator.js';
 import type { Framework } from './framework.js';
-import { ownedTasks, type Member, type Roster } from './roster.js';
+import { ownedTasks, type Member, type Registry } from './registry.js';
 
 const receipt = (...ids: (string | undefined)[]) => JSON.stringify(ids);
 
@@ -17,24 +17,24 @@ export class Membership implements Uplink {
 
   constructor(
     private readonly world: World,
-    private readonly roster: Roster,
+    private readonly registry: Registry,
     private readonly allocator: Allocator,
   ) {}
 
   admit(agent: Agent): Member {
-    const member: Member = { agent, standing: 'registered', cutOff: false };
-    this.roster.members.set(agent.id, member);
+    const member: Member = { agent, status: 'registered', cutOff: false };
+    this.registry.members.set(agent.id, member);
     this.allocator.allocate();
     return member;
   }
 
   /** The agent's connection broke. */
   disconnect(member: Member): void {
-    if (member.standing !== 'registered') return;
-    member.standing = 'disconnected';
+    if (member.status !== 'registered') return;
+    member.status = 'disconnected';
     this.allocator.rescindAll(member);
     for (const task of ownedTasks(member)) {
-      const framework = this.roster.frameworks.get(task.frameworkId);
+      const framework = this.registry.frameworks.get(task.frameworkId);
       if (!framework || framework.info.checkpoint) continue;
       this.declare(task, {
         state: 'TASK_LOST',
@@ -48,27 +48,27 @@ export class Membership implements Uplink {
 
   /** A new leader knows only the agents' names. */
   awaitAll(): void {
-    for (const member of this.roster.withStanding('registered', 'disconnected', 'awaited')) {
-      member.standing = 'awaited';
+    for (const member of this.registry.withStatus('registered', 'disconnected', 'awaited')) {
+      member.status = 'awaited';
       this.expectWithin(member, this.world.times.agentReregistrationMs);
     }
   }
 
   /** Does nothing while the agent is down or cut off. */
   reregister(member: Member): void {
-    const { agent, standing, cutOff } = member;
-    if (cutOff || agent.phase !== 'serving' || standing === 'registered') return;
-    if (standing === 'gone') return this.shutDown(agent);
+    const { agent, status, cutOff } = member;
+    if (cutOff || agent.phase !== 'serving' || status === 'registered') return;
+    if (status === 'gone') return this.shutDown(agent);
     member.cancelTimeout?.();
-    member.standing = 'registered';
+    member.status = 'registered';
     member.unreachableSince = undefined;
-    for (const framework of this.roster.frameworks.values()) {
-      if (framework.standing === 'removed') agent.shutDownFramework(framework.id);
-      else if (agent.liveExecutors(framework.id).length > 0) framework.standing = 'known';
+    for (const framework of this.registry.frameworks.values()) {
+      if (framework.status === 'removed') agent.shutDownFramework(framework.id);
+      else if (agent.liveExecutors(framework.id).length > 0) framework.status = 'known';
     }
-    if (standing === 'unreachable')
+    if (status === 'unreachable')
       for (const task of ownedTasks(member))
-        this.roster.frameworks.get(task.frameworkId)?.declare(task, {
+        this.registry.frameworks.get(task.frameworkId)?.declare(task, {
           state: task.state,
           reason: 'REASON_AGENT_REREGISTERED',
           message: 'Unreachable agent reregistered',
@@ -77,7 +77,7 @@ export class Membership implements Uplink {
   }
 
   markUnreachable(member: Member): void {
-    if (member.standing === 'unreachable' || member.standing === 'gone') return;
+    if (member.status === 'unreachable' || member.status === 'gone') return;
     member.unreachableSince = Date.now();
     this.remove(member, 'unreachable', {
       state: 'TASK_UNREACHABLE',
@@ -88,8 +88,8 @@ export class Membership implements Uplink {
   }
 
   markGone(member: Member): void {
-    if (member.standing === 'gone') return;
-    if (member.standing === 'registered') this.shutDown(member.agent);
+    if (member.status === 'gone') return;
+    if (member.status === 'registered') this.shutDown(member.agent);
     this.remove(member, 'gone', {
       state: 'TASK_GONE_BY_OPERATOR',
       reason: 'REASON_AGENT_REMOVED_BY_OPERATOR',
@@ -98,7 +98,7 @@ export class Membership implements Uplink {
   }
 
   update(agent: Agent, frameworkId: string, update: Update, task?: Task): void {
-    const framework = this.hearer(agent, frameworkId);
+    const framework = this.recipient(agent, frameworkId);
     if (!framework) return;
     const { task_id, uuid, state } = update.status;
     if (task) task.forwardedState = state;
@@ -112,16 +112,16 @@ export class Membership implements Uplink {
 
   executorEnded(agent: Agent, { id, spec, end }: Executor): void {
     const failure = { agent_id: { value: agent.id }, executor_id: { value: id }, status: end?.waitStatus };
-    this.hearer(agent, spec.frameworkId)?.send({ type: 'FAILURE', failure });
+    this.recipient(agent, spec.frameworkId)?.send({ type: 'FAILURE', failure });
   }
 
   message(agent: Agent, { id, spec }: Executor, data: string): void {
     const message = { agent_id: { value: agent.id }, executor_id: { value: id }, data };
-    this.hearer(agent, spec.frameworkId)?.send({ type: 'MESSAGE', message });
+    this.recipient(agent, spec.frameworkId)?.send({ type: 'MESSAGE', message });
   }
 
-  private hearer(agent: Agent, frameworkId: string): Framework | undefined {
-    return this.roster.reachable(agent.id) && this.roster.frameworks.get(frameworkId);
+  private recipient(agent: Agent, frameworkId: string): Framework | undefined {
+    return this.registry.reachable(agent.id) && this.registry.frameworks.get(frameworkId);
   }
 
   private expectWithin(member: Member, ms: number): void {
@@ -129,19 +129,19 @@ export class Membership implements Uplink {
     member.cancelTimeout = this.world.timers.after(ms, () => this.markUnreachable(member));
   }
 
-  private remove(member: Member, standing: 'unreachable' | 'gone', verdict: Verdict): void {
+  private remove(member: Member, status: 'unreachable' | 'gone', verdict: Verdict): void {
     // A new leader cannot name the tasks of an agent that it has not heard from.
-    if (member.standing !== 'awaited') for (const task of ownedTasks(member)) this.declare(task, verdict);
-    member.standing = standing;
+    if (member.status !== 'awaited') for (const task of ownedTasks(member)) this.declare(task, verdict);
+    member.status = status;
     member.cancelTimeout?.();
     this.allocator.rescindAll(member);
-    for (const framework of this.roster.subscribed())
+    for (const framework of this.registry.subscribed())
       framework.send({ type: 'FAILURE', failure: { agent_id: { value: member.agent.id } } });
   }
 
   private declare(task: Task, verdict: Verdict): void {
     if (!isTerminal(task.forwardedState))
-      this.roster.frameworks.get(task.frameworkId)?.declare(task, verdict);
+      this.registry.frameworks.get(task.frameworkId)?.declare(task, verdict);
   }
 
   private shutDown(agent: Agent): void {

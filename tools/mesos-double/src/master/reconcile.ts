@@ -2,11 +2,11 @@ import { stateFor } from '../task.js';
 import type { SchedulerCall } from '../wire/calls.js';
 import { nanoseconds, type TaskState, type TaskStatus } from '../wire/messages.js';
 import type { Framework } from './framework.js';
-import type { Member, Roster } from './roster.js';
+import type { Member, Registry } from './registry.js';
 
 type Question = SchedulerCall<'RECONCILE'>['reconcile']['tasks'][number];
 
-const STATE_OF_UNKNOWN_TASK: Record<Member['standing'], TaskState | undefined> = {
+const STATE_OF_UNKNOWN_TASK: Record<Member['status'], TaskState | undefined> = {
   registered: 'TASK_GONE',
   disconnected: 'TASK_GONE',
   awaited: undefined,
@@ -15,9 +15,9 @@ const STATE_OF_UNKNOWN_TASK: Record<Member['standing'], TaskState | undefined> =
 };
 
 /** With no question, answers for every task that the master holds. */
-export function reconcile(roster: Roster, framework: Framework, questions: readonly Question[]): void {
+export function reconcile(registry: Registry, framework: Framework, questions: readonly Question[]): void {
   const held = new Map(
-    roster
+    registry
       .tasksOf(framework)
       .map((task) => [task.id, task.status('SOURCE_MASTER', { state: task.forwardedState })]),
   );
@@ -25,7 +25,7 @@ export function reconcile(roster: Roster, framework: Framework, questions: reado
     questions.length === 0
       ? [...held.values()]
       : questions.flatMap(
-          (question) => held.get(question.task_id.value) ?? answerForUnknown(roster, question) ?? [],
+          (question) => held.get(question.task_id.value) ?? answerForUnknown(registry, question) ?? [],
         );
   for (const answer of answers) {
     const status: TaskStatus = {
@@ -40,10 +40,10 @@ export function reconcile(roster: Roster, framework: Framework, questions: reado
   }
 }
 
-function answerForUnknown(roster: Roster, { task_id, agent_id }: Question): TaskStatus | undefined {
-  if (!agent_id && roster.withStanding('awaited').length > 0) return undefined;
-  const member = agent_id && roster.members.get(agent_id.value);
-  const state = member ? STATE_OF_UNKNOWN_TASK[member.standing] : 'TASK_UNKNOWN';
+function answerForUnknown(registry: Registry, { task_id, agent_id }: Question): TaskStatus | undefined {
+  if (!agent_id && registry.withStatus('awaited').length > 0) return undefined;
+  const member = agent_id && registry.members.get(agent_id.value);
+  const state = member ? STATE_OF_UNKNOWN_TASK[member.status] : 'TASK_UNKNOWN';
   const since = state === 'TASK_UNREACHABLE' ? member?.unreachableSince : undefined;
   return (
     state && {

@@ -1,9 +1,9 @@
-import { keep } from '../journal.js';
+import { keep } from '../retention.js';
 import { readSchedulerCall } from '../wire/calls.js';
 import { checkAccept, LOOPBACK, readCall, Refusal, type Exchange } from '../wire/endpoint.js';
 import type { Framework } from './framework.js';
+import { handleCall } from './handle-call.js';
 import type { Master } from './master.js';
-import { perform } from './perform.js';
 import { subscribe } from './subscribe.js';
 
 export const SCHEDULER_PATH = '/api/v1/scheduler';
@@ -30,7 +30,7 @@ export function serveScheduler(master: Master, exchange: Exchange): void {
   const framework = caller(master, call.framework_id.value, streamId);
   const toLose = master.faults.callsToLose.get(call.type) ?? 0;
   if (toLose > 0) master.faults.callsToLose.set(call.type, toLose - 1);
-  else perform(master, framework, call);
+  else handleCall(master, framework, call);
 }
 
 function authenticate({ world }: Master, { request }: Exchange): void {
@@ -52,10 +52,14 @@ function checkLeadership({ leader, recoveredAt }: Master, { request }: Exchange)
   if (performance.now() < recoveredAt) throw new Refusal(503, 'Master has not finished recovery', 'race');
 }
 
-function caller({ roster, streamIds }: Master, frameworkId: string, streamId: string | undefined): Framework {
-  const framework = roster.frameworks.get(frameworkId);
+function caller(
+  { registry, streamIds }: Master,
+  frameworkId: string,
+  streamId: string | undefined,
+): Framework {
+  const framework = registry.frameworks.get(frameworkId);
   const fault = framework && streamIds.get(streamId ?? '') === framework ? 'race' : 'violation';
-  if (framework?.standing !== 'known') throw new Refusal(400, 'Framework cannot be found', fault);
+  if (framework?.status !== 'known') throw new Refusal(400, 'Framework cannot be found', fault);
   if (!framework.connection) throw new Refusal(403, 'Framework is not subscribed', fault);
   if (streamId === undefined)
     throw new Refusal(400, "All calls but SUBSCRIBE need the 'Mesos-Stream-Id' header");

@@ -20,16 +20,17 @@ export function subscribe(
   const streamId = randomUUID();
   const stream = new EventStream(response, { 'Mesos-Stream-Id': streamId });
   const id =
-    body.framework_info.id?.value ?? `${master.id}-${String(master.roster.frameworks.size).padStart(4, '0')}`;
+    body.framework_info.id?.value ??
+    `${master.id}-${String(master.registry.frameworks.size).padStart(4, '0')}`;
   const info: FrameworkInfo = {
     principal: options.credentials?.principal,
     ...body.framework_info,
     id: { value: id },
   };
-  const known = master.roster.frameworks.get(id);
+  const known = master.registry.frameworks.get(id);
 
   const problem = subscriptionProblem(info, body.suppressed_roles, known?.info, options.authorizedRoles);
-  if (problem || known?.standing === 'removed') {
+  if (problem || known?.status === 'removed') {
     const message = problem ?? 'Framework has been removed';
     journal[problem ? 'violation' : 'race'](`SUBSCRIBE: ${message}`);
     return endWithError(stream, message);
@@ -41,10 +42,10 @@ export function subscribe(
     journal.violation('SUBSCRIBE: a change of user or checkpoint is ignored');
   if (framework.connection) endWithError(framework.connection.stream, 'Framework failed over');
   master.detach(framework);
-  master.roster.frameworks.set(id, framework);
+  master.registry.frameworks.set(id, framework);
   master.streamIds.set(streamId, framework);
   framework.info = { ...info, user, checkpoint };
-  framework.standing = 'known';
+  framework.status = 'known';
   framework.suppressed = new Set(body.suppressed_roles);
   framework.connection = { streamId, stream };
   framework.subscriptions++;
@@ -72,7 +73,7 @@ export function subscribe(
     stopHeartbeats();
     if (framework.connection?.stream === stream) master.disconnect(framework);
   });
-  for (const { agent } of master.roster.withStanding('registered')) agent.resendUpdates();
+  for (const { agent } of master.registry.withStatus('registered')) agent.resendUpdates();
   master.allocator.allocate();
 }
 

@@ -108,7 +108,7 @@ const isValidId = (id: string) =>
   !['', '.', '..'].includes(id) && Buffer.byteLength(id) <= MAX_ID_BYTES && !/[/\\\p{Cc}]/u.test(id);
 
 /** What Mesos lets pass in a valid task, though it cannot be meant. */
-export function oversights(
+export function likelyMistakes(
   task: TaskInfo,
   executor: ExecutorSpec['info'],
   framework: FrameworkInfo,

@@ -1,4 +1,4 @@
-import type { Runtime, RuntimePod, Sighting } from '@tender/executor';
+import type { Runtime, RuntimePod, ObservedPod } from '@tender/executor';
 import type { Simulation } from '../engine/simulation.js';
 import type { Tenant } from '../oracle/rules.js';
 
@@ -48,12 +48,12 @@ export class HostRuntime implements Runtime {
     return Promise.resolve();
   }
 
-  list(): Promise<ReadonlyMap<string, Sighting>> {
-    const sightings = Array.from(this.sandboxes, ([uid, { endsAt }]): [string, Sighting] => {
+  list(): Promise<ReadonlyMap<string, ObservedPod>> {
+    const observedPods = Array.from(this.sandboxes, ([uid, { endsAt }]): [string, ObservedPod] => {
       const runs = this.sim.now < endsAt;
       return [uid, { status: { phase: runs ? 'Running' : 'Failed' }, stopping: runs && endsAt < Infinity }];
     });
-    return Promise.resolve(new Map(sightings));
+    return Promise.resolve(new Map(observedPods));
   }
 
   logs(): Promise<never> {

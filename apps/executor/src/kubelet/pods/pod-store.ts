@@ -1,13 +1,13 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { z } from 'zod';
-import { TaskStatus, type PodBody } from '@tender/contracts';
+import type { PodBody, TaskStatus } from '@tender/contracts';
 import { readJsonFile, writeJsonFile } from '@tender/host-os';
 import { containersOf } from '@tender/kube-model';
 import type { DeviceEdits } from '../../cdi/device-edits.js';
 import { isFinal } from '../../pods/status.js';
 import type { Layout } from '../layout.js';
 import { aliasOf, credentialsFor, imageForKubelet, parseImage } from './images.js';
+import { hasEnded, PodRecord } from './pod-record.js';
 import { removeAlias, writeAlias } from './registries.js';
 import {
   markedDeleted,
@@ -19,21 +19,6 @@ import {
 } from './static-pod.js';
 import { statusesOf } from './status.js';
 import { writeVolume } from './volume-files.js';
-
-const PodRecord = z.object({
-  uid: z.string(),
-  namespace: z.string(),
-  /** By container name. */
-  images: z.record(z.string(), z.object({ image: z.string(), isPrivate: z.boolean() })),
-  /** Every registry alias that it has had. */
-  aliases: z.array(z.string()),
-  /** When it was told to stop, and when what is left of it is killed, in milliseconds since 1970. */
-  stop: z.object({ since: z.number(), killAt: z.number() }).optional(),
-  status: TaskStatus.optional(),
-});
-export type PodRecord = z.infer<typeof PodRecord>;
-
-export const hasEnded = ({ status }: PodRecord) => isFinal(status);
 
 /**
  * Each pod's files on the tmpfs: its record, manifest, volumes, devices and credentials. Nothing here waits, so no

@@ -2,7 +2,7 @@ import { MAX_STATUS_MESSAGE, TaskStatus, type ContainerStatus } from '@tender/co
 import type { Pod } from '@tender/kube-model';
 import { EXIT_ON_SIGKILL, isFinal } from '../../pods/status.js';
 import { aliasOf, parseImage } from './images.js';
-import type { PodRecord } from './pod-store.js';
+import type { PodRecord } from './pod-record.js';
 
 export const statusesOf = (status?: TaskStatus) => [
   ...(status?.initContainerStatuses ?? []),

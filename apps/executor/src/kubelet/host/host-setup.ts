@@ -1,0 +1,82 @@
+import { existsSync, mkdirSync, statSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
+import { dirname } from 'node:path';
+import { z } from 'zod';
+import { waitUntil } from '@tender/async';
+import { readJsonFile, writeJsonFile } from '@tender/host-os';
+import type { Layout } from '../layout.js';
+import { processesInCgroup, removeCgroup } from './cgroups.js';
+import { createMountNamespace, processesInMountNamespace } from './mount-namespace.js';
+import { isForwarding, lentBridges, stopForwarding } from './network.js';
+import type { Programs } from './programs.js';
+import { runProgram } from './run-program.js';
+
+/** Of all that is on the tmpfs. */
+const FORMAT = 1;
+const KILLED_WITHIN_MS = 10_000;
+
+const Marker = z.object({ format: z.int(), wasForwarding: z.boolean().optional() });
+
+/** Makes the tmpfs, mount namespace, bridge and folders, unless a killed executor left them whole. */
+export async function setUpHost(layout: Layout, programs: Programs): Promise<void> {
+  const marker = readJsonFile(layout.marker, Marker);
+  if (marker && marker.format > FORMAT)
+    throw new Error(`A newer Tender left pods running in ${layout.run}. Use that version, or reboot.`);
+  if (marker) return;
+
+  const other = (await lentBridges(programs.ip)).find((name) => name !== layout.bridge);
+  if (other)
+    throw new Error(
+      `This host is lent already, with another --data-dir: it has the bridge ${other}. End that loan first.`,
+    );
+  // After a reboot the disk still has images, of which containerd has lost its records.
+  await tearDownHost(layout, programs);
+  try {
+    for (const folder of [layout.run, layout.disk]) mkdirSync(folder, { recursive: true, mode: 0o700 });
+    await runProgram(programs.mount, [
+      '-t',
+      'tmpfs',
+      '-o',
+      'mode=0700',
+      '--make-private',
+      'tender',
+      layout.run,
+    ]);
+    await createMountNamespace(layout, programs);
+    await runProgram(programs.ip, ['link', 'add', layout.bridge, 'type', 'bridge']);
+    writeJsonFile(layout.marker, { format: FORMAT, wasForwarding: isForwarding() });
+  } catch (error) {
+    await tearDownHost(layout, programs);
+    throw error;
+  }
+}
+
+/** Kills whatever still runs and undoes `setUpHost`, however far that got. */
+export async function tearDownHost(layout: Layout, programs: Programs): Promise<void> {
+  await killEverything(layout);
+  if ((await lentBridges(programs.ip)).includes(layout.bridge))
+    await runProgram(programs.ip, ['link', 'delete', layout.bridge]);
+  if (readJsonFile(layout.marker, Marker)?.wasForwarding === false) stopForwarding();
+  // The namespace goes with the tmpfs that holds it, and every container's mounts with the namespace.
+  if (isMountPoint(layout.run)) await runProgram(programs.umount, ['--recursive', '--lazy', layout.run]);
+  for (const folder of [layout.run, layout.disk]) await rm(folder, { recursive: true, force: true });
+}
+
+async function killEverything(layout: Layout): Promise<void> {
+  let problem: unknown;
+  const isDone = await waitUntil(() => {
+    try {
+      const pids = new Set([...processesInMountNamespace(layout), ...processesInCgroup(layout.cgroup)]);
+      for (const pid of pids) process.kill(pid, 'SIGKILL');
+      removeCgroup(layout.cgroup);
+      return pids.size === 0;
+    } catch (error) {
+      problem = error; // A process has just ended, or has yet to.
+      return false;
+    }
+  }, KILLED_WITHIN_MS);
+  if (!isDone)
+    throw new Error(`Processes in the cgroup ${layout.cgroup} outlived SIGKILL`, { cause: problem });
+}
+
+const isMountPoint = (path: string) => existsSync(path) && statSync(path).dev !== statSync(dirname(path)).dev;

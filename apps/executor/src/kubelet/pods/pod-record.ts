@@ -1,0 +1,18 @@
+import { z } from 'zod';
+import { TaskStatus } from '@tender/contracts';
+import { isFinal } from '../../pods/status.js';
+
+export const PodRecord = z.object({
+  uid: z.string(),
+  namespace: z.string(),
+  /** By container name. */
+  images: z.record(z.string(), z.object({ image: z.string(), isPrivate: z.boolean() })),
+  /** Every registry alias that it has had. */
+  aliases: z.array(z.string()),
+  /** When it was told to stop, and when what is left of it is killed, in milliseconds since 1970. */
+  stop: z.object({ since: z.number(), killAt: z.number() }).optional(),
+  status: TaskStatus.optional(),
+});
+export type PodRecord = z.infer<typeof PodRecord>;
+
+export const hasEnded = ({ status }: PodRecord) => isFinal(status);

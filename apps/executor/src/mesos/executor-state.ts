@@ -1,0 +1,170 @@
+import type { ExecutorEnvironment, ExecutorEvent, TaskInfo } from '@tender/mesos';
+import { faultOf } from '../tasks/status.js';
+import type { Fault } from '../tasks/task.js';
+import { EXECUTOR_STOPPED, MesosTasks } from './mesos-tasks.js';
+import { Outbox } from './outbox.js';
+import { conflictOf, lostTaskIn, readAssignment, type Assignment } from './task-data.js';
+
+/** Of the agent's grace period: pods get the first part, and the runtime must be gone by the second. */
+const SHUTDOWN_SHARES = { pods: 0.4, exit: 0.9 };
+/** When no agent sets a deadline: for the runtime to kill what is left and undo its changes. */
+const CLEAN_UP_MS = 60_000;
+const LAST_ACK_WAIT_MS = 2000;
+
+export interface ExecutorStateOptions extends Pick<ExecutorEnvironment, 'recovery' | 'shutdownGraceMs'> {
+  readonly idleTimeoutMs: number;
+  readonly launchGraceMs: number;
+  readonly stopTimeoutMs: number;
+  readonly newUuid: () => string;
+}
+
+export interface Shutdown {
+  readonly fault: Fault;
+  /** Something went wrong, so tasks that have not started fail, and the exit code says so. */
+  readonly failed: boolean;
+  readonly stopPodsBy: number;
+  readonly exitBy: number;
+}
+
+export interface EventContext {
+  /** By a clock that never jumps, like every other time here. */
+  readonly now: number;
+  readonly wallClock: number;
+  readonly hasLostNats: boolean;
+}
+
+/** Every decision that an executor makes towards its Mesos agent, without I/O or a clock. */
+export class ExecutorState {
+  readonly outbox: Outbox;
+  readonly tasks: MesosTasks;
+  /** Of the first valid task. It starts the pods' side. */
+  assignment: Assignment | undefined;
+  shutdown: Shutdown | undefined;
+
+  private unsubscribedSince: number | undefined;
+  private lastBusyAt: number;
+  private podsGoneAt: number | undefined;
+
+  constructor(
+    private readonly options: ExecutorStateOptions,
+    now: number,
+  ) {
+    this.outbox = new Outbox(options.newUuid);
+    this.tasks = new MesosTasks(this.outbox, options.launchGraceMs);
+    this.unsubscribedSince = this.lastBusyAt = now;
+  }
+
+  get isSubscribed(): boolean {
+    return this.unsubscribedSince === undefined;
+  }
+
+  /** Gives a line for the log if the event could not be followed. */
+  receive(event: ExecutorEvent, context: EventContext): string | undefined {
+    switch (event.type) {
+      case 'SUBSCRIBED':
+        this.unsubscribedSince = undefined;
+        return void this.outbox.resendAll();
+      case 'LAUNCH':
+        return this.launch(event.launch.task, context);
+      case 'KILL': {
+        const grace = event.kill.kill_policy?.grace_period;
+        return void this.tasks.kill(event.kill.task_id.value, {
+          fault: faultOf('TaskKilled', 'the task was killed through Mesos'),
+          withinMs: grace && Math.max(grace.nanoseconds / 1e6, 0),
+        });
+      }
+      case 'MESSAGE':
+        return this.stopLost(lostTaskIn(event.message.data));
+      case 'ACKNOWLEDGED':
+        return void this.outbox.settle(event.acknowledged.uuid);
+      case 'SHUTDOWN':
+        return void this.shutDown('the Mesos agent shut the executor down', context.now);
+      case 'ERROR':
+        return `the agent says: ${event.error.message}`;
+      case 'HEARTBEAT':
+        return undefined;
+    }
+  }
+
+  /** The stream has ended, or could not be opened. */
+  disconnected(why: string, now: number): void {
+    this.unsubscribedSince ??= now;
+    if (!this.options.recovery) this.fail(`lost the Mesos agent, and checkpointing is off: ${why}`, now);
+  }
+
+  tick(now: number): void {
+    const { recovery, idleTimeoutMs } = this.options;
+    if (this.tasks.liveCount > 0) this.lastBusyAt = now;
+    this.tasks.expire(now);
+    if (recovery && now - (this.unsubscribedSince ?? Infinity) >= recovery.timeoutMs)
+      this.fail(`the Mesos agent has been away for ${recovery.timeoutMs / 1000} s`, now);
+    if (now - this.lastBusyAt >= idleTimeoutMs)
+      this.leave(`the executor has had no task for ${idleTimeoutMs / 1000} s`, now);
+  }
+
+  shutDown(why: string, now: number): void {
+    const { shutdownGraceMs } = this.options;
+    const { stopPodsBy, exitBy, ...cause } = this.leave(why, now);
+    this.shutdown = {
+      ...cause,
+      stopPodsBy: Math.min(stopPodsBy, now + shutdownGraceMs * SHUTDOWN_SHARES.pods),
+      exitBy: Math.min(exitBy, now + shutdownGraceMs * SHUTDOWN_SHARES.exit),
+    };
+  }
+
+  fail(why: string, now: number): void {
+    this.leave(why, now, true);
+  }
+
+  /** The first reason stands. */
+  leave(why: string, now: number, failed = false): Shutdown {
+    if (this.shutdown) return this.shutdown;
+    const stopPodsBy = now + this.options.stopTimeoutMs;
+    const fault = faultOf(EXECUTOR_STOPPED, why);
+    this.tasks.endAll('waiting', failed ? 'TASK_FAILED' : 'TASK_KILLED', fault);
+    if (!this.assignment) this.podsGoneAt = now;
+    return (this.shutdown = { fault, failed, stopPodsBy, exitBy: stopPodsBy + CLEAN_UP_MS });
+  }
+
+  /** The pods' side has ended, and no container is left. */
+  podsGone(now: number): void {
+    const { fault } = this.leave('the executor has stopped', now);
+    this.tasks.endAll('all', 'TASK_KILLED', fault);
+    this.podsGoneAt = now;
+  }
+
+  mayExit(now: number): boolean {
+    if (now >= (this.shutdown?.exitBy ?? Infinity)) return true;
+    if (this.podsGoneAt === undefined) return false;
+    return this.outbox.isEmpty || !this.isSubscribed || now - this.podsGoneAt >= LAST_ACK_WAIT_MS;
+  }
+
+  private launch(task: TaskInfo, context: EventContext): string | undefined {
+    const id = task.task_id.value;
+    if (this.tasks.isLive(id)) return `ignored a second launch of the task ${id}`;
+    const assignment = this.launchRefusal(id, context) ?? readAssignment(task, context.wallClock);
+    const refusal =
+      typeof assignment === 'string' ? assignment : conflictOf((this.assignment ??= assignment), assignment);
+    if (refusal) {
+      this.tasks.refuse(task, refusal);
+      return `refused the task ${id}: ${refusal}`;
+    }
+    this.tasks.deliver(task, context.now);
+    this.lastBusyAt = context.now;
+    return undefined;
+  }
+
+  private launchRefusal(id: string, { hasLostNats }: EventContext): string | undefined {
+    if (this.shutdown) return `the executor is shutting down: ${this.shutdown.fault.message}`;
+    if (!this.isSubscribed) return 'the executor is not subscribed to its agent';
+    if (hasLostNats) return 'the executor has lost its connection to NATS';
+    return this.tasks.hasEnded(id) ? 'a task with this id has already ended here' : undefined;
+  }
+
+  private stopLost(id: string | undefined): string | undefined {
+    if (id === undefined) return 'ignored a message that this executor cannot read';
+    if (this.tasks.isLive(id))
+      this.tasks.kill(id, { fault: faultOf('TaskLost', 'the Mesos master has given the task up as lost') });
+    return undefined;
+  }
+}

@@ -1,0 +1,131 @@
+import {
+  invitationRecordName,
+  NAMES,
+  recordOfConfigMap,
+  type InvitationRecord,
+  type SetNumber,
+} from '@tender/contracts';
+import type { ConfigMap, Node, Pod } from '@tender/kube-model';
+import { Store } from '@tender/placement';
+import { Host } from './host.js';
+
+export interface HostCacheOptions {
+  readonly schedulerName: string;
+  readonly epoch: number;
+  readonly hostTimeout: number;
+  readonly onChange: () => void;
+  readonly onPodGone: (uid: string) => void;
+  readonly onDamagedInvitation: (name: string) => void;
+}
+
+/** The hosts that are invited or still have a Node, and their pods. It has no clock and does no I/O. */
+export class HostCache {
+  readonly hosts = new Map<string, Host>();
+  readonly nodes = new Store<Node, Node>({
+    read: withoutManagedFields,
+    onChange: (name, object) => this.update(name, (host) => (host.object = object)),
+  });
+  readonly invitations = new Store<ConfigMap, InvitationRecord | 'damaged'>({
+    read: readInvitation,
+    onChange: (key, record) => this.setInvitation(key, record),
+  });
+  private readonly changed = new Set<Host>();
+  private readonly podHosts = new Map<string, Host>();
+  /** Pods that record a task on a host that is not known, by UID. It may be that only its Node was deleted. */
+  private readonly unhosted = new Map<string, Pod>();
+
+  private readonly latestSet: SetNumber;
+
+  constructor(private readonly options: HostCacheOptions) {
+    this.latestSet = { epoch: options.epoch, counter: 0 };
+  }
+
+  hostNamed(node: string): Host {
+    const known = this.hosts.get(node);
+    if (known) return known;
+    const host = new Host(node, this.latestSet, this.options.hostTimeout);
+    this.hosts.set(node, host);
+    for (const pod of this.unhosted.values()) if (pod.spec.nodeName === node) this.observePod(pod);
+    return host;
+  }
+
+  hostOfPod(uid: string): Host | undefined {
+    return this.podHosts.get(uid);
+  }
+
+  observePod(pod: Pod): void {
+    // Annotations alone make no host: anyone who may edit a pod on a real node can write them.
+    const host = this.hosts.get(pod.spec.nodeName ?? '');
+    if (!host) {
+      if (pod.metadata.annotations?.[NAMES.taskAnnotation])
+        this.unhosted.set(pod.metadata.uid, withoutManagedFields(pod));
+      return;
+    }
+    this.unhosted.delete(pod.metadata.uid);
+    host.observePod(withoutManagedFields(pod));
+    this.podHosts.set(pod.metadata.uid, host);
+    this.markChanged(host);
+  }
+
+  forgetPod(uid: string): void {
+    this.unhosted.delete(uid);
+    const host = this.podHosts.get(uid);
+    if (!host) return;
+    this.podHosts.delete(uid);
+    host.pods.delete(uid);
+    this.options.onPodGone(uid);
+    this.markChanged(host);
+  }
+
+  /** `healthyMs` is the time since the last call in which a host's message would have arrived. */
+  advance(healthyMs: number, now: number): void {
+    for (const host of this.hosts.values()) {
+      const expired = host.invitation && Date.parse(host.invitation.expiresAt) <= now;
+      const rested = host.backoffUntil > 0 && host.backoffUntil <= now;
+      if (expired) host.invitation = undefined;
+      if (rested) host.backoffUntil = 0;
+      if (host.addSilence(healthyMs) || expired || rested) this.markChanged(host);
+      if (!host.invitation && !host.object && host.pods.size === 0) this.hosts.delete(host.node);
+    }
+  }
+
+  markChanged(host: Host): void {
+    this.changed.add(host);
+    this.options.onChange();
+  }
+
+  takeChanged(): Host[] {
+    const hosts = [...this.changed];
+    this.changed.clear();
+    return hosts;
+  }
+
+  private setInvitation(key: string, record: InvitationRecord | 'damaged' | undefined): void {
+    const node = key.slice(
+      key.indexOf('/') + 1 + invitationRecordName(this.options.schedulerName, '').length,
+    );
+    const damaged = record === 'damaged' || (!!record && record.node !== node);
+    if (damaged) this.options.onDamagedInvitation(key);
+    this.update(node, (host) =>
+      Object.assign(host, { invitationDamaged: damaged, invitation: damaged ? host.invitation : record }),
+    );
+  }
+
+  private update(node: string, change: (host: Host) => void): void {
+    const host = this.hostNamed(node);
+    change(host);
+    this.markChanged(host);
+  }
+}
+
+function readInvitation(configMap: ConfigMap): InvitationRecord | 'damaged' {
+  try {
+    return recordOfConfigMap(configMap);
+  } catch {
+    return 'damaged';
+  }
+}
+
+function withoutManagedFields<T extends Node | Pod>(object: T): T {
+  return { ...object, metadata: { ...object.metadata, managedFields: undefined } };
+}

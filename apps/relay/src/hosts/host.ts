@@ -1,0 +1,181 @@
+import {
+  compareSetNumbers,
+  MAX_PODS_A_HOST,
+  NAMES,
+  podOfTask,
+  type Beat,
+  type HostReport,
+  type SetNumber,
+  type TaskReport,
+  type WantedLaunch,
+} from '@tender/contracts';
+import type { Node, Pod } from '@tender/kube-model';
+import { INVITED } from '../sources/invited/invited-source.js';
+import type { Source } from '../sources/source.js';
+import type { Contact, HostStatus } from './host-status.js';
+
+/** Four missed beats. */
+export const SILENCE_MS = 4000;
+
+/** A task whose pod is not known to be bound. */
+export interface Launch {
+  readonly wanted: WantedLaunch;
+  /** It is an earlier relay's, so its requests and ports are not known. */
+  readonly inherited?: boolean;
+  readonly since: number;
+  /** When to read its pod next, to see whether a Binding can still come. */
+  checkAt: number;
+}
+
+/** All that the relay knows of one lent host. It has no clock and does no I/O. */
+export class Host implements HostStatus {
+  source: Source = INVITED;
+  /** The relay hears a host only while it has one. */
+  invitation?: HostStatus['invitation'];
+  /** Its record exists but cannot be read. A slip in an edit must not end its pods. */
+  invitationDamaged = false;
+  /** Its virtual Node, as the watch shows it. */
+  object?: Node;
+  /** Every pod that is bound to its name, by UID. */
+  readonly pods = new Map<string, Pod>();
+  readonly launches = new Map<string, Launch>();
+  report?: HostReport;
+  tasks: ReadonlyMap<string, TaskReport> = new Map();
+  /** Whether it has applied the current set since it was last out of touch. */
+  inSync = false;
+  /** Why its messages cannot be read, or why its Node cannot be written. */
+  errors: { message?: string; node?: string } = {};
+  /** After it refuses a launch it offers nothing until this time, so that the pod tries elsewhere. */
+  backoffUntil = 0;
+  /** What a report must answer while the host is out of touch. It is new after each silence. */
+  question: SetNumber;
+  private silentMs = 0;
+  private counter = 0;
+  private lastContent?: string;
+  /**
+   * `heard`: another agent has spoken, which may be this machine with a wiped folder.
+   * `certain`: ours has spoken since, so two machines use the invitation.
+   */
+  private otherAgent?: 'heard' | 'certain';
+
+  /** All hosts count on from one `latest`: one that is forgotten and invited again must not start from zero. */
+  constructor(
+    readonly node: string,
+    private readonly latest: SetNumber,
+    private readonly timeoutMs: number,
+  ) {
+    this.question = { ...latest };
+  }
+
+  get contact(): Contact {
+    if (this.report?.state === 'gone') return 'live';
+    if (!this.invitation && this.invitationDamaged) return 'unheard';
+    if (!this.invitation || this.silentMs >= this.timeoutMs) return 'lost';
+    if (this.silentMs >= SILENCE_MS) return 'silent';
+    return this.report ? 'live' : 'unheard';
+  }
+
+  /** The machine that this host is. After a restart of the relay, the Node remembers it. */
+  get agent(): string | undefined {
+    return this.report?.agent ?? this.object?.metadata.annotations?.[NAMES.agentAnnotation];
+  }
+
+  get number(): SetNumber {
+    return { epoch: this.latest.epoch, counter: this.counter };
+  }
+
+  /** Counts time in which the host could have been heard. True if its contact changed. */
+  addSilence(ms: number): boolean {
+    const before = this.contact;
+    const wasRecent = this.silentMs < SILENCE_MS;
+    this.silentMs += ms;
+    if (wasRecent && this.silentMs >= SILENCE_MS) this.markOutOfSync();
+    return this.contact !== before;
+  }
+
+  /** True if the relay must send its set again, which also fetches a report. */
+  observeBeat(beat: Beat): boolean {
+    // The set tells another machine that it is not the one, so that it stops what it may still run.
+    if (!this.acceptsSender(beat)) return beat.agent !== this.agent;
+    // Only a report ends a silence: a host that returns may have lost its tasks.
+    if (this.contact !== 'live' || beat.agent !== this.report?.agent) return true;
+    this.silentMs = 0;
+    return beat.revision !== this.report.revision || !this.isCurrent(beat.applied);
+  }
+
+  /** Without a recent report to compare it with, only its answer shows that a report is not an old one. */
+  mayBeStale({ answers }: HostReport): boolean {
+    return this.contact !== 'live' && !!answers && compareSetNumbers(answers, this.question) < 0;
+  }
+
+  /** False if the report is a late one, or comes from a second machine with the same invitation. */
+  observeReport(report: HostReport, now: number): boolean {
+    if (this.mayBeStale(report) || !this.acceptsSender(report)) return false;
+    if (report.agent !== this.agent) this.otherAgent = undefined;
+    if (report.agent !== this.report?.agent || report.state === 'gone') this.inSync = false;
+    this.report = report;
+    this.tasks = new Map(report.tasks.map((task) => [task.id, task]));
+    this.silentMs = 0;
+    this.errors.message = undefined;
+    this.inSync ||= this.isCurrent(report.applied);
+    for (const { id, namespace, name, state } of report.tasks) {
+      if (this.launches.size >= MAX_PODS_A_HOST) break;
+      // An earlier relay launched it, and its Binding may still be on its way, or not yet in our watch.
+      const isLive = state === 'accepted' || state === 'running';
+      if (!isLive || this.inSync || this.launches.has(id) || this.pods.has(podOfTask(id).uid)) continue;
+      this.launches.set(id, {
+        wanted: { id, namespace, name, requests: {}, ports: [] },
+        inherited: true,
+        since: now,
+        checkAt: now,
+      });
+    }
+    return true;
+  }
+
+  observePod(pod: Pod): void {
+    const { uid } = pod.metadata;
+    if (!this.pods.has(uid)) for (const id of this.launchesOf(uid)) this.launches.delete(id);
+    this.pods.set(uid, pod);
+  }
+
+  launchesOf(uid: string): string[] {
+    return [...this.launches.keys()].filter((id) => podOfTask(id).uid === uid);
+  }
+
+  /** Gives a set a new number if it differs from the last one. True if it does. */
+  renumber(content: object): boolean {
+    const text = JSON.stringify(content);
+    if (text === this.lastContent) return false;
+    this.lastContent = text;
+    this.counter = ++this.latest.counter;
+    return true;
+  }
+
+  /** Also notes who has spoken. */
+  private acceptsSender({ agent, revision }: Beat): boolean {
+    if (this.agent === undefined) return true;
+    if (agent === this.agent) {
+      this.otherAgent &&= 'certain';
+      return this.silentMs >= SILENCE_MS || revision >= (this.report?.revision ?? 0);
+    }
+    this.otherAgent ??= 'heard';
+    // A change of machine fails every pod, so a short silence must not hand the host to a second one.
+    const takeoverMs = this.otherAgent === 'certain' ? this.timeoutMs : SILENCE_MS;
+    return this.report?.state === 'gone' || this.silentMs >= takeoverMs;
+  }
+
+  private isCurrent(applied: SetNumber | undefined): boolean {
+    return (
+      this.lastContent !== undefined &&
+      applied?.epoch === this.latest.epoch &&
+      applied.counter === this.counter
+    );
+  }
+
+  private markOutOfSync(): void {
+    this.inSync = false;
+    this.lastContent = undefined;
+    this.question = { ...this.latest };
+  }
+}

@@ -1,0 +1,46 @@
+import { MAX_FINISHED_A_HOST, type WantedPod, type WantedSet } from '@tender/contracts';
+import { hasEnded, type Pod } from '@tender/kube-model';
+import { ownershipOf } from '../pods/task-ownership.js';
+import type { Host } from './host.js';
+import { unusableReasonOf } from './unusable-reason.js';
+
+/** The API server takes any 64-bit number, and one that a host cannot read would spoil its whole set. */
+const MAX_GRACE_SECONDS = 2 ** 31 - 1;
+
+/** What the host should have, but for its number. Only for a host that has reported. */
+export function wantedOf(host: Host, hashOf: (uid: string) => string | undefined): Omit<WantedSet, 'number'> {
+  const active: WantedPod[] = [];
+  const finished: WantedPod[] = [];
+  for (const pod of host.pods.values()) {
+    const ownership = ownershipOf(host, pod);
+    if (ownership.kind === 'foreign' || !ownership.task) continue;
+    const { id, state } = ownership.task;
+    // A finalizer may hold the object for ever, but what a deleted pod left on the host must go.
+    if (pod.metadata.deletionTimestamp && hasEnded(pod) && state === 'ended') continue;
+    // If its task still runs, the pod was given up while the host was away, and has been replaced.
+    if (hasEnded(pod)) finished.push({ id, stopWithin: 0 });
+    else active.push({ id, hash: hashOf(pod.metadata.uid), stopWithin: graceOf(pod) });
+  }
+  return {
+    agent: host.agent,
+    launches: Array.from(host.launches.values(), ({ wanted }) => wanted),
+    pods: [...active, ...finished.slice(-MAX_FINISHED_A_HOST)],
+    released: isReleased(host) || undefined,
+    complaint: unusableReasonOf(host),
+  };
+}
+
+/** Whether every pod that was launched there has its final status. */
+export function allPodsEnded(host: Host): boolean {
+  return host.pods.values().every((pod) => hasEnded(pod) || ownershipOf(host, pod).kind === 'foreign');
+}
+
+function isReleased(host: Host): boolean {
+  return host.report?.state === 'gone' && !(host.object && host.source.isLeaving(host)) && allPodsEnded(host);
+}
+
+function graceOf({ metadata }: Pod): number | undefined {
+  return metadata.deletionTimestamp
+    ? Math.min(Math.max(metadata.deletionGracePeriodSeconds ?? 0, 0), MAX_GRACE_SECONDS)
+    : undefined;
+}

@@ -1,0 +1,127 @@
+import { WorkQueue } from '@tender/async';
+import { hasCode, ignoring, isTransient, messageOf, path, renewNodeLease } from '@tender/kube';
+import type { Node } from '@tender/kube-model';
+import { now } from '@tender/service';
+import type { HostCache } from '../hosts/host-cache.js';
+import type { Host } from '../hosts/host.js';
+import { allPodsEnded } from '../hosts/wanted-set.js';
+import type { RelayContext } from '../settings.js';
+import { isVirtualNodeOf, newNode, nodePatch, statusPatch, type NodeOptions } from './virtual-node.js';
+
+const WRITERS = 8;
+const LEASE_INTERVAL_MS = 10_000;
+
+const nodePath = (name: string) => path`/api/v1/nodes/${name}`;
+const isLeaving = (host: Host) => host.source.isLeaving(host);
+const nodeTemplateOf = (host: Host) => host.source.nodeTemplateOf(host);
+
+/** Keeps each host's virtual Node and its Lease, from the first report until the host has gone. */
+export class NodeController {
+  private readonly nodes: WorkQueue<Host>;
+  private readonly leases: WorkQueue<Host>;
+  private readonly renewedAt = new WeakMap<Host, number>();
+
+  constructor(
+    private readonly context: RelayContext,
+    private readonly cache: HostCache,
+    private readonly options: NodeOptions,
+    private readonly signal: AbortSignal,
+  ) {
+    const queue = (work: (host: Host) => Promise<void>) =>
+      new WorkQueue<Host>({
+        concurrency: WRITERS,
+        signal,
+        work,
+        onError: (error, { node }) =>
+          context.log.warn({ node }, `could not keep a lent host's Node: ${messageOf(error)}`),
+      });
+    this.nodes = queue((host) =>
+      this.sync(host).then(
+        () => this.setNodeError(host, undefined),
+        (error: unknown) => this.fail(host, error),
+      ),
+    );
+    this.leases = queue(async ({ object }) => object && renewNodeLease(context.kube, object, signal));
+  }
+
+  /** Whether the Node says what the host lends. If not, it will be put right. */
+  reconcile(host: Host): boolean {
+    const { object } = host;
+    const template = nodeTemplateOf(host);
+    const current = !!object && !isLeaving(host) && !this.patchesFor(host, object).some(Boolean);
+    if (!current && (object || (template && !isLeaving(host)))) this.nodes.add(host);
+    return current;
+  }
+
+  /** The Lease says that the relay is there. Whether the host is stands in the Ready condition. */
+  renewLeases(): void {
+    for (const host of this.cache.hosts.values()) {
+      if (!host.object || now() - (this.renewedAt.get(host) ?? 0) < LEASE_INTERVAL_MS) continue;
+      this.renewedAt.set(host, now());
+      this.leases.add(host);
+    }
+  }
+
+  private patchesFor(host: Host, object: Node) {
+    const template = nodeTemplateOf(host);
+    return [
+      template && nodePatch(host, template, this.options, object),
+      statusPatch(host, template, this.options, object.status, new Date().toISOString()),
+    ] as const;
+  }
+
+  private async sync(host: Host): Promise<void> {
+    const { kube } = this.context;
+    const { signal } = this;
+    if (isLeaving(host)) {
+      // Pods of a missing Node are collected, and with them the evidence of how they ended.
+      if (!host.object || !allPodsEnded(host)) return;
+      await kube
+        .delete(nodePath(host.node), { preconditions: { uid: host.object.metadata.uid } }, { signal })
+        .catch(ignoring(404, 409));
+      return;
+    }
+    const object = host.object ?? (await this.create(host));
+    if (!object) return;
+    const { uid, resourceVersion } = object.metadata;
+    const [patch, status] = this.patchesFor(host, object);
+    // One write a turn. Its watch event, or that of whatever it conflicts with, brings the next.
+    const write = (at: string, body: object) =>
+      kube.patch(at, 'merge', body, { signal }).catch(ignoring(404, 409));
+    if (patch)
+      await write(nodePath(host.node), { ...patch, metadata: { ...patch.metadata, uid, resourceVersion } });
+    else if (status)
+      await write(`${nodePath(host.node)}/status`, { metadata: { uid, resourceVersion }, status });
+  }
+
+  private async create(host: Host): Promise<Node | undefined> {
+    const { kube, settings } = this.context;
+    const { signal, options } = this;
+    const template = nodeTemplateOf(host);
+    if (!template) return undefined;
+    const status = statusPatch(host, template, options, undefined, new Date().toISOString());
+    const created = await kube
+      .create<Node>('/api/v1/nodes', { ...newNode(host, template, options), status }, { signal })
+      .catch(ignoring(409));
+    this.renewedAt.delete(host);
+    if (created) return created;
+    const existing = await kube.get<Node>(nodePath(host.node), { signal });
+    if (!isVirtualNodeOf(existing, settings.schedulerName))
+      throw new NameTakenError(`the cluster has another Node named ${host.node}`);
+    return existing;
+  }
+
+  private fail(host: Host, error: unknown): never {
+    if (error instanceof NameTakenError || !(isTransient(error) || hasCode(error, 404)))
+      this.setNodeError(host, messageOf(error));
+    throw error;
+  }
+
+  private setNodeError(host: Host, message: string | undefined): void {
+    if (host.errors.node === message) return;
+    host.errors.node = message;
+    this.cache.markChanged(host);
+  }
+}
+
+class NameTakenError extends Error {}

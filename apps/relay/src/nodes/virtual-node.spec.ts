@@ -1,0 +1,70 @@
+import { NAMES } from '@tender/contracts';
+import { expect, test } from 'vitest';
+import { hostAddressOf } from '../hosts/addresses.js';
+import { Host } from '../hosts/host.js';
+import { INVITED } from '../sources/invited/invited-source.js';
+import { newNode, nodePatch, statusPatch } from './virtual-node.js';
+
+const { offerOf } = INVITED;
+const TERMS = { schedulerName: 'tender', providerId: 'x://{node}', logs: { address: '127.0.0.1', port: 1 } };
+const LOAN = {
+  resources: { cpu: 1500, memory: 2 ** 30 + 1, pods: 110, 'example.com/gpu': 1000, 'ephemeral-storage': 0 },
+  ports: { from: 1, to: 2 },
+  labels: { template: 'study' },
+  allows: [],
+  simulated: true,
+  architecture: 'amd64',
+};
+
+function hostWith(loan = {}, invitation = {}) {
+  const host = new Host('desk', { epoch: 1, counter: 0 }, 60_000);
+  host.invitation = { expiresAt: new Date(5000).toISOString(), ...invitation };
+  host.observeReport({ agent: 'a', revision: 1, state: 'open', tasks: [], loan: { ...LOAN, ...loan } }, 0);
+  return Object.assign(host, { inSync: true });
+}
+
+test('a Node that was just written needs no more writes', () => {
+  const host = hostWith();
+  expect(nodePatch(host, LOAN, TERMS, newNode(host, LOAN, TERMS))).toBeUndefined();
+  const status = statusPatch(host, LOAN, TERMS, undefined, 'then');
+  expect(statusPatch(host, LOAN, TERMS, status, 'now')).toBeUndefined();
+});
+
+test('a new loan takes away the labels and resources of the old one', () => {
+  const host = hostWith();
+  const next = { ...LOAN, labels: {}, simulated: false, resources: { cpu: 1000 } };
+  expect(nodePatch(host, next, TERMS, newNode(host, LOAN, TERMS)).metadata.labels).toEqual({
+    template: null,
+    [NAMES.simulatedLabel]: null,
+  });
+  const status = statusPatch(host, LOAN, TERMS, undefined, 'then');
+  expect(statusPatch(host, next, TERMS, status, 'now')).toMatchObject({
+    allocatable: { cpu: '1', 'example.com/gpu': null },
+  });
+});
+
+test('an offer ends with the loan or the invitation, and other terms have another id', () => {
+  const offers = [{}, { until: 9000 }, { until: 3000 }].map((loan) => offerOf(hostWith(loan), true, 0));
+  expect(offers).toMatchObject([{ until: 5000 }, { until: 5000 }, { until: 3000 }]);
+  expect(new Set(offers.map(({ id }) => id)).size).toBe(3);
+});
+
+test.each([
+  [{ labels: { [NAMES.lent]: 'false' } }, `the label ${NAMES.lent} is not a host's to set`],
+  [{ resources: { gpu: 1 } }, 'gpu is not a resource that can be lent'],
+  [{ resources: { pods: 251 } }, 'it lends more than 250 pods'],
+])('a host that lends %j has no offer', (loan, complaint) => {
+  expect(offerOf(hostWith(loan), true, 0)).toBe(`cannot be used: ${complaint}`);
+});
+
+test.each([
+  ['192.0.2.7', undefined, true],
+  ['192.0.2.7', ['192.0.2.0/24'], true],
+  ['192.0.2.7', ['198.51.100.0/24', '2001:db8::/32'], false],
+  ['2001:db8::7', ['2001:db8::/32'], true],
+  ['127.0.0.1', undefined, false],
+  ['::ffff:127.0.0.1', undefined, false],
+  ['::1', undefined, false],
+])('the address %s, invited for %j, is believed: %s', (address, addresses, believed) => {
+  expect(hostAddressOf(hostWith({ address }, { addresses }))).toBe(believed ? address : undefined);
+});

@@ -1,0 +1,102 @@
+import { isDeepStrictEqual } from 'node:util';
+import { TaskStatus, type TaskReport } from '@tender/contracts';
+import { hasEnded, type Pod } from '@tender/kube-model';
+import { hostAddressOf } from '../hosts/addresses.js';
+import type { Host } from '../hosts/host.js';
+import { statusOf } from './pod-status.js';
+import { ownershipOf, taskIdIn } from './task-ownership.js';
+
+/** What the relay owes a pod that is bound to a lent host. */
+export interface PodAction {
+  readonly status?: NonNullable<Pod['status']>;
+  /** Nothing of it runs and someone has deleted it, so the object may go. */
+  readonly finishDeletion?: boolean;
+  /** The status gives the pod up, on the relay's own judgement and not on its host's word. */
+  readonly failsPod?: boolean;
+  readonly warning?: { readonly reason: string; readonly message: string };
+}
+
+export function actionFor(pod: Pod, host: Host, problem: string | undefined, now: number): PodAction {
+  const ownership = ownershipOf(host, pod);
+  const deleting =
+    pod.metadata.deletionTimestamp !== undefined && pod.metadata.deletionGracePeriodSeconds !== 0;
+  // Without our Node, the name may by now be that of a real one, whose kubelet owns the pod.
+  if (ownership.kind === 'foreign')
+    return {
+      finishDeletion: deleting && !!host.object && host.contact !== 'unheard' && host.contact !== 'silent',
+    };
+  if (hasEnded(pod)) return { finishDeletion: deleting };
+
+  const context = {
+    hostIP: hostAddressOf(host),
+    problem,
+    time: new Date(now).toISOString().replace(/\.\d+/, ''),
+  };
+  const fail = (reason: string, message: string): PodAction => {
+    const status = TaskStatus.safeParse(pod.status).data;
+    const task = { state: 'ended', disrupted: true, fault: { reason, message }, status } as const;
+    return {
+      status: statusOf(pod, task, { ...context, problem: undefined }),
+      failsPod: true,
+      warning: task.fault,
+    };
+  };
+  const { task } = ownership;
+  const taskId = taskIdIn(ownership);
+  const end = taskId === undefined ? undefined : host.source.endOf?.(taskId);
+  const reportMayCome = host.contact === 'unheard' || (host.contact === 'live' && !!task);
+  if (end && !(end.seenByExecutor && reportMayCome)) {
+    if (task?.state === 'ended') return { status: statusOf(pod, task, context), warning: task.fault };
+    return end.succeeded ? { status: statusOf(pod, completed(pod), context) } : fail(end.reason, end.message);
+  }
+  if (host.contact === 'lost') {
+    return fail(
+      'HostLost',
+      `The lent host ${host.node} ${host.invitation ? 'was silent for too long' : 'no longer has a valid invitation'}.`,
+    );
+  }
+  if (host.contact !== 'live') return {};
+
+  const damage =
+    ownership.kind === 'damaged'
+      ? {
+          reason: 'DamagedTaskRecord',
+          message: `The pod's task annotations are damaged: ${ownership.damage}.`,
+        }
+      : undefined;
+  // One that never ran may be a copy of another pod. One that did has no task under any name.
+  if (!task && damage && host.report?.state !== 'gone' && pod.status?.phase !== 'Running')
+    return { warning: damage, finishDeletion: deleting };
+  if (!task) return fail('TaskLost', `The lent host ${host.node} no longer has the pod's task.`);
+  const warning =
+    task.fault ?? damage ?? (problem ? { reason: 'FailedToResolve', message: problem } : undefined);
+  if (
+    hasNothingToReport(task) &&
+    !problem &&
+    !pod.status?.containerStatuses &&
+    pod.status?.phase === 'Pending'
+  )
+    return { warning };
+  const status = statusOf(pod, task, context);
+  return { status: isDeepStrictEqual(status, pod.status) ? undefined : status, warning };
+}
+
+/** All that follows from a success whose details were never reported. */
+function completed({ spec }: Pod): Pick<TaskReport, 'state' | 'status'> {
+  const statusesOf = (containers: Pod['spec']['containers'] = []) =>
+    containers.map(({ name, image = '' }) => {
+      const state = { terminated: { exitCode: 0, reason: 'Completed' } };
+      return { name, image, imageID: '', ready: false, restartCount: 0, state };
+    });
+  return {
+    state: 'ended',
+    status: {
+      phase: 'Succeeded',
+      initContainerStatuses: statusesOf(spec.initContainers),
+      containerStatuses: statusesOf(spec.containers),
+    },
+  };
+}
+
+const hasNothingToReport = ({ state, status, disrupted }: TaskReport) =>
+  state !== 'ended' && !status && !disrupted;

@@ -1,0 +1,39 @@
+/** A burst of pods makes one call. */
+const MIN_REVIVE_INTERVAL_MS = 1000;
+/** Offers that were declined at different times also return at different times, and a gang needs them together. */
+const MAX_REVIVE_INTERVAL_MS = 30_000;
+
+/** Whether offers are wanted: the opted-in pods that wait decide it. It has no clock and does no I/O. */
+export class OfferSuppression {
+  suppressed = false;
+  private readonly waiting = new Set<string>();
+  private hasNewPod = false;
+  private wantedAt = 0;
+  private revivedAt = 0;
+
+  constructor(private readonly suppressAfterMs: number) {}
+
+  note(uid: string, waits: boolean): void {
+    this.hasNewPod ||= waits && !this.waiting.has(uid);
+    if (waits) this.waiting.add(uid);
+    else this.waiting.delete(uid);
+  }
+
+  /** A subscription starts unsuppressed and without filters, which also shows every agent once. */
+  subscribed(now: number): void {
+    Object.assign(this, { suppressed: false, hasNewPod: false, wantedAt: now, revivedAt: now });
+  }
+
+  takeCall(now: number): 'REVIVE' | 'SUPPRESS' | undefined {
+    if (this.waiting.size === 0) {
+      if (this.suppressed || now - this.wantedAt < this.suppressAfterMs) return undefined;
+      this.suppressed = true;
+      return 'SUPPRESS';
+    }
+    this.wantedAt = now;
+    const interval = this.hasNewPod ? MIN_REVIVE_INTERVAL_MS : MAX_REVIVE_INTERVAL_MS;
+    if (!this.suppressed && now - this.revivedAt < interval) return undefined;
+    this.subscribed(now);
+    return 'REVIVE';
+  }
+}
