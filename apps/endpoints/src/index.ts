@@ -1,16 +1,9 @@
 import { aborted } from '@tender/async';
 import type { EventRecorder } from '@tender/kube';
-import {
-  leadOncePermitted,
-  observe,
-  withEvents,
-  type Reading,
-  type Service,
-  type ServiceContext,
-} from '@tender/service';
+import { lead, observe, withEvents, type Reading, type Service, type ServiceContext } from '@tender/service';
 import { Publisher } from './publisher.js';
 import { Telemetry } from './telemetry.js';
-import { ALWAYS_WATCHED, Watches } from './watches.js';
+import { Watches } from './watches.js';
 
 export const endpointsService: Service<Record<string, never>> = {
   name: 'endpoints',
@@ -22,7 +15,7 @@ export const endpointsService: Service<Record<string, never>> = {
 
 async function serve(context: ServiceContext, events: EventRecorder): Promise<void> {
   const telemetry = new Telemetry(context);
-  await leadOncePermitted(context, ALWAYS_WATCHED, async (leadership) => {
+  await lead(context, async (leadership) => {
     const signal = AbortSignal.any([context.signal, leadership.signal]);
     const publisher = new Publisher(context, leadership, signal, telemetry, events);
     observe(context.meter, signal, readingsOf(publisher));

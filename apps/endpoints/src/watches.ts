@@ -9,8 +9,6 @@ import type { Shelf } from './shelf.js';
 const SERVICES = '/api/v1/services';
 const collectionOf = ({ group, resource }: Kind<Published>) => `${group}/${resource}`;
 
-export const ALWAYS_WATCHED = [SERVICES, collectionOf(SLICES), collectionOf(ENDPOINTS)];
-
 /** Feeds the publisher. Pods and Nodes are watched only while some Service needs them. */
 export class Watches {
   private podWatch?: { readonly stop: AbortController; readonly synced: Promise<void> };

@@ -1,9 +1,8 @@
-import { leadOncePermitted, type Service } from '@tender/service';
+import { lead, type Service } from '@tender/service';
 import { runAsLeader } from './run-as-leader.js';
 
 export const namespacesService: Service<Record<string, never>> = {
   name: 'namespaces',
   settings: {},
-  run: (context) =>
-    leadOncePermitted(context, ['/api/v1/namespaces'], (leadership) => runAsLeader(context, leadership)),
+  run: (context) => lead(context, (leadership) => runAsLeader(context, leadership)),
 };

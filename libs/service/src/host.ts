@@ -137,7 +137,7 @@ class Host {
   }
 
   private allReady(): boolean {
-    return this.phases.values().every((phase) => ['active', 'standby', 'forbidden'].includes(phase));
+    return this.phases.values().every((phase) => phase === 'active' || phase === 'standby');
   }
 
   /** A service with no Lease to take would otherwise start with a wrong token, and fail the work it takes. */

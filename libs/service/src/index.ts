@@ -7,7 +7,6 @@ export * from './leader.js';
 export * from './listen.js';
 export * from './log.js';
 export * from './metrics.js';
-export * from './permitted.js';
 export { USUAL_HTTP_PORT } from './probes.js';
 export * from './program.js';
 export * from './service.js';

@@ -6,11 +6,8 @@ import type { Logger } from './log.js';
 import type { SettingsOf, SettingTable } from './settings.js';
 import type { Tracing } from './tracing.js';
 
-/**
- * A standby is ready too: it could take over, and a rollout must be able to count on it. So is a service that
- * is `forbidden`: it waits for a permission, and the others can do without it.
- */
-export type Phase = 'starting' | 'forbidden' | 'standby' | 'recovering' | 'active' | 'stopping';
+/** A standby counts as ready: it could take over, and a rollout relies on that. */
+export type Phase = 'starting' | 'standby' | 'recovering' | 'active' | 'stopping';
 
 export interface ServiceContext<Settings = unknown> {
   readonly name: string;

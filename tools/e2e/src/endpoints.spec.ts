@@ -330,7 +330,7 @@ test('one Service spans the cluster and lent hosts, as far as they can be believ
   await publishes(cluster, 'web');
 });
 
-test('an account that may only schedule still does, and the other services wait for their permissions', async ({
+test('a missing permission is named: a Lease ends the process, and a list keeps it unready', async ({
   cluster,
 }) => {
   const rbac = 'rbac.authorization.k8s.io';
@@ -374,7 +374,7 @@ test('an account that may only schedule still does, and the other services wait 
     ),
     rule('events.k8s.io', 'events', 'create'),
     leases('create'),
-    leases('get update', 'queue', 'offers', 'relay'),
+    leases('get update', 'queue', 'offers', 'relay', 'namespaces'),
   );
   await cluster.create(
     node('n1'),
@@ -382,34 +382,28 @@ test('an account that may only schedule still does, and the other services wait 
     readyPod('a', '192.0.2.1', WEB),
     serviceOf('web', { selects: 'app=web' }),
   );
-  // A Lease that it may read but not take.
-  await grant('reading', leases('get', 'namespaces'));
-  await cluster.kube.create('/apis/coordination.k8s.io/v1/namespaces/kube-system/leases', {
-    metadata: { name: 'tender-namespaces' },
-  });
-
   const kubeconfig = cluster.writeFile(
     'account.kubeconfig',
     kubeconfigText({ ...cluster.controlPlane, token }),
   );
-  const tender = await cluster.up({ kubeconfig }).ready();
+  const refused = cluster.up({ kubeconfig });
+  expect(await refused.exited()).toBe(1);
+  expect(refused.output).toMatch(/Lease kube-system\/tender-endpoints: .*cannot get resource "leases"/);
+
+  await grant('leading', leases('get update', 'endpoints'));
+  const tender = cluster.up({ kubeconfig });
+  await tender.says(/cannot list resource ..endpointslices/);
   await eventually(async () => expect((await cluster.pod('new')).spec.nodeName).toBe('n1'));
-  await tender.says(/endpoints lacks a permission.*tender-endpoints.*cannot list resource ..endpointslices/);
-  await tender.says(/namespaces lacks a permission.*cannot update resource ..leases/);
   expect(await tender.probe('/readyz')).toMatchObject({
-    status: 200,
-    text: expect.stringContaining('endpoints: forbidden\nnamespaces: forbidden'),
+    status: 503,
+    text: expect.stringContaining('endpoints: recovering'),
   });
 
   await grant(
-    'controlling',
-    leases('get update', 'endpoints', 'namespaces'),
+    'publishing',
     rule('', 'endpoints', 'get list watch create update delete'),
     rule('discovery.k8s.io', 'endpointslices', 'list watch create update delete'),
   );
+  await tender.ready();
   await publishes(cluster, 'web', '192.0.2.1:8080');
-  await eventually(async () =>
-    expect((await tender.probe('/readyz')).text).toContain('endpoints: active\nnamespaces: active'),
-  );
-  expect(tender.output.match(/namespaces lacks a permission/g)).toHaveLength(1);
 });

@@ -9,35 +9,45 @@ interface Need {
   readonly name?: string;
 }
 
-const FOLLOW = ['list', 'watch'];
+const LIST_WATCH = ['list', 'watch'];
 const VOLUMES = ['persistentvolumes', 'persistentvolumeclaims'];
 const LEASES = { group: 'coordination.k8s.io', resources: ['leases'] };
 
 /** What `tender up` needs to place pods on the cluster's own nodes. */
 export const needsOf = (schedulerName: string, namespace: string): Need[] => [
-  { verbs: ['get', ...FOLLOW, 'delete'], resources: ['pods'] },
+  { verbs: ['get', ...LIST_WATCH, 'delete'], resources: ['pods'] },
   { verbs: ['create'], resources: ['pods/binding'] },
   { verbs: ['patch'], resources: ['pods/status'] },
-  { verbs: ['get', ...FOLLOW], resources: ['nodes'] },
-  { verbs: ['get', ...FOLLOW, 'patch'], resources: VOLUMES },
-  { verbs: FOLLOW, resources: ['namespaces', 'services', 'replicationcontrollers'] },
-  { verbs: FOLLOW, group: 'apps', resources: ['replicasets', 'statefulsets'] },
-  { verbs: FOLLOW, group: 'policy', resources: ['poddisruptionbudgets'] },
+  { verbs: ['get', ...LIST_WATCH], resources: ['nodes'] },
+  { verbs: ['get', ...LIST_WATCH, 'patch'], resources: VOLUMES },
+  { verbs: LIST_WATCH, resources: ['namespaces', 'services', 'replicationcontrollers'] },
+  { verbs: LIST_WATCH, group: 'apps', resources: ['replicasets', 'statefulsets'] },
+  { verbs: LIST_WATCH, group: 'policy', resources: ['poddisruptionbudgets'] },
   {
-    verbs: FOLLOW,
+    verbs: LIST_WATCH,
     group: 'storage.k8s.io',
     resources: ['storageclasses', 'csidrivers', 'csinodes', 'csistoragecapacities', 'volumeattachments'],
   },
   { verbs: ['create'], group: 'events.k8s.io', resources: ['events'] },
-  { verbs: FOLLOW, resources: ['configmaps'], namespace },
+  { verbs: LIST_WATCH, resources: ['configmaps'], namespace },
   { verbs: ['create'], ...LEASES, namespace },
-  ...['queue', 'offers', 'relay'].map((service) => ({
+  ...leaseNeedsOf(['queue', 'offers', 'relay'], schedulerName, namespace),
+];
+
+/** What `tender up` also needs to become ready, because it runs the endpoints and namespaces services. */
+export const controllerNeedsOf = (schedulerName: string, namespace: string): Need[] => [
+  { verbs: LIST_WATCH, resources: ['endpoints'] },
+  { verbs: LIST_WATCH, group: 'discovery.k8s.io', resources: ['endpointslices'] },
+  ...leaseNeedsOf(['endpoints', 'namespaces'], schedulerName, namespace),
+];
+
+const leaseNeedsOf = (services: readonly string[], schedulerName: string, namespace: string): Need[] =>
+  services.map((service) => ({
     verbs: ['get', 'update'],
     ...LEASES,
     namespace,
     name: `${schedulerName}-${service}`,
-  })),
-];
+  }));
 
 /** Those that the caller lacks, as in "list, watch nodes". The API server stores no review. */
 export async function missingPermissions(
@@ -47,7 +57,8 @@ export async function missingPermissions(
   signal: AbortSignal,
 ): Promise<string[]> {
   const missing: string[] = [];
-  for (const { verbs, resources, ...scope } of needsOf(schedulerName, leaseNamespace)) {
+  const needs = [needsOf, controllerNeedsOf].flatMap((of) => of(schedulerName, leaseNamespace));
+  for (const { verbs, resources, ...scope } of needs) {
     for (const target of resources) {
       const [resource, subresource] = target.split('/');
       const reviews = verbs.map((verb) =>
