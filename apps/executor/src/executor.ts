@@ -1,8 +1,9 @@
 import { statfs } from 'node:fs/promises';
-import { every, Notifier } from '@tender/async';
+import { every, msFromNow, msUntil, Notifier, now } from '@tender/async';
 import type { Bus } from '@tender/bus';
 import { BEAT_INTERVAL_MS, LOG_CHUNK, LOG_DEMAND, WANTED, type WantedSet } from '@tender/contracts';
 import { messageOf } from '@tender/kube';
+import { NEVER } from '@tender/time';
 import type { ResolvedOptions } from './options.js';
 import { BodyFetcher } from './relay/body-fetcher.js';
 import { keepConnected } from './relay/connection.js';
@@ -78,7 +79,7 @@ export class Executor {
       await this.takeBack(stopMs);
     } finally {
       this.finished.abort();
-      this.logs?.expire(Infinity);
+      this.logs?.expire(NEVER);
       await this.reporter.flush();
     }
     await this.parts.runtime.close();
@@ -104,7 +105,7 @@ export class Executor {
     every(BEAT_INTERVAL_MS, signal, () => {
       this.reporter.beat();
       this.fetcher?.fetchMissing();
-      this.logs?.expire(performance.now());
+      this.logs?.expire(now());
     });
     void keepConnected({
       invitation,
@@ -140,7 +141,7 @@ export class Executor {
       ));
       bus.subscribe(WANTED, signal, (set) => this.receive(set));
       bus.subscribe(LOG_DEMAND, signal, (demand) => {
-        if (!this.superseded) logs.demand(demand, performance.now());
+        if (!this.superseded) logs.demand(demand, now());
       });
       if (!table.isClosing && !this.options.supervisor) say(describeLoan(invitation.node, loan));
       onReady();
@@ -230,9 +231,9 @@ export class Executor {
   }
 
   private async waitFor(condition: () => boolean, ms: number): Promise<boolean> {
-    const deadline = performance.now() + ms;
-    while (!condition() && performance.now() < deadline)
-      await this.changed.wait(Math.min(deadline - performance.now(), 1000), this.finished.signal);
+    const deadline = msFromNow(ms);
+    while (!condition() && now() < deadline)
+      await this.changed.wait(Math.min(msUntil(deadline), 1000), this.finished.signal);
     return condition();
   }
 }

@@ -5,9 +5,9 @@ const MARGIN_MS = 5000;
 export function takeBackTime(
   until: number,
   stopTimeoutMs: number,
-  now: number,
+  wallMs: number,
 ): { at: number; stopMs: number } {
   const usual = stopTimeoutMs + MARGIN_MS;
-  const lead = Math.min(usual, Math.max(until - now, 0) / 3);
+  const lead = Math.min(usual, Math.max(until - wallMs, 0) / 3);
   return { at: until - lead, stopMs: (stopTimeoutMs * lead) / usual };
 }

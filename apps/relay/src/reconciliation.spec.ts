@@ -143,17 +143,17 @@ describe('Host', () => {
 });
 
 describe('Fleet', () => {
-  const newFleet = () =>
+  const newCache = () =>
     new HostCache({ schedulerName: 'tender', epoch: 7, hostTimeout: TIMEOUT_MS, onChange: () => undefined });
 
   test('task annotations on a pod of a real node make no host', () => {
-    const cache = newFleet();
+    const cache = newCache();
     cache.observePod(podOf());
     expect(cache.hosts.size).toBe(0);
   });
 
   test('a host that is forgotten and invited again gets higher numbers than before', () => {
-    const cache = newFleet();
+    const cache = newCache();
     const record = configMapOfRecord({
       format: 1,
       schedulerName: 'tender',
@@ -169,11 +169,18 @@ describe('Fleet', () => {
       const host = cache.hosts.get('attic');
       host.renumber({});
       cache.invitations.forget(uid);
-      cache.advance(0, 0);
+      cache.advance(0, 0, 0);
       expect(cache.hosts.size).toBe(0);
       return host.number.counter;
     });
     expect(counters).toEqual([1, 2]);
+  });
+
+  test('an invitation expires by the wall clock, however little the monotonic one has moved', () => {
+    const cache = newCache();
+    const host = Object.assign(cache.hostNamed('attic'), { invitation: { expiresAt: TIME } });
+    const isInvitedAt = (wallMs) => (cache.advance(0, 0, wallMs), !!host.invitation);
+    expect([Date.parse(TIME) - 1, Date.parse(TIME)].map(isInvitedAt)).toEqual([true, false]);
   });
 });
 

@@ -1,8 +1,9 @@
+import { now } from '@tender/async';
 import { HostBus } from '@tender/bus';
 import { BEAT, BODY, BODY_CHUNK_BYTES, podOfTask, REPORT, WANTED, type HostReport } from '@tender/contracts';
 import type { EventRecorder } from '@tender/kube';
 import { hasEnded } from '@tender/kube-model';
-import { now, type Leadership } from '@tender/service';
+import type { Leadership } from '@tender/service';
 import { PodBodies } from './bodies/index.js';
 import { hostAddressOf } from './hosts/addresses.js';
 import type { HostCache } from './hosts/host-cache.js';

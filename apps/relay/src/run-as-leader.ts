@@ -1,9 +1,9 @@
 import { setImmediate } from 'node:timers/promises';
-import { every, Notifier } from '@tender/async';
+import { every, msSince, Notifier, now } from '@tender/async';
 import { LAUNCH, NAMES, OFFER_LIFE_MS, RECOVERED } from '@tender/contracts';
 import { messageOf, path, Reflector, type EventRecorder } from '@tender/kube';
 import type { ConfigMap, Node, Pod } from '@tender/kube-model';
-import { now, observe, type Leadership } from '@tender/service';
+import { observe, type Leadership } from '@tender/service';
 import { monitorBusHealth } from './hosts/bus-health.js';
 import { HostCache } from './hosts/host-cache.js';
 import { virtualNodeSelector } from './nodes/virtual-node.js';
@@ -59,7 +59,7 @@ export async function runAsLeader(
   serveLedger(context, relay, spans, signal);
   observeHosts(context, cache, signal);
   void monitorBusHealth(context.bus, signal, (healthyMs) => {
-    cache.advance(healthyMs, now());
+    cache.advance(healthyMs, now(), Date.now());
     relay.tick();
   });
   context.setPhase('active');
@@ -114,7 +114,7 @@ function serveLedger(
   bus.serve(LAUNCH, signal, async (request) => {
     const startedAt = now();
     const reply = await spans.aroundLaunch(request, () => relay.launcher.launch(request));
-    seconds.record((now() - startedAt) / 1000, { outcome: 'refusal' in reply ? 'refused' : 'accepted' });
+    seconds.record(msSince(startedAt) / 1000, { outcome: 'refusal' in reply ? 'refused' : 'accepted' });
     return reply;
   });
   every(OFFER_LIFE_MS / 3, signal, () => relay.offers.sendAll());

@@ -1,5 +1,7 @@
 import type { Msg } from '@nats-io/transport-node';
+import { msFromNow, msSince, now } from '@tender/async';
 import { HostName, type Call, type Topic } from '@tender/contracts';
+import { LONG_AGO, type Instant } from '@tender/time';
 import type { Bus } from './bus.js';
 import { BadMessageError, decode, encode, encodeError } from './codec.js';
 import { hostSubjects } from './host-subjects.js';
@@ -15,8 +17,8 @@ const REPORT_INTERVAL_MS = 10_000;
  */
 export class HostBus {
   private readonly usage = new Map<string, { messages: number; bytes: number }>();
-  private readonly reportedAt = new Map<string, number>();
-  private windowEndsAt = 0;
+  private readonly reportedAt = new Map<string, Instant>();
+  private windowEndsAt = LONG_AGO;
 
   /** Messages of hosts that `admits` does not know are dropped unread. `onInvalidMessage` hears of unreadable ones. */
   constructor(
@@ -66,11 +68,11 @@ export class HostBus {
   }
 
   private enforceRateLimit(node: string, bytes: number): void {
-    if (performance.now() > this.windowEndsAt) {
-      this.windowEndsAt = performance.now() + 1000;
+    if (now() > this.windowEndsAt) {
+      this.windowEndsAt = msFromNow(1000);
       this.usage.clear();
       for (const [host, at] of this.reportedAt)
-        if (performance.now() - at >= REPORT_INTERVAL_MS) this.reportedAt.delete(host);
+        if (msSince(at) >= REPORT_INTERVAL_MS) this.reportedAt.delete(host);
     }
     const used = this.usage.get(node) ?? { messages: 0, bytes: 0 };
     this.usage.set(node, used);
@@ -83,8 +85,8 @@ export class HostBus {
   }
 
   private reportInvalid(node: string, received: Msg, error: unknown): void {
-    if (performance.now() - (this.reportedAt.get(node) ?? -Infinity) < REPORT_INTERVAL_MS) return;
-    this.reportedAt.set(node, performance.now());
+    if (msSince(this.reportedAt.get(node) ?? LONG_AGO) < REPORT_INTERVAL_MS) return;
+    this.reportedAt.set(node, now());
     this.bus.report(received, error);
     if (error instanceof BadMessageError) this.hosts.onInvalidMessage(node, error.message);
   }

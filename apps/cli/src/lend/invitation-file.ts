@@ -5,7 +5,7 @@ import { load } from 'js-yaml';
 import { z } from 'zod';
 
 /** The invitation, or what is wrong with it. A parser's own message may quote the secret, so none is passed on. */
-export function readInvitation(file: string, now: number): Invitation | string {
+export function readInvitation(file: string, wallMs: number): Invitation | string {
   let bytes: Buffer;
   try {
     bytes = readFileSync(file);
@@ -28,7 +28,7 @@ export function readInvitation(file: string, now: number): Invitation | string {
     return `${file} is an invitation from a newer Tender (format ${format}). Upgrade Tender on this host.`;
   const { data, error } = Invitation.safeParse(value);
   if (error) return `${notOne}: ${error.issues[0]?.path.join('.') || 'its content'} is missing or wrong`;
-  if (Date.parse(data.expiresAt) <= now)
+  if (Date.parse(data.expiresAt) <= wallMs)
     return `the invitation for ${data.node} expired at ${data.expiresAt}. Ask for a new one.`;
   return data;
 }

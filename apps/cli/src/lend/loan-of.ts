@@ -16,7 +16,7 @@ export interface Machine {
 }
 
 /** The loan that the flags describe. It is of use only if there are no problems. */
-export function loanOf(settings: LendSettings, machine: Machine, now: number) {
+export function loanOf(settings: LendSettings, machine: Machine, wallMs: number) {
   const { cpu = 0, memory = 0, pods, ports, address, simulate: simulated } = settings;
   const problems: string[] = [];
   for (const resource of ['cpu', 'memory'] as const) {
@@ -31,8 +31,10 @@ export function loanOf(settings: LendSettings, machine: Machine, now: number) {
   for (const [key] of settings.label)
     if (isReservedLabel(key)) problems.push(`--label ${key} is reserved for Kubernetes or Tender`);
   if (settings.until && settings.for) problems.push('give --until or --for, not both');
-  const until = settings.until ? timeOf(settings.until, now) : settings.for && Math.round(now + settings.for);
-  if (until !== undefined && until <= now) problems.push('--until is in the past');
+  const until = settings.until
+    ? timeOf(settings.until, wallMs)
+    : settings.for && Math.round(wallMs + settings.for);
+  if (until !== undefined && until <= wallMs) problems.push('--until is in the past');
 
   const devices = devicesOf(settings, machine, problems);
   const counts = Object.entries(devices).map(([resource, names]) => [resource, names.length] as const);
@@ -52,13 +54,13 @@ export function loanOf(settings: LendSettings, machine: Machine, now: number) {
 }
 
 /** A time of day means its next occurrence, by the local clock. */
-function timeOf(text: string, now: number): number {
+function timeOf(text: string, wallMs: number): number {
   if (text.includes('T')) return Date.parse(text);
   const [hours = 0, minutes = 0] = text.split(':').map(Number);
-  const today = new Date(now);
+  const today = new Date(wallMs);
   const after = (days: number) =>
     new Date(today.getFullYear(), today.getMonth(), today.getDate() + days, hours, minutes).getTime();
-  return after(0) > now ? after(0) : after(1);
+  return after(0) > wallMs ? after(0) : after(1);
 }
 
 function devicesOf(

@@ -3,9 +3,10 @@ import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { waitUntil } from '@tender/async';
+import { msSince, now, waitUntil } from '@tender/async';
 import type { LogOptions, TaskStatus } from '@tender/contracts';
 import { containersOf, type Pod } from '@tender/kube-model';
+import { LONG_AGO, type Instant } from '@tender/time';
 import { resolveDevices } from '../cdi/device-edits.js';
 import { CDI_DIRS } from '../cdi/specs.js';
 import { amountIn } from '../pods/containers.js';
@@ -51,9 +52,9 @@ class KubeletRuntime implements Runtime {
   private readonly containerd: Containerd;
   private readonly kubelet: Kubelet;
   private readonly daemons: { readonly containerd: Daemon; readonly kubelet: Daemon };
-  private readonly relaunchedAt = new Map<Daemon, number>();
+  private readonly relaunchedAt = new Map<Daemon, Instant>();
   /** By UID: since when the kubelet has answered without this pod. */
-  private readonly unlistedSince = new Map<string, number>();
+  private readonly unlistedSince = new Map<string, Instant>();
   private supervision?: Promise<void>;
   private refreshing?: Promise<void>;
   private closing?: Promise<void>;
@@ -195,9 +196,9 @@ class KubeletRuntime implements Runtime {
 
   private statusFrom(pod: Pod | undefined, record: PodRecord): TaskStatus | undefined {
     if (pod) return statusOf(pod, record);
-    const since = this.unlistedSince.get(record.uid) ?? performance.now();
+    const since = this.unlistedSince.get(record.uid) ?? now();
     this.unlistedSince.set(record.uid, since);
-    if (record.status || performance.now() - since < LISTED_WITHIN_MS) return undefined;
+    if (record.status || msSince(since) < LISTED_WITHIN_MS) return undefined;
     const message = `The kubelet did not accept the pod. The host's ${this.daemons.kubelet.logFile} says why.`;
     return failedStatus(undefined, 'InvalidPod', message);
   }
@@ -218,8 +219,8 @@ class KubeletRuntime implements Runtime {
 
   private async keepRunning(daemon: Daemon): Promise<void> {
     if (daemon.isRunning) return daemon.trimLog();
-    if (performance.now() - (this.relaunchedAt.get(daemon) ?? -Infinity) < RELAUNCH_AT_MOST_EVERY_MS) return;
-    this.relaunchedAt.set(daemon, performance.now());
+    if (msSince(this.relaunchedAt.get(daemon) ?? LONG_AGO) < RELAUNCH_AT_MOST_EVERY_MS) return;
+    this.relaunchedAt.set(daemon, now());
     this.options.log.warn({ log: daemon.logFile }, `${daemon.spec.name} has ended, and is started again`);
     await daemon.launch();
   }

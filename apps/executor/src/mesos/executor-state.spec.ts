@@ -47,7 +47,7 @@ class Stage {
   }
 
   event(event) {
-    this.state.receive(event, { now: this.now, wallClock: this.now, hasLostNats: this.hasLostNats });
+    this.state.receive(event, { now: this.now, wallMs: this.now, hasLostNats: this.hasLostNats });
     return this.settle();
   }
 

@@ -1,4 +1,5 @@
 import type { ExecutorEnvironment, ExecutorEvent, TaskInfo } from '@tender/mesos';
+import { addMs, earlier, msBetween, NEVER, type Instant } from '@tender/time';
 import { faultOf } from '../tasks/status.js';
 import type { Fault } from '../tasks/task.js';
 import { EXECUTOR_STOPPED, MesosTasks } from './mesos-tasks.js';
@@ -22,14 +23,13 @@ export interface Shutdown {
   readonly fault: Fault;
   /** Something went wrong, so tasks that have not started fail, and the exit code says so. */
   readonly failed: boolean;
-  readonly stopPodsBy: number;
-  readonly exitBy: number;
+  readonly stopPodsBy: Instant;
+  readonly exitBy: Instant;
 }
 
 export interface EventContext {
-  /** By a clock that never jumps, like every other time here. */
-  readonly now: number;
-  readonly wallClock: number;
+  readonly now: Instant;
+  readonly wallMs: number;
   readonly hasLostNats: boolean;
 }
 
@@ -41,13 +41,13 @@ export class ExecutorState {
   assignment: Assignment | undefined;
   shutdown: Shutdown | undefined;
 
-  private unsubscribedSince: number | undefined;
-  private lastBusyAt: number;
-  private podsGoneAt: number | undefined;
+  private unsubscribedSince: Instant | undefined;
+  private lastBusyAt: Instant;
+  private podsGoneAt: Instant | undefined;
 
   constructor(
     private readonly options: ExecutorStateOptions,
-    now: number,
+    now: Instant,
   ) {
     this.outbox = new Outbox(options.newUuid);
     this.tasks = new MesosTasks(this.outbox, options.launchGraceMs);
@@ -87,62 +87,62 @@ export class ExecutorState {
   }
 
   /** The stream has ended, or could not be opened. */
-  disconnected(why: string, now: number): void {
+  disconnected(why: string, now: Instant): void {
     this.unsubscribedSince ??= now;
     if (!this.options.recovery) this.fail(`lost the Mesos agent, and checkpointing is off: ${why}`, now);
   }
 
-  tick(now: number): void {
+  tick(now: Instant): void {
     const { recovery, idleTimeoutMs } = this.options;
     if (this.tasks.liveCount > 0) this.lastBusyAt = now;
     this.tasks.expire(now);
-    if (recovery && now - (this.unsubscribedSince ?? Infinity) >= recovery.timeoutMs)
+    if (recovery && msBetween(this.unsubscribedSince ?? NEVER, now) >= recovery.timeoutMs)
       this.fail(`the Mesos agent has been away for ${recovery.timeoutMs / 1000} s`, now);
-    if (now - this.lastBusyAt >= idleTimeoutMs)
+    if (msBetween(this.lastBusyAt, now) >= idleTimeoutMs)
       this.leave(`the executor has had no task for ${idleTimeoutMs / 1000} s`, now);
   }
 
-  shutDown(why: string, now: number): void {
+  shutDown(why: string, now: Instant): void {
     const { shutdownGraceMs } = this.options;
     const { stopPodsBy, exitBy, ...cause } = this.leave(why, now);
     this.shutdown = {
       ...cause,
-      stopPodsBy: Math.min(stopPodsBy, now + shutdownGraceMs * SHUTDOWN_SHARES.pods),
-      exitBy: Math.min(exitBy, now + shutdownGraceMs * SHUTDOWN_SHARES.exit),
+      stopPodsBy: earlier(stopPodsBy, addMs(now, shutdownGraceMs * SHUTDOWN_SHARES.pods)),
+      exitBy: earlier(exitBy, addMs(now, shutdownGraceMs * SHUTDOWN_SHARES.exit)),
     };
   }
 
-  fail(why: string, now: number): void {
+  fail(why: string, now: Instant): void {
     this.leave(why, now, true);
   }
 
   /** The first reason stands. */
-  leave(why: string, now: number, failed = false): Shutdown {
+  leave(why: string, now: Instant, failed = false): Shutdown {
     if (this.shutdown) return this.shutdown;
-    const stopPodsBy = now + this.options.stopTimeoutMs;
+    const stopPodsBy = addMs(now, this.options.stopTimeoutMs);
     const fault = faultOf(EXECUTOR_STOPPED, why);
     this.tasks.endAll('waiting', failed ? 'TASK_FAILED' : 'TASK_KILLED', fault);
     if (!this.assignment) this.podsGoneAt = now;
-    return (this.shutdown = { fault, failed, stopPodsBy, exitBy: stopPodsBy + CLEAN_UP_MS });
+    return (this.shutdown = { fault, failed, stopPodsBy, exitBy: addMs(stopPodsBy, CLEAN_UP_MS) });
   }
 
   /** The pods' side has ended, and no container is left. */
-  podsGone(now: number): void {
+  podsGone(now: Instant): void {
     const { fault } = this.leave('the executor has stopped', now);
     this.tasks.endAll('all', 'TASK_KILLED', fault);
     this.podsGoneAt = now;
   }
 
-  mayExit(now: number): boolean {
-    if (now >= (this.shutdown?.exitBy ?? Infinity)) return true;
+  mayExit(now: Instant): boolean {
+    if (now >= (this.shutdown?.exitBy ?? NEVER)) return true;
     if (this.podsGoneAt === undefined) return false;
-    return this.outbox.isEmpty || !this.isSubscribed || now - this.podsGoneAt >= LAST_ACK_WAIT_MS;
+    return this.outbox.isEmpty || !this.isSubscribed || msBetween(this.podsGoneAt, now) >= LAST_ACK_WAIT_MS;
   }
 
   private launch(task: TaskInfo, context: EventContext): string | undefined {
     const id = task.task_id.value;
     if (this.tasks.isLive(id)) return `ignored a second launch of the task ${id}`;
-    const assignment = this.launchRefusal(id, context) ?? readAssignment(task, context.wallClock);
+    const assignment = this.launchRefusal(id, context) ?? readAssignment(task, context.wallMs);
     const refusal =
       typeof assignment === 'string' ? assignment : conflictOf((this.assignment ??= assignment), assignment);
     if (refusal) {

@@ -1,4 +1,5 @@
 import type { TaskInfo, TaskState } from '@tender/mesos';
+import { msBetween, type Instant } from '@tender/time';
 import type { Grants, Revocation } from '../tasks/grants.js';
 import { faultOf } from '../tasks/status.js';
 import { isOver, type Fault, type Task } from '../tasks/task.js';
@@ -10,7 +11,7 @@ const MAX_ENDED = 10_000;
 export const EXECUTOR_STOPPED = 'ExecutorStopped';
 
 interface Delivered {
-  readonly at: number;
+  readonly at: Instant;
   /** The task table has it, and decides how it ends. */
   taken?: boolean;
   running?: boolean;
@@ -50,7 +51,7 @@ export class MesosTasks implements Grants {
     return this.live.get(id)?.revocation ?? this.ended.get(id);
   }
 
-  deliver(info: TaskInfo, now: number): void {
+  deliver(info: TaskInfo, now: Instant): void {
     this.outbox.hold(info);
     this.live.set(info.task_id.value, { at: now });
     this.outbox.add(info.task_id.value, 'TASK_STARTING');
@@ -89,10 +90,10 @@ export class MesosTasks implements Grants {
     }
   }
 
-  expire(now: number): void {
+  expire(now: Instant): void {
     const why = `the pod was not asked for over NATS within ${this.launchGraceMs / 1000} s`;
     for (const [id, { taken, at }] of this.live)
-      if (!taken && now - at >= this.launchGraceMs)
+      if (!taken && msBetween(at, now) >= this.launchGraceMs)
         this.end(id, 'TASK_FAILED', faultOf('LaunchTimedOut', why));
   }
 

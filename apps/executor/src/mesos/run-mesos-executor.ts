@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto';
-import { aborted, Notifier, sleep } from '@tender/async';
+import { aborted, dateOf, msUntil, Notifier, now, sleep } from '@tender/async';
 import { messageOf } from '@tender/kube';
 import { AgentClient, MesosHttpError, type ExecutorEnvironment } from '@tender/mesos';
-import { now, type Logger } from '@tender/service';
+import type { Logger } from '@tender/service';
+import { NEVER } from '@tender/time';
 import { EXECUTOR_DEFAULTS, type ExecutorOptions } from '../options.js';
 import { runExecutor } from '../run-executor.js';
 import type { SupervisedExecutor } from '../supervisor.js';
@@ -66,10 +67,7 @@ class MesosExecutor {
     void this.staySubscribed(finished.signal);
     void this.sendUpdates(finished.signal);
     while (!state.mayExit(now())) {
-      await this.changed.wait(
-        Math.min(TICK_MS, (state.shutdown?.exitBy ?? Infinity) - now()),
-        finished.signal,
-      );
+      await this.changed.wait(Math.min(TICK_MS, msUntil(state.shutdown?.exitBy ?? NEVER)), finished.signal);
       state.tick(now());
       this.sync();
     }
@@ -92,7 +90,7 @@ class MesosExecutor {
   private beginShutdown(shutdown: Shutdown): void {
     if (!this.appliedShutdown) this.options.log.info(`leaving: ${shutdown.fault.message}`);
     this.appliedShutdown = shutdown;
-    this.pods?.table.takeBack(Date.now() + shutdown.stopPodsBy - now(), shutdown.fault);
+    this.pods?.table.takeBack(dateOf(shutdown.stopPodsBy).getTime(), shutdown.fault);
     this.pods?.wake();
     this.takeBack.abort();
   }
@@ -152,7 +150,7 @@ class MesosExecutor {
       log.warn(problem),
     )) {
       const hasLostNats = this.hadNats && !this.pods?.isConnected();
-      const problem = state.receive(event, { now: now(), wallClock: Date.now(), hasLostNats });
+      const problem = state.receive(event, { now: now(), wallMs: Date.now(), hasLostNats });
       if (problem) log.warn(problem);
       if (event.type === 'SUBSCRIBED') {
         log.info('subscribed to the agent');

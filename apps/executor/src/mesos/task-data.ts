@@ -10,7 +10,7 @@ export interface Assignment extends Pick<MesosTaskData, 'invitation' | 'terms'> 
 const FORMAT = MesosTaskData.shape.format.value;
 
 /** What the task asks for, or what is wrong with it. A problem quotes nothing of the data, which holds a secret. */
-export function readAssignment(task: TaskInfo, wallClock: number): Assignment | string {
+export function readAssignment(task: TaskInfo, wallMs: number): Assignment | string {
   const value = decode(task.data);
   if (value === undefined) return "the task's data is not JSON";
   const format = z.object({ format: z.int() }).safeParse(value).data?.format ?? 0;
@@ -21,7 +21,7 @@ export function readAssignment(task: TaskInfo, wallClock: number): Assignment | 
     return `in the task's data, ${error.issues[0]?.path.join('.') || 'the content'} is missing or wrong`;
   const { launch, invitation, terms } = data;
   if (launch.id !== task.task_id.value) return `the task's data is that of the task ${launch.id}`;
-  if (Date.parse(invitation.expiresAt) <= wallClock)
+  if (Date.parse(invitation.expiresAt) <= wallMs)
     return `the task's NATS credential expired at ${invitation.expiresAt}, by the agent's clock`;
   const agent = Beat.shape.agent.safeParse(task.agent_id.value).data;
   if (!agent) return "the agent's id is not 1 to 64 letters, digits, hyphens and underscores";

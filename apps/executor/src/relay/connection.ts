@@ -1,8 +1,9 @@
-import { sleep } from '@tender/async';
+import { msSince, now, sleep } from '@tender/async';
 import { AuthorizationError, Bus } from '@tender/bus';
 import type { Invitation } from '@tender/contracts';
 import { messageOf } from '@tender/kube';
 import type { Logger } from '@tender/service';
+import type { Instant } from '@tender/time';
 
 const RETRY_MS = 1000;
 
@@ -61,7 +62,7 @@ export async function keepConnected(options: ConnectionOptions): Promise<void> {
 /** Says each kind of failure once, and tells a credential that is finished from a server that is away. */
 class FailureReporter {
   private lastWarning: string | undefined;
-  private refusedAt: number | undefined;
+  private refusedAt: Instant | undefined;
 
   constructor(private readonly options: ConnectionOptions) {}
 
@@ -79,8 +80,8 @@ class FailureReporter {
     let line = `cannot use NATS at ${invitation.nats.url}: ${message}`;
     if (error instanceof AuthorizationError && !/timeout/i.test(message)) {
       line = `NATS refuses ${ours}: it was revoked or replaced, has expired, or is for another Tender`;
-      this.refusedAt ??= performance.now();
-      if (performance.now() - this.refusedAt >= refusalGraceMs()) return onRejected(line);
+      this.refusedAt ??= now();
+      if (msSince(this.refusedAt) >= refusalGraceMs()) return onRejected(line);
     }
     if (line !== this.lastWarning) log.warn(`${line}; trying again`);
     this.lastWarning = line;

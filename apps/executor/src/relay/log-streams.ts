@@ -9,6 +9,7 @@ import {
   type LogOptions,
 } from '@tender/contracts';
 import { messageOf } from '@tender/kube';
+import { msBetween, type Instant } from '@tender/time';
 import type { z } from 'zod';
 
 export const MAX_LOG_STREAMS = 32;
@@ -20,7 +21,7 @@ type Chunk = z.infer<typeof LOG_CHUNK.message>;
 
 interface Stream {
   received: number;
-  demandedAt: number;
+  demandedAt: Instant;
   readonly credit: Notifier;
   readonly closed: AbortController;
 }
@@ -35,7 +36,7 @@ export class LogStreams {
     private readonly send: (chunk: Chunk) => void,
   ) {}
 
-  demand(demand: Demand, now: number): void {
+  demand(demand: Demand, now: Instant): void {
     const known = this.streams.get(demand.stream);
     if (known) {
       known.received = Math.max(known.received, demand.received);
@@ -54,9 +55,9 @@ export class LogStreams {
     void this.pump(demand, stream);
   }
 
-  expire(now: number): void {
+  expire(now: Instant): void {
     for (const [id, { demandedAt, closed }] of this.streams) {
-      if (now - demandedAt < EXPIRY_MS) continue;
+      if (msBetween(demandedAt, now) < EXPIRY_MS) continue;
       closed.abort();
       this.streams.delete(id);
     }

@@ -15,7 +15,7 @@ const digest = (value: string | Buffer) => `sha256:${hash('sha256', value).slice
 export function describeContainers(
   { body, devices }: RuntimePod,
   node: string,
-  now: number,
+  wallMs: number,
 ): SimulatedContainer[] {
   const { metadata, spec } = body;
   return containersOf(spec).map((container) => {
@@ -40,12 +40,12 @@ export function describeContainers(
       ...Object.entries(files).map(([path, sum]) => `file ${path} ${sum}`),
     ];
     const role = spec.containers.includes(container) ? 'main' : isSidecar(container) ? 'sidecar' : 'init';
-    return { name, image, role, files, lines: lines.map((text) => ({ at: now, text })) };
+    return { name, image, role, files, lines: lines.map((text) => ({ at: wallMs, text })) };
   });
 }
 
 /** The container after its files and image were brought up to date, with a line for each change. */
-export function describeUpdate(was: SimulatedContainer, body: PodBody, now: number): SimulatedContainer {
+export function describeUpdate(was: SimulatedContainer, body: PodBody, wallMs: number): SimulatedContainer {
   const container = containersOf(body.spec).find(({ name }) => name === was.name);
   if (!container || was.role === 'init') return was;
   const { image = '' } = container;
@@ -54,7 +54,7 @@ export function describeUpdate(was: SimulatedContainer, body: PodBody, now: numb
     .filter((path) => files[path] !== was.files[path])
     .map((path) => (files[path] ? `changed file ${path} ${files[path]}` : `removed file ${path}`));
   if (image !== was.image) changes.push(`changed image ${image}`);
-  const lines = [...was.lines, ...changes.map((text) => ({ at: now, text }))];
+  const lines = [...was.lines, ...changes.map((text) => ({ at: wallMs, text }))];
   const opening = lines.filter(({ at }) => at === lines[0]?.at);
   return {
     ...was,

@@ -3,11 +3,11 @@ import type { LogOptions } from '@tender/contracts';
 import { endOf, vanishesAt, type SimulatedPod } from './simulated-pod.js';
 
 /** A container's log at this time, unless the pod lacks it or has vanished. */
-export function logOf(pod: SimulatedPod | undefined, name: string, now: number) {
+export function logOf(pod: SimulatedPod | undefined, name: string, wallMs: number) {
   const container = pod?.containers.find((candidate) => candidate.name === name);
-  if (!pod || !container || now >= vanishesAt(pod)) return undefined;
+  if (!pod || !container || wallMs >= vanishesAt(pod)) return undefined;
   const end = container.role === 'init' ? { at: pod.startedAt, exitCode: 0 } : endOf(pod);
-  const isComplete = now >= end.at;
+  const isComplete = wallMs >= end.at;
   const exit = { at: end.at, text: `exited with ${container.role === 'main' ? end.exitCode : 0}` };
   return { lines: isComplete ? [...container.lines, exit] : container.lines, isComplete, endsAt: end.at };
 }

@@ -53,23 +53,23 @@ export function vanishesAt(pod: SimulatedPod): number {
   return at < endOf(pod).at ? at : Infinity;
 }
 
-function runOf({ startedAt, script }: SimulatedPod, now: number) {
+function runOf({ startedAt, script }: SimulatedPod, wallMs: number) {
   if (!script.restarts || script.runMs === undefined) return { count: 0, from: startedAt, to: Infinity };
   const period = Math.max(script.runMs, LEAST_RESTART_MS);
-  const count = Math.max(Math.floor((now - startedAt) / period), 0);
+  const count = Math.max(Math.floor((wallMs - startedAt) / period), 0);
   return { count, from: startedAt + count * period, to: startedAt + (count + 1) * period };
 }
 
-export function nextChangeOf(pod: SimulatedPod, now: number): number {
+export function nextChangeOf(pod: SimulatedPod, wallMs: number): number {
   const { at } = endOf(pod);
-  if (now >= Math.min(at, vanishesAt(pod))) return Infinity;
-  return Math.min(at, vanishesAt(pod), runOf(pod, now).to);
+  if (wallMs >= Math.min(at, vanishesAt(pod))) return Infinity;
+  return Math.min(at, vanishesAt(pod), runOf(pod, wallMs).to);
 }
 
-export function statusOf(pod: SimulatedPod, now: number): TaskStatus {
+export function statusOf(pod: SimulatedPod, wallMs: number): TaskStatus {
   const end = endOf(pod);
-  const ended = now >= end.at;
-  const run = runOf(pod, Math.min(now, end.at));
+  const ended = wallMs >= end.at;
+  const run = runOf(pod, Math.min(wallMs, end.at));
   const containerStatus = ({ name, image, role }: SimulatedContainer): ContainerStatus => {
     const restartCount = role === 'main' ? run.count : 0;
     const startedAt = statusTime(role === 'main' ? run.from : pod.startedAt);

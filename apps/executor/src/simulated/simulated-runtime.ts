@@ -35,20 +35,20 @@ class SimulatedRuntime implements Runtime {
   put(pod: RuntimePod): Promise<void> {
     return Promise.try(() => {
       const { body } = pod;
-      const now = Date.now();
+      const wallMs = Date.now();
       const known = this.pods.get(body.metadata.uid);
       if (known)
         return this.keep({
           ...known,
-          containers: known.containers.map((was) => describeUpdate(was, body, now)),
+          containers: known.containers.map((was) => describeUpdate(was, body, wallMs)),
         });
       this.keep({
         format: FORMAT,
         uid: body.metadata.uid,
-        startedAt: now,
+        startedAt: wallMs,
         podIP: body.spec.hostNetwork ? undefined : this.freeAddress(),
         script: scriptOf(body),
-        containers: describeContainers(pod, this.options.node, now),
+        containers: describeContainers(pod, this.options.node, wallMs),
       });
     });
   }
@@ -56,10 +56,10 @@ class SimulatedRuntime implements Runtime {
   stop(uid: string, withinSeconds: number): Promise<void> {
     return Promise.try(() => {
       const pod = this.pods.get(uid);
-      const now = Date.now();
-      if (!pod || now >= Math.min(endOf(pod).at, vanishesAt(pod))) return;
-      const killAt = Math.min(now + withinSeconds * 1000, pod.stop?.killAt ?? Infinity);
-      this.keep({ ...pod, stop: { askedAt: pod.stop?.askedAt ?? now, killAt } });
+      const wallMs = Date.now();
+      if (!pod || wallMs >= Math.min(endOf(pod).at, vanishesAt(pod))) return;
+      const killAt = Math.min(wallMs + withinSeconds * 1000, pod.stop?.killAt ?? Infinity);
+      this.keep({ ...pod, stop: { askedAt: pod.stop?.askedAt ?? wallMs, killAt } });
     });
   }
 
@@ -72,22 +72,22 @@ class SimulatedRuntime implements Runtime {
   }
 
   list(): Promise<ReadonlyMap<string, ObservedPod>> {
-    const now = Date.now();
+    const wallMs = Date.now();
     const observedPods = new Map<string, ObservedPod>();
     let next = Infinity;
     for (const pod of this.pods.values()) {
       let seen = this.seen.get(pod);
-      if (!seen || now >= seen.until) {
-        if (now >= vanishesAt(pod)) continue;
-        const observed = { status: statusOf(pod, now), stopping: !!pod.stop && now < endOf(pod).at };
-        this.seen.set(pod, (seen = { observed, until: nextChangeOf(pod, now) }));
+      if (!seen || wallMs >= seen.until) {
+        if (wallMs >= vanishesAt(pod)) continue;
+        const observed = { status: statusOf(pod, wallMs), stopping: !!pod.stop && wallMs < endOf(pod).at };
+        this.seen.set(pod, (seen = { observed, until: nextChangeOf(pod, wallMs) }));
       }
       observedPods.set(pod.uid, seen.observed);
       next = Math.min(next, seen.until);
     }
     clearTimeout(this.hint);
-    if (next - now < HINT_HORIZON_MS)
-      this.hint = setTimeout(this.options.onChange, Math.max(next - now, 0) + 1).unref();
+    if (next - wallMs < HINT_HORIZON_MS)
+      this.hint = setTimeout(this.options.onChange, Math.max(next - wallMs, 0) + 1).unref();
     return Promise.resolve(observedPods);
   }
 

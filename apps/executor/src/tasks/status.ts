@@ -12,7 +12,7 @@ export const faultOf = (reason: string, message: string): Fault => ({
 export function failedStatus(
   last: TaskStatus | undefined,
   fault: Fault | undefined,
-  now: number,
+  wallMs: number,
 ): TaskStatus {
   const ended = (container: ContainerStatus): ContainerStatus => {
     if (container.state.terminated) return container;
@@ -20,7 +20,7 @@ export function failedStatus(
       exitCode: EXIT_ON_SIGKILL,
       reason: 'ContainerStatusUnknown',
       startedAt: container.state.running?.startedAt,
-      finishedAt: statusTime(now),
+      finishedAt: statusTime(wallMs),
     };
     return { ...container, ready: false, started: false, state: { terminated } };
   };

@@ -89,7 +89,7 @@ export class TaskTable {
   }
 
   /** Removals come first, so that a launch may take the room of what the same set removes. */
-  apply(set: WantedSet, now: number): 'applied' | 'repeated' | 'stale' {
+  apply(set: WantedSet, wallMs: number): 'applied' | 'repeated' | 'stale' {
     if (set.question && compareSetNumbers(set.question, this.asked) > 0) {
       this.asked = set.question;
       this.changes++;
@@ -104,12 +104,12 @@ export class TaskTable {
     const launches = new Set(set.launches.map(({ id }) => id));
     for (const task of this.tasks) {
       const pod = pods.get(task.id);
-      if (pod && task.state !== 'refused') this.bind(task, pod, now);
-      else if (pod || !launches.has(task.id)) this.remove(task, now);
+      if (pod && task.state !== 'refused') this.bind(task, pod, wallMs);
+      else if (pod || !launches.has(task.id)) this.remove(task, wallMs);
     }
     this.launchAll(
       set.launches.filter(({ id }) => !pods.has(id)),
-      now,
+      wallMs,
     );
     return 'applied';
   }
@@ -127,10 +127,10 @@ export class TaskTable {
   }
 
   /** For a take-back whose time is up: what the runtime has not seen to an end counts as ended. */
-  abandon(now: number): void {
-    this.observe(undefined, now);
+  abandon(wallMs: number): void {
+    this.observe(undefined, wallMs);
     this.hasAbandoned = true;
-    for (const task of this.tasks) if (!isOver(task)) this.end(task, now);
+    for (const task of this.tasks) if (!isOver(task)) this.end(task, wallMs);
   }
 
   missingBodies(): { id: string; hash: string }[] {
@@ -141,52 +141,52 @@ export class TaskTable {
     });
   }
 
-  takeBody({ id, hash }: { id: string; hash: string }, json: string, askedAt: number, now: number): void {
+  takeBody({ id, hash }: { id: string; hash: string }, json: string, askedAt: number, wallMs: number): void {
     const task = this.byId.get(id);
     if (!task || !isLive(task) || task.wantedHash !== hash) return;
     const result = readBody(json, task, this.loanFor(task));
     if ('body' in result) {
-      this.bodies.set(id, { hash, body: result.body, notBefore: now });
-      return this.addSpan(task, 'fetch pod', askedAt, now);
+      this.bodies.set(id, { hash, body: result.body, notBefore: wallMs });
+      return this.addSpan(task, 'fetch pod', askedAt, wallMs);
     }
     this.bodies.delete(id);
     this.update(task, { settledHash: hash, fault: faultOf('InvalidPod', result.problem) });
-    if (!task.put) this.stop(task, now, now, { doomed: true });
+    if (!task.put) this.stop(task, wallMs, wallMs, { doomed: true });
   }
 
   /** `observedPods` must be newer than the last step. It is absent while the runtime cannot tell. */
-  observe(observedPods: ObservedPods | undefined, now: number): void {
-    this.launchAll(this.ungranted, now);
+  observe(observedPods: ObservedPods | undefined, wallMs: number): void {
+    this.launchAll(this.ungranted, wallMs);
     for (const task of this.tasks) {
       if (isOver(task)) continue;
       if (observedPods && task.placedAt !== undefined)
-        this.applyObserved(task, observedPods.get(uidOf(task)), now);
-      this.applyRevocation(task, now);
+        this.applyObserved(task, observedPods.get(uidOf(task)), wallMs);
+      this.applyRevocation(task, wallMs);
       if (isOver(task)) continue;
-      if (this.closingBy !== undefined) this.disrupt(task, this.closingBy, now);
-      else if (observedPods || task.placedAt === undefined) this.checkLaunchGrace(task, now);
+      if (this.closingBy !== undefined) this.disrupt(task, this.closingBy, wallMs);
+      else if (observedPods || task.placedAt === undefined) this.checkLaunchGrace(task, wallMs);
     }
   }
 
   /** Save the tasks before taking a `put`. */
-  plan(observedPods: ObservedPods | undefined, now: number): Step[] {
+  plan(observedPods: ObservedPods | undefined, wallMs: number): Step[] {
     const placed = this.tasks.filter((task) => task.placedAt !== undefined);
-    const steps = placed.flatMap((task) => this.cleanUpSteps(task, observedPods, now));
+    const steps = placed.flatMap((task) => this.cleanUpSteps(task, observedPods, wallMs));
     if (!observedPods) return steps;
 
     const owned = new Set(placed.map(uidOf));
     const orphans = [...observedPods].filter(([uid]) => !owned.has(uid));
     for (const [uid, { stopping }] of orphans) {
-      if (!this.toldToStopBy.has(uid)) steps.push(stopStep(uid, now + this.options.stopTimeoutMs, now));
+      if (!this.toldToStopBy.has(uid)) steps.push(stopStep(uid, wallMs + this.options.stopTimeoutMs, wallMs));
       else if (!stopping) steps.push({ kind: 'forget', uid });
     }
     const holders = placed.filter((task) => !isOver(task) || observedPods.get(uidOf(task))?.stopping);
     for (const [id, { hash, body, notBefore }] of this.bodies) {
       const task = this.byId.get(id);
-      if (!task || now < notBefore || this.isClosing) continue;
+      if (!task || wallMs < notBefore || this.isClosing) continue;
       if (task.state === 'accepted') {
         // Nobody knows how much room a stray holds.
-        if (orphans.length > 0 || !this.place(task, body, holders, now)) continue;
+        if (orphans.length > 0 || !this.place(task, body, holders, wallMs)) continue;
         holders.push(task);
       }
       const { spec, devices } = assignDevices(body.spec, task.devices ?? {});
@@ -197,8 +197,8 @@ export class TaskTable {
   }
 
   /** A `stop` or `forget` that failed is planned again. */
-  done(step: Step, error: string | undefined, now: number): void {
-    if (step.kind === 'put') return this.afterPut(step, error, now);
+  done(step: Step, error: string | undefined, wallMs: number): void {
+    if (step.kind === 'put') return this.afterPut(step, error, wallMs);
     if (error !== undefined) return;
     if (step.kind === 'stop') return void this.toldToStopBy.set(step.uid, step.by);
     this.toldToStopBy.delete(step.uid);
@@ -206,27 +206,27 @@ export class TaskTable {
       if (uidOf(task) === step.uid && task.placedAt !== undefined) this.drop(task);
   }
 
-  private launchAll(launches: readonly WantedLaunch[], now: number): void {
+  private launchAll(launches: readonly WantedLaunch[], wallMs: number): void {
     const { grants } = this.options;
     for (const launch of launches)
-      if (!this.byId.has(launch.id) && (!grants || grants.take(launch.id))) this.launch(launch, now);
+      if (!this.byId.has(launch.id) && (!grants || grants.take(launch.id))) this.launch(launch, wallMs);
     this.ungranted = launches.filter(({ id }) => !this.byId.has(id));
   }
 
-  private launch(launch: WantedLaunch, now: number): void {
+  private launch(launch: WantedLaunch, wallMs: number): void {
     const revocation = this.options.grants?.revocationOf(launch.id);
     const fault = revocation?.fault ?? this.refusalOf(launch);
     const task: Task = {
       ...launch,
       ...(fault && { fault }),
       state: fault ? 'refused' : 'accepted',
-      acceptedAt: now,
+      acceptedAt: wallMs,
       listed: 'launches',
     };
     this.byId.set(task.id, task);
     this.changes++;
-    if (!fault) this.addSpan(task, 'accept task', now, now);
-    if (revocation) this.end(task, now);
+    if (!fault) this.addSpan(task, 'accept task', wallMs, wallMs);
+    if (revocation) this.end(task, wallMs);
   }
 
   private refusalOf(launch: WantedLaunch): Fault | undefined {
@@ -246,54 +246,54 @@ export class TaskTable {
     return this.options.grants ? widenedFor(this.options.loan, task) : this.options.loan;
   }
 
-  private applyRevocation(task: Task, now: number): void {
+  private applyRevocation(task: Task, wallMs: number): void {
     const revocation = this.options.grants?.revocationOf(task.id);
     if (!revocation) return;
     // One that is stopping already keeps its reason, and can only lose time.
     const why = task.state === 'stopping' ? {} : { fault: revocation.fault, doomed: true };
-    this.stop(task, now + (revocation.withinMs ?? graceMsOf(task)), now, why);
+    this.stop(task, wallMs + (revocation.withinMs ?? graceMsOf(task)), wallMs, why);
   }
 
-  private bind(task: Task, { hash, stopWithin }: WantedPod, now: number): void {
+  private bind(task: Task, { hash, stopWithin }: WantedPod, wallMs: number): void {
     this.update(task, { listed: 'pods', wantedHash: hash });
     if (this.bodies.get(task.id)?.hash !== hash) this.bodies.delete(task.id);
-    if (stopWithin !== undefined) this.stop(task, now + stopWithin * 1000, now);
+    if (stopWithin !== undefined) this.stop(task, wallMs + stopWithin * 1000, wallMs);
   }
 
-  private remove(task: Task, now: number): void {
+  private remove(task: Task, wallMs: number): void {
     if (task.placedAt === undefined) return this.drop(task);
     this.update(task, { listed: 'neither' });
-    this.stop(task, now + Math.min(graceMsOf(task), this.options.stopTimeoutMs), now);
+    this.stop(task, wallMs + Math.min(graceMsOf(task), this.options.stopTimeoutMs), wallMs);
   }
 
-  private applyObserved(task: Task, observed: ObservedPod | undefined, now: number): void {
+  private applyObserved(task: Task, observed: ObservedPod | undefined, wallMs: number): void {
     if (!observed) {
-      if (task.state === 'stopping') return this.end(task, now);
+      if (task.state === 'stopping') return this.end(task, wallMs);
       if (!task.put) return;
       this.update(task, {
         fault: faultOf('ContainersVanished', "the pod's containers vanished from the host"),
       });
-      return this.end(task, now);
+      return this.end(task, wallMs);
     }
     this.update(task, { put: true });
     if (observed.status && !isDeepStrictEqual(observed.status, task.status))
       this.update(task, { status: clipStatus(observed.status) });
     if (task.status && task.status.phase !== 'Pending')
-      this.addSpan(task, 'start pod', task.placedAt ?? now, now);
+      this.addSpan(task, 'start pod', task.placedAt ?? wallMs, wallMs);
     if (!observed.stopping && (isFinal(task.status) || this.toldToStopBy.has(uidOf(task))))
-      this.end(task, now);
+      this.end(task, wallMs);
   }
 
-  private disrupt(task: Task, closingBy: number, now: number): void {
+  private disrupt(task: Task, closingBy: number, wallMs: number): void {
     // One that is stopping anyway is disrupted only if it loses some of its time.
     if (task.stopBy !== undefined && task.stopBy <= closingBy) return;
-    const by = Math.min(closingBy, now + graceMsOf(task));
+    const by = Math.min(closingBy, wallMs + graceMsOf(task));
     // The runtime gives the final phase only once the pod's network is gone too.
     const done = task.status?.containerStatuses?.every(({ state }) => state.terminated?.exitCode === 0);
-    this.stop(task, by, now, done ? {} : { disrupted: true, doomed: true, fault: this.closingFault });
+    this.stop(task, by, wallMs, done ? {} : { disrupted: true, doomed: true, fault: this.closingFault });
   }
 
-  private checkLaunchGrace(task: Task, now: number): void {
+  private checkLaunchGrace(task: Task, wallMs: number): void {
     const { launchGraceMs } = this.options;
     const unbound = task.state === 'accepted' && task.listed === 'launches';
     const since = unbound
@@ -301,23 +301,27 @@ export class TaskTable {
       : task.state === 'running' && !task.status
         ? task.placedAt
         : undefined;
-    if (since === undefined || now - since < launchGraceMs) return;
+    if (since === undefined || wallMs - since < launchGraceMs) return;
     const what = unbound ? 'the pod was not bound' : 'the runtime did not take the pod up';
     const fault = faultOf('LaunchTimedOut', `${what} within ${launchGraceMs / 1000} s`);
     // If it was bound after all, the relay was out of reach, which is no fault of the pod's.
-    this.stop(task, now, now, { fault, doomed: true, disrupted: unbound || undefined });
+    this.stop(task, wallMs, wallMs, { fault, doomed: true, disrupted: unbound || undefined });
   }
 
-  private place(task: Task, { spec }: PodBody, holders: readonly Task[], now: number): boolean {
+  private place(task: Task, { spec }: PodBody, holders: readonly Task[], wallMs: number): boolean {
     if (!this.options.grants && checkFit(this.options.loan, task, holders)) return false;
     const devices = pickDevices(this.options.devices, task.requests, holders);
     if (!devices) return false;
     const graceSeconds = spec.terminationGracePeriodSeconds;
-    this.update(task, { state: 'running', placedAt: now, devices, graceSeconds });
+    this.update(task, { state: 'running', placedAt: wallMs, devices, graceSeconds });
     return true;
   }
 
-  private afterPut({ id, hash }: { id: string; hash: string }, error: string | undefined, now: number): void {
+  private afterPut(
+    { id, hash }: { id: string; hash: string },
+    error: string | undefined,
+    wallMs: number,
+  ): void {
     const task = this.byId.get(id);
     if (task?.state !== 'running') return;
     const waiting = this.bodies.get(id);
@@ -325,33 +329,33 @@ export class TaskTable {
       if (waiting?.hash === hash) this.bodies.delete(id);
       this.update(task, { put: true, settledHash: hash, fault: undefined });
     } else if (task.put) {
-      if (waiting) waiting.notBefore = now + UPDATE_RETRY_MS;
+      if (waiting) waiting.notBefore = wallMs + UPDATE_RETRY_MS;
       this.update(task, { fault: faultOf('UpdateFailed', error) });
-    } else this.stop(task, now, now, { fault: faultOf('LaunchFailed', error), doomed: true });
+    } else this.stop(task, wallMs, wallMs, { fault: faultOf('LaunchFailed', error), doomed: true });
   }
 
   /** An ended pod is stopped too, which removes its secrets and keeps the runtime from starting it again. */
-  private cleanUpSteps(task: Task, observedPods: ObservedPods | undefined, now: number): Step[] {
+  private cleanUpSteps(task: Task, observedPods: ObservedPods | undefined, wallMs: number): Step[] {
     if (isLive(task)) return [];
     const uid = uidOf(task);
     const by = task.stopBy ?? 0;
-    if (this.toldToStopBy.get(uid) !== by) return [stopStep(uid, by, now)];
+    if (this.toldToStopBy.get(uid) !== by) return [stopStep(uid, by, wallMs)];
     const unneeded = task.state === 'ended' && task.listed === 'neither';
     return unneeded && observedPods && !observedPods.get(uid)?.stopping ? [{ kind: 'forget', uid }] : [];
   }
 
-  private stop(task: Task, by: number, now: number, why: Partial<Task> = {}): void {
+  private stop(task: Task, by: number, wallMs: number, why: Partial<Task> = {}): void {
     if (isOver(task)) return;
     this.bodies.delete(task.id);
     this.update(task, { ...why, state: 'stopping', stopBy: Math.min(by, task.stopBy ?? by) });
-    if (task.placedAt === undefined) this.end(task, now);
+    if (task.placedAt === undefined) this.end(task, wallMs);
   }
 
-  private end(task: Task, now: number): void {
+  private end(task: Task, wallMs: number): void {
     this.bodies.delete(task.id);
     // A server that exits with 0 on SIGTERM has not done its work, and a Job must not count it.
     const ownEnd = isFinal(task.status) && !task.doomed;
-    const status = ownEnd ? task.status : failedStatus(task.status, task.fault, now);
+    const status = ownEnd ? task.status : failedStatus(task.status, task.fault, wallMs);
     // What was wrong with an update is not why it ended.
     this.update(task, { state: 'ended', status, fault: ownEnd ? undefined : task.fault });
   }
@@ -379,6 +383,6 @@ export class TaskTable {
 
 const graceMsOf = ({ graceSeconds = DEFAULT_GRACE_SECONDS }: Task) => graceSeconds * 1000;
 
-function stopStep(uid: string, by: number, now: number): Step {
-  return { kind: 'stop', uid, by, withinSeconds: Math.max(Math.round((by - now) / 1000), 0) };
+function stopStep(uid: string, by: number, wallMs: number): Step {
+  return { kind: 'stop', uid, by, withinSeconds: Math.max(Math.round((by - wallMs) / 1000), 0) };
 }

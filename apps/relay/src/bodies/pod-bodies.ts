@@ -1,5 +1,6 @@
 import { createHmac, randomBytes } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
+import { msFromNow, now } from '@tender/async';
 import { MAX_BODY_BYTES, type PodBody } from '@tender/contracts';
 import { messageOf, type KubeClient } from '@tender/kube';
 import type { Pod } from '@tender/kube-model';
@@ -127,10 +128,10 @@ export class PodBodies {
     this.renderIsDue = true;
     setImmediate(() => {
       this.renderIsDue = false;
-      const deadline = performance.now() + RENDER_SLICE_MS;
+      const deadline = msFromNow(RENDER_SLICE_MS);
       for (const uid of this.stale) {
         if (this.options.signal.aborted) return;
-        if (performance.now() > deadline) return this.renderSoon();
+        if (now() > deadline) return this.renderSoon();
         this.stale.delete(uid);
         this.resolve(uid);
       }

@@ -1,12 +1,11 @@
 import { addAbortListener } from 'node:events';
-import { WorkQueue } from '@tender/async';
+import { backoffMs, WorkQueue } from '@tender/async';
 import { ApiError, messageOf } from '@tender/kube';
 import { Unresolved, type Reference } from './inputs.js';
 import { describe, keyOf } from './references.js';
 
 const CONCURRENCY = 16;
-const FIRST_RETRY_MS = 250;
-const SLOWEST_RETRY_MS = 15_000;
+const RETRY_BACKOFF = { firstMs: 250, maxMs: 15_000 };
 /** Reads that began together drift apart by up to this share of their interval. */
 const JITTER = 0.05;
 
@@ -122,8 +121,8 @@ export class SharedReads<Ref extends Reference, Value> {
   private schedule(entry: Entry<Ref, Value>, askedDelayMs?: number): void {
     const { result, failure, blocked, reference } = entry;
     entry.retries = failure || blocked.size > 0 ? entry.retries + 1 : 0;
-    const retryMs = Math.min(FIRST_RETRY_MS * 2 ** (entry.retries - 1), SLOWEST_RETRY_MS);
-    const delayMs = Math.min(entry.retries > 0 ? retryMs : Infinity, result?.goodForMs ?? Infinity);
+    const retryMs = entry.retries > 0 ? backoffMs(entry.retries, RETRY_BACKOFF) : Infinity;
+    const delayMs = Math.min(retryMs, result?.goodForMs ?? Infinity);
     clearTimeout(entry.timer);
     entry.timer = setTimeout(
       () => this.queue.add(keyOf(reference)),

@@ -1,4 +1,4 @@
-import { sleep } from '@tender/async';
+import { msFromNow, now, sleep } from '@tender/async';
 import type { Bus } from '@tender/bus';
 
 const TICK_MS = 250;
@@ -14,9 +14,9 @@ export async function monitorBusHealth(
   tick: (healthyMs: number) => void,
 ): Promise<void> {
   // NATS may have started together with this relay.
-  let unhealthyUntil = performance.now() + SETTLE_MS;
+  let unhealthyUntil = msFromNow(SETTLE_MS);
   while (!signal.aborted) {
-    const startedAt = performance.now();
+    const startedAt = now();
     const echo =
       bus.connected &&
       bus.connection.flush().then(
@@ -25,7 +25,7 @@ export async function monitorBusHealth(
       );
     await sleep(TICK_MS, signal);
     const answered = await Promise.race([echo, sleep(MAX_ROUND_TRIP_MS - TICK_MS).then(() => false)]);
-    if (!answered) unhealthyUntil = performance.now() + SETTLE_MS;
+    if (!answered) unhealthyUntil = msFromNow(SETTLE_MS);
     // A frozen process has heard nothing either, so a long turn counts no more than a short one.
     if (!signal.aborted) tick(startedAt > unhealthyUntil ? TICK_MS : 0);
   }

@@ -7,6 +7,7 @@ import {
 } from '@tender/contracts';
 import type { ConfigMap, Node, Pod } from '@tender/kube-model';
 import { Store } from '@tender/placement';
+import { LONG_AGO, type Instant } from '@tender/time';
 import { Host } from './host.js';
 
 export interface HostCacheOptions {
@@ -78,13 +79,13 @@ export class HostCache {
   }
 
   /** `healthyMs` is the time since the last call in which a host's message would have arrived. */
-  advance(healthyMs: number, now: number): void {
+  advance(healthyMs: number, now: Instant, wallMs: number): void {
     for (const host of this.hosts.values()) {
-      const expired = host.invitation && Date.parse(host.invitation.expiresAt) <= now;
-      const rested = host.backoffUntil > 0 && host.backoffUntil <= now;
+      const expired = host.invitation && Date.parse(host.invitation.expiresAt) <= wallMs;
+      const backoffEnded = host.backoffUntil > LONG_AGO && host.backoffUntil <= now;
       if (expired) host.invitation = undefined;
-      if (rested) host.backoffUntil = 0;
-      if (host.addSilence(healthyMs) || expired || rested) this.markChanged(host);
+      if (backoffEnded) host.backoffUntil = LONG_AGO;
+      if (host.addSilence(healthyMs) || expired || backoffEnded) this.markChanged(host);
       if (!host.invitation && !host.object && host.pods.size === 0) this.hosts.delete(host.node);
     }
   }

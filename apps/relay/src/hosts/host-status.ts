@@ -1,4 +1,5 @@
 import type { HostReport, InvitationRecord } from '@tender/contracts';
+import type { Instant } from '@tender/time';
 
 /**
  * `unheard`: this relay has had no report yet. `silent`: it takes no new pods. `lost`: its pods are marked Failed.
@@ -14,5 +15,5 @@ export interface HostStatus {
   readonly report?: HostReport;
   readonly inSync: boolean;
   readonly errors: { readonly message?: string; readonly node?: string };
-  readonly backoffUntil: number;
+  readonly backoffUntil: Instant;
 }

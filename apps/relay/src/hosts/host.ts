@@ -10,6 +10,7 @@ import {
   type WantedLaunch,
 } from '@tender/contracts';
 import type { Node, Pod } from '@tender/kube-model';
+import { LONG_AGO, type Instant } from '@tender/time';
 import { INVITED } from '../sources/invited/invited-source.js';
 import type { Source } from '../sources/source.js';
 import type { Contact, HostStatus } from './host-status.js';
@@ -22,9 +23,9 @@ export interface Launch {
   readonly wanted: WantedLaunch;
   /** It is an earlier relay's, so its requests and ports are not known. */
   readonly inherited?: boolean;
-  readonly since: number;
+  readonly since: Instant;
   /** When to read its pod next, to see whether a Binding can still come. */
-  checkAt: number;
+  checkAt: Instant;
 }
 
 /** All that the relay knows of one lent host. It has no clock and does no I/O. */
@@ -46,7 +47,7 @@ export class Host implements HostStatus {
   /** Why its messages cannot be read, or why its Node cannot be written. */
   errors: { message?: string; node?: string } = {};
   /** After it refuses a launch it offers nothing until this time, so that the pod tries elsewhere. */
-  backoffUntil = 0;
+  backoffUntil = LONG_AGO;
   /** What a report must answer while the host is out of touch. It is new after each silence. */
   question: SetNumber;
   private silentMs = 0;
@@ -109,7 +110,7 @@ export class Host implements HostStatus {
   }
 
   /** False if the report is a late one, or comes from a second machine with the same invitation. */
-  observeReport(report: HostReport, now: number): boolean {
+  observeReport(report: HostReport, now: Instant): boolean {
     if (this.mayBeStale(report) || !this.acceptsSender(report)) return false;
     if (report.agent !== this.agent) this.otherAgent = undefined;
     if (report.agent !== this.report?.agent || report.state === 'gone') this.inSync = false;

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { ServerResponse } from 'node:http';
+import { msSince, now } from '@tender/async';
 import type { HostBus } from '@tender/bus';
 import {
   BEAT,
@@ -9,7 +10,7 @@ import {
   LOG_WINDOW,
   type LogOptions,
 } from '@tender/contracts';
-import { now } from '@tender/service';
+import { addMs, later, LONG_AGO, msBetween, type Instant } from '@tender/time';
 import type { z } from 'zod';
 import { Refusal, refuse } from './refusal.js';
 
@@ -30,9 +31,9 @@ export interface LogSource {
 
 interface Host {
   readonly streams: Map<string, Stream>;
-  beatAt: number;
+  beatAt: Instant;
   /** When the chunks that it has been allowed so far are paid for. */
-  pacedUntil: number;
+  pacedUntil: Instant;
 }
 
 interface Stream extends LogSource {
@@ -48,7 +49,7 @@ interface Stream extends LogSource {
   /** What the chunks since the last confirmation cost of the host's time. */
   owedMs: number;
   /** Since when the host has been free to send a chunk. */
-  awaitedSince: number;
+  awaitedSince: Instant;
 }
 
 /** Carries logs from hosts to callers, no faster than each caller reads. */
@@ -70,7 +71,7 @@ export class LogStreams {
 
   open(source: LogSource, response: ServerResponse): void {
     if (response.destroyed) return;
-    const host = this.hosts.get(source.node) ?? { streams: new Map(), beatAt: now(), pacedUntil: 0 };
+    const host = this.hosts.get(source.node) ?? { streams: new Map(), beatAt: now(), pacedUntil: LONG_AGO };
     if (this.count >= MAX_STREAMS)
       throw new Refusal(500, `${MAX_STREAMS} logs of lent hosts are open already`);
     if (host.streams.size >= MAX_STREAMS_A_HOST)
@@ -126,24 +127,27 @@ export class LogStreams {
     // The first is confirmed by itself, so that a repeated demand cannot open the stream again.
     if (passedOn - confirmed < (confirmed === 0 ? 1 : LOG_WINDOW / 2)) return;
     const at = now();
-    const turn = Math.max(host.pacedUntil, at);
-    host.pacedUntil = turn + stream.owedMs;
+    const turn = later(host.pacedUntil, at);
+    host.pacedUntil = addMs(turn, stream.owedMs);
     stream.owedMs = 0;
-    stream.confirmation = setTimeout(() => {
-      stream.confirmation = undefined;
-      stream.confirmed = passedOn;
-      stream.awaitedSince = now();
-      this.demand(stream);
-      this.confirmInTurn(stream);
-    }, turn - at);
+    stream.confirmation = setTimeout(
+      () => {
+        stream.confirmation = undefined;
+        stream.confirmed = passedOn;
+        stream.awaitedSince = now();
+        this.demand(stream);
+        this.confirmInTurn(stream);
+      },
+      msBetween(at, turn),
+    );
   }
 
   private tick(stream: Stream): void {
     const { arrived, confirmed, options, host, node } = stream;
     // A followed log may be quiet for ever, and a slow caller holds any log up. Then only the beats tell.
     const owesChunk = arrived === 0 || (!options.follow && arrived < confirmed + LOG_WINDOW);
-    const activeAt = owesChunk ? stream.awaitedSince : Math.max(stream.awaitedSince, host.beatAt);
-    if (now() - activeAt < SILENCE_MS) this.demand(stream);
+    const activeAt = owesChunk ? stream.awaitedSince : later(stream.awaitedSince, host.beatAt);
+    if (msSince(activeAt) < SILENCE_MS) this.demand(stream);
     else this.fail(stream, new Refusal(500, `the lent host ${node} does not answer`));
   }
 

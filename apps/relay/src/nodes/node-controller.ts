@@ -1,7 +1,7 @@
-import { WorkQueue } from '@tender/async';
+import { msSince, now, WorkQueue } from '@tender/async';
 import { hasCode, ignoring, isTransient, messageOf, path, renewNodeLease } from '@tender/kube';
 import type { Node } from '@tender/kube-model';
-import { now } from '@tender/service';
+import { LONG_AGO, type Instant } from '@tender/time';
 import type { HostCache } from '../hosts/host-cache.js';
 import type { Host } from '../hosts/host.js';
 import { allPodsEnded } from '../hosts/wanted-set.js';
@@ -19,7 +19,7 @@ const nodeTemplateOf = (host: Host) => host.source.nodeTemplateOf(host);
 export class NodeController {
   private readonly nodes: WorkQueue<Host>;
   private readonly leases: WorkQueue<Host>;
-  private readonly renewedAt = new WeakMap<Host, number>();
+  private readonly renewedAt = new WeakMap<Host, Instant>();
 
   constructor(
     private readonly context: RelayContext,
@@ -56,7 +56,7 @@ export class NodeController {
   /** The Lease says that the relay is there. Whether the host is stands in the Ready condition. */
   renewLeases(): void {
     for (const host of this.cache.hosts.values()) {
-      if (!host.object || now() - (this.renewedAt.get(host) ?? 0) < LEASE_INTERVAL_MS) continue;
+      if (!host.object || msSince(this.renewedAt.get(host) ?? LONG_AGO) < LEASE_INTERVAL_MS) continue;
       this.renewedAt.set(host, now());
       this.leases.add(host);
     }

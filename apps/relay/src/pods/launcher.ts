@@ -1,6 +1,6 @@
-import { Notifier } from '@tender/async';
+import { msFromNow, msUntil, Notifier, now } from '@tender/async';
 import { annotationsOfTask, podOfTask, taskIdOf, type LaunchRequest } from '@tender/contracts';
-import { now } from '@tender/service';
+import { LONG_AGO } from '@tender/time';
 import type { HostCache } from '../hosts/host-cache.js';
 import type { Host } from '../hosts/host.js';
 import type { OfferPublisher } from '../hosts/offer-publisher.js';
@@ -41,7 +41,7 @@ export class Launcher {
       if (refusal) return { refusal };
       const shortage = host.source.take?.(wanted, now());
       if (shortage) return { refusal: `${node} ${shortage}` };
-      host.launches.set(id, { wanted, since: now(), checkAt: now() + FIRST_CHECK_MS });
+      host.launches.set(id, { wanted, since: now(), checkAt: msFromNow(FIRST_CHECK_MS) });
       this.cache.markChanged(host);
     }
     const refusal = await this.answerOf(host, id, offer, pod.namespace);
@@ -73,9 +73,9 @@ export class Launcher {
     const notifier = this.notifiers.get(host) ?? new Notifier();
     this.notifiers.set(host, notifier);
     for (
-      const until = now() + ANSWER_MS;
+      const until = msFromNow(ANSWER_MS);
       now() < until && !this.signal.aborted;
-      await notifier.wait(until - now(), this.signal)
+      await notifier.wait(msUntil(until), this.signal)
     ) {
       if (host.pods.has(podOfTask(id).uid)) return { refusal: 'the pod is bound already' };
       if (!host.launches.has(id)) return { refusal: 'the pod has changed' };
@@ -85,16 +85,18 @@ export class Launcher {
       if (task?.state === 'accepted') return undefined;
       if (task) return { refusal: this.noteRefusal(host, task.fault?.message) };
       const refusal =
-        host.backoffUntil > 0 || source.spendsOffers ? undefined : this.refusalOf(host, offerId, namespace);
+        host.backoffUntil > LONG_AGO || source.spendsOffers
+          ? undefined
+          : this.refusalOf(host, offerId, namespace);
       if (refusal) return { refusal };
     }
     return { refusal: `${host.node} did not answer`, again: source.spendsOffers || undefined };
   }
 
   private noteRefusal(host: Host, why = 'it gave no reason'): string {
-    host.backoffUntil = now() + REFUSAL_BACKOFF_MS;
+    host.backoffUntil = msFromNow(REFUSAL_BACKOFF_MS);
     // The room may be held by the tasks of claims that have been voided.
-    for (const launch of host.launches.values()) launch.checkAt = 0;
+    for (const launch of host.launches.values()) launch.checkAt = LONG_AGO;
     this.cache.markChanged(host);
     return `${host.node} refused the launch: ${why}`.slice(0, 2048);
   }

@@ -16,7 +16,7 @@ export interface PodAction {
   readonly warning?: { readonly reason: string; readonly message: string };
 }
 
-export function actionFor(pod: Pod, host: Host, problem: string | undefined, now: number): PodAction {
+export function actionFor(pod: Pod, host: Host, problem: string | undefined, wallMs: number): PodAction {
   const ownership = ownershipOf(host, pod);
   const deleting =
     pod.metadata.deletionTimestamp !== undefined && pod.metadata.deletionGracePeriodSeconds !== 0;
@@ -30,7 +30,7 @@ export function actionFor(pod: Pod, host: Host, problem: string | undefined, now
   const context = {
     hostIP: hostAddressOf(host),
     problem,
-    time: new Date(now).toISOString().replace(/\.\d+/, ''),
+    time: new Date(wallMs).toISOString().replace(/\.\d+/, ''),
   };
   const fail = (reason: string, message: string): PodAction => {
     const status = TaskStatus.safeParse(pod.status).data;

@@ -2,7 +2,6 @@ import { WorkQueue } from '@tender/async';
 import { refOf } from '@tender/contracts';
 import { hasCode, ignoring, messageOf, podPath, type EventRecorder } from '@tender/kube';
 import type { Pod } from '@tender/kube-model';
-import { now } from '@tender/service';
 import type { HostCache } from '../hosts/host-cache.js';
 import type { Host } from '../hosts/host.js';
 import type { RelayContext } from '../settings.js';
@@ -42,7 +41,12 @@ export class PodWriter {
 
   reconcile(host: Host): void {
     for (const [uid, pod] of host.pods) {
-      const { status, finishDeletion, failsPod, warning } = actionFor(pod, host, this.problemOf(uid), now());
+      const { status, finishDeletion, failsPod, warning } = actionFor(
+        pod,
+        host,
+        this.problemOf(uid),
+        Date.now(),
+      );
       if (warning && !failsPod) this.warn(pod, warning);
       if (status || finishDeletion) this.queue.add(uid);
     }
@@ -58,7 +62,12 @@ export class PodWriter {
     if (!host || !pod) return;
     const state = this.stateOf(uid);
     if (state.replaced === pod.metadata.resourceVersion) return;
-    const { status, finishDeletion, failsPod, warning } = actionFor(pod, host, this.problemOf(uid), now());
+    const { status, finishDeletion, failsPod, warning } = actionFor(
+      pod,
+      host,
+      this.problemOf(uid),
+      Date.now(),
+    );
     if (failsPod) {
       // A relay that has been replaced, and does not know it yet, sees its successor's pods without their tasks.
       await this.confirmLead();

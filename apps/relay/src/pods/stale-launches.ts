@@ -1,8 +1,7 @@
-import { WorkQueue } from '@tender/async';
+import { msFromNow, msSince, now, WorkQueue } from '@tender/async';
 import { podOfTask, readTaskRecord } from '@tender/contracts';
 import { ignoring, messageOf, podPath } from '@tender/kube';
 import type { Pod } from '@tender/kube-model';
-import { now } from '@tender/service';
 import type { HostCache } from '../hosts/host-cache.js';
 import type { Host } from '../hosts/host.js';
 import type { RelayContext } from '../settings.js';
@@ -60,8 +59,9 @@ export class StaleLaunches {
       const pod = await this.context.kube
         .get<Pod>(podPath(launch.wanted), { signal: this.signal })
         .catch(ignoring(404));
-      launch.checkAt =
-        now() + Math.min(Math.max(now() - launch.since, FIRST_CHECK_MS), MAX_CHECK_INTERVAL_MS);
+      launch.checkAt = msFromNow(
+        Math.min(Math.max(msSince(launch.since), FIRST_CHECK_MS), MAX_CHECK_INTERVAL_MS),
+      );
       if (pod && mayRun(pod, id, host.node)) continue;
       host.launches.delete(id);
       this.cache.markChanged(host);

@@ -1,4 +1,5 @@
 import type { Loan, Offer, WantedLaunch } from '@tender/contracts';
+import type { Instant } from '@tender/time';
 import type { HostStatus } from '../hosts/host-status.js';
 
 /** What a virtual Node shows. */
@@ -26,10 +27,10 @@ export interface Source {
   /** Its Node goes once its pods have ended. */
   isLeaving(host: HostStatus): boolean;
   /** The offer, or why there is none, in words that follow the host's name. */
-  offerOf(host: HostStatus, nodeIsCurrent: boolean, now: number): Offer | string;
+  offerOf(host: HostStatus, nodeIsCurrent: boolean, now: Instant): Offer | string;
   /** Takes room for a task from the standing offer, or says why it cannot, in the same words. */
-  take?(launch: WantedLaunch, now: number): string | undefined;
+  take?(launch: WantedLaunch, now: Instant): string | undefined;
   endOf?(taskId: string): TaskEnd | undefined;
   /** The host's pods or launches may have changed. */
-  reconcile?(now: number): void;
+  reconcile?(now: Instant): void;
 }

@@ -1,3 +1,4 @@
+import { now } from '@tender/async';
 import { KEPT } from '../retention.js';
 import type { AgentOptions } from '../options.js';
 import { reservedResourcesOf, resourcesOf, sum, type Resources } from '../resources.js';
@@ -192,7 +193,7 @@ export class Agent {
 
   private onExecutorExit(executor: Executor, { waitStatus, launchFailure }: ContainerEnd): void {
     executor.state = 'ended';
-    executor.end = { waitStatus, at: performance.now() };
+    executor.end = { waitStatus, at: now() };
     executor.stream?.end();
     const verdict: Verdict = executor.verdict ?? {
       state: 'TASK_FAILED',

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
+import type { Instant } from '@tender/time';
 import type { Resources } from '../resources.js';
 import type { Task, Verdict } from '../task.js';
 import type { Cancel } from '../timers.js';
@@ -34,7 +35,7 @@ export class Executor {
   everGivenTask = false;
   /** What becomes of its live tasks, if the agent destroyed it for a reason. */
   verdict?: Verdict;
-  end?: { readonly waitStatus: number; readonly at: number };
+  end?: { readonly waitStatus: number; readonly at: Instant };
   private readonly graceMs: number;
   private cancelRegistration: Cancel;
 

@@ -1,3 +1,4 @@
+import { msFromNow, now } from '@tender/async';
 import type { Agent } from './agent.js';
 
 /** The agent's process ends. Executors of checkpointing frameworks run on. */
@@ -20,9 +21,9 @@ export async function recover(agent: Agent): Promise<void> {
   await timers.wait(times.agentRecoveryMs);
 
   agent.phase = 'recovering';
-  const deadline = performance.now() + times.executorReregistrationMs;
+  const deadline = msFromNow(times.executorReregistrationMs);
   const absent = () => agent.liveExecutors().filter(({ state }) => state === 'registering');
-  while (absent().length > 0 && performance.now() < deadline) await timers.wait(times.allocationMs);
+  while (absent().length > 0 && now() < deadline) await timers.wait(times.allocationMs);
   for (const executor of absent())
     executor.destroy({
       state: 'TASK_GONE',

@@ -1,3 +1,4 @@
+import { backoffMs } from '@tender/async';
 import type { Update } from '../task.js';
 import type { Cancel } from '../timers.js';
 import type { World } from '../world.js';
@@ -30,12 +31,13 @@ export class UpdateStream {
     return true;
   }
 
-  send(pauseMs = this.world.times.updateRetryMs): void {
+  send(attempt = 1): void {
     this.close();
     const [first] = this.queue;
     if (!first) return;
     const { timers, times } = this.world;
-    this.cancelRetry = timers.after(pauseMs, () => this.send(Math.min(pauseMs * 2, times.updateRetryMaxMs)));
+    const pauseMs = backoffMs(attempt, { firstMs: times.updateRetryMs, maxMs: times.updateRetryMaxMs });
+    this.cancelRetry = timers.after(pauseMs, () => this.send(attempt + 1));
     this.forward(first);
   }
 

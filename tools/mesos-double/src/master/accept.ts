@@ -1,3 +1,4 @@
+import { msBetween } from '@tender/time';
 import type { ExecutorSpec } from '../agent/executor.js';
 import { contains, describe, minus, sum, type Resources } from '../resources.js';
 import { Task, type Verdict } from '../task.js';
@@ -52,7 +53,7 @@ function takeOffers(
     allocator.offers.rescind(({ id }) => ids.includes(id));
   }
   const offers = ids.flatMap((id) => allocator.offers.take(framework, id, 'ACCEPT') ?? []);
-  const [first] = offers.sort((a, b) => a.madeAt - b.madeAt);
+  const [first] = offers.sort((a, b) => msBetween(b.madeAt, a.madeAt));
   const mixed = offers.some(({ member, role }) => member !== first?.member || role !== first.role);
   if (ids.length === 0) journal.violation('ACCEPT names no offer');
   if (mixed) journal.violation('ACCEPT names offers of several agents or roles');

@@ -1,4 +1,6 @@
 import { randomUUID } from 'node:crypto';
+import { msFromNow } from '@tender/async';
+import { LONG_AGO } from '@tender/time';
 import { LRUCache } from 'lru-cache';
 import { KEPT } from '../retention.js';
 import { isTerminal } from '../task.js';
@@ -21,7 +23,7 @@ export class Master {
   id = randomUUID();
   /** The leader's address, unless there is none. */
   leader?: string;
-  recoveredAt = 0;
+  recoveredAt = LONG_AGO;
   readonly registry = new Registry();
   readonly allocator: Allocator;
   readonly membership: Membership;
@@ -76,7 +78,7 @@ export class Master {
   elect(address: string): void {
     this.id = randomUUID();
     this.leader = address;
-    this.recoveredAt = performance.now() + this.world.times.masterRecoveryMs;
+    this.recoveredAt = msFromNow(this.world.times.masterRecoveryMs);
     for (const member of this.registry.members.values()) this.membership.reregister(member);
   }
 }

@@ -1,4 +1,6 @@
 import { randomUUID } from 'node:crypto';
+import { msFromNow, now } from '@tender/async';
+import type { Instant } from '@tender/time';
 import { LRUCache } from 'lru-cache';
 import { KEPT } from '../retention.js';
 import { contains, type Resources } from '../resources.js';
@@ -20,7 +22,7 @@ export interface Terms {
 
 export interface Offer extends Terms {
   readonly id: string;
-  readonly madeAt: number;
+  readonly madeAt: Instant;
 }
 
 type Ending = 'answered' | 'rescinded' | 'voided with its subscription';
@@ -29,7 +31,7 @@ type Ending = 'answered' | 'rescinded' | 'voided with its subscription';
 export class OfferTracker {
   readonly held = new Map<string, Offer>();
   private readonly ended = new LRUCache<string, Ending>({ max: KEPT });
-  private filters: (Terms & { readonly until: number })[] = [];
+  private filters: (Terms & { readonly until: Instant })[] = [];
 
   constructor(
     private readonly world: World,
@@ -37,7 +39,7 @@ export class OfferTracker {
   ) {}
 
   make(terms: Terms): Offer {
-    const offer = { ...terms, id: `${randomUUID()}-O`, madeAt: performance.now() };
+    const offer = { ...terms, id: `${randomUUID()}-O`, madeAt: now() };
     this.held.set(offer.id, offer);
     return offer;
   }
@@ -75,19 +77,17 @@ export class OfferTracker {
     if (seconds === 0) return;
     if (seconds !== undefined && seconds < 0) journal.violation('a negative refuse_seconds is ignored');
     const asked = seconds === undefined || seconds < 0 ? times.defaultRefusalMs : seconds * 1000;
-    const now = performance.now();
-    this.clearFilters(({ until }) => until <= now);
+    this.clearFilters(({ until }) => until <= now());
     this.filters.push({
       ...terms,
-      until: now + Math.min(Math.max(asked, times.allocationMs), LONGEST_REFUSAL_MS),
+      until: msFromNow(Math.min(Math.max(asked, times.allocationMs), LONGEST_REFUSAL_MS)),
     });
   }
 
   isRefused({ framework, member, role, resources }: Terms): boolean {
-    const now = performance.now();
     return this.filters.some(
       (filter) =>
-        filter.until > now &&
+        filter.until > now() &&
         filter.framework === framework &&
         filter.member === member &&
         filter.role === role &&
@@ -95,7 +95,7 @@ export class OfferTracker {
     );
   }
 
-  clearFilters(matches: (filter: Terms & { readonly until: number }) => boolean): void {
+  clearFilters(matches: (filter: Terms & { readonly until: Instant }) => boolean): void {
     this.filters = this.filters.filter((filter) => !matches(filter));
   }
 

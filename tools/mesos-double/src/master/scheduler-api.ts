@@ -1,3 +1,4 @@
+import { now } from '@tender/async';
 import { keep } from '../retention.js';
 import { readSchedulerCall } from '../wire/calls.js';
 import { checkAccept, LOOPBACK, readCall, Refusal, type Exchange } from '../wire/endpoint.js';
@@ -49,7 +50,7 @@ function checkLeadership({ leader, recoveredAt }: Master, { request }: Exchange)
     const fault = request.headers['mesos-stream-id'] ? 'race' : 'none';
     throw new Refusal(307, 'Not the leader', fault, { Location: `//${leader}${SCHEDULER_PATH}` });
   }
-  if (performance.now() < recoveredAt) throw new Refusal(503, 'Master has not finished recovery', 'race');
+  if (now() < recoveredAt) throw new Refusal(503, 'Master has not finished recovery', 'race');
 }
 
 function caller(

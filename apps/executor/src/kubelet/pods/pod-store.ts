@@ -79,11 +79,11 @@ export class PodStore {
     this.writeManifest(withImages(manifest, (container) => names.get(container)));
   }
 
-  stop(record: PodRecord, now: number, withinSeconds: number): void {
-    const killAt = now + withinSeconds * 1000;
+  stop(record: PodRecord, wallMs: number, withinSeconds: number): void {
+    const killAt = wallMs + withinSeconds * 1000;
     if (killAt >= (record.stop?.killAt ?? Infinity)) return;
-    this.writeManifest(markedDeleted(this.readManifest(record.uid), now, withinSeconds));
-    this.save({ ...record, stop: { since: record.stop?.since ?? now, killAt } });
+    this.writeManifest(markedDeleted(this.readManifest(record.uid), wallMs, withinSeconds));
+    this.save({ ...record, stop: { since: record.stop?.since ?? wallMs, killAt } });
   }
 
   /** With a final status the manifest goes, so that no kubelet can run the pod again. */

@@ -106,8 +106,8 @@ export function withImages(pod: StaticPod, imageOf: (container: string) => strin
 }
 
 /** The kubelet stops it as it does a deleted pod, and goes on listing it. Without its file it would not. */
-export function markedDeleted(pod: StaticPod, now: number, withinSeconds: number): StaticPod {
-  const deletionTimestamp = new Date(now + withinSeconds * 1000).toISOString();
+export function markedDeleted(pod: StaticPod, wallMs: number, withinSeconds: number): StaticPod {
+  const deletionTimestamp = new Date(wallMs + withinSeconds * 1000).toISOString();
   return {
     ...pod,
     metadata: { ...pod.metadata, deletionTimestamp, deletionGracePeriodSeconds: Math.max(1, withinSeconds) },

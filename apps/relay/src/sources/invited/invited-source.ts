@@ -1,5 +1,6 @@
 import { hash } from 'node:crypto';
 import type { Offer } from '@tender/contracts';
+import type { Instant } from '@tender/time';
 import type { HostStatus } from '../../hosts/host-status.js';
 import { unusableReasonOf, loanProblemOf } from '../../hosts/unusable-reason.js';
 import type { Source } from '../source.js';
@@ -14,7 +15,7 @@ export const INVITED: Source = {
   offerOf,
 };
 
-function offerOf(host: HostStatus, nodeIsCurrent: boolean, now: number): Offer | string {
+function offerOf(host: HostStatus, nodeIsCurrent: boolean, now: Instant): Offer | string {
   const { invitation, report, contact, node } = host;
   const unusable = unusableReasonOf(host);
   if (!invitation) return 'has no valid invitation';

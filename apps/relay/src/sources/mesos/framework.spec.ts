@@ -43,6 +43,7 @@ const podOf = (phase = 'Running') => ({
 
 class Bench {
   now = 1_000_000;
+  wallMs = Date.parse('2030-01-01T00:00:00Z');
   calls = [];
   accepted = [];
   cache = new HostCache({
@@ -68,6 +69,7 @@ class Bench {
       settings,
       send: (call) => this.calls.push(call),
       accept: (acceptance) => this.accepted.push(acceptance),
+      wallMs: () => this.wallMs,
     });
     this.framework.subscribed(this.now);
   }
@@ -242,7 +244,7 @@ test('an end is acknowledged when the pod shows it, and is not followed by a kil
 
 test("the executor's report has the say on an end that it saw, unless it falls silent", () => {
   const bench = running();
-  const phase = () => actionFor(podOf(), bench.host, undefined, bench.now).status?.phase;
+  const phase = () => actionFor(podOf(), bench.host, undefined, bench.wallMs).status?.phase;
   bench.report({ id: 'a.1', state: 'running', status: { phase: 'Running' } });
   bench.update('TASK_FINISHED');
   expect(phase()).toBe('Running');
@@ -308,5 +310,14 @@ test("a pod's own failure is no disruption when the master tells of it for an ag
     reason: 'REASON_AGENT_REREGISTERED',
     uuid: undefined,
   });
-  expect(actionFor(podOf(), bench.host, undefined, bench.now).status.phase).toBe('Running');
+  expect(actionFor(podOf(), bench.host, undefined, bench.wallMs).status.phase).toBe('Running');
+});
+
+test('a maintenance window follows the wall clock, also when that jumps', () => {
+  const bench = new Bench();
+  const start = bench.wallMs + 3_600_000;
+  bench.offers(offerOf('O1', { unavailability: { start: { nanoseconds: start * 1e6 } } }));
+  expect(bench.offer.until).toBe(start);
+  bench.wallMs = start;
+  expect(bench.offer).toBe('is in its maintenance window');
 });

@@ -1,5 +1,6 @@
 import { Beat, type MesosTaskLost } from '@tender/contracts';
 import type { MesosOffer, MesosStatus, SchedulerCall, SchedulerEvent } from '@tender/mesos';
+import { addMs, LONG_AGO, msBetween, type Instant } from '@tender/time';
 import type { HostCache } from '../../hosts/host-cache.js';
 import { recordOfNode, type AgentRecord } from './agents/agent-record.js';
 import { Agent, type AgentContext } from './agents/agent.js';
@@ -16,7 +17,7 @@ const UNUSABLE_REFUSE_SECONDS = 3600;
 /** An agent's tasks run for as long as they like, and its executor gets no second credential. */
 export const AGENTS_INVITED_UNTIL = '2100-01-01T00:00:00.000Z';
 
-export interface FrameworkOptions extends Pick<AgentContext, 'send' | 'accept'> {
+export interface FrameworkOptions extends Pick<AgentContext, 'send' | 'accept' | 'wallMs'> {
   readonly settings: AgentContext['settings'] &
     Pick<MesosSettings, 'mesosMaster' | 'mesosAddress' | 'mesosSuppressAfter' | 'mesosReconcileInterval'>;
   readonly warn: (problem: string) => void;
@@ -29,8 +30,8 @@ export class Framework {
   readonly tracker: TaskTracker;
   private readonly context: AgentContext;
   private outage: string | undefined;
-  private reconcileAt = 0;
-  private tickedAt = 0;
+  private reconcileAt = LONG_AGO;
+  private tickedAt = LONG_AGO;
 
   constructor(
     private readonly cache: HostCache,
@@ -60,7 +61,7 @@ export class Framework {
     return this.outage === undefined;
   }
 
-  subscribed(now: number): void {
+  subscribed(now: Instant): void {
     this.outage = undefined;
     this.suppression.subscribed(now);
     this.tracker.reconcileAll(now);
@@ -69,13 +70,13 @@ export class Framework {
   }
 
   /** The master voids every offer without a word. */
-  disconnected(why: string, now: number): void {
+  disconnected(why: string, now: Instant): void {
     this.outage = `has no offer, because Tender is not subscribed to Mesos: ${why}`.slice(0, 512);
     for (const agent of this.agents.values())
       agent.release('had an offer that ended with the subscription', now);
   }
 
-  onEvent(event: SchedulerEvent, now: number): void {
+  onEvent(event: SchedulerEvent, now: Instant): void {
     switch (event.type) {
       case 'OFFERS':
         for (const offer of event.offers.offers) this.onOffer(offer, now);
@@ -96,9 +97,9 @@ export class Framework {
   }
 
   /** Call it about ten times a second. */
-  tick(now: number): void {
+  tick(now: Instant): void {
     const wantedMs =
-      this.isSubscribed && !this.suppression.suppressed ? Math.min(now - this.tickedAt, 1000) : 0;
+      this.isSubscribed && !this.suppression.suppressed ? Math.min(msBetween(this.tickedAt, now), 1000) : 0;
     this.tickedAt = now;
     for (const agent of this.agents.values()) {
       agent.tick(now);
@@ -111,7 +112,7 @@ export class Framework {
   }
 
   /** Acknowledges, reconciles and kills. It gives the tasks that only a read of the pods can account for. */
-  sweep(now: number): Task[] {
+  sweep(now: Instant): Task[] {
     if (!this.isSubscribed) return [];
     const isWanted = ({ id, agentId = '' }: Task) => {
       const agent = this.agents.get(agentId);
@@ -119,13 +120,13 @@ export class Framework {
     };
     const unknownTasks = this.tracker.sweep(isWanted, now);
     if (now >= this.reconcileAt) {
-      this.reconcileAt = now + this.options.settings.mesosReconcileInterval;
+      this.reconcileAt = addMs(now, this.options.settings.mesosReconcileInterval);
       this.options.send({ type: 'RECONCILE', reconcile: { tasks: [] } });
     }
     return unknownTasks;
   }
 
-  private onOffer(offer: MesosOffer, now: number): void {
+  private onOffer(offer: MesosOffer, now: Instant): void {
     const { hostname, agent_id } = offer;
     const id = agent_id.value;
     if (!Beat.shape.agent.safeParse(id).success) {
@@ -146,7 +147,7 @@ export class Framework {
     );
   }
 
-  private onStatus(status: MesosStatus, now: number): void {
+  private onStatus(status: MesosStatus, now: Instant): void {
     const wasOver = !!this.tracker.endOf(status.task_id.value);
     const { id, agentId = '', end, unreachable } = this.tracker.onStatus(status);
     const agent = this.agents.get(agentId);
@@ -162,7 +163,7 @@ export class Framework {
     this.tracker.sendMessage(id, { type: 'MESSAGE', message }, now);
   }
 
-  private onFailure(agentId: string | undefined, ofExecutor: boolean, now: number): void {
+  private onFailure(agentId: string | undefined, ofExecutor: boolean, now: Instant): void {
     const agent = this.agents.get(agentId ?? '');
     if (!agent) return;
     // A held offer has not allowed for a new executor.

@@ -1,11 +1,11 @@
 import { urlToHttpOptions } from 'node:url';
-import { every, sleep } from '@tender/async';
+import { every, now, sleep } from '@tender/async';
 import { podOfTask } from '@tender/contracts';
 import { isLoopback } from '@tender/host-os';
 import { listPages, messageOf, Reflector } from '@tender/kube';
 import { awaitsScheduler, hasEnded, type Pod } from '@tender/kube-model';
 import { optsInToLentHosts } from '@tender/placement';
-import { now, observe, type Leadership } from '@tender/service';
+import { observe, type Leadership } from '@tender/service';
 import type { HostCache } from '../../hosts/host-cache.js';
 import { mayRun } from '../../pods/stale-launches.js';
 import type { RelayContext } from '../../settings.js';
@@ -40,6 +40,7 @@ export function openMesos(
     send: (call) => subscription.send(call.type, call),
     accept: (acceptance) => subscription.send('ACCEPT', accepts.make(acceptance)),
     warn: (problem) => log.warn(problem),
+    wallMs: () => Date.now(),
   });
   const hasMaster = settings.mesosMaster.length > 0;
   return {

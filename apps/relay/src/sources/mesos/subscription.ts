@@ -1,12 +1,11 @@
-import { sleep } from '@tender/async';
+import { backoffMs, msSince, now, sleep } from '@tender/async';
 import { messageOf } from '@tender/kube';
 import type { SchedulerCall, SchedulerSession } from '@tender/mesos';
-import { now, type Logger } from '@tender/service';
+import type { Logger } from '@tender/service';
 import type { Framework } from './framework.js';
 import { isRemoved, type Identity } from './identity.js';
 
-const FIRST_BACKOFF_MS = 250;
-const MAX_BACKOFF_MS = 15_000;
+const BACKOFF = { firstMs: 250, maxMs: 15_000 };
 /** A lost one of these is not repeated, and would leave offers held or withheld for good. */
 const UNREPEATED: readonly SchedulerCall['type'][] = ['ACCEPT', 'DECLINE', 'REVIVE', 'SUPPRESS'];
 
@@ -40,15 +39,14 @@ export class Subscription {
 
   /** `leads` is asked before each attempt, because a subscription takes the framework from whoever has it. */
   async run(framework: Framework, leads: () => boolean, signal: AbortSignal): Promise<void> {
-    for (let backoffMs = FIRST_BACKOFF_MS; !signal.aborted && leads();) {
+    for (let failures = 0; !signal.aborted && leads();) {
       const startedAt = now();
       const why = await this.follow(framework, signal).then(() => 'the stream was closed', messageOf);
       if (signal.aborted) return;
       framework.disconnected(why, now());
-      if (now() - startedAt > MAX_BACKOFF_MS) backoffMs = FIRST_BACKOFF_MS;
+      failures = msSince(startedAt) > BACKOFF.maxMs ? 1 : failures + 1;
       this.log.warn(`not subscribed to Mesos: ${why}`);
-      await sleep(backoffMs * (0.5 + Math.random() / 2), signal);
-      backoffMs = Math.min(2 * backoffMs, MAX_BACKOFF_MS);
+      await sleep(backoffMs(failures, BACKOFF) * (0.5 + Math.random() / 2), signal);
     }
   }
 

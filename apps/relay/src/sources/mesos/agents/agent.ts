@@ -1,6 +1,8 @@
 import { hash } from 'node:crypto';
+import { backoffMs } from '@tender/async';
 import { OFFER_LINGER_MS, type Amounts, type Offer, type WantedLaunch } from '@tender/contracts';
 import type { ExecutorInfo, MesosOffer, MesosStatus, SchedulerCall } from '@tender/mesos';
+import { addMs, type Instant } from '@tender/time';
 import type { HostStatus } from '../../../hosts/host-status.js';
 import type { Host } from '../../../hosts/host.js';
 import { unusableReasonOf } from '../../../hosts/unusable-reason.js';
@@ -24,8 +26,7 @@ import { windowOf } from './maintenance.js';
 const REFUSE_SECONDS = 5;
 /** An agent may have to fetch the executor, and the executor its kubelet. */
 const EXECUTOR_START_MS = 300_000;
-const FIRST_REST_MS = 2000;
-const MAX_REST_MS = 120_000;
+const LAUNCH_BACKOFF = { firstMs: 2000, maxMs: 120_000 };
 
 /** An ACCEPT, but for the credential that its tasks carry. */
 export interface Acceptance {
@@ -43,6 +44,8 @@ export interface AgentContext {
   readonly markChanged: (host: Host) => void;
   /** Why no agent has an offer, if there is such a reason. */
   readonly outage: () => string | undefined;
+  /** For maintenance windows, which the master gives in wall time. */
+  readonly wallMs: () => number;
 }
 
 /** A Mesos agent as the source of one host's room: its offers, and their use. It has no clock and does no I/O. */
@@ -54,9 +57,9 @@ export class Agent implements Source {
   unofferedMs = 0;
   private held?: HeldOffers;
   /** What became of the last offer. */
-  private lastRelease?: { readonly reason: string; readonly until: number };
+  private lastRelease?: { readonly reason: string; readonly until: Instant };
   /** Why its latest launches failed, if no task has started since. */
-  private failure?: { readonly reason: string; readonly restMs: number };
+  private failure?: { readonly reason: string; readonly count: number };
 
   constructor(
     readonly host: Host,
@@ -93,20 +96,21 @@ export class Agent implements Source {
     return this.context.tracker.endOf(taskId);
   }
 
-  reconcile(now: number): void {
+  reconcile(now: Instant): void {
     for (const { id, recorded } of wantedTasksOf(this.host))
       if (recorded) this.context.tracker.expect(id, this.id, now);
   }
 
-  offerOf(host: HostStatus, nodeIsCurrent: boolean, now: number): Offer | string {
+  offerOf(host: HostStatus, nodeIsCurrent: boolean, now: Instant): Offer | string {
     const { held, lastRelease } = this;
     const unusable = unusableReasonOf(host);
     if (unusable) return `cannot be used: ${unusable}`;
     if (this.lost) return this.context.outage() ?? 'is lost to the Mesos master';
     if (this.failure && now < host.backoffUntil) return this.failure.reason;
     if (!held) return this.context.outage() ?? lastRelease?.reason ?? 'has no offer from Mesos';
-    const maintenance = windowOf(held.latest.unavailability, now);
-    if (maintenance && maintenance.start <= now) return 'is in its maintenance window';
+    const wallMs = this.context.wallMs();
+    const maintenance = windowOf(held.latest.unavailability, wallMs);
+    if (maintenance && maintenance.start <= wallMs) return 'is in its maintenance window';
     const unavailable = this.unavailableReason(held);
     if (unavailable) return unavailable;
     if (!nodeIsCurrent) return 'is catching up with the relay';
@@ -124,20 +128,20 @@ export class Agent implements Source {
     };
   }
 
-  take(launch: WantedLaunch, now: number): string | undefined {
+  take(launch: WantedLaunch, now: Instant): string | undefined {
     if (!this.held) return this.lastRelease?.reason ?? 'has no offer from Mesos';
     this.held.dropWithdrawn((id) => this.host.launches.has(id));
     return this.held.addLaunch(launch, now) ? undefined : 'has too little left in its offer';
   }
 
-  onOffer(offer: MesosOffer, now: number): void {
+  onOffer(offer: MesosOffer, now: Instant): void {
     const { settings } = this.context;
     this.lost = false;
     this.unofferedMs = 0;
     // One ACCEPT cannot span roles.
     if (this.held && this.held.role !== offer.allocation_info?.role)
       return this.decline([offer], REFUSE_SECONDS);
-    const held = (this.held ??= new HeldOffers(offer, now + settings.mesosOfferHold));
+    const held = (this.held ??= new HeldOffers(offer, addMs(now, settings.mesosOfferHold)));
     held.add(offer);
     const running = offer.executor_ids.map(({ value }) => value);
     const { isBusy } = this;
@@ -159,7 +163,7 @@ export class Agent implements Source {
   }
 
   /** An agent that can start nothing stays the emptiest, so without a rest it would draw every waiting pod. */
-  updateLaunchBackoff({ task_id, state, source, reason }: MesosStatus, now: number): void {
+  updateLaunchBackoff({ task_id, state, source, reason }: MesosStatus, now: Instant): void {
     const { host, failure } = this;
     if (state === 'TASK_RUNNING') this.failure = undefined;
     const end = host.launches.has(task_id.value) && this.endOf(task_id.value);
@@ -168,13 +172,13 @@ export class Agent implements Source {
     if (!end || !failed || (source === 'SOURCE_EXECUTOR' && isExecutorConnected(host))) return;
     // The tasks of one call fail together, and count once.
     if (failure && now < host.backoffUntil) return;
-    const restMs = failure ? Math.min(2 * failure.restMs, MAX_REST_MS) : FIRST_REST_MS;
-    this.failure = { reason: `rests after a failed launch: ${end.message}`.slice(0, 512), restMs };
-    host.backoffUntil = now + restMs;
+    const count = (failure?.count ?? 0) + 1;
+    this.failure = { reason: `rests after a failed launch: ${end.message}`.slice(0, 512), count };
+    host.backoffUntil = addMs(now, backoffMs(count, LAUNCH_BACKOFF));
   }
 
   /** Gives the hold up if it has this offer. */
-  rescind(offerId: string, now: number): void {
+  rescind(offerId: string, now: Instant): void {
     const index = this.held?.offers.findIndex(({ id }) => id.value === offerId) ?? -1;
     if (index < 0) return;
     this.held?.offers.splice(index, 1);
@@ -182,18 +186,18 @@ export class Agent implements Source {
   }
 
   /** Without `refuseSeconds` the offers are void already, and are not declined. */
-  release(reason: string, now: number, refuseSeconds?: number): void {
+  release(reason: string, now: Instant, refuseSeconds?: number): void {
     const { held, host, context } = this;
     this.held = undefined;
     context.markChanged(host);
     if (!held) return;
-    this.lastRelease = { reason, until: now + OFFER_LINGER_MS };
+    this.lastRelease = { reason, until: addMs(now, OFFER_LINGER_MS) };
     for (const { launch } of held.batch)
       context.tracker.abandon(launch.id, this.id, `${host.node} ${reason}`);
     if (refuseSeconds !== undefined) this.decline(held.offers, refuseSeconds);
   }
 
-  tick(now: number): void {
+  tick(now: Instant): void {
     const { held, host, context } = this;
     if (this.lastRelease && now >= this.lastRelease.until) {
       this.lastRelease = undefined;

@@ -1,5 +1,6 @@
 import type { Amounts, NetRoom, WantedLaunch } from '@tender/contracts';
 import type { MesosOffer, Resource } from '@tender/mesos';
+import { addMs, earlier, type Instant } from '@tender/time';
 import { EXECUTOR_OVERHEAD } from '../agents/executor-info.js';
 import { ResourcePool } from './resource-pool.js';
 
@@ -23,11 +24,11 @@ export class HeldOffers {
   /** The ledger debits its own claims, so it is told of the room before any launch. */
   private readonly offered = new ResourcePool();
   private readonly left = new ResourcePool();
-  private batchStartedAt?: number;
+  private batchStartedAt?: Instant;
 
   constructor(
     private readonly first: MesosOffer,
-    private endsAt: number,
+    private endsAt: Instant,
   ) {}
 
   get id(): string {
@@ -57,7 +58,7 @@ export class HeldOffers {
   }
 
   /** False if too little is left. */
-  addLaunch(launch: WantedLaunch, now: number): boolean {
+  addLaunch(launch: WantedLaunch, now: Instant): boolean {
     const raised = Object.entries(LEAST).map(
       ([name, least]) => [name, Math.max(least, launch.requests[name] ?? 0)] as const,
     );
@@ -68,7 +69,7 @@ export class HeldOffers {
     if (!resources) return false;
     this.batch.push({ launch, resources });
     this.batchStartedAt ??= now;
-    this.endsAt = Math.min(now + BATCH_IDLE_MS, this.batchStartedAt + MAX_BATCH_MS);
+    this.endsAt = earlier(addMs(now, BATCH_IDLE_MS), addMs(this.batchStartedAt, MAX_BATCH_MS));
     return true;
   }
 
@@ -78,7 +79,7 @@ export class HeldOffers {
     this.batch = this.batch.filter(({ launch }) => stands(launch.id));
   }
 
-  isOver(now: number): boolean {
+  isOver(now: Instant): boolean {
     return now >= this.endsAt;
   }
 }

@@ -1,3 +1,5 @@
+import { LONG_AGO, msBetween, type Instant } from '@tender/time';
+
 /** A burst of pods makes one call. */
 const MIN_REVIVE_INTERVAL_MS = 1000;
 /** Offers that were declined at different times also return at different times, and a gang needs them together. */
@@ -8,8 +10,8 @@ export class OfferSuppression {
   suppressed = false;
   private readonly waiting = new Set<string>();
   private hasNewPod = false;
-  private wantedAt = 0;
-  private revivedAt = 0;
+  private wantedAt = LONG_AGO;
+  private revivedAt = LONG_AGO;
 
   constructor(private readonly suppressAfterMs: number) {}
 
@@ -20,19 +22,19 @@ export class OfferSuppression {
   }
 
   /** A subscription starts unsuppressed and without filters, which also shows every agent once. */
-  subscribed(now: number): void {
+  subscribed(now: Instant): void {
     Object.assign(this, { suppressed: false, hasNewPod: false, wantedAt: now, revivedAt: now });
   }
 
-  takeCall(now: number): 'REVIVE' | 'SUPPRESS' | undefined {
+  takeCall(now: Instant): 'REVIVE' | 'SUPPRESS' | undefined {
     if (this.waiting.size === 0) {
-      if (this.suppressed || now - this.wantedAt < this.suppressAfterMs) return undefined;
+      if (this.suppressed || msBetween(this.wantedAt, now) < this.suppressAfterMs) return undefined;
       this.suppressed = true;
       return 'SUPPRESS';
     }
     this.wantedAt = now;
     const interval = this.hasNewPod ? MIN_REVIVE_INTERVAL_MS : MAX_REVIVE_INTERVAL_MS;
-    if (!this.suppressed && now - this.revivedAt < interval) return undefined;
+    if (!this.suppressed && msBetween(this.revivedAt, now) < interval) return undefined;
     this.subscribed(now);
     return 'REVIVE';
   }

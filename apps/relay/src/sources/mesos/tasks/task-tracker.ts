@@ -1,4 +1,6 @@
+import { backoffMs } from '@tender/async';
 import type { MesosStatus, SchedulerCall } from '@tender/mesos';
+import { addMs, type Instant } from '@tender/time';
 import type { TaskEnd } from '../../source.js';
 import { taskEndOf } from './task-end.js';
 
@@ -6,19 +8,18 @@ import { taskEndOf } from './task-end.js';
 const FIRST_UPDATE_MS = 5000;
 /** A pod's end often arrives on NATS just before its task's does. */
 const KILL_DELAY_MS = 1000;
-const MAX_REPEAT_MS = 60_000;
+const RETRY_BACKOFF = { firstMs: 1000, maxMs: 60_000 };
 const MAX_TASKS_A_CALL = 1000;
 
 /** A call that is repeated, ever more slowly, until it is answered. */
 class RetrySchedule {
-  private intervalMs = 1000;
+  private attempts = 0;
 
-  constructor(private dueAt: number) {}
+  constructor(private dueAt: Instant) {}
 
-  isDue(now: number): boolean {
+  isDue(now: Instant): boolean {
     if (now < this.dueAt) return false;
-    this.dueAt = now + this.intervalMs;
-    this.intervalMs = Math.min(2 * this.intervalMs, MAX_REPEAT_MS);
+    this.dueAt = addMs(now, backoffMs(++this.attempts, RETRY_BACKOFF));
     return true;
   }
 }
@@ -51,12 +52,12 @@ export class TaskTracker {
     return this.tasks.get(id)?.end;
   }
 
-  launched(id: string, agentId: string, now: number): void {
+  launched(id: string, agentId: string, now: Instant): void {
     this.tasks.set(id, {
       id,
       agentId,
       killable: true,
-      reconcileRetry: new RetrySchedule(now + FIRST_UPDATE_MS),
+      reconcileRetry: new RetrySchedule(addMs(now, FIRST_UPDATE_MS)),
     });
   }
 
@@ -67,7 +68,7 @@ export class TaskTracker {
   }
 
   /** A bound pod names this task. */
-  expect(id: string, agentId: string, now: number): void {
+  expect(id: string, agentId: string, now: Instant): void {
     const task = this.tasks.get(id) ?? {
       id,
       agentId,
@@ -79,14 +80,14 @@ export class TaskTracker {
   }
 
   /** A message can be lost, so it is repeated until the executor answers or the pod has ended. */
-  sendMessage(id: string, call: SchedulerCall, now: number): void {
+  sendMessage(id: string, call: SchedulerCall, now: Instant): void {
     const task = this.tasks.get(id);
-    if (task) task.pendingMessage = { call, retry: new RetrySchedule(now + KILL_DELAY_MS) };
+    if (task) task.pendingMessage = { call, retry: new RetrySchedule(addMs(now, KILL_DELAY_MS)) };
     this.send(call);
   }
 
   /** Updates may have been missed. */
-  reconcileAll(now: number): void {
+  reconcileAll(now: Instant): void {
     for (const task of this.tasks.values()) task.reconcileRetry = new RetrySchedule(now);
   }
 
@@ -110,7 +111,7 @@ export class TaskTracker {
   }
 
   /** Sends what is due. It gives the tasks that nothing wants, and that may still get a pod for all it knows. */
-  sweep(isWanted: (task: Task) => boolean, now: number): Task[] {
+  sweep(isWanted: (task: Task) => boolean, now: Instant): Task[] {
     const toReconcile: Task[] = [];
     const unknownTasks: Task[] = [];
     for (const task of this.tasks.values()) {
@@ -124,7 +125,7 @@ export class TaskTracker {
         if (task.acknowledgement) this.send(task.acknowledgement);
         this.tasks.delete(task.id);
       } else if (!task.killable) unknownTasks.push(task);
-      else if ((task.killRetry ??= new RetrySchedule(now + KILL_DELAY_MS)).isDue(now))
+      else if ((task.killRetry ??= new RetrySchedule(addMs(now, KILL_DELAY_MS))).isDue(now))
         this.send({ type: 'KILL', kill: idsOf(task) });
     }
     while (toReconcile.length > 0)
