@@ -1,5 +1,5 @@
 import { fileURLToPath } from 'node:url';
-import { defineConfig } from 'vitest/config';
+import { configDefaults, defineConfig } from 'vitest/config';
 import tsconfig from './tsconfig.base.json' with { type: 'json' };
 
 const alias = Object.entries(tsconfig.compilerOptions.paths).map(([find, [path]]) => ({
@@ -28,6 +28,7 @@ export default defineConfig({
       },
       { extends: true, test: { name: 'isolated', include: MOCKING } },
     ],
+    reporters: [...configDefaults.reporters, './scripts/skipped-tests.ts'],
     // Tests wait for conditions, so these only bound a failure. Each worker may run a control plane.
     testTimeout: 180_000,
     hookTimeout: 180_000,

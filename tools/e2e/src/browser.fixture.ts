@@ -1,15 +1,10 @@
-import { existsSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
+import { findChromium } from '@tender/harness';
 import { chromium } from 'playwright-core';
 import { expect, onTestFinished } from 'vitest';
 
 /** Playwright turns off the background traffic itself, and the sandbox that root cannot have. */
 export function startChromium() {
-  const onPath = process.env.PATH.split(delimiter).map((folder) => join(folder, 'chromium'));
-  const executablePath = process.env.CHROMIUM ?? onPath.find((file) => existsSync(file));
-  if (!executablePath)
-    throw new Error("the console's tests need `chromium` on PATH, or its path in the variable CHROMIUM");
-  return chromium.launch({ executablePath, args: ['--disable-gpu', '--disable-quic'] });
+  return chromium.launch({ executablePath: findChromium(), args: ['--disable-gpu', '--disable-quic'] });
 }
 
 /** Opens a page for one test, which fails if the page throws, breaks its policy or asks any other server. */

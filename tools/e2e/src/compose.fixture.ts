@@ -10,7 +10,7 @@ import { randomInt } from 'node:crypto';
 import { once } from 'node:events';
 import { cpSync, globSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { connect, createServer } from 'node:net';
-import { basename, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { pipeline } from 'node:stream';
 import { promisify } from 'node:util';
 import { eventually } from '@tender/harness';
@@ -27,6 +27,7 @@ const PROGRAMS = [
   'kube-controller-manager',
   'nats-server',
   'prometheus',
+  'wget',
 ];
 const PORT_VARIABLES = ['KUBE_PORT', 'CONSOLE_PORT', 'JAEGER_PORT', 'PROMETHEUS_PORT'];
 const HEALTHY_WITHIN_MS = 150_000;
@@ -103,7 +104,7 @@ export class LocalCompose {
     await run(
       this.programs[program] ?? program,
       args.map((word) => this.mapped(name, word)),
-      { env: { PATH: process.env.PATH }, timeout: 5000 },
+      { env: { PATH: `${dirname(this.programs.wget)}:${process.env.PATH}` }, timeout: 5000 },
     );
   }
 

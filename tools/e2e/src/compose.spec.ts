@@ -7,19 +7,20 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { promisify } from 'node:util';
-import { eventually, Objects, pod, serviceOf } from '@tender/harness';
+import { eventually, Objects, pod, serviceOf, skipWithout, whatIsMissing } from '@tender/harness';
 import { findPrograms } from '@tender/host-os';
 import { KubeClient, loadKubeconfig } from '@tender/kube';
 import { WITHOUT_REPLACED_CONTROLLERS } from '@tender/sandbox';
 import { load } from 'js-yaml';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, beforeEach, describe, expect, test } from 'vitest';
 import { LocalCompose } from './compose.fixture.js';
 
 const checkout = join(import.meta.dirname, '../../..');
 const yamlOf = (file: string) => load(readFileSync(join(checkout, file), 'utf8'));
 const SERVICES = ['binder', 'console', 'endpoints', 'namespaces', 'offers', 'queue', 'relay'];
 
-test('the alerts are valid, fire on their faults and are silent otherwise', async () => {
+test('the alerts are valid, fire on their faults and are silent otherwise', async ({ skip }) => {
+  await skipWithout(skip, 'promtool');
   const { promtool } = await findPrograms(['promtool']);
   const check = async (...args) =>
     (await promisify(execFile)(promtool, args, { cwd: join(checkout, 'deploy/prometheus') })).stdout;
@@ -27,8 +28,12 @@ test('the alerts are valid, fire on their faults and are silent otherwise', asyn
   expect(await check('test', 'rules', 'alerts.test.yml')).toContain('SUCCESS');
 });
 
-// Other systems have only one loopback address.
-describe.runIf(process.platform === 'linux')('docker-compose.yml', () => {
+// Only Linux has more than one loopback address.
+const missing = await whatIsMissing('linux', 'docker-compose', 'prometheus', 'wget');
+
+describe('docker-compose.yml', () => {
+  beforeEach(({ skip }) => skip(!!missing, missing));
+
   let folder: string;
   let compose: LocalCompose;
   let cluster: Objects;
@@ -54,6 +59,7 @@ describe.runIf(process.platform === 'linux')('docker-compose.yml', () => {
     (await (await fetch(`http://127.0.0.1:${compose.ports.PROMETHEUS_PORT}/api/v1/${path}`)).json()).data;
 
   beforeAll(async () => {
+    if (missing) return;
     folder = mkdtempSync(join(tmpdir(), 'tender compose '));
     compose = await LocalCompose.open(folder);
     imageAsBuilt = imageFiles();
@@ -65,6 +71,7 @@ describe.runIf(process.platform === 'linux')('docker-compose.yml', () => {
   });
 
   afterAll(async () => {
+    if (missing) return;
     await cluster?.kube.close();
     await compose?.close();
     jaeger.close().closeAllConnections();

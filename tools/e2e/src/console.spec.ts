@@ -1,8 +1,17 @@
 // The console in real Chromium. The tests run in order, and share one Tender.
 import { LIST_GANGS, LIST_PODS, STATS_QUEUE, STATS_ROOM, traceIdOf } from '@tender/contracts';
-import { eventually, inGang, node, numbered, pod, TenderProcess, TestCluster } from '@tender/harness';
+import {
+  eventually,
+  inGang,
+  node,
+  numbered,
+  pod,
+  TenderProcess,
+  TestCluster,
+  whatIsMissing,
+} from '@tender/harness';
 import { Servers } from '@tender/sandbox';
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest';
 import { openPage, startChromium } from './browser.fixture.js';
 import { joinBus } from './bus-client.js';
 
@@ -16,7 +25,11 @@ let browser;
 let tender: TenderProcess;
 let url: string;
 
+const missing = await whatIsMissing('chromium');
+beforeEach(({ skip }) => skip(!!missing, missing));
+
 beforeAll(async () => {
+  if (missing) return;
   browser = await startChromium();
   cluster = await TestCluster.start();
   // As if it had run before, and found the usual port taken.

@@ -15,6 +15,7 @@ import {
   serviceEvents,
   serviceOf,
   servicePath,
+  skipWithout,
   slicesOf,
   startControllers,
   stopControllers,
@@ -215,7 +216,11 @@ test('a standby finishes the work of a killed leader, and cleans up after what c
   expect(await standby.metric('tender_service_active')).toBe(1);
 });
 
-test("a load balancer's status outlasts errors, and never brings a Service back", async ({ cluster }) => {
+test("a load balancer's status outlasts errors, and never brings a Service back", async ({
+  cluster,
+  skip,
+}) => {
+  await skipWithout(skip, 'jaeger-all-in-one');
   const [{ proxy, kubeconfig }, jaeger] = await Promise.all([
     cluster.startProxy(),
     startJaeger(cluster.servers),

@@ -12,6 +12,7 @@ import {
   node,
   numbered,
   pod,
+  skipWithout,
   stateOf,
   TenderProcess,
   TestCluster,
@@ -424,7 +425,7 @@ test('host ports are distinct and in range, and stay held when Tender restarts',
 
   await tender.stop();
   jaeger = await startJaeger(cluster.servers);
-  const variables = { OTEL_EXPORTER_ZIPKIN_ENDPOINT: jaeger.zipkinUrl };
+  const variables = { OTEL_EXPORTER_ZIPKIN_ENDPOINT: jaeger?.zipkinUrl };
   const services = ['relay', 'queue', 'offers', 'binder'].map((name) => cluster.run(name, { variables }));
   [relay] = await Promise.all(services.map((service) => service.ready()));
   await cluster.create(on('desk', 'last', withPorts({ containerPort: 80 })));
@@ -441,7 +442,8 @@ test('host ports are distinct and in range, and stay held when Tender restarts',
   expect(await portsOf('extra')).toEqual([31001]);
 });
 
-test('one pod is one trace, from the queue to the executor', async () => {
+test('one pod is one trace, from the queue to the executor', async ({ skip }) => {
+  await skipWithout(skip, 'jaeger-all-in-one');
   await cluster.create(on('desk', 'traced'));
   const url = `${jaeger.uiUrl}/api/traces/${traceIdOf(await uidOf('traced'))}`;
   await eventually(async () => {

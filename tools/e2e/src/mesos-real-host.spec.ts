@@ -13,54 +13,58 @@ const running = (name: string, ...command: string[]) =>
     containers: [{ name: 'main', image: BUSYBOX_IMAGE, command }],
   });
 
-describeInPrivateNamespaces('a Mesos agent runs pods in real containers', import.meta.filename, () => {
-  let world: MesosWorld;
-  let agent;
+describeInPrivateNamespaces(
+  'a Mesos agent runs pods in real containers',
+  import.meta.filename,
+  ({ busybox, cniDir }) => {
+    let world: MesosWorld;
+    let agent;
 
-  beforeAll(async () => {
-    world = await MesosWorld.start();
-    const { cluster, mesos } = world;
-    const { archive } = new BusyboxImage(cluster.servers.folder('image'));
-    const executor = `tender mesos executor --pod-network host-only --min-free-disk 16Mi \
-      --sandbox-image ${PAUSE_IMAGE} --image-archives '${archive}'`;
-    // The executor must find the kubelet and containerd that were fetched outside.
-    const { PATH, HOME, XDG_CACHE_HOME } = process.env;
-    const executorEnvironment = { PATH: `${world.bin}:${PATH}`, HOME, XDG_CACHE_HOME };
-    agent = await mesos.addAgent({ hostname: 'real', executorEnvironment });
-    await cluster.create(running('brief', 'true'), running('endless', 'sleep', '86400'));
-    await cluster
-      .up({ ownBus: true, flags: ['--mesos-master', mesos.url, '--mesos-executor', executor] })
-      .ready();
-  });
-  afterEach(({ task }) => {
-    if (task.result?.state === 'fail') world.showOutput();
-    expect(world.mesos.violations.splice(0)).toEqual([]);
-  });
-  afterAll(() => world.stop());
+    beforeAll(async () => {
+      world = await MesosWorld.start();
+      const { cluster, mesos } = world;
+      const { archive } = new BusyboxImage(cluster.servers.folder('image'), busybox);
+      const executor = `tender mesos executor --pod-network host-only --min-free-disk 16Mi \
+      --sandbox-image ${PAUSE_IMAGE} --image-archives '${archive}' --cni-dir '${cniDir}'`;
+      // The executor must find the kubelet and containerd that were fetched outside.
+      const { PATH, HOME, XDG_CACHE_HOME } = process.env;
+      const executorEnvironment = { PATH: `${world.bin}:${PATH}`, HOME, XDG_CACHE_HOME };
+      agent = await mesos.addAgent({ hostname: 'real', executorEnvironment });
+      await cluster.create(running('brief', 'true'), running('endless', 'sleep', '86400'));
+      await cluster
+        .up({ ownBus: true, flags: ['--mesos-master', mesos.url, '--mesos-executor', executor] })
+        .ready();
+    });
+    afterEach(({ task }) => {
+      if (task.result?.state === 'fail') world.showOutput();
+      expect(world.mesos.violations.splice(0)).toEqual([]);
+    });
+    afterAll(() => world.stop());
 
-  test('a pod finishes', async () => {
-    const { status } = await world.reaches('brief', 'Succeeded');
-    expect(status.containerStatuses[0].containerID).toMatch(/^containerd:/);
-    await world.taskIs('brief', { state: 'TASK_FINISHED', acknowledged: true });
-  });
+    test('a pod finishes', async () => {
+      const { status } = await world.reaches('brief', 'Succeeded');
+      expect(status.containerStatuses[0].containerID).toMatch(/^containerd:/);
+      await world.taskIs('brief', { state: 'TASK_FINISHED', acknowledged: true });
+    });
 
-  test("a killed executor's guard ends its containers, and leaves nothing behind", async () => {
-    await world.reaches('endless', 'Running');
-    expect(pidsOf(/^sleep 86400/)).toHaveLength(1);
-    const name = basename(globSync('/run/tender-????????')[0]);
-    const cgroups = () => globSync(`/sys/fs/cgroup/{,*/}{${name},tender-guard}`);
-    expect(new Set(cgroups().map((path) => basename(path))).size).toBe(2);
+    test("a killed executor's guard ends its containers, and leaves nothing behind", async () => {
+      await world.reaches('endless', 'Running');
+      expect(pidsOf(/^sleep 86400/)).toHaveLength(1);
+      const name = basename(globSync('/run/tender-????????')[0]);
+      const cgroups = () => globSync(`/sys/fs/cgroup/{,*/}{${name},tender-guard}`);
+      expect(new Set(cgroups().map((path) => basename(path))).size).toBe(2);
 
-    agent.killExecutor();
-    expect((await world.reaches('endless', 'Failed')).status.reason).toBe('ExecutorLost');
-    await eventually(() =>
-      expect([
-        ...pidsOf(/^\S*(containerd|kubelet)|^sleep |mesos clean-up/),
-        ...cgroups(),
-        ...globSync([`/run/${name}`, '/run/tender-guard/runtime.json']),
-      ]).toEqual([]),
-    );
-    expect(readFileSync('/proc/self/mountinfo', 'utf8')).not.toContain(name);
-    expect(execFileSync('ip', ['link'], { encoding: 'utf8' })).not.toContain('tender');
-  });
-});
+      agent.killExecutor();
+      expect((await world.reaches('endless', 'Failed')).status.reason).toBe('ExecutorLost');
+      await eventually(() =>
+        expect([
+          ...pidsOf(/^\S*(containerd|kubelet)|^sleep |mesos clean-up/),
+          ...cgroups(),
+          ...globSync([`/run/${name}`, '/run/tender-guard/runtime.json']),
+        ]).toEqual([]),
+      );
+      expect(readFileSync('/proc/self/mountinfo', 'utf8')).not.toContain(name);
+      expect(execFileSync('ip', ['link'], { encoding: 'utf8' })).not.toContain('tender');
+    });
+  },
+);

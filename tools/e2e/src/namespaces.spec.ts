@@ -15,6 +15,7 @@ import {
   namespace,
   node,
   pod,
+  skipWithout,
   startControllers,
   stopControllers,
   TenderProcess,
@@ -156,7 +157,11 @@ test('by default its pods lose their room and leave the lent hosts, and nothing 
   ]);
 });
 
-test('with --replace-controllers each namespace ends, or says what holds it up', async ({ cluster }) => {
+test('with --replace-controllers each namespace ends, or says what holds it up', async ({
+  cluster,
+  skip,
+}) => {
+  await skipWithout(skip, 'jaeger-all-in-one');
   const { find, goes, heldBy } = toolsFor(cluster);
   const jaeger = await startJaeger(cluster.servers);
   const { proxy, kubeconfig } = await cluster.startProxy();

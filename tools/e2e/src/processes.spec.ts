@@ -1,5 +1,5 @@
 import { traceIdOf } from '@tender/contracts';
-import { checkPods, eventually, isBinding, node, numbered, play, pod } from '@tender/harness';
+import { checkPods, eventually, isBinding, node, numbered, play, pod, skipWithout } from '@tender/harness';
 import { startJaeger } from '@tender/sandbox';
 import { assert, expect } from 'vitest';
 import { test } from './fixtures.js';
@@ -33,7 +33,9 @@ const SERVICES = [
 
 test('one pod is one trace through three processes, and each has its probes and metrics, and stops cleanly', async ({
   cluster,
+  skip,
 }) => {
+  await skipWithout(skip, 'jaeger-all-in-one');
   const jaeger = await startJaeger(cluster.servers);
   assert(jaeger, 'this test needs Jaeger');
   const variables = { OTEL_EXPORTER_ZIPKIN_ENDPOINT: jaeger.zipkinUrl };

@@ -36,206 +36,212 @@ const files = (content: string) => [
   { name: 'files', files: [{ path: 'a/b', mode: 0o400, data: btoa(content) }] },
 ];
 
-describeInPrivateNamespaces('the kubelet runtime runs real containers', import.meta.filename, () => {
-  const folder = mkdtempSync(join(tmpdir(), `a long, odd: folder ${'x'.repeat(100)}`));
-  const image = new BusyboxImage(join(folder, 'image'));
-  const options: KubeletOptions = {
-    folder: join(folder, 'runtime'),
-    node: 'host',
-    loan: {
-      resources: { cpu: 2000, memory: 2 ** 30 },
-      ports: { from: 31000, to: 32000 },
-      labels: {},
-      allows: [],
-      simulated: false,
-      architecture: '',
-    },
-    log: createLogger('warn'),
-    cdiDirs: [writeCdiSpec(join(folder, 'cdi'))],
-    onChange: () => undefined,
-    settings: {
-      podNetwork: 'host-only',
-      cniDir: undefined,
-      sandboxImage: PAUSE_IMAGE,
-      imageArchives: [image.archive],
-      maxProcesses: 100,
-    },
-  };
-  const announced = describeChanges(options).join('\n');
-  const [tmpfs = ''] = /\/run\/tender-\w+/.exec(announced) ?? [];
-  const secret = randomUUID();
-  const server = body(
-    'web.example',
-    'trap "echo bye; exit 0" TERM; echo up; httpd -p 8080 -h /files; while sleep 0.1; do :; done',
-    {
-      env: [{ name: 'SECRET', value: secret }],
-      resources: { limits: { cpu: '500m', memory: '64Mi' } },
-      volumeMounts: [{ name: 'files', mountPath: '/files' }],
-    },
-    { restartPolicy: 'Always', volumes: [{ name: 'files' }] },
-    { volumes: files(secret) },
-  );
-  let runtime: Runtime;
+describeInPrivateNamespaces(
+  'the kubelet runtime runs real containers',
+  import.meta.filename,
+  ({ busybox, cniDir }) => {
+    const folder = mkdtempSync(join(tmpdir(), `a long, odd: folder ${'x'.repeat(100)}`));
+    const image = new BusyboxImage(join(folder, 'image'), busybox);
+    const options: KubeletOptions = {
+      folder: join(folder, 'runtime'),
+      node: 'host',
+      loan: {
+        resources: { cpu: 2000, memory: 2 ** 30 },
+        ports: { from: 31000, to: 32000 },
+        labels: {},
+        allows: [],
+        simulated: false,
+        architecture: '',
+      },
+      log: createLogger('warn'),
+      cdiDirs: [writeCdiSpec(join(folder, 'cdi'))],
+      onChange: () => undefined,
+      settings: {
+        podNetwork: 'host-only',
+        cniDir,
+        sandboxImage: PAUSE_IMAGE,
+        imageArchives: [image.archive],
+        maxProcesses: 100,
+      },
+    };
+    const announced = describeChanges(options).join('\n');
+    const [tmpfs = ''] = /\/run\/tender-\w+/.exec(announced) ?? [];
+    const secret = randomUUID();
+    const server = body(
+      'web.example',
+      'trap "echo bye; exit 0" TERM; echo up; httpd -p 8080 -h /files; while sleep 0.1; do :; done',
+      {
+        env: [{ name: 'SECRET', value: secret }],
+        resources: { limits: { cpu: '500m', memory: '64Mi' } },
+        volumeMounts: [{ name: 'files', mountPath: '/files' }],
+      },
+      { restartPolicy: 'Always', volumes: [{ name: 'files' }] },
+      { volumes: files(secret) },
+    );
+    let runtime: Runtime;
 
-  const put = (pod: PodBody, devices = {}) => runtime.put({ body: pod, devices });
-  const statusOf = async ({ metadata }: PodBody) => (await runtime.list()).get(metadata.uid)?.status;
-  const reaches = (pod: PodBody, expected: object) =>
-    eventually(async () => {
-      const status = await statusOf(pod);
-      expect(status, JSON.stringify(status)).toMatchObject(expected);
-      return status ?? expect.unreachable();
+    const put = (pod: PodBody, devices = {}) => runtime.put({ body: pod, devices });
+    const statusOf = async ({ metadata }: PodBody) => (await runtime.list()).get(metadata.uid)?.status;
+    const reaches = (pod: PodBody, expected: object) =>
+      eventually(async () => {
+        const status = await statusOf(pod);
+        expect(status, JSON.stringify(status)).toMatchObject(expected);
+        return status ?? expect.unreachable();
+      });
+    const logsOf = async ({ metadata }: PodBody, more: Partial<LogOptions> = {}) =>
+      text(await runtime.logs(metadata.uid, { container: 'main', ...more }, new AbortController().signal));
+    const served = async () => (await fetch(`http://${(await statusOf(server))?.podIP}:8080/a/b`)).text();
+
+    beforeAll(async () => {
+      runtime = await startKubeletRuntime(options);
+      await put(server);
     });
-  const logsOf = async ({ metadata }: PodBody, more: Partial<LogOptions> = {}) =>
-    text(await runtime.logs(metadata.uid, { container: 'main', ...more }, new AbortController().signal));
-  const served = async () => (await fetch(`http://${(await statusOf(server))?.podIP}:8080/a/b`)).text();
+    beforeEach(() =>
+      onTestFailed(() =>
+        globSync(`${tmpfs}/*.log`).forEach((log) => console.log(readFileSync(log, 'utf8').slice(-5000))),
+      ),
+    );
+    afterAll(() => runtime?.close());
 
-  beforeAll(async () => {
-    runtime = await startKubeletRuntime(options);
-    await put(server);
-  });
-  beforeEach(() =>
-    onTestFailed(() =>
-      globSync(`${tmpfs}/*.log`).forEach((log) => console.log(readFileSync(log, 'utf8').slice(-5000))),
-    ),
-  );
-  afterAll(() => runtime?.close());
-
-  test('a pod has its name, files, devices and limits, and leaves its logs', async () => {
-    const script = `hostname; id -u; cat /files/a/b /one /driver; echo; touch /files/new 2>&1
+    test('a pod has its name, files, devices and limits, and leaves its logs', async () => {
+      const script = `hostname; id -u; cat /files/a/b /one /driver; echo; touch /files/new 2>&1
       echo $FAKE /dev/fake*; stat -c %t:%T /dev/fake1; head -c 2 /dev/fake1 | wc -c; cat /scratch/init
       cd /sys/fs/cgroup; cat memory.max memory/memory.limit_in_bytes pids.max pids/pids.max 2>/dev/null; exit 3`;
-    const scratch = { name: 'scratch', mountPath: '/scratch' };
-    const init = {
-      name: 'init',
-      image: BUSYBOX_IMAGE,
-      command: ['sh', '-c', 'echo /dev/fake* >/scratch/init'],
-    };
-    const pod = body(
-      'my.job',
-      script,
-      {
-        resources: { limits: { cpu: '1', memory: '32Mi' } },
-        volumeMounts: [
-          { name: 'files', mountPath: '/files' },
-          { name: 'files', mountPath: '/one', subPath: 'a/b' },
-          scratch,
-        ],
-      },
-      {
-        securityContext: { runAsUser: 1000, fsGroup: 2000 },
-        initContainers: [{ ...init, volumeMounts: [scratch] }],
-        volumes: [{ name: 'files' }, { name: 'scratch', emptyDir: { medium: 'Memory' } }],
-      },
-      { volumes: files('file ') },
-    );
-    await put(pod, { main: ['example.com/fake=1'] });
-    const status = await reaches(pod, { phase: 'Failed' });
-    expect(status.containerStatuses).toMatchObject([{ state: { terminated: { exitCode: 3 } } }]);
-    expect((await logsOf(pod)).split('\n')).toEqual([
-      ...['my-job', '1000', 'file file driver', 'touch: /files/new: Read-only file system'],
-      ...['1 /dev/fake1', '1:7', '2', '/dev/fake*', `${32 * 2 ** 20}`, '100', ''],
-    ]);
-    await runtime.forget(pod.metadata.uid);
-    expect((await runtime.list()).has(pod.metadata.uid)).toBe(false);
-  });
-
-  test("a pod's own limit bounds its containers together", async () => {
-    const pod = body('shared', 'true', {}, { resources: { limits: { cpu: '1', memory: '48Mi' } } });
-    await put(pod);
-    await reaches(pod, { phase: 'Succeeded' });
-    const pods = `${/tender-\w+/.exec(tmpfs)?.[0]}/*`;
-    const limits = (cgroup = pods) =>
-      globSync([`${cgroup}/memory.max`, `memory/${cgroup}/memory.limit_in_bytes`], {
-        cwd: '/sys/fs/cgroup',
-      }).map((file) => Number(readFileSync(`/sys/fs/cgroup/${file}`, 'utf8')));
-    expect(limits()).toContain(48 * 2 ** 20);
-    expect(limits(join(pods, '..'))).toEqual([2 ** 30]);
-    await runtime.forget(pod.metadata.uid);
-    expect(limits()).not.toContain(48 * 2 ** 20);
-  });
-
-  test('what cannot be delivered is refused', async () => {
-    await expect(put(body('a', ''), { main: ['example.com/fake=9'] })).rejects.toThrow('example.com/fake=9');
-    await expect(put(body('b', '', { ports: [{ containerPort: 80, hostPort: 31000 }] }))).rejects.toThrow(
-      'host-only',
-    );
-    expect([...(await runtime.list()).keys()]).toEqual([server.metadata.uid]);
-    expect([...readdirSync(`${tmpfs}/bin`), ...readdirSync(`${tmpfs}/cni-bin`)].join()).not.toMatch(
-      /tables|portmap/,
-    );
-  });
-
-  test('secrets reach no disk, and the kubelet answers nobody else', async () => {
-    await eventually(async () => expect(await served()).toBe(secret));
-    expect(filesHolding(secret, folder)).toEqual([]);
-    const { port } = JSON.parse(readFileSync(`${tmpfs}/kubelet.json`, 'utf8'));
-    const ca = readFileSync(`${tmpfs}/kubelet.crt`);
-    const status = await new Promise((resolve) =>
-      get(`https://127.0.0.1:${port}/pods`, { ca }, (response) => resolve(response.resume().statusCode)),
-    );
-    expect(status).toBe(401);
-  });
-
-  test("one pod's credentials and private image do not serve another", async () => {
-    const registry = await image.serve(['echo', 'private'], 'me', 'right');
-    const name = `${registry.host}/team/app:1`;
-    const withPasswords = (...passwords: string[]) => ({
-      registries: passwords.map((password) => ({ [registry.host]: { username: 'me', password } })),
+      const scratch = { name: 'scratch', mountPath: '/scratch' };
+      const init = {
+        name: 'init',
+        image: BUSYBOX_IMAGE,
+        command: ['sh', '-c', 'echo /dev/fake* >/scratch/init'],
+      };
+      const pod = body(
+        'my.job',
+        script,
+        {
+          resources: { limits: { cpu: '1', memory: '32Mi' } },
+          volumeMounts: [
+            { name: 'files', mountPath: '/files' },
+            { name: 'files', mountPath: '/one', subPath: 'a/b' },
+            scratch,
+          ],
+        },
+        {
+          securityContext: { runAsUser: 1000, fsGroup: 2000 },
+          initContainers: [{ ...init, volumeMounts: [scratch] }],
+          volumes: [{ name: 'files' }, { name: 'scratch', emptyDir: { medium: 'Memory' } }],
+        },
+        { volumes: files('file ') },
+      );
+      await put(pod, { main: ['example.com/fake=1'] });
+      const status = await reaches(pod, { phase: 'Failed' });
+      expect(status.containerStatuses).toMatchObject([{ state: { terminated: { exitCode: 3 } } }]);
+      expect((await logsOf(pod)).split('\n')).toEqual([
+        ...['my-job', '1000', 'file file driver', 'touch: /files/new: Read-only file system'],
+        ...['1 /dev/fake1', '1:7', '2', '/dev/fake*', `${32 * 2 ** 20}`, '100', ''],
+      ]);
+      await runtime.forget(pod.metadata.uid);
+      expect((await runtime.list()).has(pod.metadata.uid)).toBe(false);
     });
-    const container = { image: name, command: undefined };
-    const owner = body('owner', '', container, {}, withPasswords('wrong', 'right'));
-    await put(owner);
-    await reaches(owner, { phase: 'Succeeded', containerStatuses: [{ image: name }] });
-    expect(await logsOf(owner)).toBe('private\n');
 
-    const others = [body('none', '', container), body('wrong', '', container, {}, withPasswords('wrong'))];
-    for (const other of others) await put(other);
-    const waiting = { reason: expect.stringMatching(/ImagePull/) };
-    for (const other of others) await reaches(other, { containerStatuses: [{ state: { waiting } }] });
-    for (const other of others) await runtime.stop(other.metadata.uid, 30);
-    for (const other of others) await reaches(other, { phase: 'Failed' });
-    expect(readdirSync(`${tmpfs}/registries`)).toEqual([]);
-    registry.close();
-  });
-
-  test('a pod outlives containerd and the kubelet, and its files change under it', async () => {
-    const { containerStatuses, startTime } = await reaches(server, { phase: 'Running' });
-    const daemons = pidsOf(/^\S*\/(containerd|kubelet) --config/);
-    expect(daemons).toHaveLength(2);
-    for (const pid of daemons) process.kill(pid, 'SIGKILL');
-    await put({ ...server, volumes: files('changed') });
-    await eventually(async () => expect(await served()).toBe('changed'));
-
-    const namesake = body('web.example', 'trap "" TERM; echo deaf; sleep 1000');
-    await put(namesake);
-    await reaches(namesake, { phase: 'Running' });
-    await eventually(async () => expect(await logsOf(namesake)).toBe('deaf\n'));
-    await reaches(server, { containerStatuses, startTime });
-
-    await runtime.stop(namesake.metadata.uid, 1000);
-    expect((await runtime.list()).get(namesake.metadata.uid)?.stopping).toBe(true);
-    await runtime.stop(namesake.metadata.uid, 1);
-    await reaches(namesake, {
-      phase: 'Failed',
-      containerStatuses: [{ state: { terminated: { exitCode: 137 } } }],
+    test("a pod's own limit bounds its containers together", async () => {
+      const pod = body('shared', 'true', {}, { resources: { limits: { cpu: '1', memory: '48Mi' } } });
+      await put(pod);
+      await reaches(pod, { phase: 'Succeeded' });
+      const pods = `${/tender-\w+/.exec(tmpfs)?.[0]}/*`;
+      const limits = (cgroup = pods) =>
+        globSync([`${cgroup}/memory.max`, `memory/${cgroup}/memory.limit_in_bytes`], {
+          cwd: '/sys/fs/cgroup',
+        }).map((file) => Number(readFileSync(`/sys/fs/cgroup/${file}`, 'utf8')));
+      expect(limits()).toContain(48 * 2 ** 20);
+      expect(limits(join(pods, '..'))).toEqual([2 ** 30]);
+      await runtime.forget(pod.metadata.uid);
+      expect(limits()).not.toContain(48 * 2 ** 20);
     });
-  });
 
-  test('a pod stops gracefully, its secrets go and its last words stay', async () => {
-    const followed = logsOf(server, { follow: true });
-    await runtime.stop(server.metadata.uid, 1000);
-    await reaches(server, { phase: 'Succeeded' });
-    expect(await followed).toBe('up\nbye\n');
-    await eventually(() =>
-      expect(globSync(`containers/logs/*${server.metadata.uid}/*/*`, { cwd: options.folder })).toEqual([]),
-    );
-    expect(await logsOf(server, { tailLines: 1 })).toBe('bye\n');
-    for (const part of ['manifests', 'pods']) expect(filesHolding(secret, join(tmpfs, part))).toEqual([]);
-  });
+    test('what cannot be delivered is refused', async () => {
+      await expect(put(body('a', ''), { main: ['example.com/fake=9'] })).rejects.toThrow(
+        'example.com/fake=9',
+      );
+      await expect(put(body('b', '', { ports: [{ containerPort: 80, hostPort: 31000 }] }))).rejects.toThrow(
+        'host-only',
+      );
+      expect([...(await runtime.list()).keys()]).toEqual([server.metadata.uid]);
+      expect([...readdirSync(`${tmpfs}/bin`), ...readdirSync(`${tmpfs}/cni-bin`)].join()).not.toMatch(
+        /tables|portmap/,
+      );
+    });
 
-  test('closing leaves nothing', async () => {
-    expect(leftovers(announced)).not.toEqual([]);
-    await runtime.close();
-    expect(leftovers(announced)).toEqual([]);
-  });
-});
+    test('secrets reach no disk, and the kubelet answers nobody else', async () => {
+      await eventually(async () => expect(await served()).toBe(secret));
+      expect(filesHolding(secret, folder)).toEqual([]);
+      const { port } = JSON.parse(readFileSync(`${tmpfs}/kubelet.json`, 'utf8'));
+      const ca = readFileSync(`${tmpfs}/kubelet.crt`);
+      const status = await new Promise((resolve) =>
+        get(`https://127.0.0.1:${port}/pods`, { ca }, (response) => resolve(response.resume().statusCode)),
+      );
+      expect(status).toBe(401);
+    });
+
+    test("one pod's credentials and private image do not serve another", async () => {
+      const registry = await image.serve(['echo', 'private'], 'me', 'right');
+      const name = `${registry.host}/team/app:1`;
+      const withPasswords = (...passwords: string[]) => ({
+        registries: passwords.map((password) => ({ [registry.host]: { username: 'me', password } })),
+      });
+      const container = { image: name, command: undefined };
+      const owner = body('owner', '', container, {}, withPasswords('wrong', 'right'));
+      await put(owner);
+      await reaches(owner, { phase: 'Succeeded', containerStatuses: [{ image: name }] });
+      expect(await logsOf(owner)).toBe('private\n');
+
+      const others = [body('none', '', container), body('wrong', '', container, {}, withPasswords('wrong'))];
+      for (const other of others) await put(other);
+      const waiting = { reason: expect.stringMatching(/ImagePull/) };
+      for (const other of others) await reaches(other, { containerStatuses: [{ state: { waiting } }] });
+      for (const other of others) await runtime.stop(other.metadata.uid, 30);
+      for (const other of others) await reaches(other, { phase: 'Failed' });
+      expect(readdirSync(`${tmpfs}/registries`)).toEqual([]);
+      registry.close();
+    });
+
+    test('a pod outlives containerd and the kubelet, and its files change under it', async () => {
+      const { containerStatuses, startTime } = await reaches(server, { phase: 'Running' });
+      const daemons = pidsOf(/^\S*\/(containerd|kubelet) --config/);
+      expect(daemons).toHaveLength(2);
+      for (const pid of daemons) process.kill(pid, 'SIGKILL');
+      await put({ ...server, volumes: files('changed') });
+      await eventually(async () => expect(await served()).toBe('changed'));
+
+      const namesake = body('web.example', 'trap "" TERM; echo deaf; sleep 1000');
+      await put(namesake);
+      await reaches(namesake, { phase: 'Running' });
+      await eventually(async () => expect(await logsOf(namesake)).toBe('deaf\n'));
+      await reaches(server, { containerStatuses, startTime });
+
+      await runtime.stop(namesake.metadata.uid, 1000);
+      expect((await runtime.list()).get(namesake.metadata.uid)?.stopping).toBe(true);
+      await runtime.stop(namesake.metadata.uid, 1);
+      await reaches(namesake, {
+        phase: 'Failed',
+        containerStatuses: [{ state: { terminated: { exitCode: 137 } } }],
+      });
+    });
+
+    test('a pod stops gracefully, its secrets go and its last words stay', async () => {
+      const followed = logsOf(server, { follow: true });
+      await runtime.stop(server.metadata.uid, 1000);
+      await reaches(server, { phase: 'Succeeded' });
+      expect(await followed).toBe('up\nbye\n');
+      await eventually(() =>
+        expect(globSync(`containers/logs/*${server.metadata.uid}/*/*`, { cwd: options.folder })).toEqual([]),
+      );
+      expect(await logsOf(server, { tailLines: 1 })).toBe('bye\n');
+      for (const part of ['manifests', 'pods']) expect(filesHolding(secret, join(tmpfs, part))).toEqual([]);
+    });
+
+    test('closing leaves nothing', async () => {
+      expect(leftovers(announced)).not.toEqual([]);
+      await runtime.close();
+      expect(leftovers(announced)).toEqual([]);
+    });
+  },
+);

@@ -1,16 +1,36 @@
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { existsSync, globSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { canRunContainers, isInPrivateNamespaces, runInPrivateNamespaces } from '@tender/harness';
+import { dirname, join } from 'node:path';
+import {
+  CONTAINER_PROGRAMS,
+  isInPrivateNamespaces,
+  runInPrivateNamespaces,
+  skipWithout,
+} from '@tender/harness';
+import { findPrograms } from '@tender/host-os';
 import { describe, test } from 'vitest';
 
+interface ContainerTools {
+  readonly busybox: string;
+  readonly cniDir: string;
+}
+
 /** Outside, the file has one test, which runs the file again in private namespaces. There it has these. */
-export function describeInPrivateNamespaces(title: string, file: string, tests: () => void): void {
-  if (isInPrivateNamespaces()) return void describe(title, tests);
+export function describeInPrivateNamespaces(
+  title: string,
+  file: string,
+  tests: (tools: ContainerTools) => void,
+): void {
+  if (isInPrivateNamespaces())
+    return void describe(title, async () => {
+      const programs = await findPrograms(['busybox', 'host-local']);
+      tests({ busybox: programs.busybox, cniDir: dirname(programs['host-local']) });
+    });
   test(title, { timeout: 600_000 }, async ({ skip }) => {
-    if (!canRunContainers) console.warn(`Skipped, because it needs root on Linux: ${title}`);
-    skip(!canRunContainers, 'needs root on Linux');
+    // The programs are fetched only for root.
+    await skipWithout(skip, 'root');
+    await skipWithout(skip, ...CONTAINER_PROGRAMS);
     await runInPrivateNamespaces(file);
   });
 }

@@ -99,7 +99,7 @@ const OBJECTS = [
 describeInPrivateNamespaces(
   'a lent host runs a Job and a server in real containers',
   import.meta.filename,
-  () => {
+  ({ busybox, cniDir }) => {
     const folder = mkdtempSync(join(tmpdir(), 'tender real host '));
     const [cluster, host, invitation] = ['cluster', 'host', 'invitation.json'].map((name) =>
       join(folder, name),
@@ -114,7 +114,8 @@ describeInPrivateNamespaces(
       allow: 'host-namespaces',
       address: VETH_ADDRESS,
       'sandbox-image': PAUSE_IMAGE,
-      'image-archives': new BusyboxImage(join(folder, 'image')).archive,
+      'image-archives': new BusyboxImage(join(folder, 'image'), busybox).archive,
+      'cni-dir': cniDir,
       'cdi-dir': writeCdiSpec(join(folder, 'cdi')),
       device: 'example.com/fake=example.com/fake',
     }).flatMap(([flag, value]) => [`--${flag}`, value]);

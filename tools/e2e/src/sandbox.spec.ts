@@ -5,6 +5,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import type { V1PodList } from '@kubernetes/client-node';
+import { skipWithout } from '@tender/harness';
 import { findPrograms } from '@tender/host-os';
 import { Servers } from '@tender/sandbox';
 import { afterAll, beforeAll, expect, test, vi } from 'vitest';
@@ -131,7 +132,8 @@ afterAll(async () => {
   rmSync(dataDir, { recursive: true });
 });
 
-test('it says how to use kubectl, what to apply and where the traces are', () => {
+test('it says how to use kubectl, what to apply and where the traces are', async ({ skip }) => {
+  await skipWithout(skip, 'jaeger-all-in-one');
   expect(greeting).toContain(`export KUBECONFIG='${join(dataDir, 'kubeconfig')}'`);
   expect(greeting).toMatch(/apply -f .*examples\/deployment\.yaml/);
   expect(greeting).toMatch(/Traces: +http:\/\/127\.0\.0\.1:\d+/);
@@ -186,7 +188,8 @@ test('the example gang waits as one for a cordoned node, and the pod that is too
   );
 });
 
-test.runIf(process.platform === 'linux')('every listener of every process is on loopback', async () => {
+test('every listener of every process is on loopback', async ({ skip }) => {
+  await skipWithout(skip, 'linux');
   const addresses = (await family()).flatMap(({ pid }) => listeningAddresses(pid));
   expect(new Set(addresses)).toEqual(new Set(['0100007F'])); // 127.0.0.1
 });

@@ -1,4 +1,3 @@
-import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { hash } from 'node:crypto';
 import { once } from 'node:events';
@@ -6,22 +5,19 @@ import { copyFileSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } fro
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
-import { executablesNamed } from '@tender/host-os';
 
 export const BUSYBOX_IMAGE = 'images.test/busybox:1';
 export const PAUSE_IMAGE = 'images.test/pause:1';
 
 const digestOf = (content: Buffer) => `sha256:${hash('sha256', content)}`;
 
-/** Makes images from the host's static busybox, so that tests need no registry. */
+/** Makes images from a static busybox, so that tests need no registry. */
 export class BusyboxImage {
   /** Holds BUSYBOX_IMAGE and PAUSE_IMAGE, as `docker save` would write them. */
   readonly archive: string;
   private readonly layer: Buffer;
 
-  constructor(folder: string) {
-    const [busybox] = executablesNamed('busybox');
-    assert(busybox, 'these tests need the package busybox-static');
+  constructor(folder: string, busybox: string) {
     const root = join(folder, 'root');
     for (const name of ['bin', 'tmp']) mkdirSync(join(root, name), { recursive: true });
     copyFileSync(busybox, join(root, 'bin/busybox'));

@@ -17,6 +17,7 @@ export * from './stored.js';
 export * from './rule-builders.js';
 export * from './random-objects.js';
 export * from './busybox-image.js';
+export * from './prerequisites.js';
 export * from './private-namespaces.js';
 export * from './services.js';
 export * from './temporary-folder.js';

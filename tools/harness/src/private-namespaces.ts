@@ -3,12 +3,14 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtempSync, readlinkSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { delimiter, dirname, join } from 'node:path';
 import { findPrograms } from '@tender/host-os';
+import { CONTAINER_PROGRAMS, PRIVATE_NAMESPACES } from './prerequisites.js';
 
 const CHECKOUT = join(import.meta.dirname, '../../..');
 const OUTSIDE_VARIABLE = 'E2E_OUTER_NAMESPACES';
 const FINISH_WITHIN_MS = 540_000;
+const REPORTERS = ['--reporter=verbose', '--reporter=./scripts/skipped-tests.ts'];
 
 // The shell stays as process 1, to collect orphans. Its end kills every process in the namespaces.
 const SET_UP = `set -e
@@ -20,8 +22,6 @@ mask kernel/panic_on_oops 1
 mask vm/overcommit_memory 1
 "$@"
 exit`;
-
-export const canRunContainers = process.platform === 'linux' && process.geteuid?.() === 0;
 
 const namespaces = () => ['net', 'mnt', 'pid'].map((kind) => readlinkSync(`/proc/self/ns/${kind}`));
 
@@ -36,14 +36,14 @@ export function isInPrivateNamespaces(): boolean {
 /** Runs a test file again in network, mount and process namespaces of its own, and fails if it does. */
 export async function runInPrivateNamespaces(file: string): Promise<void> {
   // Nothing can be fetched in there.
-  await findPrograms(['kubelet', 'containerd', 'runc']);
+  const { ip } = await findPrograms(CONTAINER_PROGRAMS);
+  const PATH = [dirname(process.execPath), dirname(ip), process.env.PATH].join(delimiter);
   const scratch = mkdtempSync(join(tmpdir(), 'tender-private-'));
   const inherited = Object.entries(process.env).filter(([name]) => !/^VITEST|_proxy$/i.test(name));
-  const vitest = [process.execPath, 'node_modules/vitest/vitest.mjs', 'run', '--reporter=verbose', file];
-  const unshare = ['--net', '--mount', '--pid', '--fork', '--mount-proc', '--kill-child'];
-  const child = spawn('unshare', [...unshare, 'sh', '-c', SET_UP, 'sh', ...vitest], {
+  const vitest = [process.execPath, 'node_modules/vitest/vitest.mjs', 'run', ...REPORTERS, file];
+  const child = spawn('unshare', [...PRIVATE_NAMESPACES, 'sh', '-c', SET_UP, 'sh', ...vitest], {
     cwd: CHECKOUT,
-    env: { ...Object.fromEntries(inherited), TMPDIR: scratch, [OUTSIDE_VARIABLE]: namespaces().join() },
+    env: { ...Object.fromEntries(inherited), PATH, TMPDIR: scratch, [OUTSIDE_VARIABLE]: namespaces().join() },
     stdio: ['ignore', 'pipe', 'pipe'],
     timeout: FINISH_WITHIN_MS,
     killSignal: 'SIGKILL',

@@ -15,7 +15,7 @@ export function cacheFolder(): string {
 
 /** Where a cached package keeps its programs, whether it came from conda-forge or Debian. */
 export function programFolders(prefix: string): string[] {
-  return ['bin', 'usr/bin', 'usr/sbin'].map((folder) => join(prefix, folder));
+  return ['bin', 'usr/bin', 'usr/sbin', 'usr/lib/cni'].map((folder) => join(prefix, folder));
 }
 
 /** Makes an empty folder in the store. Unless it is published or removed, a later sweep removes it. */

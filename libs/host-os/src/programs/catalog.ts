@@ -9,11 +9,16 @@ export interface Source {
 
 export interface Program {
   readonly versionArguments: readonly string[];
+  readonly versionVariables?: Readonly<Record<string, string>>;
   /** The suitable versions, in words. */
   readonly wanted: string;
   readonly suits: (major: number, minor: number) => boolean;
   /** The answer of a suitable build that does not know its version. */
   readonly unnumbered?: string;
+  /** It must run with no libraries beside it. */
+  readonly staticallyLinked?: boolean;
+  /** Where systems keep it, if that is not on PATH. */
+  readonly systemFolders?: readonly string[];
   readonly source: Source;
 }
 
@@ -91,6 +96,34 @@ export const CATALOG = {
   },
   prometheus,
   promtool: prometheus,
+  wget: {
+    versionArguments: ['--version'],
+    wanted: 'GNU Wget 1.20 or later',
+    suits: (major, minor) => major > 1 || minor >= 20,
+    source: { folder: 'wget', debianPackage: 'wget' },
+  },
+  ip: {
+    versionArguments: ['-V'],
+    wanted: 'iproute2 5 or later',
+    suits: (major) => major >= 5,
+    source: { folder: 'iproute2', debianPackage: 'iproute2' },
+  },
+  busybox: {
+    versionArguments: ['--help'],
+    wanted: '1.30 or later, statically linked',
+    suits: (major, minor) => major > 1 || minor >= 30,
+    staticallyLinked: true,
+    source: { folder: 'busybox-static', debianPackage: 'busybox-static' },
+  },
+  // It stands for the CNI plugins, which share a folder. Its answer is the version of the protocol.
+  'host-local': {
+    versionArguments: [],
+    versionVariables: { CNI_COMMAND: 'VERSION' },
+    wanted: 'for CNI 0.4 or later',
+    suits: (major, minor) => major > 0 || minor >= 4,
+    systemFolders: ['/opt/cni/bin', '/usr/lib/cni', '/usr/libexec/cni'],
+    source: { folder: 'cni-plugins', debianPackage: 'containernetworking-plugins' },
+  },
 } satisfies Record<string, Program>;
 
 export type ProgramName = keyof typeof CATALOG;

@@ -52,6 +52,15 @@ test.each([
   expect(progress).not.toHaveBeenCalled();
 });
 
+test('a busybox that needs a loader is passed over', async () => {
+  const later = temporaryFolder();
+  vi.stubEnv('PATH', `${bin}:${later}`);
+  script('busybox', 'echo BusyBox v1.35.0 # /lib64/ld-linux-x86-64.so.2');
+  const busybox = script('busybox', 'echo BusyBox v1.35.0', later);
+
+  expect(await findPrograms(['busybox'])).toEqual({ busybox });
+});
+
 test('a missing program is fetched once, from conda-forge alone', async () => {
   micromamba('1.34.3');
   const progress = vi.fn();

@@ -7,7 +7,7 @@ import {
   removeStoreFolder,
   sweepCache,
 } from './cache.js';
-import { CATALOG, type ProgramName, type Source } from './catalog.js';
+import { CATALOG, type Program, type ProgramName, type Source } from './catalog.js';
 import { condaInstaller } from './conda.js';
 import { debianInstaller } from './debian.js';
 import { MissingProgramsError, type MissingProgram } from './missing-programs-error.js';
@@ -48,7 +48,8 @@ export async function findPrograms<Name extends ProgramName>(
 
 /** The first suitable copy on PATH, or else the cached one. Fetches nothing. */
 export async function locateProgram(name: ProgramName): Promise<string | undefined> {
-  for (const path of executablesNamed(name)) {
+  const { systemFolders }: Program = CATALOG[name];
+  for (const path of executablesNamed(name, systemFolders)) {
     if (await isSuitable(name, path)) return path;
   }
   // What is in the cache was checked before it was published.

@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process';
-import { realpathSync } from 'node:fs';
+import { readFileSync, realpathSync } from 'node:fs';
 import { devNull } from 'node:os';
 import { CATALOG, type Program, type ProgramName } from './catalog.js';
 
@@ -13,11 +13,19 @@ const verdicts = new Map<string, Promise<boolean>>();
 /** Whether the file runs and reports a suitable version. A process asks each file once. */
 export function isSuitable(name: ProgramName, path: string, timeoutMs = ANSWER_WITHIN_MS): Promise<boolean> {
   const key = `${name} ${realpathSync(path)}`;
-  const verdict =
-    verdicts.get(key) ?? askVersion(name, path, timeoutMs).then((output) => versionSuits(name, output));
+  const verdict = verdicts.get(key) ?? examine(name, path, timeoutMs);
   verdicts.set(key, verdict);
   return verdict;
 }
+
+async function examine(name: ProgramName, path: string, timeoutMs: number): Promise<boolean> {
+  const { staticallyLinked }: Program = CATALOG[name];
+  if (!versionSuits(name, await askVersion(name, path, timeoutMs))) return false;
+  return !staticallyLinked || !namesLoader(path);
+}
+
+/** A dynamically linked program names its loader, such as /lib64/ld-linux-x86-64.so.2, in its first page. */
+const namesLoader = (path: string) => /\/ld[\w.-]*\.so/.test(readFileSync(path).toString('latin1', 0, 4096));
 
 function versionSuits(name: ProgramName, output: string): boolean {
   const { suits, unnumbered }: Program = CATALOG[name];
@@ -28,10 +36,11 @@ function versionSuits(name: ProgramName, output: string): boolean {
 
 /** Gives nothing for a program that fails or hangs. */
 function askVersion(name: ProgramName, path: string, timeoutMs: number): Promise<string> {
+  const { versionArguments, versionVariables }: Program = CATALOG[name];
   // Some kubectl wrappers choose a version by calling the user's cluster.
-  const env = { ...process.env, ...ETCD_ON_ANY_ARCHITECTURE, KUBECONFIG: devNull };
+  const env = { ...process.env, ...ETCD_ON_ANY_ARCHITECTURE, ...versionVariables, KUBECONFIG: devNull };
   const options = { env, timeout: timeoutMs, killSignal: 'SIGKILL' } as const;
   return new Promise((resolve) => {
-    execFile(path, CATALOG[name].versionArguments, options, (error, stdout) => resolve(error ? '' : stdout));
+    execFile(path, versionArguments, options, (error, stdout) => resolve(error ? '' : stdout));
   });
 }

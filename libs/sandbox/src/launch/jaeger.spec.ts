@@ -1,11 +1,12 @@
 import { afterEach, expect, test, vi } from 'vitest';
 import { openServers } from '../servers.fixture.js';
 import { startJaeger } from './jaeger.js';
-import { temporaryFolder } from '@tender/harness';
+import { skipWithout, temporaryFolder } from '@tender/harness';
 
 afterEach(() => vi.unstubAllEnvs());
 
-test('a span posted to the Zipkin URL can be read back', async () => {
+test('a span posted to the Zipkin URL can be read back', async ({ skip }) => {
+  await skipWithout(skip, 'jaeger-all-in-one');
   const jaeger = await startJaeger(await openServers());
   const traceId = 'a1'.repeat(16);
   const span = { traceId, id: 'b2'.repeat(8), name: 'bind', timestamp: Date.now() * 1000, duration: 5 };
