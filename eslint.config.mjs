@@ -2,8 +2,43 @@ import js from '@eslint/js';
 import nx from '@nx/eslint-plugin';
 import { defineConfig } from 'eslint/config';
 import typescript from 'typescript-eslint';
+import importRules from './scripts/import-rules.ts';
 
 const TESTS = ['**/*.spec.ts', '**/*.fixture.ts'];
+const PRODUCT = ['{apps,libs}/**/*.{ts,tsx}'];
+
+/** These import only each other. libs/contracts is among them because the others import it. */
+const PURE_LIBRARIES = ['scheduling', 'placement', 'kube-model', 'time', 'contracts'];
+const PURE_PACKAGES = ['heap-js', 'lru-cache', 'zod', ...PURE_LIBRARIES.map((name) => `@tender/${name}`)];
+const PARTLY_PURE_PACKAGES = [
+  { name: 'node:util', allowImportNames: ['isDeepStrictEqual'] },
+  { name: 'node:crypto', allowImportNames: ['hash'] },
+  { name: '@kubernetes/client-node', allowTypeImports: true },
+];
+const IMPURE_GLOBALS = [
+  ...['setTimeout', 'setInterval', 'setImmediate', 'queueMicrotask', 'AbortSignal', 'Promise'],
+  ...['performance', 'Temporal', 'crypto', 'process', 'console', 'fetch', 'WebSocket', 'navigator'],
+  ...['globalThis', 'global', 'require'],
+];
+const IMPURE_SYNTAX = [
+  "NewExpression[callee.name='Date'][arguments.length=0]",
+  "CallExpression[callee.name='Date']",
+  // With a time to live, the cache reads the clock.
+  "NewExpression[callee.name='LRUCache'] Property[key.name='ttl']",
+  ':function[async=true]',
+  'AwaitExpression',
+  'ForOfStatement[await=true]',
+  'ImportExpression',
+];
+
+const impure = (entries) =>
+  entries.map((entry) => ({
+    ...entry,
+    message:
+      'This library is pure: no clock, timer, randomness, I/O or async code. Let the caller pass it in.',
+  }));
+
+const USE_THE_CLOCK = 'Use now() or dateOf() of @tender/async, whose Instant cannot be mixed with wall time.';
 
 const boundaries = (allow) => [
   'error',
@@ -71,14 +106,54 @@ export default defineConfig(
     languageOptions: { parserOptions: { project: './apps/console/src/page/tsconfig.json' } },
   },
   {
-    files: ['libs/placement/**/*.ts'],
-    ignores: TESTS,
+    files: PRODUCT,
+    plugins: { tender: importRules },
+    rules: { 'tender/no-import-circles': 'error' },
+  },
+  {
+    files: PRODUCT,
+    ignores: [...TESTS, 'apps/cli/**', 'libs/sandbox/**'],
+    rules: { 'tender/no-sandbox': 'error' },
+  },
+  {
+    files: PRODUCT,
+    ignores: [...TESTS, 'libs/async/src/clock.ts'],
     rules: {
-      'no-restricted-globals': ['error', 'setTimeout', 'setInterval', 'performance', 'process', 'fetch'],
       'no-restricted-properties': [
         'error',
-        { object: 'Date', property: 'now' },
-        { object: 'Math', property: 'random' },
+        { object: 'performance', property: 'now', message: USE_THE_CLOCK },
+        { object: 'performance', property: 'timeOrigin', message: USE_THE_CLOCK },
+        ...['globalThis', 'window'].map((object) => ({
+          object,
+          property: 'performance',
+          message: USE_THE_CLOCK,
+        })),
+      ],
+    },
+  },
+  {
+    files: PURE_LIBRARIES.map((name) => `libs/${name}/**/*.ts`),
+    ignores: TESTS,
+    rules: {
+      'no-restricted-globals': ['error', ...impure(IMPURE_GLOBALS.map((name) => ({ name })))],
+      'no-restricted-syntax': ['error', ...impure(IMPURE_SYNTAX.map((selector) => ({ selector })))],
+      'no-restricted-properties': [
+        'error',
+        ...impure([
+          { object: 'Date', property: 'now' },
+          { object: 'Math', property: 'random' },
+        ]),
+      ],
+      'no-restricted-imports': [
+        'error',
+        {
+          paths: impure(PARTLY_PURE_PACKAGES),
+          patterns: impure([
+            {
+              regex: `^(?!\\.|(${[...PURE_PACKAGES, ...PARTLY_PURE_PACKAGES.map(({ name }) => name)].join('|')})$)`,
+            },
+          ]),
+        },
       ],
     },
   },
