@@ -7,14 +7,14 @@ import { doctor, DOCTOR_SETTINGS } from './doctor/doctor.js';
 import { addFlags, type Flags } from './flags.js';
 import { addInspectCommands } from './inspect/commands.js';
 import { addInvitationCommands } from './invite/commands.js';
-import { OWN_NATS_SETTINGS } from './invite/own-nats.js';
 import { lend } from './lend/lend.js';
 import { LEND_SETTINGS } from './lend/settings.js';
 import { addMesosCommands } from './mesos/commands.js';
 import { MESOS_DEMO_SETTINGS } from './mesos/demo.js';
 import { run } from './run.js';
 import { ALL_SERVICES, SERVICE_SETTINGS } from './services.js';
-import { up } from './up.js';
+import { OWN_NATS_SETTINGS } from './up/own-nats.js';
+import { up } from './up/up.js';
 
 /** Every command, under the name that the user typed. */
 export function createProgram(name: string): Command {

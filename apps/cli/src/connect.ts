@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import type { BusAddress } from '@tender/bus';
 import { KubeClient, loadKubeconfig, messageOf } from '@tender/kube';
 import { UsageError, type CommonSettings } from '@tender/service';
-import { readAuthorityFile, readCredsFile, reading } from './invite/credential-files.js';
+import { readAuthorityFile, readCredsFile, reading } from './credential-files.js';
 
 export function clientFor(kubeconfig: string): KubeClient {
   try {

@@ -14,7 +14,7 @@ export function addFlags(
     const fallback = setting.default ? ` (default: ${setting.default})` : '';
     const help = `${setting.description}${fallback} [${variableOf(key)}]`;
     const short = shortFlags[key];
-    // kubectl also takes `-o=json`, of which commander keeps the sign.
+    // kubectl also accepts `-o=json`, for which commander leaves the `=` in the value.
     if (short && setting.value) command.option(`${short}, ${flag}`, help, (text) => text.replace(/^=/, ''));
     else command.option(short ? `${short}, ${flag}` : flag, help);
   }

@@ -4,7 +4,10 @@ import { dataDirOf, findLocalTender, type LocalTender } from './data-dir.js';
 import type { Flags } from './flags.js';
 import { SERVICE_SETTINGS, type ServiceSettings } from './services.js';
 
-/** The user's settings over those of the Tender in the data folder, unless that one setting names another. */
+/**
+ * The user's settings, layered over those of the Tender in the data folder. That Tender is ignored if the
+ * `unless` setting is given.
+ */
 export function readOverLocalTender(
   flags: Flags,
   { unless }: { unless: 'natsUrl' | 'kubeconfig' },

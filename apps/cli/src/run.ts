@@ -3,7 +3,7 @@ import { hostname } from 'node:os';
 import { checkConsoleSettings, consoleService } from '@tender/console';
 import {
   createLogger,
-  hostServices,
+  runServices,
   isBusOnly,
   readTraceConfig,
   shutdownSignal,
@@ -27,7 +27,7 @@ export async function run(name: string, flags: Flags): Promise<void> {
   }
   if (name === consoleService.name) checkConsoleSettings(settings);
   const log = createLogger(settings.logLevel);
-  await hostServices({
+  await runServices({
     services,
     settings: withLocalTraces(local?.ownNats ? withOwnIssuer(settings) : settings, local?.jaeger),
     identity: `${hostname()}_${randomUUID()}/${process.pid}`,

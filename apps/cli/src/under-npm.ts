@@ -4,7 +4,7 @@ const PARENT_CHECK_MS = 200;
 export function actAsIfRunDirectly(): void {
   const { npm_lifecycle_event: script = '', npm_package_name: name, INIT_CWD: typedIn } = process.env;
   if (name !== 'tender' || !['start', 'tender'].includes(script)) return;
-  // npm moves to the root of the checkout, but paths mean what they meant where they were typed.
+  // npm runs scripts in the checkout's root, so go back to where the user ran npm for relative paths to work.
   if (typedIn) process.chdir(typedIn);
   // npm passes on every signal but SIGKILL, which would leave us holding the data folder.
   const parent = process.ppid;

@@ -23,8 +23,8 @@ export interface Trend {
   readonly overall: Latency & { readonly bound: number };
 }
 
-/** The first of a list that may be too long to send. */
-export interface Some<Item> {
+/** The first items of a list. `cut` says that there are more. */
+export interface Truncated<Item> {
   readonly items: readonly Item[];
   readonly cut: boolean;
 }
@@ -36,17 +36,17 @@ export interface Overview {
   readonly at: number;
   readonly trend: Trend;
   /** By name. */
-  readonly nodes: Some<NodeRoom>;
+  readonly nodes: Truncated<NodeRoom>;
   readonly queue: readonly QueueGroup[];
   /** Those with pending members come first. */
-  readonly gangs: Some<GangView>;
+  readonly gangs: Truncated<GangView>;
 }
 
-/** Labels and annotations stay behind. */
+/** A pod without its labels and annotations. */
 export type PodRow = Pick<PodView, 'namespace' | 'name' | 'uid' | 'state' | 'node'>;
 
 /** `/api/pods`, with `node`, `namespace`, `gang` or `prefix` as in a PodFilter. */
-export type Pods = Some<PodRow>;
+export type Pods = Truncated<PodRow>;
 
 /** `/api/why?uid=`. It is empty if the pod has gone. */
 export interface Why {

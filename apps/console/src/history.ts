@@ -4,8 +4,8 @@ import type { Latency, Sample, Trend } from './api.js';
 export const SAMPLE_MS = 1000;
 export const MAX_SAMPLES = 900;
 
-/** A ledger that is younger than this has bound all its pods just now. */
-const YOUNG_MS = 3 * SAMPLE_MS;
+/** The totals of a ledger younger than this count as one sample's worth of Bindings. */
+const NEW_LEDGER_MS = 3 * SAMPLE_MS;
 
 /** How many pods fell into each bucket of latency that any fell into. */
 type Bindings = readonly (readonly [bucket: number, count: number])[];
@@ -39,7 +39,7 @@ export class History {
   private changeTo({ epoch, countedForMs, bound }: Totals): { ms: number; bindings: Bindings } | undefined {
     // Epochs start again if the Lease is deleted, so the same epoch with less time is a new ledger too.
     const last = this.last?.epoch === epoch && this.last.countedForMs <= countedForMs ? this.last : undefined;
-    if (!last && countedForMs > YOUNG_MS) return undefined;
+    if (!last && countedForMs > NEW_LEDGER_MS) return undefined;
     return {
       ms: last ? Math.max(countedForMs - last.countedForMs, 1) : Math.max(countedForMs, SAMPLE_MS),
       bindings: bound

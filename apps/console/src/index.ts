@@ -1,2 +1,2 @@
 export { consoleService, createConsoleService } from './service.js';
-export { checkConsoleSettings, USUAL_CONSOLE_PORT } from './settings.js';
+export { checkConsoleSettings, DEFAULT_CONSOLE_PORT } from './settings.js';

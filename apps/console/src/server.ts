@@ -5,14 +5,14 @@ import { gzip } from 'node:zlib';
 import { messageOf } from '@tender/kube';
 import type { Logger } from '@tender/service';
 import { checkRequest, checkToken } from './access.js';
-import { askOverview, askPods, askWhy, type Sources } from './questions.js';
-import { Refusal } from './refusal.js';
-import { SharedAnswers } from './shared-answers.js';
+import { getOverview, getPods, getWhy, type HandlerContext } from './handlers.js';
+import { HttpError } from './http-error.js';
+import { ResponseCache } from './response-cache.js';
 
 const MAX_CONNECTIONS = 256;
 const IDLE_MS = 30_000;
-/** Of pods and their lists, within the time for which an answer is kept. */
-const MAX_QUESTIONS = 16;
+/** The most distinct `/api/pods` and `/api/why` queries that are cached at once. */
+const MAX_CACHED_DETAILS = 16;
 
 const FILES = new Map([
   ['/', { name: 'index.html', type: 'text/html' }],
@@ -41,7 +41,7 @@ const HEADERS = {
   allow: 'GET',
 };
 
-export interface ServerOptions extends Sources {
+export interface ServerOptions extends HandlerContext {
   /** Without one, the server is for loopback alone. */
   readonly token: string | undefined;
   readonly pageFolder: URL;
@@ -56,8 +56,8 @@ interface Body {
 
 /** Serves the page and its data. It asks Tender nothing until a viewer asks. */
 export function createConsoleServer(options: ServerOptions): Server {
-  const overview = new SharedAnswers<Body>(1);
-  const details = new SharedAnswers<Body>(MAX_QUESTIONS);
+  const overview = new ResponseCache<Body>(1);
+  const details = new ResponseCache<Body>(MAX_CACHED_DETAILS);
 
   async function answer(request: IncomingMessage): Promise<Body> {
     checkRequest(request, options.token);
@@ -65,9 +65,9 @@ export function createConsoleServer(options: ServerOptions): Server {
     const file = FILES.get(path);
     if (file) return { type: file.type, bytes: await readFile(new URL(file.name, options.pageFolder)) };
     checkToken(request, options.token);
-    if (path === '/api/overview') return overview.get(path, () => jsonOf(askOverview(options)));
-    const ask = path === '/api/pods' ? askPods : path === '/api/why' ? askWhy : undefined;
-    if (!ask) throw new Refusal(404, 'The console has no such page');
+    if (path === '/api/overview') return overview.get(path, () => jsonOf(getOverview(options)));
+    const ask = path === '/api/pods' ? getPods : path === '/api/why' ? getWhy : undefined;
+    if (!ask) throw new HttpError(404, 'The console has no such page');
     return details.get(`${path}?${search}`, () => jsonOf(ask(options, new URLSearchParams(search))));
   }
 
@@ -81,7 +81,8 @@ export function createConsoleServer(options: ServerOptions): Server {
     answer(request).then(
       (body) => send(200, body),
       (error: unknown) => {
-        if (error instanceof Refusal) return send(error.status, { type: 'text/plain', bytes: error.message });
+        if (error instanceof HttpError)
+          return send(error.status, { type: 'text/plain', bytes: error.message });
         options.log.error({ err: error }, 'could not answer a viewer');
         send(500, { type: 'text/plain', bytes: 'The console failed. Its log has the error' });
       },
@@ -91,10 +92,10 @@ export function createConsoleServer(options: ServerOptions): Server {
   return server.setTimeout(IDLE_MS);
 }
 
-/** Made once for all viewers. */
+/** Serialized and compressed once for all viewers. */
 async function jsonOf(asking: Promise<object>): Promise<Body> {
   const data = await asking.catch((error: unknown) => {
-    throw error instanceof Refusal ? error : new Refusal(503, messageOf(error));
+    throw error instanceof HttpError ? error : new HttpError(503, messageOf(error));
   });
   const bytes = Buffer.from(JSON.stringify(data));
   return { type: 'application/json', bytes, gzipped: await promisify(gzip)(bytes, { level: 1 }) };

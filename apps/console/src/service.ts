@@ -1,28 +1,31 @@
 import { sleep } from '@tender/async';
 import { STATS_TOTALS } from '@tender/contracts';
 import { listen, type BusService } from '@tender/service';
-import { BusAsker } from './bus-asker.js';
+import { BusQueryClient } from './bus-query-client.js';
 import { History, SAMPLE_MS } from './history.js';
 import { createConsoleServer } from './server.js';
-import { readToken, SETTINGS, USUAL_CONSOLE_PORT } from './settings.js';
+import { DEFAULT_CONSOLE_PORT, readToken, SETTINGS } from './settings.js';
 
 // This code runs from the bundle in dist/.
 const PAGE_FOLDER = new URL('console/', import.meta.url);
 
-interface Hosting {
-  /** Tried if the settings name no port. */
-  readonly usualPort: number;
+interface ConsoleOptions {
+  /** Used if the settings name no port, and it is free. */
+  readonly defaultPort: number;
   readonly onListening?: (url: string) => void;
 }
 
-export function createConsoleService({ usualPort, onListening }: Hosting): BusService<typeof SETTINGS> {
+export function createConsoleService({
+  defaultPort,
+  onListening,
+}: ConsoleOptions): BusService<typeof SETTINGS> {
   return {
     name: 'console',
     settings: SETTINGS,
     busOnly: true,
     async run({ settings, bus, log, signal, setPhase }) {
       const { consoleAddress: address, consolePort: port, consoleTraceUrl: traceUrl } = settings;
-      const client = new BusAsker(bus, signal);
+      const client = new BusQueryClient(bus, signal);
       const history = new History();
       const server = createConsoleServer({
         token: readToken(settings),
@@ -33,22 +36,22 @@ export function createConsoleService({ usualPort, onListening }: Hosting): BusSe
         schedulerName: settings.schedulerName,
         traceUrl,
       });
-      const { url, close } = await listen(server, { what: 'the console', address, port, usualPort });
+      const { url, close } = await listen(server, { what: 'the console', address, port, defaultPort });
       log.info({ url }, 'the console listens');
       onListening?.(url);
       setPhase('active');
-      await keepHistory(history, client, signal);
+      await sampleTotals(history, client, signal);
       close();
     },
   };
 }
 
-export const consoleService = createConsoleService({ usualPort: USUAL_CONSOLE_PORT });
+export const consoleService = createConsoleService({ defaultPort: DEFAULT_CONSOLE_PORT });
 
-/** All that the console does while nobody looks. */
-async function keepHistory(history: History, client: BusAsker, signal: AbortSignal): Promise<void> {
+/** The console's only background work. */
+async function sampleTotals(history: History, client: BusQueryClient, signal: AbortSignal): Promise<void> {
   while (!signal.aborted) {
-    // A silence is a gap in the charts. Its cause is told to whoever looks.
+    // No reply leaves a gap in the charts. A viewer sees the cause from their own request.
     const totals = await client.ask(STATS_TOTALS, {}).catch(() => undefined);
     history.add(Date.now(), totals);
     await sleep(SAMPLE_MS, signal);

@@ -11,7 +11,7 @@ import {
 } from '@tender/service';
 import { z } from 'zod';
 
-export const USUAL_CONSOLE_PORT = 9480;
+export const DEFAULT_CONSOLE_PORT = 9480;
 export const TRACE_ID = '{traceId}';
 
 /** It travels in a header, and is too long to be guessed. */
@@ -29,7 +29,7 @@ export const SETTINGS = {
   },
   consolePort: {
     value: 'port',
-    description: `its port; 0 is any free one (default: ${USUAL_CONSOLE_PORT}, or a free one if that is taken)`,
+    description: `its port; 0 is any free one (default: ${DEFAULT_CONSOLE_PORT}, or a free one if that is taken)`,
     schema: integer(0, 65535).optional(),
   },
   consoleTokenFile: {

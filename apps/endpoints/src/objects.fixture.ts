@@ -1,15 +1,15 @@
 import { stored } from '@tender/harness';
-import { Directory } from './directory.js';
+import { BackendIndex } from './backends/backend-index.js';
 
 export const storedService = ({ spec, ...rest }) =>
   stored({ ...rest, spec: { ipFamilies: ['IPv4'], ...spec } }, { namespace: 'default' });
 
-export function directoryOf({ services = [], nodes = [], pods = [] }) {
+export function backendIndexOf({ services = [], nodes = [], pods = [] }) {
   const changed: string[] = [];
-  const directory = new Directory(true, (key) => changed.push(key));
-  for (const service of services) directory.observeService(storedService(service));
-  for (const node of nodes) directory.observeNode(stored(node));
-  for (const pod of pods) directory.observePod(stored(pod));
+  const backendIndex = new BackendIndex(true, (key) => changed.push(key));
+  for (const service of services) backendIndex.observeService(storedService(service));
+  for (const node of nodes) backendIndex.observeNode(stored(node));
+  for (const pod of pods) backendIndex.observePod(stored(pod));
   changed.length = 0;
-  return { directory, changed };
+  return { backendIndex, changed };
 }

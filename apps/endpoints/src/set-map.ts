@@ -1,4 +1,4 @@
-/** Sets by key. A key goes with its last value. */
+/** Sets by key. A key is removed with its last value. */
 export class SetMap<Value> {
   private readonly sets = new Map<string, Set<Value>>();
 

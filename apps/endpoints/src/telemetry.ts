@@ -35,7 +35,7 @@ export class Telemetry {
   }
 
   /** Times the writes for the Service with this key. */
-  async around(resource: string, key: string, attributes: Attributes, work: () => Promise<unknown>) {
+  async traceWrites(resource: string, key: string, attributes: Attributes, work: () => Promise<unknown>) {
     const startedAt = now();
     const [namespace, name] = key.split('/');
     const span = this.context.tracing.start(`publish ${resource}`, {

@@ -1,7 +1,7 @@
 import { MAX_REQUESTS_WAITING, type GatewayRequest } from '@tender/contracts';
 
-/** What is kept of a stored request. Its spec and its answer are not. */
-export interface Ticket {
+/** The cached metadata of a request, without its spec or answer. */
+export interface RequestRef {
   readonly uid: string;
   readonly name: string;
   readonly namespace: string | undefined;
@@ -9,63 +9,66 @@ export interface Ticket {
   readonly createdAt: number;
 }
 
-/** The requests of one kind, with a line for each namespace of those that no gateway has taken. */
+/** The requests of one kind. Those that no gateway has taken wait in a queue for each namespace. */
 export class Backlog {
-  private readonly stored = new Map<string, Ticket>();
-  private readonly lines = new Map<string | undefined, Set<string>>();
+  private readonly stored = new Map<string, RequestRef>();
+  private readonly queues = new Map<string | undefined, Set<string>>();
 
   constructor(
     private readonly schedulerName: string,
     private readonly maxAgeMs: number,
   ) {}
 
-  /** Says whether the request now waits for this gateway, would do so if its line had room, or neither. */
-  observe({ metadata, spec, status }: GatewayRequest): 'waits' | 'overflows' | 'idle' {
+  /** A request is `ignored` if it is for another scheduler, or has been taken. */
+  observe({ metadata, spec, status }: GatewayRequest): 'queued' | 'queue-full' | 'ignored' {
     const { uid, name, namespace, resourceVersion: version, creationTimestamp = '' } = metadata;
-    const ticket = { uid, name, namespace, version, createdAt: Date.parse(creationTimestamp) };
-    this.stored.set(uid, ticket);
+    const ref = { uid, name, namespace, version, createdAt: Date.parse(creationTimestamp) };
+    this.stored.set(uid, ref);
     if (spec.schedulerName !== this.schedulerName || status?.takenBy) {
-      this.leaveLine(ticket);
-      return 'idle';
+      this.dequeue(ref);
+      return 'ignored';
     }
-    const line = this.lines.get(namespace) ?? new Set();
-    if (line.size >= MAX_REQUESTS_WAITING && !line.has(uid)) return 'overflows';
-    this.lines.set(namespace, line.add(uid));
-    return 'waits';
+    const queue = this.queues.get(namespace) ?? new Set();
+    if (queue.size >= MAX_REQUESTS_WAITING && !queue.has(uid)) return 'queue-full';
+    this.queues.set(namespace, queue.add(uid));
+    return 'queued';
   }
 
-  get(uid: string): Ticket | undefined {
+  get(uid: string): RequestRef | undefined {
     return this.stored.get(uid);
   }
 
   forget(uid: string): void {
-    const ticket = this.stored.get(uid);
-    if (ticket) this.leaveLine(ticket);
+    const ref = this.stored.get(uid);
+    if (ref) this.dequeue(ref);
     this.stored.delete(uid);
   }
 
-  /** The first in that line. An abandoned one is passed over: nobody expects it to take effect any more. */
-  next(namespace: string | undefined, now: number): Ticket | undefined {
-    for (const uid of this.lines.get(namespace) ?? []) {
-      const ticket = this.stored.get(uid);
-      if (!ticket) continue;
-      this.leaveLine(ticket);
-      if (!this.isAbandoned(ticket, now)) return ticket;
+  /**
+   * Dequeues the namespace's oldest request. Abandoned ones are skipped: nobody expects them to take effect any
+   * more.
+   */
+  next(namespace: string | undefined, now: number): RequestRef | undefined {
+    for (const uid of this.queues.get(namespace) ?? []) {
+      const ref = this.stored.get(uid);
+      if (!ref) continue;
+      this.dequeue(ref);
+      if (!this.isAbandoned(ref, now)) return ref;
     }
     return undefined;
   }
 
   /** Also those for other schedulers, whose names may be typing errors. */
-  abandoned(now: number): Ticket[] {
-    return [...this.stored.values().filter((ticket) => this.isAbandoned(ticket, now))];
+  abandoned(now: number): RequestRef[] {
+    return [...this.stored.values().filter((ref) => this.isAbandoned(ref, now))];
   }
 
-  private isAbandoned({ createdAt }: Ticket, now: number): boolean {
+  private isAbandoned({ createdAt }: RequestRef, now: number): boolean {
     return now - createdAt > this.maxAgeMs;
   }
 
-  private leaveLine({ namespace, uid }: Ticket): void {
-    const line = this.lines.get(namespace);
-    if (line?.delete(uid) && line.size === 0) this.lines.delete(namespace);
+  private dequeue({ namespace, uid }: RequestRef): void {
+    const queue = this.queues.get(namespace);
+    if (queue?.delete(uid) && queue.size === 0) this.queues.delete(namespace);
   }
 }

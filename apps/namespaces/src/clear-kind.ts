@@ -1,7 +1,7 @@
 import { hasCode, ignoring, isTransient, listPages, messageOf, path } from '@tender/kube';
 import type { KubeObject } from '@tender/kube-model';
-import { isEmpty } from './census.js';
 import { tryEach } from './concurrently.js';
+import { isEmpty } from './empty-kind-cache.js';
 import { nameOf, rootOf, type Kind } from './kinds.js';
 import { NamespaceGoneError, readNamespace, type Pass } from './pass.js';
 
@@ -11,7 +11,7 @@ const UNSUPPORTED = [404, 405];
 const IN_BACKGROUND = { propagationPolicy: 'Background' };
 
 /** What is left of one kind. */
-export interface Remains {
+export interface RemainingContent {
   readonly kind: string;
   /** The finalizers of each object. */
   readonly objects: readonly (readonly string[])[];
@@ -19,7 +19,7 @@ export interface Remains {
 }
 
 /** Deletes the namespace's objects of one kind. An empty kind costs one request. */
-export async function clearKind(pass: Pass, kind: Kind): Promise<Remains> {
+export async function clearKind(pass: Pass, kind: Kind): Promise<RemainingContent> {
   const collection = new Collection(pass, kind);
   try {
     if (await collection.isEmpty()) return { kind: nameOf(kind), objects: [] };

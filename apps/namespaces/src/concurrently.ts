@@ -1,7 +1,7 @@
 import { Readable } from 'node:stream';
 import { messageOf } from '@tender/kube';
 
-/** For one namespace. */
+/** The limit for one namespace. */
 const REQUESTS_AT_ONCE = 4;
 
 /** Like `map`, with a few under way at a time. */

@@ -1,76 +1,76 @@
 import type { Namespace } from '@tender/kube-model';
-import type { Remains } from './clear-kind.js';
+import type { RemainingContent } from './clear-kind.js';
 import type { Outcome } from './pass.js';
 
 export type Condition = NonNullable<NonNullable<Namespace['status']>['conditions']>[number];
 
 /** What one pass found. */
-export interface Findings {
+export interface PassResult {
   readonly discoveryFailures: readonly string[];
-  readonly remains: readonly Remains[];
+  readonly remaining: readonly RemainingContent[];
 }
 
-/** Finalizers and errors are other people's text, and the namespace must stay small enough to store. */
+/** Finalizers and errors are arbitrary text, and the Namespace must stay small enough to store. */
 const MAX_MESSAGE_LENGTH = 8192;
 
-const listed = (items: readonly string[]) => items.toSorted().join(', ');
+const sortedList = (items: readonly string[]) => items.toSorted().join(', ');
 
 /** The types, reasons and messages are the stock controller's, since tools and people search for them. */
-export function conditionsOf({ discoveryFailures, remains }: Findings): Condition[] {
-  const errors = remains.flatMap(({ error }) => error ?? []);
-  const kinds = remains
+export function conditionsOf({ discoveryFailures, remaining }: PassResult): Condition[] {
+  const errors = remaining.flatMap(({ error }) => error ?? []);
+  const kinds = remaining
     .filter(({ objects }) => objects.length > 0)
     .map(({ kind, objects }) => `${kind} has ${objects.length} resource instances`);
   const finalizers = Array.from(
     Map.groupBy(
-      remains.flatMap(({ objects }) => objects.flat()),
+      remaining.flatMap(({ objects }) => objects.flat()),
       (finalizer) => finalizer,
     ),
     ([finalizer, { length }]) => `${finalizer} in ${length} resource instances`,
   );
   return [
     discoveryFailures.length > 0
-      ? raised(
+      ? trueCondition(
           'NamespaceDeletionDiscoveryFailure',
           'DiscoveryFailed',
-          `Discovery failed for some groups, ${discoveryFailures.length} failing: unable to retrieve the complete list of server APIs: ${listed(discoveryFailures)}`,
+          `Discovery failed for some groups, ${discoveryFailures.length} failing: unable to retrieve the complete list of server APIs: ${sortedList(discoveryFailures)}`,
         )
-      : clear(
+      : falseCondition(
           'NamespaceDeletionDiscoveryFailure',
           'ResourcesDiscovered',
           'All resources successfully discovered',
         ),
     // Discovery gives us group and version apart, so there is nothing to parse.
-    clear(
+    falseCondition(
       'NamespaceDeletionGroupVersionParsingFailure',
       'ParsedGroupVersions',
       'All legacy kube types successfully parsed',
     ),
     errors.length > 0
-      ? raised(
+      ? trueCondition(
           'NamespaceDeletionContentFailure',
           'ContentDeletionFailed',
-          `Failed to delete all resource types, ${errors.length} remaining: ${listed(errors)}`,
+          `Failed to delete all resource types, ${errors.length} remaining: ${sortedList(errors)}`,
         )
-      : clear(
+      : falseCondition(
           'NamespaceDeletionContentFailure',
           'ContentDeleted',
           'All content successfully deleted, may be waiting on finalization',
         ),
     kinds.length > 0
-      ? raised(
+      ? trueCondition(
           'NamespaceContentRemaining',
           'SomeResourcesRemain',
-          `Some resources are remaining: ${listed(kinds)}`,
+          `Some resources are remaining: ${sortedList(kinds)}`,
         )
-      : clear('NamespaceContentRemaining', 'ContentRemoved', 'All content successfully removed'),
+      : falseCondition('NamespaceContentRemaining', 'ContentRemoved', 'All content successfully removed'),
     finalizers.length > 0
-      ? raised(
+      ? trueCondition(
           'NamespaceFinalizersRemaining',
           'SomeFinalizersRemain',
-          `Some content in the namespace has finalizers remaining: ${listed(finalizers)}`,
+          `Some content in the namespace has finalizers remaining: ${sortedList(finalizers)}`,
         )
-      : clear(
+      : falseCondition(
           'NamespaceFinalizersRemaining',
           'ContentHasNoFinalizers',
           'All content-preserving finalizers finished',
@@ -78,15 +78,15 @@ export function conditionsOf({ discoveryFailures, remains }: Findings): Conditio
   ];
 }
 
-/** Nothing if the namespace may be finalized. */
-export function obstacleOf(findings: Findings): Outcome | undefined {
-  const obstacles = conditionsOf(findings).filter(({ status }) => status === 'True');
-  if (obstacles.length === 0) return undefined;
-  const failed = findings.discoveryFailures.length > 0 || findings.remains.some(({ error }) => error);
-  return { kind: failed ? 'failed' : 'waiting', reason: obstacles.map(({ message }) => message).join('; ') };
+/** What prevents finalizing the namespace, or undefined if nothing does. */
+export function blockerOf(result: PassResult): Outcome | undefined {
+  const blockers = conditionsOf(result).filter(({ status }) => status === 'True');
+  if (blockers.length === 0) return undefined;
+  const failed = result.discoveryFailures.length > 0 || result.remaining.some(({ error }) => error);
+  return { kind: failed ? 'failed' : 'waiting', reason: blockers.map(({ message }) => message).join('; ') };
 }
 
-/** Other people's conditions stay, and so does the time of one whose status is the same. */
+/** Keeps other controllers' conditions, and the `lastTransitionTime` of those whose status is unchanged. */
 export function mergeConditions(present: readonly Condition[], wanted: readonly Condition[], time: string) {
   const byType = new Map(present.map((condition) => [condition.type, condition]));
   for (const condition of wanted) {
@@ -97,10 +97,10 @@ export function mergeConditions(present: readonly Condition[], wanted: readonly 
   return [...byType.values()];
 }
 
-function raised(type: string, reason: string, message: string): Condition {
+function trueCondition(type: string, reason: string, message: string): Condition {
   return { type, status: 'True', reason, message: message.slice(0, MAX_MESSAGE_LENGTH).toWellFormed() };
 }
 
-function clear(type: string, reason: string, message: string): Condition {
+function falseCondition(type: string, reason: string, message: string): Condition {
   return { type, status: 'False', reason, message };
 }

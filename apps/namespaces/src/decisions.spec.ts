@@ -1,27 +1,27 @@
 import { expect, test } from 'vitest';
-import { conditionsOf, mergeConditions, obstacleOf } from './conditions.js';
+import { blockerOf, conditionsOf, mergeConditions } from './conditions.js';
 import { kindsOf } from './kinds.js';
-import { Pace, SETTLE_MS } from './pace.js';
+import { RetrySchedule, SETTLE_MS } from './retry-schedule.js';
 import { StockWrites } from './stock-writes.js';
 
-const findings = (remains = [], discoveryFailures = []) => ({ remains, discoveryFailures });
+const result = (remaining = [], discoveryFailures = []) => ({ remaining, discoveryFailures });
 
 test.each([
-  { name: 'nothing is left', found: findings([{ kind: 'pods.', objects: [] }]), kind: undefined },
-  { name: 'an object is left', found: findings([{ kind: 'pods.', objects: [[]] }]), kind: 'waiting' },
+  { name: 'nothing is left', found: result([{ kind: 'pods.', objects: [] }]), kind: undefined },
+  { name: 'an object is left', found: result([{ kind: 'pods.', objects: [[]] }]), kind: 'waiting' },
   {
     name: 'a deletion failed',
-    found: findings([{ kind: 'pods.', objects: [], error: 'no' }]),
+    found: result([{ kind: 'pods.', objects: [], error: 'no' }]),
     kind: 'failed',
   },
-  { name: 'discovery failed', found: findings([], ['a/v1: no']), kind: 'failed' },
-])('$name: the obstacle is $kind', ({ found, kind }) => {
-  expect(obstacleOf(found)?.kind).toBe(kind);
+  { name: 'discovery failed', found: result([], ['a/v1: no']), kind: 'failed' },
+])('$name: the blocker is $kind', ({ found, kind }) => {
+  expect(blockerOf(found)?.kind).toBe(kind);
 });
 
 test('a message stays short, however many finalizers there are', () => {
   const objects = Array.from({ length: 5000 }, (_, index) => [`example.com/${index}`]);
-  expect(conditionsOf(findings([{ kind: 'pods.', objects }])).at(-1).message).toHaveLength(8192);
+  expect(conditionsOf(result([{ kind: 'pods.', objects }])).at(-1).message).toHaveLength(8192);
 });
 
 test('a condition gets a new time only with a new status, and foreign ones stay', () => {
@@ -60,21 +60,33 @@ test('each deletable namespaced resource counts once, in the first version that 
 });
 
 test('a pass that began before the wait was over is followed by one after it', () => {
-  const pace = new Pace(100);
-  expect([pace.settledAt(99 + SETTLE_MS), pace.settledAt(100 + SETTLE_MS)]).toEqual([undefined, 5100]);
-  expect(pace.record({ kind: 'failed' }, 100, 200)).toBe(450);
-  expect(pace.record({ kind: 'waiting' }, 450, 500)).toBe(5100);
-  expect(pace.record({ kind: 'finalized' }, 5100, 5200)).toBeUndefined();
+  const schedule = new RetrySchedule(100);
+  expect([schedule.settledAt(99 + SETTLE_MS), schedule.settledAt(100 + SETTLE_MS)]).toEqual([
+    undefined,
+    5100,
+  ]);
+  expect(schedule.record({ kind: 'failed' }, 100, 200)).toBe(450);
+  expect(schedule.record({ kind: 'waiting' }, 450, 500)).toBe(5100);
+  expect(schedule.record({ kind: 'finalized' }, 5100, 5200)).toBeUndefined();
 });
 
 test.each([
   ['waiting', 8000],
   ['failed', 30_000],
 ])('while %s, passes slow to one in %d ms, until there is progress', (kind, most) => {
-  const pace = new Pace(-SETTLE_MS);
-  const delays = Array.from({ length: 2000 }, () => pace.record({ kind, reason: 'two left' }, 0, 0));
-  expect([...delays.slice(0, 3), delays.at(-1), pace.isNews]).toEqual([250, 500, 1000, most, false]);
-  expect([pace.record({ kind: 'waiting', reason: 'one left' }, 0, 0), pace.isNews]).toEqual([250, true]);
+  const schedule = new RetrySchedule(-SETTLE_MS);
+  const delays = Array.from({ length: 2000 }, () => schedule.record({ kind, reason: 'two left' }, 0, 0));
+  expect([...delays.slice(0, 3), delays.at(-1), schedule.outcomeChanged]).toEqual([
+    250,
+    500,
+    1000,
+    most,
+    false,
+  ]);
+  expect([schedule.record({ kind: 'waiting', reason: 'one left' }, 0, 0), schedule.outcomeChanged]).toEqual([
+    250,
+    true,
+  ]);
 });
 
 test('only a fresh status write by kube-controller-manager is a stock write', () => {

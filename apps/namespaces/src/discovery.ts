@@ -3,15 +3,15 @@ import { msSince, now } from '@tender/async';
 import { messageOf, type KubeClient } from '@tender/kube';
 import type { Instant } from '@tender/time';
 import { z } from 'zod';
-import { Census } from './census.js';
 import { mapConcurrently } from './concurrently.js';
+import { EmptyKindCache } from './empty-kind-cache.js';
 import { kindsOf, rootOf, type GroupVersion, type Kind, type ResourceList } from './kinds.js';
 
 /** Bounds the load, however many namespaces are stuck. */
 const MAX_AGE_MS = 2000;
-const ANSWER_MS = 10_000;
+const TIMEOUT_MS = 10_000;
 
-/** An aggregated API's own server writes this, and Go writes an empty list as null. */
+/** Validated, because aggregated API servers write it. Go writes an empty list as null. */
 const Resources = z.object({
   resources: z
     .array(
@@ -22,12 +22,12 @@ const Resources = z.object({
 
 export interface Discovered {
   readonly kinds: readonly Kind[];
-  /** As `GROUP/VERSION: why`. With any, the kinds may not be all. */
+  /** As `GROUP/VERSION: reason`. If there are any, `kinds` may be incomplete. */
   readonly failures: readonly string[];
-  readonly census: Census;
+  readonly emptyKinds: EmptyKindCache;
 }
 
-/** Reads which kinds the cluster has. Passes that ask at about the same time share one reading. */
+/** Discovers the cluster's kinds. Passes that ask at about the same time share one result. */
 export class Discovery {
   private latest?: { readonly startedAt: Instant; readonly result: Promise<Discovered> };
   private next?: Promise<Discovered>;
@@ -37,7 +37,7 @@ export class Discovery {
     private readonly signal: AbortSignal,
   ) {}
 
-  /** A reading that began no earlier than `moment`. */
+  /** The result of a discovery that started no earlier than `moment`. */
   since(moment: Instant): Promise<Discovered> {
     const { latest } = this;
     if (latest && latest.startedAt >= moment && msSince(latest.startedAt) <= MAX_AGE_MS) return latest.result;
@@ -58,7 +58,7 @@ export class Discovery {
     const lists = await mapConcurrently(versions, (one) =>
       this.readResources(one).catch(failing(one.group ? `${one.group}/${one.version}` : one.version)),
     );
-    return { kinds: kindsOf(lists.flat()), failures, census: new Census(this.kube, this.signal) };
+    return { kinds: kindsOf(lists.flat()), failures, emptyKinds: new EmptyKindCache(this.kube, this.signal) };
   }
 
   /** Every version, since a resource may be missing from the preferred one, which comes first. */
@@ -78,6 +78,6 @@ export class Discovery {
   }
 
   private get<T>(path: string): Promise<T> {
-    return this.kube.get(path, { signal: this.signal, timeoutMs: ANSWER_MS });
+    return this.kube.get(path, { signal: this.signal, timeoutMs: TIMEOUT_MS });
   }
 }

@@ -2,7 +2,7 @@ import { ignoring, path, type KubeClient } from '@tender/kube';
 import type { Namespace } from '@tender/kube-model';
 import type { Instant } from '@tender/time';
 
-/** One look at one terminating namespace. */
+/** One reconciliation of one terminating namespace. */
 export interface Pass {
   readonly kube: KubeClient;
   readonly schedulerName: string;
@@ -10,7 +10,7 @@ export interface Pass {
   readonly uid: string;
   /** Set if the pass began after the wait for late creates: the moment at which that wait ended. */
   readonly settledAt?: Instant;
-  /** Aborts when the namespace is seen to be gone, or the term ends. */
+  /** Aborts when the namespace is seen to be gone, or leadership ends. */
   readonly signal: AbortSignal;
   readonly countLentPod: () => void;
 }
@@ -18,7 +18,7 @@ export interface Pass {
 export interface Outcome {
   /** `waiting` and `failed` lead to another pass. */
   readonly kind: 'vacated' | 'finalized' | 'gone' | 'waiting' | 'failed';
-  /** What holds it up. */
+  /** Why the namespace is not done. */
   readonly reason?: string;
 }
 
@@ -33,8 +33,8 @@ export class NamespaceGoneError extends Error {
 export const namespacePath = (name: string) => path`/api/v1/namespaces/${name}`;
 
 /**
- * The namespace as it is now, and never a namesake. Whatever was listed before this call returns is
- * therefore the content of the terminating namespace.
+ * Reads the namespace, and throws if it is gone or has been recreated. So whatever was listed before this call
+ * returns belongs to the terminating namespace.
  */
 export async function readNamespace({ kube, name, uid, signal }: Pass): Promise<Namespace> {
   const namespace = await kube.get<Namespace>(namespacePath(name), { signal }).catch(ignoring(404));

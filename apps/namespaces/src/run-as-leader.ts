@@ -3,19 +3,19 @@ import { Reflector } from '@tender/kube';
 import type { Namespace } from '@tender/kube-model';
 import type { Leadership, ServiceContext } from '@tender/service';
 import { LONG_AGO } from '@tender/time';
+import { deleteLentPods } from './delete-lent-pods.js';
 import { Discovery } from './discovery.js';
-import { endNamespace } from './end-namespace.js';
+import { finalizeNamespace } from './finalize-namespace.js';
 import { StockWrites } from './stock-writes.js';
-import { Terminations } from './terminations.js';
-import { vacateLentHosts } from './vacate.js';
+import { TerminationQueue } from './termination-queue.js';
 
-/** One term of the service. It keeps nothing that a successor needs: every pass starts from what is there. */
+/** Runs while this process leads. A successor needs none of its state: every pass starts from the API server's. */
 export async function runAsLeader(context: ServiceContext, leadership: Leadership): Promise<boolean> {
   const { kube, log, settings } = context;
   const signal = AbortSignal.any([context.signal, leadership.signal]);
   const discovery = new Discovery(kube, signal);
-  const terminations = new Terminations(context, signal, (pass) =>
-    settings.replaceControllers ? endNamespace(pass, discovery) : vacateLentHosts(pass),
+  const terminations = new TerminationQueue(context, signal, (pass) =>
+    settings.replaceControllers ? finalizeNamespace(pass, discovery) : deleteLentPods(pass),
   );
   const stockWrites = new StockWrites();
   const warnOfStockWrite = stockWriteWarner(context);

@@ -6,26 +6,17 @@ import type { Call, Topic } from '@tender/contracts';
 import { LONG_AGO } from '@tender/time';
 import type { Logger } from 'pino';
 import { BadMessageError, contextOf, decode, decodeReply, encode, encodeError, headersFor } from './codec.js';
-import { connectToNats } from './connect.js';
+import { connectToNats, type BusAddress } from './connect.js';
 import { hostSubjects, subjectPrefixOf } from './host-subjects.js';
 
 export { AuthorizationError } from '@nats-io/transport-node';
 
-const REFUSAL_INTERVAL_MS = 10_000;
-/** NATS does not check reply subjects. An answer to one of these would lend the asker our permissions. */
-const NO_INBOX = /^(\$|tender\.)/;
-
-export interface BusAddress {
-  /** One URL, or several with commas between them. */
-  readonly url: string;
-  readonly token?: string;
-  /** A user of a NATS in operator mode. */
-  readonly user?: { readonly jwt: string; readonly seed: string };
-  /** In PEM. With it, TLS is required, and only this authority is trusted. */
-  readonly ca?: string;
-  /** The name or address that the certificate must cover, if that is not the URL's. */
-  readonly tlsName?: string;
-}
+const PERMISSION_WARNING_INTERVAL_MS = 10_000;
+/**
+ * NATS does not check reply subjects. Replying to one of these would let the requester publish with our
+ * permissions.
+ */
+const RESERVED_SUBJECT = /^(\$|tender\.)/;
 
 export interface BusOptions extends BusAddress {
   readonly schedulerName: string;
@@ -45,16 +36,12 @@ export interface RequestOptions {
 export class Bus {
   connected = false;
   readonly prefix: string;
-  private link?: NatsConnection;
+  private nats?: NatsConnection;
   private readonly opening = new EventTarget();
 
-  private constructor(
-    link: NatsConnection | undefined,
-    readonly options: BusOptions,
-  ) {
+  private constructor(readonly options: BusOptions) {
     const { schedulerName, host } = options;
     this.prefix = host ? hostSubjects(schedulerName, host).prefix : subjectPrefixOf(schedulerName);
-    if (link) this.adopt(link);
   }
 
   static async connect(options: BusOptions): Promise<Bus> {
@@ -63,14 +50,14 @@ export class Bus {
     return bus;
   }
 
-  /** Until `open` succeeds it is as in an outage: messages are lost, requests fail and subscriptions wait. */
+  /** Until `open` succeeds it behaves as in an outage: messages are lost, requests fail and subscriptions wait. */
   static unopened(options: BusOptions): Bus {
-    return new Bus(undefined, options);
+    return new Bus(options);
   }
 
   get connection(): NatsConnection {
-    if (!this.link) throw new Error('not connected to NATS yet');
-    return this.link;
+    if (!this.nats) throw new Error('not connected to NATS yet');
+    return this.nats;
   }
 
   /** One try at the first connection. */
@@ -87,16 +74,16 @@ export class Bus {
       ignoreAuthErrorAbort: true,
       noAsyncTraces: true,
     });
-    this.adopt(connection);
+    this.useConnection(connection);
   }
 
   subjectOf({ subject }: { subject: string }): string {
     return `${this.prefix}.${subject}`;
   }
 
-  /** At most once: every topic has a slower path that heals a lost message. */
+  /** Delivered at most once: every topic has a slower path that makes up for a lost message. */
   publish<M>(topic: Topic<M>, message: M): void {
-    this.link?.publish(this.subjectOf(topic), encode(topic.version, message));
+    this.nats?.publish(this.subjectOf(topic), encode(topic.version, message));
   }
 
   subscribe<M>(topic: Topic<M>, signal: AbortSignal, handle: (message: M) => void): void {
@@ -139,13 +126,13 @@ export class Bus {
       }
     };
     this.listen(call, signal, (received) => {
-      if (!NO_INBOX.test(received.reply ?? '')) void answer(received);
+      if (!RESERVED_SUBJECT.test(received.reply ?? '')) void answer(received);
       else this.report(received, new BadMessageError('its reply subject is no inbox'));
     });
   }
 
   async close(): Promise<void> {
-    await this.link?.close();
+    await this.nats?.close();
   }
 
   report({ subject }: { subject: string }, error: unknown): void {
@@ -160,32 +147,32 @@ export class Bus {
     receive: (message: Msg) => void,
   ): void {
     if (signal.aborted) return;
-    if (!this.link) {
+    if (!this.nats) {
       this.opening.addEventListener('open', () => this.listen(topic, signal, receive), { signal });
       return;
     }
-    const subscription = this.link.subscribe(this.subjectOf(topic), {
+    const subscription = this.nats.subscribe(this.subjectOf(topic), {
       queue: topic.shared ? 'tender' : undefined,
       callback: (error, message) => (error ? this.report(topic, error) : receive(message)),
     });
     signal.addEventListener('abort', () => subscription.unsubscribe(), { once: true });
   }
 
-  private adopt(link: NatsConnection): void {
-    this.link = link;
+  private useConnection(nats: NatsConnection): void {
+    this.nats = nats;
     this.connected = true;
-    void this.followStatus();
+    void this.watchStatus();
     this.opening.dispatchEvent(new Event('open'));
   }
 
-  private async followStatus(): Promise<void> {
-    let refusedAt = LONG_AGO;
+  private async watchStatus(): Promise<void> {
+    let warnedAt = LONG_AGO;
     for await (const status of this.connection.status()) {
       const { type } = status;
       const refused = type === 'error' && status.error instanceof PermissionViolationError;
-      // A refused publication would otherwise leave no trace here.
-      if (refused && msSince(refusedAt) > REFUSAL_INTERVAL_MS) {
-        refusedAt = now();
+      // NATS reports a denied publish only here, so log it.
+      if (refused && msSince(warnedAt) > PERMISSION_WARNING_INTERVAL_MS) {
+        warnedAt = now();
         this.options.log.warn(`NATS refused this user: ${status.error.message}`);
       }
       if (type !== 'disconnect' && type !== 'reconnect') continue;

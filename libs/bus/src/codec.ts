@@ -15,7 +15,7 @@ export class NewerMessageError extends BadMessageError {}
 /** The other side read the request, and refused or failed it. */
 export class RefusedError extends Error {}
 
-/** Whether a request that failed did get a reply: a refusal, or one that cannot be read. Anything else is silence. */
+/** Whether a failed request got a reply (a refusal, or an unreadable one) as opposed to none. */
 export const wasAnswered = (error: unknown) =>
   error instanceof RefusedError || error instanceof BadMessageError;
 

@@ -6,7 +6,18 @@ import {
   type ConnectionOptions,
   type NatsConnection,
 } from '@nats-io/transport-node';
-import type { BusAddress } from './bus.js';
+
+export interface BusAddress {
+  /** One URL, or several with commas between them. */
+  readonly url: string;
+  readonly token?: string;
+  /** A user of a NATS in operator mode. */
+  readonly user?: { readonly jwt: string; readonly seed: string };
+  /** In PEM. With it, TLS is required, and only this authority is trusted. */
+  readonly ca?: string;
+  /** The name or address that the certificate must cover, if that is not the URL's. */
+  readonly tlsName?: string;
+}
 
 export const publicKeyOf = (seed: string) => nkeys.fromSeed(Buffer.from(seed)).getPublicKey();
 
@@ -26,9 +37,9 @@ export async function connectToNats(
 ): Promise<NatsConnection> {
   const { url, token, user, ca, tlsName } = address;
   const servers = url.split(',');
-  // The client ignores the scheme, and would talk in the clear to a server that offers no TLS.
+  // The client ignores the scheme, and would use plaintext with a server that offers no TLS.
   const needsTls = !!ca || servers.some((server) => server.startsWith('tls:'));
-  // Of a server that it dials by address, the client would otherwise expect the name `localhost`.
+  // When connecting by IP address, the client would otherwise expect a certificate for `localhost`.
   const host = tlsName ?? hostOfUrl(servers[0] ?? '');
   const tls = { ca, host, ...(tlsName && { servername: '' }) };
   return connect({

@@ -2,7 +2,7 @@ export * from './bus.js';
 export * from './claim-stream.js';
 export { BadMessageError, decode, encode, RefusedError, wasAnswered } from './codec.js';
 export * from './connect.js';
-export * from './trace.js';
 export * from './host-bus.js';
 export * from './host-subjects.js';
 export * from './packing.js';
+export * from './trace.js';

@@ -4,7 +4,7 @@ import { decode, encode } from './codec.js';
 
 const MAX_UNPACKED_BYTES = 16 * 1024 * 1024;
 
-/** A message as short text, for an object of the API server: etcd keeps each version of one for minutes. */
+/** Compresses a message for storing in an API object, because etcd keeps each version for minutes. */
 export function pack(version: number, body: unknown): string {
   return gzipSync(encode(version, body)).toString('base64');
 }

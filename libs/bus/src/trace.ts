@@ -12,7 +12,7 @@ const propagator = new W3CTraceContextPropagator();
 
 export const contextOfSpan = (span: Span): Context => trace.setSpan(ROOT_CONTEXT, span);
 
-/** The W3C `traceparent` of a span, or nothing while tracing is off. */
+/** The W3C `traceparent` of a span, or undefined while tracing is off. */
 export function traceParentOf(span: Span): string | undefined {
   const carrier: { traceparent?: string } = {};
   propagator.inject(contextOfSpan(span), carrier, defaultTextMapSetter);

@@ -24,5 +24,5 @@ export const isWildcard = (host: string) => host === '0.0.0.0' || host === '::';
 export const isLoopback = (host: string) =>
   host === 'localhost' || host === '::1' || (isIPv4(host) && host.startsWith('127.'));
 
-/** Where this machine reaches a server that listens on `host`. */
+/** The address at which this machine reaches a server that listens on `host`. */
 export const localHostOf = (host: string) => (isWildcard(host) ? LOOPBACK : host);

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { makePrivateFolder } from './private-files.js';
 import { identify, isRunning, type ProcessIdentity } from './process-identity.js';
 
-const TICKET = /^(\d+)_(.+)_[\da-f-]+$/;
+const LOCK_FILE_NAME = /^(\d+)_(.+)_[\da-f-]+$/;
 
 export class FolderInUseError extends Error {
   override readonly name = 'FolderInUseError';
@@ -20,36 +20,36 @@ export class FolderInUseError extends Error {
 /**
  * Takes the folder's lock and returns the function that releases it.
  *
- * Each contender leaves a ticket that names its process, and only then looks for others. Of two at once,
- * at least one sees the other, so both may give up but never both go on. A dead holder's ticket counts
- * for nothing, so there is no timeout to wait for.
+ * Each contender creates a file that names its process, and only then looks for others. Of two at once, at
+ * least one sees the other, so both may fail but never both succeed. A dead process's file is ignored, so there
+ * is no timeout to wait for.
  */
 export function lockFolder(dataDir: string): () => void {
-  const tickets = makePrivateFolder(join(dataDir, 'lock'));
+  const lockDir = makePrivateFolder(join(dataDir, 'lock'));
   const ours = `${process.pid}_${identify(process.pid)?.birth}_${randomUUID()}`;
-  const remove = (ticket: string) => rmSync(join(tickets, ticket), { force: true });
-  writeFileSync(join(tickets, ours), '');
+  const remove = (lockFile: string) => rmSync(join(lockDir, lockFile), { force: true });
+  writeFileSync(join(lockDir, ours), '');
 
-  for (const ticket of readdirSync(tickets)) {
-    const holder = holderOf(ticket);
-    if (ticket === ours || !holder) continue;
+  for (const lockFile of readdirSync(lockDir)) {
+    const holder = holderOf(lockFile);
+    if (lockFile === ours || !holder) continue;
     if (isRunning(holder)) {
       remove(ours);
       throw new FolderInUseError(dataDir, holder.pid);
     }
-    remove(ticket);
+    remove(lockFile);
   }
   return () => remove(ours);
 }
 
 /** The id of the live process that holds the folder's lock. It writes nothing. */
 export function lockHolder(dataDir: string): number | undefined {
-  const tickets = join(dataDir, 'lock');
-  const holders = existsSync(tickets) ? readdirSync(tickets).map(holderOf) : [];
+  const lockDir = join(dataDir, 'lock');
+  const holders = existsSync(lockDir) ? readdirSync(lockDir).map(holderOf) : [];
   return holders.find((holder) => holder && isRunning(holder))?.pid;
 }
 
-function holderOf(ticket: string): ProcessIdentity | undefined {
-  const [, pid, birth] = TICKET.exec(ticket) ?? [];
+function holderOf(lockFile: string): ProcessIdentity | undefined {
+  const [, pid, birth] = LOCK_FILE_NAME.exec(lockFile) ?? [];
   return pid && birth ? { pid: Number(pid), birth } : undefined;
 }

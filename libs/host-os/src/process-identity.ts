@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { waitUntil } from '@tender/async';
 
-/** Names one process for good: the system reuses pids, but not with the same moment of birth. */
+/** Identifies one process despite pid reuse. `birth` is its start time. */
 export interface ProcessIdentity {
   readonly pid: number;
   readonly birth: string;
@@ -10,7 +10,7 @@ export interface ProcessIdentity {
 
 const KILLED_WITHIN_MS = 5_000;
 
-/** Gives `undefined` for a process that has ended, even if its parent has yet to collect it. */
+/** Returns `undefined` for a process that has exited, including a zombie. */
 export function identify(pid: number): ProcessIdentity | undefined {
   const birth = process.platform === 'linux' ? birthFromProc(pid) : birthFromPs(pid);
   return birth === undefined ? undefined : { pid, birth };
@@ -20,7 +20,7 @@ export function isRunning({ pid, birth }: ProcessIdentity): boolean {
   return identify(pid)?.birth === birth;
 }
 
-/** Signals the group that the process leads, unless its pid has passed to another. */
+/** Signals the leader's process group, unless the pid has been reused. */
 export function signalGroup(leader: ProcessIdentity, signal: NodeJS.Signals): void {
   try {
     if (isRunning(leader)) process.kill(-leader.pid, signal);
@@ -29,7 +29,7 @@ export function signalGroup(leader: ProcessIdentity, signal: NodeJS.Signals): vo
   }
 }
 
-/** Sends the signal, then SIGKILL if the process outlasts its grace. */
+/** Sends the signal, then SIGKILL if the process still runs after `graceMs`. */
 export async function endGroup(
   leader: ProcessIdentity,
   signal: NodeJS.Signals,

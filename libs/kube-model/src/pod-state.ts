@@ -4,7 +4,7 @@ export function hasEnded(pod: Pod): boolean {
   return pod.status?.phase === 'Succeeded' || pod.status?.phase === 'Failed';
 }
 
-/** Whether this scheduler owes the pod a node. Queue, ledger and recovery must agree on this. */
+/** Whether the pod is this scheduler's to place. Queue, ledger and recovery must agree on this. */
 export function awaitsScheduler(pod: Pod, schedulerName: string): boolean {
   const { spec } = pod;
   return (

@@ -2,7 +2,7 @@ const QUANTITY = /^([+-]?)(\d*)(?:\.(\d*))?(?:([numkMGTPE]|[KMGTPE]i)|[eE]([+-]?
 const DECIMAL_POWERS: Record<string, number> = { n: -9, u: -6, m: -3, k: 3, M: 6, G: 9, T: 12, P: 15, E: 18 };
 const BINARY_SUFFIXES = ['Ki', 'Mi', 'Gi', 'Ti', 'Pi', 'Ei'];
 
-/** The API server accepts `1e999999999`. Whatever is this large fits nowhere, so it need not be computed. */
+/** The API server accepts `1e999999999`. Larger amounts are capped, since they fit no node anyway. */
 const MAX_DIGITS = 40;
 const SATURATED = 10n ** BigInt(MAX_DIGITS);
 

@@ -8,13 +8,13 @@ export type Resources = ReadonlyMap<string, bigint>;
 
 type ResourceList = Readonly<Record<string, string>>;
 
-/** Each container is a list of candidates, of which the largest amounts count. */
-type Asks = readonly (ResourceList | undefined)[];
+/** One container's requests from its spec and status. For each resource, the largest counts. */
+type RequestCandidates = readonly (ResourceList | undefined)[];
 
 /** All that a pod's request depends on. */
 export interface RequestSource {
-  readonly containers: readonly Asks[];
-  readonly initContainers: readonly { readonly sidecar: boolean; readonly asks: Asks }[];
+  readonly containers: readonly RequestCandidates[];
+  readonly initContainers: readonly { readonly sidecar: boolean; readonly candidates: RequestCandidates }[];
   readonly podLevel: ResourceList | undefined;
   readonly overhead: ResourceList | undefined;
   /** Set only beside `podLevel`, which counts differently in scores once the pod is bound. */
@@ -27,11 +27,11 @@ export const isSidecar = (container: Pick<V1Container, 'restartPolicy'>) =>
 export function requestSourceOf(pod: Pod): RequestSource {
   const { containers, initContainers = [], resources, overhead } = pod.spec;
   return {
-    containers: containers.map((container) => runningAsks(pod, container)),
+    containers: containers.map((container) => runningCandidates(pod, container)),
     initContainers: initContainers.map((container) =>
       isSidecar(container)
-        ? { sidecar: true, asks: runningAsks(pod, container) }
-        : { sidecar: false, asks: [container.resources?.requests] },
+        ? { sidecar: true, candidates: runningCandidates(pod, container) }
+        : { sidecar: false, candidates: [container.resources?.requests] },
     ),
     podLevel: resources?.requests,
     overhead,
@@ -40,7 +40,10 @@ export function requestSourceOf(pod: Pod): RequestSource {
 }
 
 /** During a resize, the container may hold the old amount or the new one. */
-function runningAsks(pod: Pod, { name, resources }: Pick<V1Container, 'name' | 'resources'>): Asks {
+function runningCandidates(
+  pod: Pod,
+  { name, resources }: Pick<V1Container, 'name' | 'resources'>,
+): RequestCandidates {
   const named = (status: { name: string }) => status.name === name;
   const status = pod.status?.containerStatuses?.find(named) ?? pod.status?.initContainerStatuses?.find(named);
   if (!status?.resources) return [resources?.requests];
@@ -50,22 +53,23 @@ function runningAsks(pod: Pod, { name, resources }: Pick<V1Container, 'name' | '
     : [resources?.requests, ...held];
 }
 
-/** The room that a pod holds. `defaults` stand in for what a container does not ask for. */
+/** A pod's effective requests. `defaults` apply to resources that a container does not request. */
 export function totalRequests(source: RequestSource, defaults?: ResourceList): Resources {
   if (!defaults) return inUnits(milliRequests(source, new Map()));
   // kube-scheduler's allocation score overlooks a pending pod's pod-level requests.
   if (!source.bound) return inUnits(milliRequests({ ...source, podLevel: undefined }, read(defaults)));
-  // Once bound, such a pod gets a default only for what no part of it asks for.
+  // Once bound, such a pod gets a default only for resources that it requests nowhere.
   const asked = milliRequests(source, new Map());
   return inUnits(milliRequests(source, new Map([...read(defaults)].filter(([name]) => !asked.has(name)))));
 }
 
 function milliRequests(source: RequestSource, defaults: Resources): Resources {
-  const amountsOf = (asks: Asks) => new Map([...defaults, ...asks.map(read).reduce(larger, new Map())]);
+  const amountsOf = (candidates: RequestCandidates) =>
+    new Map([...defaults, ...candidates.map(read).reduce(larger, new Map())]);
   let sidecars: Resources = new Map();
   let initPeak: Resources = new Map();
-  for (const { sidecar, asks } of source.initContainers) {
-    const running = sum(sidecars, amountsOf(asks));
+  for (const { sidecar, candidates } of source.initContainers) {
+    const running = sum(sidecars, amountsOf(candidates));
     if (sidecar) sidecars = running;
     else initPeak = larger(initPeak, running);
   }

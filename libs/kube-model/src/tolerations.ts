@@ -15,7 +15,7 @@ export function tolerates(tolerations: readonly V1Toleration[], taint: Taint): b
   );
 }
 
-/** The first taint that keeps the pod off. PreferNoSchedule only lowers a score. */
+/** The first untolerated NoSchedule or NoExecute taint. PreferNoSchedule only lowers a score. */
 export function barringTaint(
   tolerations: readonly V1Toleration[],
   taints: readonly Taint[],

@@ -1,8 +1,8 @@
 import type { Readable } from 'node:stream';
 import type { Dispatcher } from 'undici';
-import { Connection } from './connection.js';
+import { Connection } from './connection/connection.js';
+import type { Kubeconfig } from './connection/kubeconfig.js';
 import { ApiError } from './errors.js';
-import type { Kubeconfig } from './kubeconfig.js';
 
 export type Query = Record<string, string | number | boolean | undefined>;
 
@@ -10,10 +10,10 @@ export interface RequestOptions {
   readonly query?: Query;
   readonly body?: unknown;
   readonly contentType?: string;
-  /** The reply is to hold only the metadata of the one object, which spares both ends the rest. */
+  /** Asks for only the object's metadata in the reply, which saves both ends work. */
   readonly metadataOnly?: boolean;
   readonly signal?: AbortSignal;
-  /** The longest silence, before the headers or within the body. */
+  /** The idle timeout, both before the headers and within the body. */
   readonly timeoutMs?: number;
 }
 
@@ -84,8 +84,8 @@ export class KubeClient {
 
   private async send(method: string, path: string, options: RequestOptions) {
     const { query, body, contentType = 'application/json', signal, timeoutMs = DEFAULT_TIMEOUT_MS } = options;
-    const { dispatcher, headers: usual } = await this.connection.current();
-    const headers = options.metadataOnly ? { ...usual, accept: METADATA_ONLY } : usual;
+    const { dispatcher, headers: baseHeaders } = await this.connection.current();
+    const headers = options.metadataOnly ? { ...baseHeaders, accept: METADATA_ONLY } : baseHeaders;
     const response = await dispatcher.request({
       origin: this.origin,
       path: this.basePath + path,
@@ -99,11 +99,11 @@ export class KubeClient {
     });
     if (response.statusCode < 300) return response.body;
     if (response.statusCode === 401) this.connection.expire();
-    throw await refusal(response);
+    throw await apiErrorOf(response);
   }
 }
 
-async function refusal({ statusCode, headers, body }: Dispatcher.ResponseData): Promise<ApiError> {
+async function apiErrorOf({ statusCode, headers, body }: Dispatcher.ResponseData): Promise<ApiError> {
   // The API server sends a Status, but its flow control and the proxies before it send plain text.
   const text = headers['content-type']?.includes('application/json')
     ? ((await body.json()) as { message?: string }).message

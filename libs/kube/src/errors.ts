@@ -1,4 +1,4 @@
-/** The API server answered, and said no. Any other error means that the outcome is unknown. */
+/** The API server answered with an error status. After any other error, the outcome is unknown. */
 export class ApiError extends Error {
   constructor(
     readonly code: number,
@@ -31,7 +31,7 @@ export const ignoring =
   };
 
 export function messageOf(error: unknown): string {
-  // A refused connection to a name with several addresses has its text in the parts only.
+  // Connecting to a name with several addresses fails with an AggregateError whose own message is empty.
   if (error instanceof AggregateError) return error.errors.map(messageOf).join('; ');
   return error instanceof Error ? error.message : String(error);
 }

@@ -9,18 +9,18 @@ import { path } from './paths.js';
 import { retrying } from './retry.js';
 import { microTime } from './time.js';
 
-interface Occurrence {
+interface EventFields {
   readonly type: 'Normal' | 'Warning';
   readonly reason: string;
   readonly action: string;
   readonly note: string;
 }
 
-export interface PodEvent extends Occurrence {
+export interface PodEvent extends EventFields {
   readonly pod: PodRef;
 }
 
-export interface ServiceEvent extends Occurrence {
+export interface ServiceEvent extends EventFields {
   /** Its `version` is any text that tells this event from others of the same reason. */
   readonly service: PodRef;
 }
@@ -29,19 +29,22 @@ export interface EventRecorderOptions {
   /** The scheduler's name, which kubectl shows as the source. */
   readonly controller: string;
   readonly log: Logger;
-  /** While this is true, events leave the API server to more urgent writes. */
+  /** While this is true, events are deferred in favour of more urgent writes. */
   readonly shouldYield: () => boolean;
 }
 
 export const MAX_QUEUED_EVENTS = 200_000;
 /** etcd commits concurrent writes together, so many at once cost less each than a few at a time. */
 const WRITERS = 64;
-/** Each time the oldest event ages by this much, one more writer stops yielding: a long burst cannot hide them all. */
+/**
+ * One more writer stops yielding each time the oldest event ages by this much, so a long burst cannot starve
+ * events.
+ */
 const YIELD_STEP_MS = 15_000;
 const YIELD_POLL_MS = 20;
 const MAX_NOTE_BYTES = 1024;
 
-/** Writes events behind the work that they report, from a bounded queue in memory. */
+/** Writes events asynchronously, from a bounded queue in memory. */
 export class EventRecorder {
   written = 0;
   dropped = 0;
@@ -51,7 +54,7 @@ export class EventRecorder {
   private readonly instance = hostname().slice(0, 128);
   private flushing = false;
   private writing = 0;
-  private resting?: Promise<void>;
+  private sharedPause?: Promise<void>;
 
   constructor(
     private readonly kube: KubeClient,
@@ -73,7 +76,7 @@ export class EventRecorder {
     this.writers.add(writer);
   }
 
-  /** Removes the oldest events about pods, for someone else to write. */
+  /** Removes the oldest pod events, to hand them to another process. */
   take(max: number): { event: PodEvent; at: number }[] {
     const taken = this.queue
       .values()
@@ -96,18 +99,18 @@ export class EventRecorder {
   private async drain(): Promise<void> {
     // The iterator of a Set sees later additions and skips what other writers have taken.
     for (const queued of this.queue) {
-      while (this.queue.has(queued) && this.yields(queued.at)) await this.rest();
+      while (this.queue.has(queued) && this.mustYield(queued.at)) await this.pause();
       if (this.stopped.signal.aborted) return;
       if (this.queue.delete(queued)) await this.write(queued.event, queued.at);
     }
   }
 
   /** The writers that yield share one timer. */
-  private rest(): Promise<void> {
-    return (this.resting ??= sleep(YIELD_POLL_MS).then(() => (this.resting = undefined)));
+  private pause(): Promise<void> {
+    return (this.sharedPause ??= sleep(YIELD_POLL_MS).then(() => (this.sharedPause = undefined)));
   }
 
-  private yields(at: number): boolean {
+  private mustYield(at: number): boolean {
     const overdue = Date.now() - at > YIELD_STEP_MS * (this.writing + 1);
     const urgent = this.flushing || overdue || this.queue.size > MAX_QUEUED_EVENTS / 2;
     return !urgent && this.options.shouldYield();
@@ -124,7 +127,7 @@ export class EventRecorder {
       type,
       reason,
       action,
-      note: clip(note),
+      note: truncateNote(note),
       eventTime: microTime(new Date(at)),
       regarding: { apiVersion: 'v1', kind, namespace, name, uid },
       reportingController: this.options.controller,
@@ -149,13 +152,13 @@ export class EventRecorder {
   }
 }
 
-/** The same event about the same version has the same name, so a repeat is refused, not doubled. */
+/** The same event about the same version gets the same name, so the API server rejects a duplicate. */
 function eventName({ name, uid, version }: PodRef, reason: string): string {
   const suffix = createHash('sha256').update(`${uid} ${version} ${reason}`).digest('hex').slice(0, 16);
   return `${name.slice(0, 236).replace(/[-.]+$/, '')}.${suffix}`;
 }
 
-function clip(note: string): string {
+function truncateNote(note: string): string {
   if (Buffer.byteLength(note) <= MAX_NOTE_BYTES) return note;
   const { read } = new TextEncoder().encodeInto(note, new Uint8Array(MAX_NOTE_BYTES - 3));
   return `${note.slice(0, read)}...`;

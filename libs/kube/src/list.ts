@@ -8,7 +8,7 @@ interface Page<T> {
   items: T[];
 }
 
-/** A consistent list, page by page. It throws 410 if the server forgets the snapshot half-way. */
+/** A consistent list, page by page. It throws 410 if the continue token expires. */
 export async function* listPages<T extends KubeObject>(
   kube: KubeClient,
   path: string,

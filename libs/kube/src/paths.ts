@@ -1,3 +1,5 @@
+import { REQUEST_API, type RequestKind } from '@tender/contracts';
+
 /** A template tag for API paths. Every value stays one path segment, whatever it holds. */
 export function path(literals: TemplateStringsArray, ...segments: string[]): string {
   return String.raw(literals, ...segments.map(encodeURIComponent));
@@ -5,4 +7,13 @@ export function path(literals: TemplateStringsArray, ...segments: string[]): str
 
 export function podPath({ namespace, name }: { namespace: string; name: string }): string {
   return path`/api/v1/namespaces/${namespace}/pods/${name}`;
+}
+
+/** The path of the gateway's custom resources: all of a kind, those in a namespace, or one. */
+export function requestsPath(
+  { plural }: RequestKind,
+  { namespace, name }: { namespace?: string; name?: string } = {},
+): string {
+  const scope = namespace ? path`/namespaces/${namespace}` : '';
+  return `${REQUEST_API}${scope}/${plural}${name ? path`/${name}` : ''}`;
 }

@@ -21,7 +21,7 @@ export interface ReflectorOptions<T> {
   readonly upsert: (object: T) => void;
   /** The object was deleted or left the selector. `last` is unknown if a relist found it missing. */
   readonly remove: (uid: string, last?: T) => void;
-  /** A whole list, taken at this version, has been handed over. */
+  /** Called after every object of a complete list, with the list's resourceVersion. */
   readonly listed?: (version: string) => void;
 }
 
@@ -34,7 +34,7 @@ const WATCH_SILENCE_MS = 90_000;
 const WATCH_SECONDS = 600;
 const ABSENT_RETRY_MS = 3000;
 
-/** Lists a collection, then follows it. It keeps versions only: the handlers keep what they need. */
+/** Lists and then watches a collection. It keeps only versions: the handlers keep what they need. */
 export class Reflector<T extends KubeObject> {
   /** Resolves after the first whole list, and rejects if the signal aborts before that. */
   readonly synced: Promise<void>;

@@ -1,9 +1,9 @@
 import type { Listing } from '@tender/contracts';
-import type { Asker } from './report.js';
+import type { QueryClient } from './report.js';
 
 /** Reads page after page, and stops early once it has `enough`. */
 export async function readPages<Query, Item>(
-  line: Pick<Asker, 'ask'>,
+  client: Pick<QueryClient, 'ask'>,
   listing: Listing<Query, Item>,
   query: Query,
   enough = Infinity,
@@ -11,7 +11,7 @@ export async function readPages<Query, Item>(
   const items: Item[] = [];
   let cursor: string | undefined;
   do {
-    const page = await line.ask(listing, { query, cursor });
+    const page = await client.ask(listing, { query, cursor });
     items.push(...page.items);
     cursor = page.cursor;
   } while (cursor && items.length < enough);

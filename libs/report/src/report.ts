@@ -8,15 +8,15 @@ import {
   type PodView,
 } from '@tender/contracts';
 
-/** Whatever carries questions to a running Tender. */
-export interface Asker {
+/** Sends read-only queries to a running Tender. */
+export interface QueryClient {
   ask<Message, Reply>(call: Call<Message, Reply>, message: Message): Promise<Reply>;
   list<Query, Item>(listing: Listing<Query, Item>, query: Query, enough?: number): Promise<Item[]>;
-  /** One for each pod, or nothing if the queue does not answer. */
+  /** One for each pod, or undefined if the queue does not answer. */
   nextTries(uids: readonly string[]): Promise<(NextTry | null)[] | undefined>;
 }
 
-/** The ledger's explanation, with what only the queue and the asker know. */
+/** The ledger's explanation, plus the queue's next try and a link to the trace. */
 export interface Report extends Explanation {
   /** Set for a pod that is still to be placed. */
   readonly nextTry?: NextTry | { readonly state: 'queue-silent' | 'not-queued' };
@@ -26,7 +26,7 @@ export interface Report extends Explanation {
 export const isUnplaced = ({ state }: PodView) => ['Queued', 'Waiting', 'Preempting'].includes(state);
 
 export async function fetchReport(
-  { client, jaegerUrl }: { readonly client: Asker; readonly jaegerUrl?: string },
+  { client, jaegerUrl }: { readonly client: QueryClient; readonly jaegerUrl?: string },
   listed: PodView,
   options: { allNodes?: boolean } = {},
 ): Promise<Report> {
@@ -36,9 +36,9 @@ export async function fetchReport(
   return { ...report, traceUrl: jaegerUrl && traceId && `${jaegerUrl}/trace/${traceId}` };
 }
 
-/** There is none for a pod that has gone. */
+/** Undefined if the pod no longer exists. */
 export async function findReport(
-  client: Asker,
+  client: QueryClient,
   uid: string,
   { allNodes = false } = {},
 ): Promise<Report | undefined> {

@@ -4,7 +4,7 @@ export {
   type ControlPlane,
   type ControlPlaneOptions,
 } from './launch/control-plane.js';
-export { lastingCertificates } from './launch/certificates.js';
+export { ensureCertificates } from './launch/certificates.js';
 export { startJaeger, type Jaeger } from './launch/jaeger.js';
 export { NATS_MEMBERS, startNatsCluster } from './launch/nats-cluster.js';
 export { natsCredsFile, startNats, type Nats, type NatsOptions } from './launch/nats.js';

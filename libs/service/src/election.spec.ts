@@ -3,7 +3,7 @@ import { NAMES } from '@tender/contracts';
 import { ApiError, Lease } from '@tender/kube';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { campaign } from './election.js';
-import { createLogger } from './log.js';
+import { createLogger } from './telemetry/log.js';
 
 /** A standby whose reads of the Lease give these in turn, and then a free Lease. The bus is a stand-in too. */
 function standBy(

@@ -10,6 +10,6 @@ async function portFor(options) {
 
 test('a usual port that is taken gives way to a free one, and a chosen one is an error', async () => {
   const taken = await portFor({ port: 0 });
-  expect(await portFor({ usualPort: taken })).not.toBe(taken);
+  expect(await portFor({ defaultPort: taken })).not.toBe(taken);
   await expect(portFor({ port: taken })).rejects.toThrow(/^cannot serve a page: .*EADDRINUSE/);
 });

@@ -12,15 +12,15 @@ export interface ListenOptions {
   /** For the error, as in "cannot serve …". */
   readonly what: string;
   readonly address: string;
-  /** The user's choice. Without one, it is the usual port, or a free one if that is taken. */
+  /** The user's choice. Without one, `defaultPort` is used, or a free port if that is taken. */
   readonly port: number | undefined;
-  readonly usualPort: number;
+  readonly defaultPort: number;
 }
 
 export async function listen(server: Server, options: ListenOptions): Promise<Listening> {
-  const { what, address, port, usualPort } = options;
+  const { what, address, port, defaultPort } = options;
   const listenAt = (at: number) => once(server.listen(at, address), 'listening');
-  await listenAt(port ?? usualPort).catch((error: NodeJS.ErrnoException) => {
+  await listenAt(port ?? defaultPort).catch((error: NodeJS.ErrnoException) => {
     if (port === undefined && error.code === 'EADDRINUSE') return listenAt(0);
     throw new Error(`cannot serve ${what}: ${error.message}`);
   });

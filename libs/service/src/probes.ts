@@ -2,7 +2,7 @@ import { createServer, type IncomingMessage, type ServerResponse } from 'node:ht
 import type { PrometheusExporter } from '@opentelemetry/exporter-prometheus';
 import { listen, type Listening } from './listen.js';
 
-export const USUAL_HTTP_PORT = 9470;
+export const DEFAULT_HTTP_PORT = 9470;
 
 export interface ProbeOptions {
   readonly address: string;
@@ -19,7 +19,7 @@ export function serveProbes(options: ProbeOptions): Promise<Listening> {
     what: '/healthz, /readyz and /metrics',
     address,
     port,
-    usualPort: USUAL_HTTP_PORT,
+    defaultPort: DEFAULT_HTTP_PORT,
   });
 }
 

@@ -1,10 +1,10 @@
 import type { Meter } from '@opentelemetry/api';
 import type { Bus } from '@tender/bus';
 import type { KubeClient } from '@tender/kube';
-import type { CommonSettings } from './common-settings.js';
-import type { Logger } from './log.js';
-import type { SettingsOf, SettingTable } from './settings.js';
-import type { Tracing } from './tracing.js';
+import type { CommonSettings } from './settings/common-settings.js';
+import type { SettingsOf, SettingTable } from './settings/settings.js';
+import type { Logger } from './telemetry/log.js';
+import type { Tracing } from './telemetry/tracing.js';
 
 /** A standby counts as ready: it could take over, and a rollout relies on that. */
 export type Phase = 'starting' | 'standby' | 'recovering' | 'active' | 'stopping';
@@ -12,7 +12,7 @@ export type Phase = 'starting' | 'standby' | 'recovering' | 'active' | 'stopping
 export interface ServiceContext<Settings = unknown> {
   readonly name: string;
   readonly settings: CommonSettings & Settings;
-  /** Names this process in a Lease, as `PLACE/RUN`. Two live processes never share a place. */
+  /** This process's holder identity in a Lease, as `PLACE/RUN`. No two live processes have the same PLACE. */
   readonly identity: string;
   readonly kube: KubeClient;
   readonly bus: Bus;
@@ -27,7 +27,7 @@ export interface ServiceContext<Settings = unknown> {
 export interface Service<Table extends SettingTable = SettingTable> {
   readonly name: string;
   readonly settings: Table;
-  /** In a process of its own it goes to work before NATS answers, though it is unready until then. */
+  /** When run alone it starts before NATS is reachable, and is unready until then. */
   readonly startsWithoutBus?: true;
   /** Resolves once it has stopped cleanly, after the signal. A rejection ends the process. */
   run(context: ServiceContext<SettingsOf<Table>>): Promise<void>;

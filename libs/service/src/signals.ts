@@ -3,8 +3,8 @@ import { NEVER } from '@tender/time';
 
 /** Inside a pod's default grace period of 30 s. */
 const SHUTDOWN_MS = 25_000;
-/** npm passes each Ctrl-C on again, so a repeat this soon is the same one. */
-const ECHO_MS = 1000;
+/** npm forwards each Ctrl-C, so a second SIGINT within this time is a duplicate. */
+const DUPLICATE_SIGINT_MS = 1000;
 
 /** Aborts on Ctrl-C, SIGTERM or a closed terminal. A second Ctrl-C, or the deadline, ends the process. */
 export function shutdownSignal(
@@ -12,17 +12,17 @@ export function shutdownSignal(
   withinMs = SHUTDOWN_MS,
 ): AbortSignal {
   const controller = new AbortController();
-  let askedAt = NEVER;
-  const giveUp = (why: string) => {
+  let signalledAt = NEVER;
+  const exitNow = (why: string) => {
     log.error(`stopping at once: ${why}`);
     process.exit(1);
   };
   const onSignal = (name: NodeJS.Signals) => {
-    if (name === 'SIGINT' && msSince(askedAt) > ECHO_MS) giveUp('interrupted again');
+    if (name === 'SIGINT' && msSince(signalledAt) > DUPLICATE_SIGINT_MS) exitNow('interrupted again');
     if (controller.signal.aborted) return;
-    askedAt = now();
+    signalledAt = now();
     log.info('stopping');
-    setTimeout(giveUp, withinMs, `a clean stop took more than ${withinMs / 1000} s`).unref();
+    setTimeout(exitNow, withinMs, `a clean stop took more than ${withinMs / 1000} s`).unref();
     controller.abort();
   };
   for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) process.on(name, onSignal);

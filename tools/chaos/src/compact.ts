@@ -1,11 +1,11 @@
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { connect, type IncomingHttpHeaders } from 'node:http2';
-import { lastingCertificates, type Servers } from '@tender/sandbox';
+import { ensureCertificates, type Servers } from '@tender/sandbox';
 
 /** Has etcd forget its history up to the revision, by the gRPC call `KV.Compact`. */
 export async function compactEtcd(servers: Servers, revision: number): Promise<void> {
-  const { caFile, etcdClient } = await lastingCertificates(servers);
+  const { caFile, etcdClient } = await ensureCertificates(servers);
   const session = connect(`https://127.0.0.1:${await servers.port('etcd')}`, {
     ca: readFileSync(caFile),
     cert: readFileSync(etcdClient.certFile),

@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { createServer } from 'node:https';
 import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
-import { lastingCertificates } from '@tender/sandbox';
+import { ensureCertificates } from '@tender/sandbox';
 import type { Stage } from './stage.js';
 
 const CONFIGURATIONS = '/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations';
@@ -20,7 +20,7 @@ export interface Webhook {
 /** A validating admission webhook on loopback, which the API server calls for every Binding. */
 export async function installWebhook({ servers, kube }: Stage, manner: 'reject' | 'stall'): Promise<Webhook> {
   // The API server's own certificate is one for loopback.
-  const { apiServer, caFile } = await lastingCertificates(servers);
+  const { apiServer, caFile } = await ensureCertificates(servers);
   const tls = { cert: readFileSync(apiServer.certFile), key: readFileSync(apiServer.keyFile) };
   const released = Promise.withResolvers<undefined>();
   let hostile = true;

@@ -13,7 +13,7 @@ const urlOf = (scheme: string) => {
 };
 
 export const INIT_SETTINGS = {
-  // Not the usual folder by default: its files would lead a sandbox's commands astray.
+  // No default: in the default data folder, these files would misdirect a sandbox's commands.
   dataDir: { value: 'dir', description: 'the volume to fill', schema: z.string('is needed').pipe(text) },
   schedulerName: COMMON_SETTINGS.schedulerName,
   etcd: { value: 'url', description: 'where the API server reaches etcd', schema: urlOf('https') },

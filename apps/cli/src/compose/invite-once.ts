@@ -4,7 +4,7 @@ import { COMMON_SETTINGS, readSettings, UsageError } from '@tender/service';
 import { clientFor } from '../connect.js';
 import { dataDirOf } from '../data-dir.js';
 import type { Flags } from '../flags.js';
-import { inviteSandboxHost, SANDBOX_HOST } from '../sandbox-host.js';
+import { inviteSandboxHost, SANDBOX_HOST } from '../up/sandbox-host.js';
 
 /** `tender compose invite`. Each `docker compose up` runs it, and a new invitation would cut the host off. */
 export async function inviteOnce(file: string, flags: Flags): Promise<void> {

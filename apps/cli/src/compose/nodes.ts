@@ -4,7 +4,7 @@ import { simulateNodes } from '@tender/sandbox';
 import {
   COMMON_SETTINGS,
   createLogger,
-  hostServices,
+  runServices,
   readSettings,
   shutdownSignal,
   UsageError,
@@ -31,7 +31,7 @@ export async function simulatedNodes(flags: Flags): Promise<void> {
   if (!nats || !settings.kubeconfig)
     throw new UsageError('tender compose nodes needs --kubeconfig and --nats-url');
   const log = createLogger(settings.logLevel);
-  await hostServices({
+  await runServices({
     services: [simulation],
     settings,
     identity: `${hostname()}/${process.pid}`,

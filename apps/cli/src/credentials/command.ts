@@ -5,7 +5,7 @@ import { oneOf, readSettings, text, UsageError, type SettingTable } from '@tende
 import type { Command } from 'commander';
 import { clientFor } from '../connect.js';
 import { addFlags, type Flags } from '../flags.js';
-import { OWN_NATS_SETTINGS } from '../invite/own-nats.js';
+import { OWN_NATS_SETTINGS } from '../up/own-nats.js';
 import { NAMESPACE, NATS_PORT } from './deployment.js';
 import { completeKeyring, Keyring, KEYRING_FORMAT } from './keyring.js';
 import { NATS_SECRET, secretFilesOf, type Files } from './secret-files.js';
@@ -60,7 +60,7 @@ async function credentials(flags: Flags): Promise<void> {
     console.log(`secret/${name} ${outcome}`);
     return outcome;
   };
-  // First, so that a run that is cut short is finished by the next, with the same keys.
+  // Written first, so that the next run can finish an interrupted one with the same keys.
   await write(KEYRING_SECRET, { [KEYRING_FILE]: JSON.stringify(keyring) }, stored);
   const outcomes = new Map<string, Outcome>();
   for (const [name, files] of Object.entries(secretFilesOf(keyring)))

@@ -15,7 +15,7 @@ export const DEPLOYED_SERVICES = [
 ] as const;
 export type DeployedService = (typeof DEPLOYED_SERVICES)[number];
 
-/** By which the services reach NATS, and its servers each other. */
+/** The DNS names by which the services reach NATS, and its servers reach each other. */
 export const NATS_HOSTS = [
   `tender-nats.${NAMESPACE}.svc`,
   ...[0, 1, 2].map((index) => `tender-nats-${index}.tender-nats-peers.${NAMESPACE}.svc`),

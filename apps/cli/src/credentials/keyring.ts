@@ -18,7 +18,7 @@ import { DEPLOYED_SERVICES, NATS_HOSTS, type DeployedService } from './deploymen
 
 export const KEYRING_FORMAT = 1;
 
-/** Every secret of a deployment. The Secrets that its pods mount follow from this alone. */
+/** Every secret of a deployment. The Secrets that its pods mount are derived from it. */
 export const Keyring = z.object({
   format: z.literal(KEYRING_FORMAT),
   keys: NatsKeys,
@@ -34,7 +34,7 @@ export const Keyring = z.object({
 });
 export type Keyring = z.infer<typeof Keyring>;
 
-/** Makes what is missing, and signs again what no longer suits this release or address. The rest stays. */
+/** Creates what is missing, and signs again what no longer matches this release or address. The rest is kept. */
 export async function completeKeyring(kept: Partial<Keyring>): Promise<Keyring> {
   const { advertised } = kept;
   const keys = kept.keys ?? (await createKeys());

@@ -28,7 +28,7 @@ export function secretFilesOf(keyring: Keyring): Record<string, Files> {
   };
 }
 
-/** What lets hosts onto the bus, and cuts them off. */
+/** The Secrets for issuing and revoking hosts' NATS credentials. */
 function admissionFilesOf({ keys, authority, advertised }: Keyring): Record<string, Files> {
   if (!advertised) return {};
   const url = `tls://${hostAndPort(advertised.host, advertised.port)}`;

@@ -17,7 +17,7 @@ test('a NATS that is away, has no JetStream or has no Tender is told apart', asy
   await servers.start({ name: 'nats', program, args: ['--addr=127.0.0.1', `--port=${port}`] });
   await eventually(async () =>
     expect(await check()).toMatchObject([
-      { status: 'fault', mend: 'Start it with --jetstream.' },
+      { status: 'fault', remedy: 'Start it with --jetstream.' },
       { status: 'warning', text: 'no answer from queue or offers for the scheduler "tender"' },
     ]),
   );

@@ -3,7 +3,7 @@ import { presenceOf } from '@tender/contracts';
 import { CATALOG } from '@tender/host-os';
 import { messageOf } from '@tender/kube';
 import { createLogger } from '@tender/service';
-import { about, type Finding } from './finding.js';
+import { findingsFor, type Finding } from './finding.js';
 import { NEEDED_LEADERS } from './leaders.js';
 
 const PRESENCE_TIMEOUT_MS = 2000;
@@ -14,11 +14,11 @@ export async function checkBus(address: BusAddress, schedulerName: string): Prom
     const log = createLogger('error');
     bus = await Bus.connect({ ...address, schedulerName, clientName: 'tender-doctor', log });
   } catch (error) {
-    const mend =
+    const remedy =
       error instanceof AuthorizationError
         ? 'Check --nats-creds-file or --nats-token-file.'
         : 'Check that it runs, and check --nats-url and --nats-ca-file.';
-    return [about('NATS').fault(`cannot connect to ${address.url}: ${messageOf(error)}`, mend)];
+    return [findingsFor('NATS').fault(`cannot connect to ${address.url}: ${messageOf(error)}`, remedy)];
   }
   try {
     return [checkServer(bus), await checkPresence(bus)];
@@ -28,7 +28,7 @@ export async function checkBus(address: BusAddress, schedulerName: string): Prom
 }
 
 function checkServer({ connection, options }: Bus): Finding {
-  const { ok, fault } = about('NATS');
+  const { ok, fault } = findingsFor('NATS');
   const { version = '', jetstream } = connection.info ?? {};
   const [major = 0, minor = 0] = version.split('.').map(Number);
   const { suits, wanted } = CATALOG['nats-server'];
@@ -38,7 +38,7 @@ function checkServer({ connection, options }: Bus): Finding {
 }
 
 async function checkPresence(bus: Bus): Promise<Finding> {
-  const { ok, warning } = about('bus');
+  const { ok, warning } = findingsFor('bus');
   const asked = await Promise.allSettled(
     NEEDED_LEADERS.map((name) => bus.request(presenceOf(name), {}, { timeoutMs: PRESENCE_TIMEOUT_MS })),
   );

@@ -3,9 +3,9 @@ import { REQUEST_API } from '@tender/contracts';
 import { CATALOG } from '@tender/host-os';
 import { hasCode, Lease, messageOf, type KubeClient } from '@tender/kube';
 import type { Pod } from '@tender/kube-model';
-import { about, unchecked, type Finding } from './finding.js';
-import { judgeLeaders, LEADERS, type Leases } from './leaders.js';
-import { judgePendingPods } from './pending-pods.js';
+import { findingsFor, unchecked, type Finding } from './finding.js';
+import { checkLeaders, LEADERS, type Leases } from './leaders.js';
+import { checkPendingPods } from './pending-pods.js';
 import { missingPermissions } from './permissions.js';
 
 const TIMEOUT_MS = 10_000;
@@ -26,7 +26,7 @@ export async function checkCluster(
   );
   const leases = findLeases(kube, schedulerName, leaseNamespaces);
   const leaders = await leases.then(
-    (found) => judgeLeaders(found, isDeployed, Date.now()),
+    (found) => checkLeaders(found, isDeployed, Date.now()),
     unchecked('leaders', 'Use an account that may get Leases, and give --lease-namespace.'),
   );
   const namespace = (await leases.catch(() => undefined))?.namespace ?? leaseNamespaces[0] ?? '';
@@ -34,14 +34,14 @@ export async function checkCluster(
   const permissions = await checkPermissions(kube, schedulerName, namespace, hasTender).catch(
     unchecked('permissions', 'Use an account that may create SelfSubjectAccessReviews.'),
   );
-  const pods = await checkPendingPods(kube, schedulerName).catch(
+  const pods = await listAndCheckPendingPods(kube, schedulerName).catch(
     unchecked('pending pods', 'Use an account that may list the pods of all namespaces.'),
   );
   return [server, permissions, leaders, pods];
 }
 
 async function checkServer(kube: KubeClient): Promise<Finding> {
-  const { ok, warning, fault } = about('API server');
+  const { ok, warning, fault } = findingsFor('API server');
   const { suits, wanted } = CATALOG['kube-apiserver'];
   try {
     const signal = AbortSignal.timeout(TIMEOUT_MS);
@@ -51,14 +51,14 @@ async function checkServer(kube: KubeClient): Promise<Finding> {
     if (suits(Number.parseInt(major), Number.parseInt(minor))) return ok(found);
     return warning(found, `Tender is tested with ${wanted} alone, and places pods by that version's rules.`);
   } catch (error) {
-    const mend = hasCode(error, 401, 403)
+    const remedy = hasCode(error, 401, 403)
       ? "Renew the kubeconfig's credentials."
       : "Check that it runs, and check the kubeconfig's server and authority.";
-    return fault(`cannot use ${kube.server}: ${messageOf(error)}`, mend);
+    return fault(`cannot use ${kube.server}: ${messageOf(error)}`, remedy);
   }
 }
 
-/** Those that were renewed last, since an earlier Tender may have left its own in another namespace. */
+/** The most recently renewed Leases, since an earlier Tender may have left stale ones in another namespace. */
 async function findLeases(
   kube: KubeClient,
   schedulerName: string,
@@ -90,7 +90,7 @@ async function checkPermissions(
   namespace: string,
   hasTender: boolean,
 ) {
-  const { ok, fault } = about('permissions');
+  const { ok, fault } = findingsFor('permissions');
   const missing = await missingPermissions(kube, schedulerName, namespace, AbortSignal.timeout(TIMEOUT_MS));
   if (missing.length === 0) return ok('this account can schedule');
   if (hasTender) return ok("this account cannot schedule, which the cluster's Tender does not need");
@@ -100,11 +100,11 @@ async function checkPermissions(
   );
 }
 
-async function checkPendingPods(kube: KubeClient, schedulerName: string): Promise<Finding> {
+async function listAndCheckPendingPods(kube: KubeClient, schedulerName: string): Promise<Finding> {
   const fieldSelector = `spec.schedulerName=${schedulerName},spec.nodeName=,status.phase=Pending`;
   const { items, metadata } = await kube.get<{ items: Pod[]; metadata: { continue?: string } }>(
     '/api/v1/pods',
     { query: { fieldSelector, limit: MAX_PODS }, timeoutMs: TIMEOUT_MS },
   );
-  return judgePendingPods(items, !!metadata.continue, Date.now());
+  return checkPendingPods(items, !!metadata.continue, Date.now());
 }

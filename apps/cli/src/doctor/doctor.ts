@@ -1,7 +1,7 @@
 import { lockHolder, SANDBOX_PROGRAMS } from '@tender/host-os';
 import { KubeClient } from '@tender/kube';
 import { COMMON_SETTINGS, readSettings, type SettingTable } from '@tender/service';
-import { CHOICE_SETTINGS, chooseTender } from '../choose-tender.js';
+import { CHOICE_SETTINGS, chooseTender } from '../client/choose-tender.js';
 import { clientFor, namedBus } from '../connect.js';
 import { NAMESPACE } from '../credentials/deployment.js';
 import { dataDirOf } from '../data-dir.js';
@@ -12,8 +12,8 @@ import { findingLines, type Finding } from './finding.js';
 import { checkLocalTender } from './local-tender.js';
 import { checkCache, checkDataFolder, checkNode, checkPorts, checkProgram } from './machine.js';
 
-/** Those of `tender up`, and of the manifests. */
-const USUAL_LEASE_NAMESPACES = [COMMON_SETTINGS.leaseNamespace.default, NAMESPACE];
+/** The default of `tender up`, and the namespace of the manifests. */
+const DEFAULT_LEASE_NAMESPACES = [COMMON_SETTINGS.leaseNamespace.default, NAMESPACE];
 
 const { kubeconfig, leaseNamespace, httpPort, natsUrl, natsTokenFile, natsCredsFile, natsCaFile } =
   COMMON_SETTINGS;
@@ -23,7 +23,7 @@ export const DOCTOR_SETTINGS = {
   kubeconfig: { ...kubeconfig, description: "the cluster to check (default: the running local Tender's)" },
   leaseNamespace: {
     value: leaseNamespace.value,
-    description: `where the Leases are (default: ${USUAL_LEASE_NAMESPACES.join(' or ')})`,
+    description: `where the Leases are (default: ${DEFAULT_LEASE_NAMESPACES.join(' or ')})`,
     schema: leaseNamespace.schema.optional(),
   },
   natsUrl,
@@ -35,14 +35,14 @@ export const DOCTOR_SETTINGS = {
 
 /** `tender doctor`. It only reads, and fails if it finds a fault. */
 export async function doctor(flags: Flags): Promise<void> {
-  const findings = await examine(flags);
+  const findings = await runChecks(flags);
   console.log(findingLines(findings).join('\n'));
   const faults = findings.filter(({ status }) => status === 'fault').length;
   if (faults > 0) throw new Error(`found ${faults === 1 ? 'a fault' : `${faults} faults`}`);
   console.log('\nNo faults found.');
 }
 
-async function examine(flags: Flags): Promise<Finding[]> {
+async function runChecks(flags: Flags): Promise<Finding[]> {
   const given = readSettings(DOCTOR_SETTINGS, flags, process.env);
   const folder = dataDirOf(given);
   const record = checkLocalTender(folder);
@@ -56,13 +56,13 @@ async function examine(flags: Flags): Promise<Finding[]> {
   const bus = named ?? local?.nats;
   const kube = chosen.config ? new KubeClient(chosen.config) : local && clientFor(local.kubeconfig);
 
-  // Whoever names a cluster may have Tender deployed there, and then needs no server here.
+  // With a cluster, Tender may be deployed there, so a missing local program is only a warning.
   const programs = (kube ? (['nats-server'] as const) : SANDBOX_PROGRAMS)
     .filter((name) => !(name === 'nats-server' && bus))
     .map((name) => checkProgram(name, kube ? 'warning' : 'fault'));
   if (!kube) programs.push(checkProgram('jaeger-all-in-one', 'warning'));
 
-  const leaseNamespaces = leaseNamespace ? [leaseNamespace] : USUAL_LEASE_NAMESPACES;
+  const leaseNamespaces = leaseNamespace ? [leaseNamespace] : DEFAULT_LEASE_NAMESPACES;
   return [
     checkNode(),
     ...(await Promise.all(programs)),

@@ -1,12 +1,12 @@
 import type { LeaseRecord } from '@tender/kube';
 import { NAMESPACE } from '../credentials/deployment.js';
-import { about, type Finding } from './finding.js';
+import { findingsFor, type Finding } from './finding.js';
 
 /** Without these, no pod is placed. */
 export const NEEDED_LEADERS = ['queue', 'offers'];
 export const LEADERS = [...NEEDED_LEADERS, 'relay', 'endpoints', 'namespaces'];
 
-/** The holder's clock is not ours. */
+/** Allows for clock skew between the Lease's holder and this machine. */
 const CLOCK_MARGIN_MS = 10_000;
 
 type LeaseSpec = NonNullable<LeaseRecord['spec']>;
@@ -16,26 +16,26 @@ export interface Leases {
   readonly byService: ReadonlyMap<string, LeaseSpec>;
 }
 
-export function judgeLeaders(leases: Leases | undefined, isDeployed: boolean, now: number): Finding {
-  const { ok, warning, fault } = about('leaders');
+export function checkLeaders(leases: Leases | undefined, isDeployed: boolean, now: number): Finding {
+  const { ok, warning, fault } = findingsFor('leaders');
   const held = [...(leases?.byService ?? [])].filter(([, { holderIdentity }]) => holderIdentity);
   if (!leases || held.length === 0) {
     // `tender up` would be bad advice: it takes other Leases, so two Tenders would schedule once this one starts.
     if (isDeployed) {
-      const mend = `See \`kubectl -n ${NAMESPACE} get pods\`: they may wait for \`tender credentials\`. Or check --scheduler-name.`;
-      return fault('Tender is deployed, but none of its services leads', mend);
+      const remedy = `See \`kubectl -n ${NAMESPACE} get pods\`: they may wait for \`tender credentials\`. Or check --scheduler-name.`;
+      return fault('Tender is deployed, but none of its services leads', remedy);
     }
-    const mend =
+    const remedy =
       'Start one with `tender up --kubeconfig FILE`, or check --scheduler-name and --lease-namespace.';
-    return warning('no Tender schedules for this cluster', mend);
+    return warning('no Tender schedules for this cluster', remedy);
   }
   const live = held.filter(([, lease]) => isLive(lease, now)).map(([service]) => service);
-  const lapsed = held.map(([service]) => service).filter((service) => !live.includes(service));
+  const expired = held.map(([service]) => service).filter((service) => !live.includes(service));
   const needed = NEEDED_LEADERS.filter((service) => !live.includes(service));
-  const lacking = `${[...new Set([...needed, ...lapsed])].join(', ')}: no live Lease in ${leases.namespace}`;
-  const mend = "Start each again, or read its log. If it runs, check its machine's clock and this one's.";
-  if (needed.length > 0) return fault(lacking, mend);
-  return lapsed.length > 0 ? warning(lacking, mend) : ok(`${live.join(', ')} lead in ${leases.namespace}`);
+  const lacking = `${[...new Set([...needed, ...expired])].join(', ')}: no live Lease in ${leases.namespace}`;
+  const remedy = "Start each again, or read its log. If it runs, check its machine's clock and this one's.";
+  if (needed.length > 0) return fault(lacking, remedy);
+  return expired.length > 0 ? warning(lacking, remedy) : ok(`${live.join(', ')} lead in ${leases.namespace}`);
 }
 
 function isLive({ renewTime = '', leaseDurationSeconds = 0 }: LeaseSpec, now: number): boolean {

@@ -2,10 +2,10 @@ import { checkDataFolderFormat, lockHolder } from '@tender/host-os';
 import { messageOf } from '@tender/kube';
 import { runningServers } from '@tender/sandbox';
 import { findLocalTender } from '../data-dir.js';
-import { about, type Finding } from './finding.js';
+import { findingsFor, type Finding } from './finding.js';
 
 export function checkLocalTender(folder: string): Finding {
-  const { ok, warning, fault } = about('local Tender');
+  const { ok, warning, fault } = findingsFor('local Tender');
   try {
     checkDataFolderFormat(folder);
     // It throws if the record cannot be read.
@@ -14,8 +14,8 @@ export function checkLocalTender(folder: string): Finding {
     if (pid !== undefined) return ok(`runs as process ${pid}`);
     const left = runningServers(folder).map(({ name }) => name);
     if (left.length === 0) return ok('is not running');
-    const mend = 'Run `tender up` on this folder: it ends them, and starts new ones.';
-    return warning(`was killed, and left ${left.join(', ')} running`, mend);
+    const remedy = 'Run `tender up` on this folder: it ends them, and starts new ones.';
+    return warning(`was killed, and left ${left.join(', ')} running`, remedy);
   } catch (error) {
     return fault(messageOf(error), 'Use another --data-dir, or remove this one to start afresh.');
   }

@@ -9,7 +9,7 @@ import {
   type ProgramName,
 } from '@tender/host-os';
 import { messageOf } from '@tender/kube';
-import { about, type Finding, type Trouble } from './finding.js';
+import { findingsFor, type Finding, type Severity } from './finding.js';
 
 const MIB = 2 ** 20;
 /** The sandbox's programs, with their downloads. */
@@ -17,10 +17,10 @@ const CACHE_MIB = 2048;
 /** etcd sets aside 64 MiB for each file of its log. */
 const DATA_MIB = 512;
 
-const USUAL_PORTS = [2379, 2380, 4222, 6443, 9411, 9470, 9480, 16686];
+const DEFAULT_PORTS = [2379, 2380, 4222, 6443, 9411, 9470, 9480, 16686];
 
 export function checkNode(): Finding {
-  const { ok, fault } = about('Node');
+  const { ok, fault } = findingsFor('Node');
   const major = Number.parseInt(process.versions.node);
   const found = `${process.version} at ${process.execPath}`;
   return CATALOG.node.suits(major)
@@ -28,14 +28,14 @@ export function checkNode(): Finding {
     : fault(found, `Use Node ${CATALOG.node.wanted}, or the command \`tender\`, which fetches it.`);
 }
 
-/** `trouble` is what it means if the program cannot be had. */
-export async function checkProgram(name: ProgramName, trouble: Trouble): Promise<Finding> {
-  const say = about(name);
+/** `severity` applies if the program can be neither found nor fetched. */
+export async function checkProgram(name: ProgramName, severity: Severity): Promise<Finding> {
+  const say = findingsFor(name);
   const path = await locateProgram(name);
   if (path) return say.ok(path);
   const way = wayToFetch(name);
   if (way) return say.ok(`not here yet; \`tender up\` will fetch it ${way}`);
-  return say[trouble](
+  return say[severity](
     `version ${CATALOG[name].wanted} is not on PATH, and nothing here can fetch it`,
     'Put it on PATH, or install micromamba, mamba or conda.',
   );
@@ -45,32 +45,32 @@ export const checkCache = () => checkFolder('cache', cacheFolder(), CACHE_MIB, '
 export const checkDataFolder = (folder: string) => checkFolder('data folder', folder, DATA_MIB, '--data-dir');
 
 function checkFolder(subject: string, folder: string, wantedMib: number, setting: string): Finding {
-  const { ok, warning, fault } = about(subject);
+  const { ok, warning, fault } = findingsFor(subject);
   let existing = folder;
   while (!existsSync(existing)) existing = dirname(existing);
   try {
     if (!statSync(existing).isDirectory()) throw new Error(`${existing} is not a folder`);
     accessSync(existing, constants.W_OK | constants.X_OK);
   } catch (error) {
-    const mend = `Make it a folder that you own, or name another with ${setting}.`;
-    return fault(`cannot write to ${folder}: ${messageOf(error)}`, mend);
+    const remedy = `Make it a folder that you own, or name another with ${setting}.`;
+    return fault(`cannot write to ${folder}: ${messageOf(error)}`, remedy);
   }
   const { bavail, bsize } = statfsSync(existing);
   const freeMib = Math.floor((bavail * bsize) / MIB);
   if (freeMib >= wantedMib) return ok(existing === folder ? folder : `${folder} (not made yet)`);
-  const mend = `Free ${wantedMib} MiB, or name another folder with ${setting}.`;
-  return warning(`${folder} has only ${freeMib} MiB free`, mend);
+  const remedy = `Free ${wantedMib} MiB, or name another folder with ${setting}.`;
+  return warning(`${folder} has only ${freeMib} MiB free`, remedy);
 }
 
-/** `httpPort` is one that the user insists on. */
+/** `httpPort` is the value of `--http-port`, if given. */
 export async function checkPorts(httpPort: number | undefined): Promise<Finding> {
-  const { ok, warning, fault } = about('ports');
+  const { ok, warning, fault } = findingsFor('ports');
   if (!(await isPortFree(0)))
     return fault('cannot listen on 127.0.0.1', 'Bring the loopback interface up, and allow listening on it.');
   if (httpPort && !(await isPortFree(httpPort)))
     return fault(`--http-port ${httpPort} is taken`, 'Stop what listens there, or choose another port.');
-  const free = await Promise.all(USUAL_PORTS.map(isPortFree));
-  const taken = USUAL_PORTS.filter((_, index) => !free[index]);
+  const free = await Promise.all(DEFAULT_PORTS.map(isPortFree));
+  const taken = DEFAULT_PORTS.filter((_, index) => !free[index]);
   if (taken.length === 0) return ok('the usual ones are free');
   return warning(
     `taken: ${taken.join(', ')}`,

@@ -1,14 +1,14 @@
 import { conditionOf, type Pod } from '@tender/kube-model';
-import { about, type Finding } from './finding.js';
+import { findingsFor, type Finding } from './finding.js';
 
 /** Tender tries every pending pod each minute. */
 const ANSWERED_WITHIN_MS = 120_000;
 /** A pod whose volumes are being bound gets no condition, for up to the default `--volume-timeout`. */
 const VOLUMES_WITHIN_MS = 600_000;
 
-/** Judges the unbound pods that opted in. `more` says that these are only the first. */
-export function judgePendingPods(pods: readonly Pod[], more: boolean, now: number): Finding {
-  const { ok, warning, fault } = about('pending pods');
+/** Checks the unbound pods that opted in. `more` means that the list is truncated. */
+export function checkPendingPods(pods: readonly Pod[], more: boolean, now: number): Finding {
+  const { ok, warning, fault } = findingsFor('pending pods');
   const due = pods.filter(
     ({ metadata, spec }) => !metadata.deletionTimestamp && !spec.schedulingGates?.length,
   );

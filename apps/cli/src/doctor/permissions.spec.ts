@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { loadAll } from 'js-yaml';
 import { expect, test } from 'vitest';
 import { NAMESPACE } from '../credentials/deployment.js';
-import { controllerNeedsOf, needsOf } from './permissions.js';
+import { controllerPermissions, schedulingPermissions } from './permissions.js';
 
 /** Tender places pods without these: they are for PodGroups and for `--strict-budgets`. */
 const OPTIONAL = [
@@ -32,11 +32,13 @@ const grantsOf = (service: string) =>
 
 test('doctor asks for what k8s/base grants to the services that place pods', () => {
   const granted = ['queue', 'offers', 'binder', 'relay'].flatMap(grantsOf);
-  const asked = [...needsOf('tender', NAMESPACE), ...OPTIONAL];
+  const asked = [...schedulingPermissions('tender', NAMESPACE), ...OPTIONAL];
   expect(new Set(asked.flatMap(rightsOf))).toEqual(new Set(granted.flatMap(rightsOf)));
 });
 
 test('doctor asks nothing for endpoints and namespaces that k8s/base does not grant', () => {
   const granted = ['endpoints', 'namespaces'].flatMap(grantsOf).flatMap(rightsOf);
-  expect(granted).toEqual(expect.arrayContaining(controllerNeedsOf('tender', NAMESPACE).flatMap(rightsOf)));
+  expect(granted).toEqual(
+    expect.arrayContaining(controllerPermissions('tender', NAMESPACE).flatMap(rightsOf)),
+  );
 });

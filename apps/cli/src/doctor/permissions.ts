@@ -1,7 +1,7 @@
 import type { V1SelfSubjectAccessReview } from '@kubernetes/client-node';
 import type { KubeClient } from '@tender/kube';
 
-interface Need {
+interface Permission {
   readonly verbs: readonly string[];
   readonly group?: string;
   readonly resources: readonly string[];
@@ -14,7 +14,7 @@ const VOLUMES = ['persistentvolumes', 'persistentvolumeclaims'];
 const LEASES = { group: 'coordination.k8s.io', resources: ['leases'] };
 
 /** What `tender up` needs to place pods on the cluster's own nodes. */
-export const needsOf = (schedulerName: string, namespace: string): Need[] => [
+export const schedulingPermissions = (schedulerName: string, namespace: string): Permission[] => [
   { verbs: ['get', ...LIST_WATCH, 'delete'], resources: ['pods'] },
   { verbs: ['create'], resources: ['pods/binding'] },
   { verbs: ['patch'], resources: ['pods/status'] },
@@ -31,17 +31,21 @@ export const needsOf = (schedulerName: string, namespace: string): Need[] => [
   { verbs: ['create'], group: 'events.k8s.io', resources: ['events'] },
   { verbs: LIST_WATCH, resources: ['configmaps'], namespace },
   { verbs: ['create'], ...LEASES, namespace },
-  ...leaseNeedsOf(['queue', 'offers', 'relay'], schedulerName, namespace),
+  ...leasePermissions(['queue', 'offers', 'relay'], schedulerName, namespace),
 ];
 
 /** What `tender up` also needs to become ready, because it runs the endpoints and namespaces services. */
-export const controllerNeedsOf = (schedulerName: string, namespace: string): Need[] => [
+export const controllerPermissions = (schedulerName: string, namespace: string): Permission[] => [
   { verbs: LIST_WATCH, resources: ['endpoints'] },
   { verbs: LIST_WATCH, group: 'discovery.k8s.io', resources: ['endpointslices'] },
-  ...leaseNeedsOf(['endpoints', 'namespaces'], schedulerName, namespace),
+  ...leasePermissions(['endpoints', 'namespaces'], schedulerName, namespace),
 ];
 
-const leaseNeedsOf = (services: readonly string[], schedulerName: string, namespace: string): Need[] =>
+const leasePermissions = (
+  services: readonly string[],
+  schedulerName: string,
+  namespace: string,
+): Permission[] =>
   services.map((service) => ({
     verbs: ['get', 'update'],
     ...LEASES,
@@ -57,7 +61,9 @@ export async function missingPermissions(
   signal: AbortSignal,
 ): Promise<string[]> {
   const missing: string[] = [];
-  const needs = [needsOf, controllerNeedsOf].flatMap((of) => of(schedulerName, leaseNamespace));
+  const needs = [schedulingPermissions, controllerPermissions].flatMap((of) =>
+    of(schedulerName, leaseNamespace),
+  );
   for (const { verbs, resources, ...scope } of needs) {
     for (const target of resources) {
       const [resource, subresource] = target.split('/');

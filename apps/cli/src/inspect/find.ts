@@ -1,7 +1,7 @@
 import { Name } from '@tender/contracts';
 import { printable } from '@tender/report';
 import { UsageError } from '@tender/service';
-import type { Inquiry } from './inquiry.js';
+import type { InspectContext } from './context.js';
 import type { Kind, Named } from './kinds/kind.js';
 
 export interface Found<Item> {
@@ -12,16 +12,16 @@ export interface Found<Item> {
 
 /** The objects with these names, or all if there are none. A name that nothing has is tried as a prefix. */
 export async function find<Item extends Named>(
-  inquiry: Inquiry,
+  context: InspectContext,
   kind: Kind<Item>,
   names: readonly string[],
   enough?: number,
 ): Promise<Found<Item>> {
-  const { namespace } = inquiry;
+  const { namespace } = context;
   const list = async (filter: { name?: string; prefix?: string }) => {
     const items = await kind.list(
-      inquiry.client,
-      { namespace, selector: inquiry.selector, ...filter },
+      context.client,
+      { namespace, selector: context.selector, ...filter },
       enough,
     );
     return items.sort((a, b) => kind.order?.(a, b) ?? byName(a, b));

@@ -1,7 +1,7 @@
 import { printable } from '@tender/report';
 import { dump } from 'js-yaml';
+import type { InspectContext } from './context.js';
 import type { Found } from './find.js';
-import type { Inquiry } from './inquiry.js';
 import type { Named } from './kinds/kind.js';
 
 /** All output passes here, so nothing unprintable reaches the terminal. */
@@ -20,10 +20,10 @@ export function tolerateClosedPipe(): void {
   });
 }
 
-export const wantsData = ({ output }: Inquiry) => output === 'json' || output === 'yaml';
+export const wantsData = ({ output }: InspectContext) => output === 'json' || output === 'yaml';
 
 /** As with kubectl, one exact name gives the object, and anything else a list. */
-export function printData({ output }: Inquiry, { items, single }: Found<unknown>): void {
+export function printData({ output }: InspectContext, { items, single }: Found<unknown>): void {
   const data = single ? items[0] : { kind: 'List', items };
   const text =
     output === 'yaml' ? dump(data, { skipInvalid: true }).trimEnd() : JSON.stringify(data, null, 2);

@@ -2,7 +2,7 @@ import { messageOf } from '@tender/kube';
 import { parseSelector } from '@tender/kube-model';
 import { COMMON_SETTINGS, dnsName, oneOf, toggle, type SettingsOf, type SettingTable } from '@tender/service';
 import { z } from 'zod';
-import { CHOICE_SETTINGS } from '../choose-tender.js';
+import { CHOICE_SETTINGS } from '../client/choose-tender.js';
 
 const { natsUrl, natsTokenFile, natsCredsFile, natsCaFile } = COMMON_SETTINGS;
 
@@ -17,7 +17,7 @@ const selectorText = z
     }
   });
 
-/** What `why`, `get` and `describe` are told. */
+/** The settings of `why`, `get` and `describe`. */
 export const INSPECT_SETTINGS = {
   namespace: {
     value: 'name',
@@ -42,7 +42,7 @@ export const WHY_SETTINGS = {
   allNodes: { description: 'list every node, not only the nearest misses', schema: toggle },
 } satisfies SettingTable;
 
-/** kubectl's letters. */
+/** The same short flags as kubectl's. */
 export const SHORT_FLAGS = { namespace: '-n', allNamespaces: '-A', selector: '-l', output: '-o' };
 
 export type InspectSettings = SettingsOf<typeof INSPECT_SETTINGS>;

@@ -1,28 +1,31 @@
 import { MAX_TRIES_ASKED, NEXT_TRIES, type Call, type Listing, type NextTry } from '@tender/contracts';
-import { readPages, type Asker } from '@tender/report';
+import { readPages, type QueryClient } from '@tender/report';
 
-/** A way to a running Tender. */
-export interface Line extends Pick<Asker, 'ask'> {
+/** Carries queries to a running Tender: over NATS, or through the gateway. */
+export interface Transport extends Pick<QueryClient, 'ask'> {
   close(): Promise<void>;
 }
 
-/** Asks for whole lists, over any line. */
-export class TenderClient implements Asker {
-  private queueIsSilent = false;
+/** Reads complete lists over any transport. */
+export class TenderClient implements QueryClient {
+  private queueIsDown = false;
 
-  constructor(private readonly line: Line) {}
+  constructor(private readonly transport: Transport) {}
 
   ask<Message, Reply>(call: Call<Message, Reply>, message: Message): Promise<Reply> {
-    return this.line.ask(call, message);
+    return this.transport.ask(call, message);
   }
 
   list<Query, Item>(listing: Listing<Query, Item>, query: Query, enough?: number): Promise<Item[]> {
     return readPages(this, listing, query, enough);
   }
 
-  /** One for each pod, or nothing if the queue does not answer. The ledger's answer is worth having alone. */
+  /**
+   * One for each pod, or undefined if the queue does not answer. The ledger's answer is still useful without
+   * it.
+   */
   async nextTries(uids: readonly string[]): Promise<(NextTry | null)[] | undefined> {
-    if (this.queueIsSilent) return undefined;
+    if (this.queueIsDown) return undefined;
     const tries: (NextTry | null)[] = [];
     try {
       for (let at = 0; at < uids.length; at += MAX_TRIES_ASKED) {
@@ -31,7 +34,7 @@ export class TenderClient implements Asker {
       }
       return tries;
     } catch {
-      this.queueIsSilent = true;
+      this.queueIsDown = true;
       return undefined;
     }
   }

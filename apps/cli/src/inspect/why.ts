@@ -1,8 +1,8 @@
 import { fetchReport, isUnplaced, paragraphs, reportLines, type Report } from '@tender/report';
 import { readSettings, UsageError } from '@tender/service';
 import type { Flags } from '../flags.js';
+import { withInspectContext } from './context.js';
 import { find } from './find.js';
-import { inquire } from './inquiry.js';
 import { pods } from './kinds/pods.js';
 import { note, noteNothingFound, print, printData, printNames, wantsData } from './output.js';
 import { WHY_SETTINGS } from './settings.js';
@@ -16,16 +16,16 @@ const MAX_CONSIDERED = 5000;
 export async function why(target: string | undefined, flags: Flags): Promise<void> {
   const options = readSettings(WHY_SETTINGS, flags, process.env);
   const { name, namespace = flags.namespace } = readPod(target);
-  await inquire({ ...flags, namespace }, pods, async (inquiry) => {
-    if (name === undefined && inquiry.selector === undefined)
+  await withInspectContext({ ...flags, namespace }, pods, async (context) => {
+    if (name === undefined && context.selector === undefined)
       throw new UsageError('tender why needs a pod, or a selector with -l');
-    const { items, single } = await find(inquiry, pods, name === undefined ? [] : [name], MAX_CONSIDERED);
-    if (inquiry.output === 'name') return printNames(pods.name, items);
+    const { items, single } = await find(context, pods, name === undefined ? [] : [name], MAX_CONSIDERED);
+    if (context.output === 'name') return printNames(pods.name, items);
     const chosen = items.toSorted((a, b) => Number(isUnplaced(b)) - Number(isUnplaced(a)));
     const reports: Report[] = [];
-    for (const pod of chosen.slice(0, MAX_EXPLAINED)) reports.push(await fetchReport(inquiry, pod, options));
-    if (wantsData(inquiry)) printData(inquiry, { items: reports, single });
-    else if (reports.length === 0) noteNothingFound(inquiry.namespace);
+    for (const pod of chosen.slice(0, MAX_EXPLAINED)) reports.push(await fetchReport(context, pod, options));
+    if (wantsData(context)) printData(context, { items: reports, single });
+    else if (reports.length === 0) noteNothingFound(context.namespace);
     else print(paragraphs(reports.map(reportLines)));
     const matches = `${items.length >= MAX_CONSIDERED ? 'At least ' : ''}${items.length} pods match`;
     if (items.length > reports.length) note(`${matches}, and ${reports.length} are explained.`);

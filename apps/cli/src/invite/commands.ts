@@ -9,7 +9,7 @@ import {
 } from '@tender/service';
 import type { Command } from 'commander';
 import { z } from 'zod';
-import { CHOICE_SETTINGS, chooseTender } from '../choose-tender.js';
+import { CHOICE_SETTINGS, chooseTender } from '../client/choose-tender.js';
 import { addFlags, type Flags } from '../flags.js';
 import { inviterOf, type Inviter } from './inviter.js';
 

@@ -11,14 +11,14 @@ import { checkNatsRuns, inviteHost, makeHostKey, revokeHost } from '@tender/cred
 import { messageOf } from '@tender/kube';
 import { COMMON_SETTINGS, readSettings } from '@tender/service';
 import type { z } from 'zod';
-import { DEPLOYED_HINT, type FoundTender } from '../choose-tender.js';
+import { DEPLOYED_HINT, type FoundTender } from '../client/choose-tender.js';
+import { GatewayClient } from '../client/gateway-client.js';
 import { clientFor } from '../connect.js';
-import { GatewayClient } from '../gateway-client.js';
 
-/** For one host. */
+/** Invites or revokes one host. */
 export interface Inviter {
   invite(terms: { expiresInMs: number; namespaces?: string[]; addresses?: string[] }): Promise<Invitation>;
-  /** Says whether it had an invitation. */
+  /** Returns whether it had an invitation. */
   revoke(): Promise<boolean>;
 }
 

@@ -34,7 +34,7 @@ export async function startMesosDemo(servers: Servers): Promise<Flags> {
     name: 'mesos-demo',
     program: process.execPath,
     args: [DEMO, `--port=${port}`, `--folder=${servers.folder('mesos-demo')}`],
-    speaks: true,
+    inheritsStdout: true,
     // It would report any request but a framework's as a broken rule.
     checkReady: () => {
       const socket = connect(port, '127.0.0.1');

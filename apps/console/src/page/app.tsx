@@ -1,20 +1,20 @@
 import { useState } from 'preact/hooks';
 import type { Overview } from '../api.js';
+import { GangsCard } from './cards/gangs-card.js';
+import { LentCard } from './cards/lent-card.js';
+import { QueueCard } from './cards/queue-card.js';
+import { RoomCard } from './cards/room-card.js';
+import { TrendCards } from './cards/trend-cards.js';
+import { clockText } from './format.js';
 import { SearchForm, TokenForm } from './forms.js';
-import { GangsCard } from './gangs-card.js';
-import { LentCard } from './lent-card.js';
-import { useLive, type Live } from './live.js';
-import { QueueCard } from './queue-card.js';
-import { RoomCard } from './room-card.js';
-import { SidePanel } from './side-panel.js';
-import { TrendCards } from './trend-cards.js';
-import { clockText } from './words.js';
+import { SidePanel } from './panel/side-panel.js';
+import { usePolling, type Polled } from './polling.js';
 
 export function App() {
   const [attempt, setAttempt] = useState(0);
-  const live = useLive<Overview>('overview', attempt);
-  const { data, problem, locked } = live;
-  const { word, tone } = statusOf(live);
+  const polled = usePolling<Overview>('overview', attempt);
+  const { data, problem, locked } = polled;
+  const { word, tone } = statusOf(polled);
   return (
     <>
       <header class="top">
@@ -42,7 +42,7 @@ export function App() {
   );
 }
 
-function statusOf({ data, problem, locked }: Live<Overview>): { word: string; tone?: string } {
+function statusOf({ data, problem, locked }: Polled<Overview>): { word: string; tone?: string } {
   if (locked) return { word: 'Locked', tone: 'warning' };
   if (problem) return { word: 'Disconnected', tone: 'bad' };
   return data ? { word: 'Live', tone: 'good' } : { word: 'Loading' };

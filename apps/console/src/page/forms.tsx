@@ -1,6 +1,6 @@
 import type { TargetedSubmitEvent } from 'preact';
-import { keepToken } from './live.js';
-import { goTo } from './place.js';
+import { saveToken } from './polling.js';
+import { goTo } from './route.js';
 
 /** The text of a form's one field. The form itself is never sent, so nothing typed gets into a URL. */
 function takeText(event: TargetedSubmitEvent<HTMLFormElement>): string {
@@ -24,7 +24,7 @@ export function SearchForm() {
 
 export function TokenForm({ refused, onGiven }: { refused: boolean; onGiven: () => void }) {
   const give = (event: TargetedSubmitEvent<HTMLFormElement>) => {
-    keepToken(takeText(event));
+    saveToken(takeText(event));
     onGiven();
   };
   return (

@@ -1,16 +1,16 @@
 import type { NodeRoom } from '../api.js';
-import { NodeLink, Table } from './parts.js';
-import { sourceText, stateText, useOf } from './room.js';
-import { amountText, resourceText } from './words.js';
+import { NodeLink, Table } from './components.js';
+import { amountText, resourceText } from './format.js';
+import { sourceText, stateText, usageOf } from './node-usage.js';
 
 export function NodeTable({ nodes, resource }: { nodes: readonly NodeRoom[]; resource: string }) {
   const amount = (part: 'used' | 'free') => (node: NodeRoom) =>
-    amountText(resource, useOf(node, resource)[part]);
+    amountText(resource, usageOf(node, resource)[part]);
   return (
     <Table
       rows={nodes}
       keyOf={({ name }) => name}
-      atFirst={20}
+      initialCount={20}
       columns={{
         Node: ({ name }) => <NodeLink name={name} />,
         Source: ({ source }) => sourceText(source),

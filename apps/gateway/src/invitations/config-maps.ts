@@ -1,15 +1,15 @@
-import { recordsPath } from '@tender/credentials';
+import { invitationRecordsPath } from '@tender/credentials';
 import { hasCode, ignoring, path, type KubeClient } from '@tender/kube';
 import type { KubeObject } from '@tender/kube-model';
 
 const TIMEOUT_MS = 5000;
 
-interface Draft {
+interface ConfigMapContent {
   readonly metadata: { readonly name: string };
   readonly data: Readonly<Record<string, string>>;
 }
 
-/** Those of the Lease namespace, written so that two gateways never overwrite each other. */
+/** The ConfigMaps in the Lease namespace. Writes are conditional, so two gateways never overwrite each other. */
 export class ConfigMaps {
   private readonly collection: string;
 
@@ -17,12 +17,12 @@ export class ConfigMaps {
     private readonly kube: KubeClient,
     leaseNamespace: string,
   ) {
-    this.collection = recordsPath({ leaseNamespace });
+    this.collection = invitationRecordsPath({ leaseNamespace });
   }
 
   get(name: string, { metadataOnly = false } = {}) {
     return this.kube
-      .get<KubeObject & Partial<Draft>>(this.pathOf(name), { metadataOnly, timeoutMs: TIMEOUT_MS })
+      .get<KubeObject & Partial<ConfigMapContent>>(this.pathOf(name), { metadataOnly, timeoutMs: TIMEOUT_MS })
       .catch(ignoring(404));
   }
 
@@ -31,7 +31,7 @@ export class ConfigMaps {
   }
 
   /** False if it is no longer at that version, or, without one, if it exists. */
-  async put({ metadata, data }: Draft, resourceVersion: string | undefined): Promise<boolean> {
+  async put({ metadata, data }: ConfigMapContent, resourceVersion: string | undefined): Promise<boolean> {
     const body = { metadata: { ...metadata, resourceVersion }, data };
     const options = { metadataOnly: true, timeoutMs: TIMEOUT_MS };
     try {

@@ -14,14 +14,14 @@ import {
   type PageRequest,
   type QuestionSpec,
 } from '@tender/contracts';
-import type { Answerer } from '../desk.js';
+import type { RequestHandler } from '../request-controller.js';
 import { Confined } from './confined.js';
 import { Services } from './services.js';
 
 type Within<Message, Reply> = (namespace: string, message: Message) => Promise<Reply>;
 
 /** Only the calls that are named here can be made, and all of them change nothing. */
-export function answerQuestions(bus: Pick<Bus, 'request'>): Answerer<QuestionSpec> {
+export function answerQuestions(bus: Pick<Bus, 'request'>): RequestHandler<QuestionSpec> {
   const services = new Services(bus);
   const confined = new Confined(services);
   const single = <M, R>(call: Call<M, R>, within: Within<M, R>) =>
@@ -54,7 +54,7 @@ function route<M, R>(
   call: Call<M, R>,
   anywhere: (message: M) => Promise<R>,
   within: Within<M, R>,
-): [string, Answerer<QuestionSpec>] {
+): [string, RequestHandler<QuestionSpec>] {
   return [
     call.subject,
     async (spec, namespace) => {

@@ -11,14 +11,14 @@ export interface Certificates {
   readonly etcd: KeyPairFiles;
   readonly etcdClient: KeyPairFiles;
   readonly serviceAccountKeyFile: string;
-  /** The authority of users' certificates. It is a second one, so that no user's certificate opens etcd. */
+  /** The CA for client certificates. It is separate, so that no user's certificate is valid for etcd. */
   readonly clientCaFile: string;
-  /** What the API server shows when it asks a Node for logs. */
+  /** The API server's client certificate for fetching a Node's logs. */
   readonly kubeletClient: KeyPairFiles;
 }
 
 /** The control plane's keys and certificates, made on first use. The servers' cover loopback and `hosts`. */
-export async function lastingCertificates(
+export async function ensureCertificates(
   servers: Servers,
   hosts: readonly string[] = [],
 ): Promise<Certificates> {
@@ -51,7 +51,7 @@ async function generateForServers(files: Certificates, hosts: readonly string[])
     files.serviceAccountKeyFile,
     privateKey.export({ type: 'sec1', format: 'pem' }).toString(),
   );
-  // Written last, because it marks the set as whole.
+  // Written last: its presence means that the other files exist.
   writePrivateFile(files.caFile, cert);
 }
 

@@ -1,12 +1,12 @@
 import { join } from 'node:path';
-import { credsText, issueNatsCertificate, lastingKeys, recordLocation } from '@tender/credentials';
+import { credsText, issueNatsCertificate, ensureKeys, recordLocation } from '@tender/credentials';
 import { LOOPBACK, writePrivateFile } from '@tender/host-os';
 import { hostAndPort } from '@tender/kube';
 import type { Servers } from '../servers/servers.js';
-import { lastingCertificates } from './certificates.js';
+import { ensureCertificates } from './certificates.js';
 import { writeKubeconfig } from './kubeconfig.js';
-import { natsCredsFile, writeConfig, type Nats } from './nats.js';
-import { credentialFile, lastingToken, writeTokenTable } from './tokens.js';
+import { natsCredsFile, writeNatsConfig, type Nats } from './nats.js';
+import { credentialFile, ensureToken, writeTokenTable } from './tokens.js';
 
 /** Where the containers reach one another, and where the user reaches the API server. */
 export interface ComposeAddresses {
@@ -17,14 +17,14 @@ export interface ComposeAddresses {
 }
 
 /**
- * Fills a data folder as the sandbox does, for servers that others start on hosts of their own. A repeat
- * keeps every key and token. Gives the services' kubeconfig and bus.
+ * Writes the sandbox's credentials for servers that Compose starts in separate containers. A second run keeps
+ * every key and token. Returns the services' kubeconfig and NATS address.
  */
 export async function writeComposeCredentials(
   servers: Servers,
   addresses: ComposeAddresses,
 ): Promise<{ kubeconfig: string; nats: Nats }> {
-  lastingToken(servers, 'console');
+  ensureToken(servers, 'console');
   return {
     kubeconfig: await writeForControlPlane(servers, addresses),
     nats: await writeForNats(servers.dataDir, addresses.nats),
@@ -32,10 +32,10 @@ export async function writeComposeCredentials(
 }
 
 async function writeForControlPlane(servers: Servers, { etcd, apiServer, publishedPort }: ComposeAddresses) {
-  const { caFile } = await lastingCertificates(servers, [etcd.hostname, apiServer.hostname]);
+  const { caFile } = await ensureCertificates(servers, [etcd.hostname, apiServer.hostname]);
   writeTokenTable(servers, ['admin', 'controller-manager', 'tender']);
   const write = (user: string, server: string, file = credentialFile(servers, `${user}.kubeconfig`)) =>
-    writeKubeconfig(file, { server, token: lastingToken(servers, user), caFile });
+    writeKubeconfig(file, { server, token: ensureToken(servers, user), caFile });
   write('admin', `https://${LOOPBACK}:${publishedPort}`, join(servers.dataDir, 'kubeconfig'));
   write('controller-manager', apiServer.origin);
   return write('tender', apiServer.origin);
@@ -43,11 +43,11 @@ async function writeForControlPlane(servers: Servers, { etcd, apiServer, publish
 
 async function writeForNats(dataDir: string, { href: url, hostname, port }: URL): Promise<Nats> {
   const certificate = await issueNatsCertificate(dataDir, [hostname]);
-  const keys = await lastingKeys(dataDir);
+  const keys = await ensureKeys(dataDir);
   const local = { url, ca: certificate.ca };
   recordLocation(dataDir, { local, advertisedUrl: url });
   writePrivateFile(natsCredsFile(dataDir), credsText(keys.account.user));
-  // The server's own command opens it to the other containers.
-  await writeConfig(dataDir, hostAndPort(LOOPBACK, Number(port)), keys, certificate);
+  // The container's command line overrides this address, so that other containers can connect.
+  await writeNatsConfig(dataDir, hostAndPort(LOOPBACK, Number(port)), keys, certificate);
   return { ...local, user: keys.account.user };
 }

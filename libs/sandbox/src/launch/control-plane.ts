@@ -2,15 +2,15 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { LOOPBACK } from '@tender/host-os';
 import type { Servers } from '../servers/servers.js';
-import { lastingCertificates, type Certificates } from './certificates.js';
+import { ensureCertificates, type Certificates } from './certificates.js';
 import { startEtcd } from './etcd.js';
-import { refuseForeignKubeconfig, writeKubeconfig, type Access } from './kubeconfig.js';
+import { checkKubeconfigIsOurs, writeKubeconfig, type Access } from './kubeconfig.js';
 import { probe } from './probe.js';
-import { credentialFile, lastingToken, writeTokenTable } from './tokens.js';
+import { credentialFile, ensureToken, writeTokenTable } from './tokens.js';
 
 const USERS = ['admin', 'controller-manager'] as const;
 
-// These plugins wait for controllers to make ServiceAccounts and to lift a new Node's taint.
+// These plugins need controllers to create ServiceAccounts and to remove a new Node's taint.
 const WITHOUT_CONTROLLERS = '--disable-admission-plugins=ServiceAccount,TaintNodesByCondition';
 
 /**
@@ -37,16 +37,16 @@ export async function startControlPlane(
   options: ControlPlaneOptions,
 ): Promise<ControlPlane> {
   const kubeconfig = join(servers.dataDir, 'kubeconfig');
-  refuseForeignKubeconfig(kubeconfig);
+  checkKubeconfigIsOurs(kubeconfig);
   const optional = options.controllerManager ? (['kube-controller-manager'] as const) : [];
   const programs = await servers.programs(['etcd', 'kube-apiserver', ...optional]);
-  const certificates = await lastingCertificates(servers);
+  const certificates = await ensureCertificates(servers);
   const etcdUrl = await startEtcd(servers, programs.etcd, certificates);
 
   const port = await servers.port('kube-apiserver', 6443);
   const access = {
     server: `https://${LOOPBACK}:${port}`,
-    token: lastingToken(servers, 'admin'),
+    token: ensureToken(servers, 'admin'),
     caFile: certificates.caFile,
   };
   await servers.start({
@@ -88,7 +88,7 @@ function apiServerFlags(certificates: Certificates): string[] {
     `--etcd-cafile=${caFile}`,
     `--etcd-certfile=${etcdClient.certFile}`,
     `--etcd-keyfile=${etcdClient.keyFile}`,
-    // It publishes this authority, by which the relay knows it when it asks for a log.
+    // The API server publishes this CA, and the relay uses it to authenticate log requests.
     `--client-ca-file=${clientCaFile}`,
     `--kubelet-client-certificate=${kubeletClient.certFile}`,
     `--kubelet-client-key=${kubeletClient.keyFile}`,
@@ -115,7 +115,7 @@ async function checkApiServer({ server, token, caFile }: Access): Promise<void> 
 function controllerManagerFlags(servers: Servers, access: Access, certificates: Certificates): string[] {
   const kubeconfig = writeKubeconfig(credentialFile(servers, 'controller-manager.kubeconfig'), {
     ...access,
-    token: lastingToken(servers, 'controller-manager'),
+    token: ensureToken(servers, 'controller-manager'),
   });
   return [
     `--kubeconfig=${kubeconfig}`,

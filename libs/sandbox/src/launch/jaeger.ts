@@ -10,12 +10,13 @@ export interface Jaeger {
   readonly zipkinUrl: string;
 }
 
-/** Starts Jaeger, which keeps the latest traces in memory. Without the program, says so and gives `undefined`. */
+/** Starts Jaeger, which keeps the latest traces in memory. Without the program, says so and returns `undefined`. */
 export async function startJaeger(servers: Servers): Promise<Jaeger | undefined> {
   const program = await findJaeger(servers);
   if (!program) return undefined;
 
-  const address = async (name: string, usual?: number) => `${LOOPBACK}:${await servers.port(name, usual)}`;
+  const address = async (name: string, defaultPort?: number) =>
+    `${LOOPBACK}:${await servers.port(name, defaultPort)}`;
   const ui = await address('jaeger-ui', 16686);
   const zipkin = await address('jaeger-zipkin', 9411);
   const admin = await address('jaeger-admin');
@@ -42,7 +43,7 @@ export async function startJaeger(servers: Servers): Promise<Jaeger | undefined>
       MEMORY_MAX_TRACES: String(MAX_TRACES),
       // Spans that overflow the queue are dropped, and a drained backlog sends thousands at once.
       COLLECTOR_QUEUE_SIZE: String(MAX_TRACES),
-      // Jaeger would trace its own queries, to the usual port, which may be another Jaeger's.
+      // Jaeger would send traces of its own queries to the default port, which may be another Jaeger's.
       JAEGER_DISABLED: 'true',
       OTEL_TRACES_SAMPLER: 'always_off',
     },

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import type { Command } from '../servers/server-process.js';
 import type { Servers } from '../servers/servers.js';
 
-/** Far more requests a second than any API server takes. The default of 50 would be all that is measured. */
+/** Effectively no client-side rate limit. With the default of 50, a benchmark would measure only that limit. */
 const NO_LIMIT = 1_000_000;
 
 /** Fetches kube-scheduler and writes its configuration, with `settings` added. It starts nothing. */

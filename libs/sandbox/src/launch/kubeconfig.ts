@@ -9,7 +9,7 @@ export interface Access {
   readonly caFile: string;
 }
 
-export function refuseForeignKubeconfig(path: string): void {
+export function checkKubeconfigIsOurs(path: string): void {
   if (!existsSync(path) || readFileSync(path, 'utf8').includes(NAME)) return;
   throw new Error(`${path} is not the sandbox's own, and would be overwritten. Use another data folder.`);
 }

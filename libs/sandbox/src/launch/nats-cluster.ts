@@ -1,7 +1,7 @@
-import { credsText, lastingKeys, recordLocation } from '@tender/credentials';
+import { credsText, ensureKeys, recordLocation } from '@tender/credentials';
 import { LOOPBACK, writePrivateFile } from '@tender/host-os';
 import type { Servers } from '../servers/servers.js';
-import { natsCredsFile, writeConfig, type Nats } from './nats.js';
+import { natsCredsFile, writeNatsConfig, type Nats } from './nats.js';
 import { probeNats } from './probe.js';
 
 /** Each names a server, and the folder of its store. */
@@ -24,11 +24,11 @@ export async function startNatsCluster(servers: Servers): Promise<Nats> {
   const routes = members.map(({ route }) => route).join();
   recordLocation(dataDir, { local: { url }, advertisedUrl: url });
 
-  const keys = await lastingKeys(dataDir);
+  const keys = await ensureKeys(dataDir);
   const { user } = keys.account;
   writePrivateFile(natsCredsFile(dataDir), credsText(user));
   // They share one file, and their flags override its port.
-  const config = await writeConfig(dataDir, `${LOOPBACK}:4222`, keys);
+  const config = await writeNatsConfig(dataDir, `${LOOPBACK}:4222`, keys);
   await Promise.all(
     members.map(({ name, port, route }) =>
       servers.start({

@@ -5,7 +5,7 @@ import {
   credsText,
   forgetExpiredRevocations,
   issueNatsCertificate,
-  lastingKeys,
+  ensureKeys,
   MAX_PAYLOAD_BYTES,
   natsFile,
   readRevocations,
@@ -31,11 +31,11 @@ import { probeNats } from './probe.js';
 const HANDSHAKE_TIMEOUT_S = 10;
 
 export interface NatsOptions {
-  /** By default loopback. Without a port: last time's, else the usual one, else any that is free. */
+  /** By default loopback. Without a port: the previous one, else 4222, else any that is free. */
   readonly listen?: Endpoint;
   /** Where hosts reach it. By default, where it listens. */
   readonly advertise?: Endpoint;
-  /** Asks for TLS on loopback too. Anywhere else there is no choice. */
+  /** Requires TLS on loopback too. Other addresses always use TLS. */
   readonly tls?: boolean;
   /** In place of a generated one. It must cover the advertised host. */
   readonly certificate?: NatsCertificate;
@@ -67,11 +67,11 @@ export async function startNats(servers: Servers, options: NatsOptions = {}): Pr
   const advertisedUrl = `${scheme}://${hostAndPort(advertisedHost, options.advertise?.port ?? port)}`;
   recordLocation(dataDir, { local, advertisedUrl });
 
-  const keys = await lastingKeys(dataDir);
+  const keys = await ensureKeys(dataDir);
   const nats = { ...local, user: keys.account.user };
   writePrivateFile(natsCredsFile(dataDir), credsText(nats.user));
   recordIssuer(dataDir, { seed: keys.account.seed, url: advertisedUrl, ca: local.ca });
-  const config = await writeConfig(dataDir, hostAndPort(host, port), keys, certificate);
+  const config = await writeNatsConfig(dataDir, hostAndPort(host, port), keys, certificate);
   await servers.start({
     name: 'nats-server',
     program: programs['nats-server'],
@@ -82,7 +82,12 @@ export async function startNats(servers: Servers, options: NatsOptions = {}): Pr
   return nats;
 }
 
-export async function writeConfig(dataDir: string, listen: string, keys: NatsKeys, tls?: NatsCertificate) {
+export async function writeNatsConfig(
+  dataDir: string,
+  listen: string,
+  keys: NatsKeys,
+  tls?: NatsCertificate,
+) {
   forgetExpiredRevocations(dataDir, Date.now());
   return writeJsonFile(natsFile(dataDir, 'server.conf'), {
     listen,

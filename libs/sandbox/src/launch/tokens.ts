@@ -9,7 +9,7 @@ export function credentialFile(servers: Servers, name: string): string {
 }
 
 /** A random token that stays the same for the life of the data folder. */
-export function lastingToken(servers: Servers, name: string): string {
+export function ensureToken(servers: Servers, name: string): string {
   const file = credentialFile(servers, `${name}.token`);
   if (!existsSync(file)) writePrivateFile(file, randomBytes(32).toString('hex'));
   return readFileSync(file, 'utf8');
@@ -17,6 +17,6 @@ export function lastingToken(servers: Servers, name: string): string {
 
 /** The API server's `--token-auth-file`, which makes each user an administrator. */
 export function writeTokenTable(servers: Servers, users: readonly string[]): string {
-  const rows = users.map((user) => `${lastingToken(servers, user)},${user},${user},system:masters\n`);
+  const rows = users.map((user) => `${ensureToken(servers, user)},${user},${user},system:masters\n`);
   return writePrivateFile(credentialFile(servers, 'tokens.csv'), rows.join(''));
 }

@@ -19,15 +19,15 @@ export class PortAllocator {
   }
 
   /** The first free one of: the recorded port, the default, a random one. Later calls return the same. */
-  get(name: string, usual?: number): Promise<number> {
-    const port = this.chosen.get(name) ?? this.choose(name, usual);
+  get(name: string, defaultPort?: number): Promise<number> {
+    const port = this.chosen.get(name) ?? this.choose(name, defaultPort);
     this.chosen.set(name, port);
     return port;
   }
 
-  private async choose(name: string, usual?: number): Promise<number> {
+  private async choose(name: string, defaultPort?: number): Promise<number> {
     const random = Array.from({ length: ATTEMPTS }, () => randomInt(...RANDOM_PORTS));
-    for (const port of [this.recorded[name], usual, ...random]) {
+    for (const port of [this.recorded[name], defaultPort, ...random]) {
       if (port === undefined || !(await isPortFree(port)) || this.belongsToAnother(port, name)) continue;
       this.recorded[name] = port;
       writeJsonFile(this.file, this.recorded);

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import * as z from 'zod';
+import { z } from 'zod';
 import { endGroup, isRunning, readJsonFile, writeJsonFile } from '@tender/host-os';
 import { STOP_GRACE_MS, type ServerProcess } from './server-process.js';
 
@@ -7,7 +7,7 @@ import { STOP_GRACE_MS, type ServerProcess } from './server-process.js';
 const records = z.array(z.object({ name: z.string(), pid: z.int().min(2), birth: z.string() }));
 const recordsFile = (dataDir: string) => join(dataDir, 'processes.json');
 
-/** Notes the running servers, in the order of their start, for a successor to end if we are killed. */
+/** Records the running servers in start order, so that the next run can stop them if this one is killed. */
 export function recordProcesses(dataDir: string, servers: readonly ServerProcess[]): void {
   const known = servers.flatMap(({ name, identity }) => (identity ? [{ name, ...identity }] : []));
   writeJsonFile(recordsFile(dataDir), known);

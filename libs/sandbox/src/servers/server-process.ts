@@ -12,8 +12,8 @@ export interface Command {
   /** Every user of the machine can read these, so secrets go in files. */
   readonly args: readonly string[];
   readonly env?: Readonly<Record<string, string | undefined>>;
-  /** Its standard output is for the user, and goes where ours does. */
-  readonly speaks?: boolean;
+  /** Its standard output goes to ours instead of the log file. */
+  readonly inheritsStdout?: boolean;
 }
 
 /** One running server, with its output in a file. */
@@ -26,18 +26,18 @@ export class ServerProcess {
 
   constructor(
     readonly name: string,
-    { program, args, env, speaks }: Command,
+    { program, args, env, inheritsStdout }: Command,
     private readonly logFile: string,
   ) {
     if (existsSync(logFile)) renameSync(logFile, `${logFile}.previous`);
     const log = openSync(logFile, 'w', 0o600);
     const { PATH, HOME, GOGC, GOMAXPROCS } = process.env;
     const child = spawn(program, args, {
-      // In a group of its own it misses the terminal's Ctrl-C, and so outlives the services that need it.
+      // Its own process group keeps the terminal's Ctrl-C from it, so it outlives the services that need it.
       detached: true,
-      stdio: ['ignore', speaks ? 'inherit' : log, log],
-      // These servers take settings from the environment, and the user's are meant for other copies.
-      // Those of Go's runtime only trade memory and CPU.
+      stdio: ['ignore', inheritsStdout ? 'inherit' : log, log],
+      // These servers read settings from the environment, and the user's variables are meant for other
+      // instances. Go's runtime variables only tune memory and CPU, so they are passed on.
       env: { PATH, HOME, GOGC, GOMAXPROCS, ...env },
     });
     closeSync(log);

@@ -94,7 +94,7 @@ test('a damaged state file is named, and the folder is not left locked', async (
   await openServers(dataDir);
 });
 
-test('a port is the usual one if that is free, and stays until something else takes it', async () => {
+test('a port is the default one if that is free, and stays until something else takes it', async () => {
   const dataDir = temporaryFolder();
   const free = await (await openServers()).port('spare');
   const taken = await occupy(0);

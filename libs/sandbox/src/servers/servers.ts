@@ -18,7 +18,7 @@ const READY_WITHIN_MS = 120_000;
 
 export interface ServersOptions {
   readonly progress?: Progress;
-  /** Ignores the usual ports. Sandboxes that start at the same moment would all find those free. */
+  /** Ignores the default ports, for which sandboxes that start at the same moment would race. */
   readonly randomPorts?: boolean;
 }
 
@@ -30,7 +30,7 @@ export interface ServerSpec extends Command {
 
 /** The servers of one data folder: their lock, ports, processes and logs. */
 export class Servers {
-  /** Resolves when a server that had become ready exits unasked. It never rejects. */
+  /** Resolves when a server that had become ready exits unexpectedly. It never rejects. */
   readonly failed: Promise<Error>;
   readonly progress: Progress;
   private readonly failure = Promise.withResolvers<Error>();
@@ -74,9 +74,9 @@ export class Servers {
     );
   }
 
-  /** The usual port or a free one. A name keeps its port across restarts, unless something else takes it. */
-  port(name: string, usual?: number): Promise<number> {
-    return this.ports.get(name, this.options.randomPorts ? undefined : usual);
+  /** The default port or a free one. A name keeps its port across restarts, unless something else takes it. */
+  port(name: string, defaultPort?: number): Promise<number> {
+    return this.ports.get(name, this.options.randomPorts ? undefined : defaultPort);
   }
 
   /** A folder inside the data folder that only its owner can enter. */

@@ -19,7 +19,7 @@ export const SIMULATED_NODES: readonly SimulatedNode[] = ['a', 'b', 'c'].map((le
 const CAPACITY = { cpu: '8', memory: '32Gi', 'ephemeral-storage': '100Gi', pods: '110' };
 const HEALTHY = { Ready: 'True', MemoryPressure: 'False', DiskPressure: 'False', PIDPressure: 'False' };
 
-/** It has no addresses, so `kubectl logs` and `exec` fail at once instead of dialling a stranger. */
+/** It has no addresses, so `kubectl logs` and `exec` fail at once instead of connecting to an unrelated host. */
 export function newNode({ name, zone }: SimulatedNode, now: Date): V1Node {
   const labels = {
     [SIMULATED_LABEL]: 'true',
@@ -39,7 +39,7 @@ export function isSimulated(node: V1Node): boolean {
   return node.metadata?.labels?.[SIMULATED_LABEL] === 'true';
 }
 
-/** The conditions that a healthy node has and this one lacks, as after a silence. */
+/** The healthy conditions that the node lacks, for example after missed heartbeats. */
 export function conditionsToRestore(node: V1Node, now: Date): V1NodeCondition[] {
   return Object.entries(HEALTHY)
     .filter(
@@ -55,8 +55,8 @@ export function conditionsToRestore(node: V1Node, now: Date): V1NodeCondition[] 
     }));
 }
 
-/** Whether the controller manager agrees that the node is healthy. A user's cordon or taint is no matter. */
-export function isInService(node: V1Node, now: Date): boolean {
+/** Whether the controller manager agrees that the node is healthy. A user's cordon or taint is ignored. */
+export function isHealthy(node: V1Node, now: Date): boolean {
   const tainted = node.spec?.taints?.some(({ key }) => HEALTH_TAINTS.includes(key));
   return !tainted && conditionsToRestore(node, now).length === 0;
 }

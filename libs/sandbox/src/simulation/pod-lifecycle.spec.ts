@@ -46,7 +46,7 @@ test.each<{ name: string; pod: V1Pod; step: object }>([
       initContainerStatuses: [{ state: { terminated: { exitCode: 0 } } }, { state: { running: {} } }],
     }),
   },
-  { name: 'a running pod is not written again', pod: pod(runningFor(RUN_TIME_MS)), step: { kind: 'rest' } },
+  { name: 'a running pod is not written again', pod: pod(runningFor(RUN_TIME_MS)), step: { kind: 'none' } },
   {
     name: 'a pod marked unready during a silence becomes ready again',
     pod: pod(runningFor(0, { Ready: 'False' })),
@@ -55,7 +55,7 @@ test.each<{ name: string; pod: V1Pod; step: object }>([
   {
     name: 'a closed readiness gate keeps a pod unready',
     pod: pod(runningFor(0, { Ready: 'False' }), gated),
-    step: { kind: 'rest' },
+    step: { kind: 'none' },
   },
   {
     name: 'an opened readiness gate makes it ready',
@@ -72,7 +72,7 @@ test.each<{ name: string; pod: V1Pod; step: object }>([
     pod: pod(runningFor(RUN_TIME_MS), job),
     step: reports({ phase: 'Succeeded' }),
   },
-  { name: 'a finished pod stays finished', pod: pod({ phase: 'Failed' }, job), step: { kind: 'rest' } },
+  { name: 'a finished pod stays finished', pod: pod({ phase: 'Failed' }, job), step: { kind: 'none' } },
   {
     name: 'a deleted pod stops first',
     pod: pod(runningFor(0), {}, deleted),
@@ -91,7 +91,7 @@ test.each<{ name: string; pod: V1Pod; step: object }>([
   {
     name: 'a pod that only a finalizer holds is not deleted again',
     pod: pod({ phase: 'Failed' }, job, { ...deleted, deletionGracePeriodSeconds: 0 }),
-    step: { kind: 'rest' },
+    step: { kind: 'none' },
   },
 ])('$name', ({ pod, step }) => {
   expect(nextStep(pod, addresses, now)).toMatchObject(step);

@@ -16,7 +16,7 @@ export type PodStep =
   | { readonly kind: 'report'; readonly status: V1PodStatus }
   | { readonly kind: 'wait'; readonly ms: number }
   | { readonly kind: 'delete' }
-  | { readonly kind: 'rest' };
+  | { readonly kind: 'none' };
 
 export interface PodAddresses {
   readonly hostIP: string;
@@ -31,7 +31,7 @@ export function nextStep(pod: V1Pod, addresses: PodAddresses, now: Date): PodSte
 
   if (phase === 'Succeeded' || phase === 'Failed') {
     // With no grace left, only finalizers keep the pod, and those belong to others.
-    return { kind: deleted && pod.metadata?.deletionGracePeriodSeconds !== 0 ? 'delete' : 'rest' };
+    return { kind: deleted && pod.metadata?.deletionGracePeriodSeconds !== 0 ? 'delete' : 'none' };
   }
   // A Job must not count an interrupted pod as done.
   if (deleted) return { kind: 'report', status: endedStatus(pod, canFinish ? EXIT_ON_SIGTERM : 0, now) };
@@ -39,7 +39,7 @@ export function nextStep(pod: V1Pod, addresses: PodAddresses, now: Date): PodSte
   const running = runningStatus(pod, addresses, now);
   if (phase !== 'Running' || !startTime || running.conditions?.length)
     return { kind: 'report', status: running };
-  if (!canFinish) return { kind: 'rest' };
+  if (!canFinish) return { kind: 'none' };
 
   const ms = new Date(startTime).getTime() + RUN_TIME_MS - now.getTime();
   return ms > 0 ? { kind: 'wait', ms } : { kind: 'report', status: endedStatus(pod, 0, now) };
@@ -49,14 +49,14 @@ function runningStatus(pod: V1Pod, { hostIP, podIP }: PodAddresses, now: Date): 
   const startedAt = pod.status?.startTime ?? now;
   const running = { running: { startedAt } };
   const initialized = terminated(0, startedAt, startedAt);
-  const gatesOpen = (pod.spec?.readinessGates ?? []).every(
+  const gatesPass = (pod.spec?.readinessGates ?? []).every(
     (gate) => conditionOf(pod, gate.conditionType) === 'True',
   );
   const wanted = {
     PodReadyToStartContainers: 'True',
     Initialized: 'True',
     ContainersReady: 'True',
-    Ready: gatesOpen ? 'True' : 'False',
+    Ready: gatesPass ? 'True' : 'False',
   };
   return {
     phase: 'Running',

@@ -11,7 +11,7 @@ const CONCURRENT_WRITES = 4;
 
 type Pod = V1Pod & KubeObject;
 
-/** Plays the kubelet's part for the pods of simulated nodes. */
+/** Simulates the kubelet for the pods of simulated nodes. */
 export class PodRunner {
   private readonly pods = new Map<string, { pod: Pod; node: SimulatedNode }>();
   private readonly addresses = new PodAddressPool();
@@ -67,8 +67,8 @@ export class PodRunner {
     const { name, namespace = '', resourceVersion } = known.pod.metadata;
     const path = podPath({ namespace, name });
     const { signal } = this.options;
-    // The pod is gone or has changed, and the watch is about to say so.
-    const overtaken = ignoring(404, 409);
+    // The pod is gone or has changed, and the watch will queue it again if needed.
+    const ignoreStale = ignoring(404, 409);
 
     const step = nextStep(
       known.pod,
@@ -77,11 +77,11 @@ export class PodRunner {
     );
     if (step.kind === 'report') {
       const patch = { metadata: { uid, resourceVersion }, status: step.status };
-      await this.kube.patch(`${path}/status`, 'strategic', patch, { signal }).catch(overtaken);
+      await this.kube.patch(`${path}/status`, 'strategic', patch, { signal }).catch(ignoreStale);
     } else if (step.kind === 'delete') {
       await this.kube
         .delete(path, { gracePeriodSeconds: 0, preconditions: { uid } }, { signal })
-        .catch(overtaken);
+        .catch(ignoreStale);
     } else if (step.kind === 'wait') {
       setTimeout(() => this.queue.add(uid), step.ms).unref();
     }

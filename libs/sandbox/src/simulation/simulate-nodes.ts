@@ -2,8 +2,8 @@ import type { V1Node } from '@kubernetes/client-node';
 import { sleep, waitUntil } from '@tender/async';
 import { messageOf, path, type KubeClient } from '@tender/kube';
 import type { Logger } from 'pino';
-import { keepNodeAlive } from './node-keeper.js';
-import { isInService, isSimulated, SIMULATED_LABEL, SIMULATED_NODES, type SimulatedNode } from './nodes.js';
+import { keepNodeAlive } from './node-heartbeat.js';
+import { isHealthy, isSimulated, SIMULATED_LABEL, SIMULATED_NODES, type SimulatedNode } from './nodes.js';
 import { PodRunner } from './pod-runner.js';
 
 const HEARTBEAT_MS = 10_000;
@@ -17,28 +17,28 @@ export interface SimulationOptions {
 }
 
 /**
- * Keeps three simulated Nodes alive, and takes their pods through their lives, until the signal aborts.
- * Resolves once pods can be created and placed, which takes a running controller manager.
+ * Keeps three simulated Nodes alive, and runs their pods' lifecycles, until the signal aborts. Resolves once
+ * pods can be created and placed, which needs a running controller manager.
  */
 export async function simulateNodes(kube: KubeClient, options: SimulationOptions): Promise<void> {
   const pods = new PodRunner(kube, SIMULATED_NODES, options);
   void pods.synced.then(
-    () => Promise.all(SIMULATED_NODES.map((node) => beat(kube, node, pods, options))),
+    () => Promise.all(SIMULATED_NODES.map((node) => heartbeatLoop(kube, node, pods, options))),
     () => undefined, // The signal has aborted, which the wait below reports.
   );
 
-  let obstacle: string | undefined;
+  let problem: string | undefined;
   const usable = await waitUntil(async () => {
-    obstacle = await findObstacle(kube, options.signal).catch(messageOf);
+    problem = await whyNotUsable(kube, options.signal).catch(messageOf);
     options.signal.throwIfAborted();
-    return obstacle === undefined;
+    return problem === undefined;
   }, USABLE_WITHIN_MS);
   if (!usable) {
-    throw new Error(`the simulated nodes were not usable within ${USABLE_WITHIN_MS / 1000} s: ${obstacle}`);
+    throw new Error(`the simulated nodes were not usable within ${USABLE_WITHIN_MS / 1000} s: ${problem}`);
   }
 }
 
-async function beat(
+async function heartbeatLoop(
   kube: KubeClient,
   node: SimulatedNode,
   pods: PodRunner,
@@ -59,12 +59,12 @@ async function beat(
   }
 }
 
-async function findObstacle(kube: KubeClient, signal: AbortSignal): Promise<string | undefined> {
+async function whyNotUsable(kube: KubeClient, signal: AbortSignal): Promise<string | undefined> {
   // The API server refuses pods until the controller manager has made this.
   await kube.get('/api/v1/namespaces/default/serviceaccounts/default', { signal });
   for (const { name } of SIMULATED_NODES) {
     const node = await kube.get<V1Node>(path`/api/v1/nodes/${name}`, { signal });
-    if (isSimulated(node) && !isInService(node, new Date())) return `node ${name} is not ready`;
+    if (isSimulated(node) && !isHealthy(node, new Date())) return `node ${name} is not ready`;
   }
   return undefined;
 }

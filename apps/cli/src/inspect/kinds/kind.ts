@@ -1,6 +1,6 @@
 import type { Filter } from '@tender/contracts';
 import { NONE, table } from '@tender/report';
-import type { Inquiry } from '../inquiry.js';
+import type { InspectContext } from '../context.js';
 import type { TenderClient } from '../tender-client.js';
 
 export interface Named {
@@ -26,7 +26,7 @@ export interface Kind<Item extends Named> {
   /** By default, by namespace and name. */
   order?(a: Item, b: Item): number;
   /** The item with whatever else is known of it, as data and as lines. */
-  describe(item: Item, inquiry: Inquiry): Promise<{ data: object; lines: string[] }>;
+  describe(item: Item, context: InspectContext): Promise<{ data: object; lines: string[] }>;
 }
 
 export function tableOf<Item extends Named>(

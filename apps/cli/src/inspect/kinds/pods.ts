@@ -1,6 +1,6 @@
 import { LIST_PODS, type PodView } from '@tender/contracts';
 import { ageOf, fetchReport, fields, pairs, paragraphs, reportLines } from '@tender/report';
-import type { Inquiry } from '../inquiry.js';
+import type { InspectContext } from '../context.js';
 import type { Kind } from './kind.js';
 
 export const pods: Kind<PodView> = {
@@ -22,8 +22,8 @@ export const pods: Kind<PodView> = {
   describe: describePod,
 };
 
-export async function describePod(listed: PodView, inquiry: Inquiry) {
-  const report = await fetchReport(inquiry, listed);
+export async function describePod(listed: PodView, context: InspectContext) {
+  const report = await fetchReport(context, listed);
   const { pod } = report;
   const facts = fields([
     ['Name', pod.name],

@@ -1,0 +1,126 @@
+import { statSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { basename, delimiter, dirname, join, resolve } from 'node:path';
+import type { BusAddress } from '@tender/bus';
+import { KubeClient, loadKubeconfig, messageOf, type Kubeconfig } from '@tender/kube';
+import { probeNats } from '@tender/sandbox';
+import { COMMON_SETTINGS, text, UsageError, type SettingsOf, type SettingTable } from '@tender/service';
+import { dataDirOf, findLocalTender, type LocalTender } from '../data-dir.js';
+
+const { dataDir, kubeconfig, schedulerName } = COMMON_SETTINGS;
+
+/** The settings that `chooseTender` reads. */
+export const CHOICE_SETTINGS = {
+  dataDir,
+  kubeconfig: { ...kubeconfig, description: 'the cluster whose Tender is asked' },
+  context: {
+    value: 'name',
+    description: 'a context of the kubeconfig (default: its current one)',
+    schema: text.optional(),
+  },
+  schedulerName: {
+    value: 'name',
+    description: `which Tender to ask (default: the local one, or ${schedulerName.default})`,
+    schema: schedulerName.schema.optional(),
+  },
+} satisfies SettingTable;
+
+type ChoiceSettings = SettingsOf<typeof CHOICE_SETTINGS>;
+
+/** `config` is the user's kubeconfig, if there is one. A `local` Tender may have stopped. */
+export type ChosenTender = { readonly schedulerName: string; readonly config?: Kubeconfig } & (
+  | { readonly kind: 'bus'; readonly address: BusAddress }
+  | { readonly kind: 'local'; readonly dataDir: string; readonly local: LocalTender }
+  | { readonly kind: 'deployed'; readonly config: Kubeconfig }
+  | { readonly kind: 'none'; readonly dataDir: string }
+);
+
+/** The possible results when no NATS address is given. */
+export type FoundTender = Exclude<ChosenTender, { kind: 'bus' }>;
+
+export const DEPLOYED_HINT = 'To ask a Tender that is deployed in a cluster, give --kubeconfig.';
+
+/**
+ * Which Tender a command asks: the one on the named bus, or in the named data folder; without a kubeconfig, the
+ * one in the default folder; with one, a local Tender of its cluster, or else the one that is deployed there.
+ */
+export function chooseTender(settings: ChoiceSettings, env: NodeJS.ProcessEnv): Promise<FoundTender>;
+export function chooseTender(
+  settings: ChoiceSettings,
+  env: NodeJS.ProcessEnv,
+  address?: BusAddress,
+): Promise<ChosenTender>;
+export async function chooseTender(
+  settings: ChoiceSettings,
+  env: NodeJS.ProcessEnv,
+  address?: BusAddress,
+): Promise<ChosenTender> {
+  const files = kubeconfigFiles(settings, env);
+  const config = files.length > 0 ? readKubeconfigs(files, settings.context) : undefined;
+  const named = settings.schedulerName ?? schedulerName.default;
+  if (address) return { kind: 'bus', address, schedulerName: named, config };
+  const folder = dataDirOf(settings);
+  // The variable only moves the default folder. It must not redirect a command that is meant for a cluster.
+  const isNamed = settings.dataDir !== undefined && settings.dataDir !== env.TENDER_DATA_DIR;
+  const local = !config || (isNamed && !settings.context) ? findLocalTender(folder) : undefined;
+  if (local) {
+    const { schedulerName = local.schedulerName } = settings;
+    return { kind: 'local', dataDir: folder, local, schedulerName, config };
+  }
+  if (!config) return { kind: 'none', dataDir: folder, schedulerName: named };
+  // A sandbox keeps its kubeconfig in its data folder, wherever that is.
+  const beside = files
+    .filter((file) => basename(file) === 'kubeconfig')
+    .map((file) => resolve(dirname(file)));
+  for (const dataDir of new Set([folder, ...beside])) {
+    const local = findLocalTender(dataDir);
+    if (!local || (settings.schedulerName ?? local.schedulerName) !== local.schedulerName) continue;
+    // A sandbox's cluster stops with its Tender, so there is no other to ask.
+    if (sharesCluster(local, config) && (beside.includes(dataDir) || (await isRunning(local))))
+      return { kind: 'local', dataDir, local, schedulerName: local.schedulerName, config };
+  }
+  return { kind: 'deployed', schedulerName: named, config };
+}
+
+/**
+ * The user's default kubeconfig is read only when run as `kubectl tender`, and then not if a data folder is
+ * named.
+ */
+function kubeconfigFiles({ kubeconfig, context, dataDir }: ChoiceSettings, env: NodeJS.ProcessEnv): string[] {
+  if (kubeconfig) return [kubeconfig];
+  const files = env.TENDER_AS_KUBECTL_PLUGIN === 'true' && (context || !dataDir) ? kubectlFiles(env) : [];
+  if (context && files.length === 0) throw new UsageError('--context needs a kubeconfig; give --kubeconfig');
+  return files;
+}
+
+/** The files that kubectl would read. It passes over those that are missing or empty. */
+function kubectlFiles({ KUBECONFIG }: NodeJS.ProcessEnv): string[] {
+  const files = KUBECONFIG ? KUBECONFIG.split(delimiter) : [join(homedir(), '.kube', 'config')];
+  return files.filter((file) => file && statSync(file, { throwIfNoEntry: false })?.size);
+}
+
+function readKubeconfigs(files: readonly string[], context: string | undefined): Kubeconfig {
+  try {
+    return loadKubeconfig(files, context);
+  } catch (error) {
+    throw new UsageError(messageOf(error));
+  }
+}
+
+/** A data folder may outlive the kubeconfig that it names. */
+function sharesCluster({ kubeconfig }: LocalTender, config: Kubeconfig): boolean {
+  try {
+    return new KubeClient(loadKubeconfig(kubeconfig)).server === new KubeClient(config).server;
+  } catch {
+    return false;
+  }
+}
+
+async function isRunning({ nats }: LocalTender): Promise<boolean> {
+  try {
+    await probeNats(nats);
+    return true;
+  } catch {
+    return false;
+  }
+}

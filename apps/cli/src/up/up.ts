@@ -1,0 +1,171 @@
+import { hash, randomUUID } from 'node:crypto';
+import { realpathSync } from 'node:fs';
+import { hostname } from 'node:os';
+import { resolve } from 'node:path';
+import { aborted } from '@tender/async';
+import type { BusAddress } from '@tender/bus';
+import { checkConsoleSettings, createConsoleService, DEFAULT_CONSOLE_PORT } from '@tender/console';
+import { messageOf, type KubeClient } from '@tender/kube';
+import { checkMesosSettings } from '@tender/relay';
+import {
+  Servers,
+  simulateNodes,
+  startControlPlane,
+  startJaeger,
+  startNats,
+  WITHOUT_REPLACED_CONTROLLERS,
+  type Jaeger,
+  type NatsOptions,
+} from '@tender/sandbox';
+import {
+  createLogger,
+  DEFAULT_HTTP_PORT,
+  readSettings,
+  readTraceConfig,
+  runServices,
+  shutdownSignal,
+  type CommonSettings,
+  type Logger,
+} from '@tender/service';
+import { clientFor, namedBus } from '../connect.js';
+import { dataDirOf, recordLocalTender } from '../data-dir.js';
+import type { Flags } from '../flags.js';
+import { sharedVariables, withFlags, withLocalTraces, withOwnIssuer } from '../local-settings.js';
+import { startMesosDemo, wantsMesosDemo } from '../mesos/demo.js';
+import { SERVICE_SETTINGS, SERVICES, type ServiceSettings } from '../services.js';
+import { ownNatsOptions } from './own-nats.js';
+import { lendSandboxHost } from './sandbox-host.js';
+import { welcome, type Sandbox } from './welcome.js';
+
+/** `tender up`: every service in one process, with the servers that the flags do not name. */
+export async function up(flags: Flags): Promise<void> {
+  const settings = readSettings(SERVICE_SETTINGS, flags, process.env);
+  // Validate all input before any server starts.
+  readTraceConfig(process.env);
+  checkMesosSettings(settings, { ownNats: !settings.natsUrl });
+  checkConsoleSettings(settings);
+  const mesosDemo = wantsMesosDemo(flags, settings);
+  const bus = namedBus(settings);
+  const ownNats = ownNatsOptions(flags, settings);
+  if (settings.kubeconfig) await checkAccess(clientFor(settings.kubeconfig));
+
+  const log = createLogger(settings.logLevel);
+  const shutdown = shutdownSignal(log);
+  const servers = await Servers.open(dataDirOf(settings), { progress: (line) => console.error(line) });
+  const failed = new AbortController();
+  void servers.failed.then((error) => failed.abort(error));
+  const signal = AbortSignal.any([shutdown, failed.signal]);
+  let host: Promise<void> | undefined;
+  try {
+    const local = await Promise.race([
+      startServers(servers, settings, bus, ownNats, log, signal),
+      aborted(signal),
+    ]);
+    if (local) {
+      const { kubeconfig, nats, jaeger } = local;
+      // The sandbox has no stock controllers for Services and namespaces, so Tender's must do the whole job.
+      const added: Flags = {
+        ...(local.sandbox && { replaceControllers: true }),
+        ...(mesosDemo && (await startMesosDemo(servers))),
+      };
+      recordLocalTender(servers.dataDir, {
+        schedulerName: settings.schedulerName,
+        variables: sharedVariables({ ...flags, ...added }),
+        kubeconfig,
+        nats,
+        ownNats: !bus,
+        jaeger,
+      });
+      // Only a NATS of our own can invite a host.
+      if (local.sandbox && !bus)
+        host = lendSandboxHost(
+          servers.dataDir,
+          clientFor(kubeconfig),
+          settings,
+          log.child({ service: 'executor' }),
+          signal,
+        );
+      const final = withLocalTraces(withFlags(settings, added), jaeger);
+      const sandbox = local.sandbox && { ...local.sandbox, mesosDemo };
+      await schedule(servers, bus ? final : withOwnIssuer(final), { ...local, sandbox }, log, signal);
+    }
+  } catch (error) {
+    if (!signal.aborted) throw error;
+  } finally {
+    if (signal.aborted) await host;
+    await servers.stop();
+  }
+  if (!shutdown.aborted) failed.signal.throwIfAborted();
+}
+
+async function checkAccess(kube: KubeClient): Promise<void> {
+  try {
+    await kube.get('/api/v1/nodes', { query: { limit: 1 }, signal: AbortSignal.timeout(15_000) });
+  } catch (error) {
+    throw new Error(`cannot use the API server at ${kube.server}: ${messageOf(error)}`, { cause: error });
+  } finally {
+    await kube.close();
+  }
+}
+
+async function startServers(
+  servers: Servers,
+  settings: CommonSettings,
+  bus: BusAddress | undefined,
+  ownNats: NatsOptions,
+  log: Logger,
+  signal: AbortSignal,
+) {
+  if (settings.kubeconfig)
+    return { kubeconfig: resolve(settings.kubeconfig), nats: bus ?? (await startNats(servers, ownNats)) };
+  // One request, so that one message names everything that is missing.
+  const { kubectl } = await servers.programs([
+    'etcd',
+    'kube-apiserver',
+    'kube-controller-manager',
+    'kubectl',
+    ...(bus ? [] : (['nats-server'] as const)),
+  ]);
+  const [{ kubeconfig }, nats, jaeger] = await Promise.all([
+    startControlPlane(servers, {
+      controllerManager: true,
+      controllerManagerFlags: [WITHOUT_REPLACED_CONTROLLERS],
+    }),
+    bus ?? startNats(servers, ownNats),
+    startJaeger(servers),
+  ]);
+  await simulateNodes(clientFor(kubeconfig), { log: log.child({ service: 'sandbox' }), signal });
+  return { kubeconfig, nats, jaeger, sandbox: { kubeconfig, kubectl, jaeger } };
+}
+
+async function schedule(
+  servers: Servers,
+  settings: ServiceSettings,
+  {
+    kubeconfig,
+    nats,
+    jaeger,
+    sandbox,
+  }: { kubeconfig: string; nats: BusAddress; jaeger?: Jaeger; sandbox?: Sandbox },
+  log: Logger,
+  signal: AbortSignal,
+): Promise<void> {
+  // We hold the folder's lock, so an earlier run in this folder is dead, and its Leases can be taken at once.
+  const place = `${hostname()}_${hash('sha256', realpathSync(servers.dataDir)).slice(0, 12)}`;
+  let consoleUrl = '';
+  const consoleService = createConsoleService({
+    defaultPort: settings.consolePort ?? (await servers.port('console', DEFAULT_CONSOLE_PORT)),
+    onListening: (url) => (consoleUrl = url),
+  });
+  await runServices({
+    services: [consoleService, ...SERVICES],
+    settings: { ...settings, httpPort: settings.httpPort ?? (await servers.port('http', DEFAULT_HTTP_PORT)) },
+    identity: `${place}/${randomUUID().slice(0, 8)}`,
+    kube: clientFor(kubeconfig),
+    nats,
+    traces: readTraceConfig(process.env, jaeger?.zipkinUrl),
+    log,
+    signal,
+    onReady: (probesUrl) => console.log(welcome(settings.schedulerName, { consoleUrl, probesUrl }, sandbox)),
+  });
+}

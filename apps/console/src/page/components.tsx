@@ -1,0 +1,103 @@
+import type { ComponentChildren } from 'preact';
+import { useId, useState } from 'preact/hooks';
+import type { NodeRoom, PodRow } from '../api.js';
+import { numberText } from './format.js';
+import { shareOf, type Usage } from './node-usage.js';
+import { linkTo } from './route.js';
+
+interface CardProps {
+  readonly title: string;
+  /** Shown beside the title. */
+  readonly aside?: ComponentChildren;
+  readonly children: ComponentChildren;
+}
+
+export function Card({ title, aside, children }: CardProps) {
+  const id = useId();
+  return (
+    <section class="card" aria-labelledby={id}>
+      <header>
+        <h2 id={id}>{title}</h2>
+        {aside}
+      </header>
+      {children}
+    </section>
+  );
+}
+
+export const Empty = ({ children }: { children: ComponentChildren }) => <p class="empty">{children}</p>;
+
+const TONES = new Map([
+  ...['Bound', 'Running'].map((state) => [state, 'good'] as const),
+  ...['Waiting', 'Preempting', 'Incomplete', 'Resting'].map((state) => [state, 'warning'] as const),
+  ...['Failed', 'Faulty'].map((state) => [state, 'bad'] as const),
+]);
+
+export const Badge = ({ state }: { state: string }) => (
+  <span class="badge" data-tone={TONES.get(state)}>
+    {state}
+  </span>
+);
+
+/** Decorative: the figures are always shown beside it. */
+export const Bar = ({ use }: { use: Usage }) => (
+  <span class="bar" aria-hidden="true">
+    <span class="used" style={{ width: `${shareOf(use) * 100}%` }} />
+    <span class="free" style={{ width: `${(use.free / (use.size || 1)) * 100}%` }} />
+  </span>
+);
+
+export const PodLink = ({ pod }: { pod: Pick<PodRow, 'namespace' | 'name' | 'uid'> }) => (
+  <a href={linkTo({ pod: pod.uid })}>
+    <span class="faint">{pod.namespace}/</span>
+    {pod.name}
+  </a>
+);
+
+export const NodeLink = ({ name }: Pick<NodeRoom, 'name'>) => <a href={linkTo({ node: name })}>{name}</a>;
+
+/** The first items of a list, and a button for more while there are any. */
+export function useShowMore<Item>(items: readonly Item[], initialCount: number) {
+  const [limit, setLimit] = useState(initialCount);
+  const hidden = items.length - limit;
+  const more = hidden > 0 && (
+    <button type="button" class="more" onClick={() => setLimit(limit + 50)}>
+      Show more ({numberText(hidden)} left)
+    </button>
+  );
+  return { shown: items.slice(0, limit), more };
+}
+
+interface TableProps<Row> {
+  readonly rows: readonly Row[];
+  readonly keyOf: (row: Row) => string;
+  readonly columns: Readonly<Record<string, (row: Row) => ComponentChildren>>;
+  readonly initialCount: number;
+}
+
+export function Table<Row>({ rows, keyOf, columns, initialCount }: TableProps<Row>) {
+  const { shown, more } = useShowMore(rows, initialCount);
+  return (
+    <div class="table">
+      <table>
+        <thead>
+          <tr>
+            {Object.keys(columns).map((heading) => (
+              <th scope="col">{heading}</th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>
+          {shown.map((row) => (
+            <tr key={keyOf(row)}>
+              {Object.values(columns).map((cell) => (
+                <td>{cell(row)}</td>
+              ))}
+            </tr>
+          ))}
+        </tbody>
+      </table>
+      {more}
+    </div>
+  );
+}

@@ -1,0 +1,118 @@
+import type { ComponentChildren } from 'preact';
+import type { NodeRoom, Pods, Why } from '../../api.js';
+import { Badge, Bar, Empty, NodeLink, PodLink, Table } from '../components.js';
+import { resourceText } from '../format.js';
+import { NodeTable } from '../node-table.js';
+import { roomText, sourceText, stateText, usageOf } from '../node-usage.js';
+import { usePolling, type Polled } from '../polling.js';
+import { linkTo } from '../route.js';
+
+export function PodDetails({ uid }: { uid: string }) {
+  const polled = usePolling<Why>(`why?${new URLSearchParams({ uid }).toString()}`);
+  return whenLoaded(polled, ({ pod, lines, traceUrl }) => {
+    if (!pod) return <Empty>This pod has been deleted.</Empty>;
+    const { namespace, name, state, node, gang } = pod;
+    return (
+      <>
+        <h3>{`${namespace}/${name}`}</h3>
+        <p class="facts">
+          <Badge state={state} />
+          {node && <a href={linkTo({ node })}>Node {node}</a>}
+          {gang && <a href={linkTo({ namespace, gang })}>Gang {gang}</a>}
+          {traceUrl && (
+            <a href={traceUrl} target="_blank" rel="noreferrer">
+              Open its trace
+            </a>
+          )}
+        </p>
+        <p class="command">{`$ tender why ${namespace}/${name}`}</p>
+        <pre>{lines.join('\n')}</pre>
+      </>
+    );
+  });
+}
+
+export function NodeDetails({ name, node }: { name: string; node: NodeRoom | undefined }) {
+  return (
+    <>
+      <h3>{name}</h3>
+      <p class="facts faint">
+        {node ? `${sourceText(node.source)}. ${stateText(node)}.` : 'Tender does not know this node.'}
+      </p>
+      {node && (
+        <dl class="resources">
+          {Object.keys(node.room).map((resource) => (
+            <div>
+              <dt>{resourceText(resource)}</dt>
+              <dd>
+                <Bar use={usageOf(node, resource)} /> {roomText(resource, usageOf(node, resource))}
+              </dd>
+            </div>
+          ))}
+        </dl>
+      )}
+      <PodList filter={{ node: name }} empty="No pod holds room here." />
+    </>
+  );
+}
+
+export function GangDetails({ namespace, gang }: { namespace: string; gang: string }) {
+  return (
+    <>
+      <h3>{`${namespace}/${gang}`}</h3>
+      <PodList filter={{ namespace, gang }} empty="This gang has no members." />
+    </>
+  );
+}
+
+/** Pods are found by the start of `NAME` or `NAMESPACE/NAME`, and nodes by any part of their names. */
+export function SearchResults({ text, nodes }: { text: string; nodes: readonly NodeRoom[] }) {
+  const [, namespace, prefix = text] = /^([^/]+)\/(.*)$/.exec(text) ?? [];
+  const matching = nodes.filter(({ name }) => name.includes(text));
+  return (
+    <>
+      <h3>{text}</h3>
+      <PodList
+        filter={namespace ? { namespace, prefix } : { prefix }}
+        empty="No pod's name starts like this."
+      />
+      {matching.length > 0 && <NodeTable nodes={matching} resource="cpu" />}
+    </>
+  );
+}
+
+function PodList({ filter, empty }: { filter: Record<string, string>; empty: string }) {
+  const polled = usePolling<Pods>(`pods?${new URLSearchParams(filter).toString()}`);
+  return whenLoaded(polled, ({ items, cut }) =>
+    items.length === 0 ? (
+      <Empty>{empty}</Empty>
+    ) : (
+      <>
+        <Table
+          rows={items}
+          keyOf={({ uid }) => uid}
+          initialCount={50}
+          columns={{
+            Pod: (pod) => <PodLink pod={pod} />,
+            State: ({ state }) => <Badge state={state} />,
+            Node: ({ node }) => node && <NodeLink name={node} />,
+          }}
+        />
+        {cut && <p class="faint">There are more than these {items.length}.</p>}
+      </>
+    ),
+  );
+}
+
+function whenLoaded<Data>({ data, problem }: Polled<Data>, show: (data: Data) => ComponentChildren) {
+  return (
+    <>
+      {problem && (
+        <p class="problem" role="alert">
+          {problem}. Trying again…
+        </p>
+      )}
+      {data ? show(data) : !problem && <Empty>Loading…</Empty>}
+    </>
+  );
+}

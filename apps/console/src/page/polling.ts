@@ -1,0 +1,53 @@
+import { useEffect, useState } from 'preact/hooks';
+
+const POLL_MS = 2000;
+const TIMEOUT_MS = 20_000;
+const TOKEN_KEY = 'tender-token';
+
+/** The token lasts as long as the tab, and travels only in a header. */
+export const saveToken = (token: string) => sessionStorage.setItem(TOKEN_KEY, token);
+
+export interface Polled<Data> {
+  /** The last answer. It stays while there is a problem. */
+  readonly data?: Data;
+  readonly problem?: string;
+  readonly locked?: 'no token' | 'wrong token';
+}
+
+/** Polls while the tab is visible, and at once when `attempt` changes. */
+export function usePolling<Data>(path: string, attempt = 0): Polled<Data> {
+  const [polled, setPolled] = useState<Polled<Data>>({});
+  useEffect(() => {
+    let ended = false;
+    let timer: ReturnType<typeof setTimeout> | undefined;
+    const poll = async () => {
+      const result = document.hidden ? undefined : await ask<Data>(path);
+      if (ended) return;
+      if (result) setPolled(({ data }) => (result.problem ? { ...result, data } : result));
+      if (!result?.locked) timer = setTimeout(() => void poll(), POLL_MS);
+    };
+    void poll();
+    return () => {
+      ended = true;
+      clearTimeout(timer);
+    };
+  }, [path, attempt]);
+  return polled;
+}
+
+async function ask<Data>(path: string): Promise<Polled<Data>> {
+  const token = sessionStorage.getItem(TOKEN_KEY);
+  try {
+    const response = await fetch(`api/${path}`, {
+      headers: token ? { authorization: `Bearer ${token}` } : {},
+      signal: AbortSignal.timeout(TIMEOUT_MS),
+    });
+    if (response.status === 401) return { locked: token ? 'wrong token' : 'no token' };
+    if (response.ok) return { data: (await response.json()) as Data };
+    // The console's errors are plain text. A proxy in front of it would send an HTML page.
+    const words = response.headers.get('content-type')?.startsWith('text/plain') && (await response.text());
+    return { problem: words || `The console does not answer (status ${response.status})` };
+  } catch {
+    return { problem: 'The console does not answer' };
+  }
+}
