@@ -3,9 +3,9 @@ import { hostname } from 'node:os';
 import { checkConsoleSettings, consoleService } from '@tender/console';
 import {
   createLogger,
-  runServices,
   isBusOnly,
   readTraceConfig,
+  runServices,
   shutdownSignal,
   UsageError,
 } from '@tender/service';

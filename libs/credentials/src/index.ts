@@ -1,10 +1,38 @@
-export * from './certificates/nats-certificate.js';
-export * from './certificates/x509.js';
-export * from './invitations/local-invitations.js';
-export * from './invitations/records.js';
-export * from './nats/files.js';
-export * from './nats/host-keys.js';
-export * from './nats/issuer.js';
-export * from './nats/keys.js';
-export * from './nats/local-server.js';
-export * from './nats/revocations.js';
+export {
+  createNatsAuthority,
+  issueNatsCertificate,
+  signNatsCertificate,
+  type NatsCertificate,
+} from './certificates/nats-certificate.js';
+export {
+  KeyPairText,
+  makeCertificate,
+  type CertificateOptions,
+  type KeyPairFiles,
+} from './certificates/x509.js';
+export { inviteHost, revokeHost, type InvitedHost } from './invitations/local-invitations.js';
+export { draftInvitation, invitationRecordsPath, type InvitationTerms } from './invitations/records.js';
+export { NATS_FILE_FORMAT, natsFile } from './nats/files.js';
+export { HostSigner, makeHostKey, verifyHostKeyProof } from './nats/host-keys.js';
+export {
+  admitHost,
+  MAX_PAYLOAD_BYTES,
+  natsIssuerFile,
+  readIssuer,
+  recordIssuer,
+  type NatsIssuer,
+} from './nats/issuer.js';
+export {
+  accountJwt,
+  accountsConfig,
+  createKeys,
+  createUserSeed,
+  credsText,
+  ensureKeys,
+  NatsKeys,
+  NatsUser,
+  readKeysFile,
+  signUserKey,
+} from './nats/keys.js';
+export { checkNatsRuns, pushAccountJwt, recordLocation } from './nats/local-server.js';
+export { forgetExpiredRevocations, readRevocations, REVOCATION_RETENTION_S } from './nats/revocations.js';

@@ -4,8 +4,8 @@ import { simulateNodes } from '@tender/sandbox';
 import {
   COMMON_SETTINGS,
   createLogger,
-  runServices,
   readSettings,
+  runServices,
   shutdownSignal,
   UsageError,
   type Service,

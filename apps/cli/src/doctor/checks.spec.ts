@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { findingsFor, findingLines } from './finding.js';
+import { findingLines, findingsFor } from './finding.js';
 import { checkLeaders } from './leaders.js';
 import { checkPendingPods } from './pending-pods.js';
 

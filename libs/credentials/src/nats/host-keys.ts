@@ -8,8 +8,8 @@ import {
   type Account,
   type RevocationList,
 } from '@nats-io/jwt';
-import { Codec } from '@nats-io/nkeys/lib/codec.js';
 import { Prefix } from '@nats-io/nkeys';
+import { Codec } from '@nats-io/nkeys/lib/codec.js';
 import { hostPermissions, type NamedHost } from './issuer.js';
 import { accountJwt, signUserKey, type NatsKeys } from './keys.js';
 

@@ -1,8 +1,8 @@
 import { existsSync, readdirSync, renameSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import type { RevocationList } from '@nats-io/jwt';
-import { z } from 'zod';
 import { makePrivateFolder } from '@tender/host-os';
+import { z } from 'zod';
 import { natsFile, readNatsFile, writeNatsFile } from './files.js';
 
 // Each user that was issued to a host is one file, which revoking moves to another folder. So commands

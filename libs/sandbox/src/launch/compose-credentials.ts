@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { credsText, issueNatsCertificate, ensureKeys, recordLocation } from '@tender/credentials';
+import { credsText, ensureKeys, issueNatsCertificate, recordLocation } from '@tender/credentials';
 import { LOOPBACK, writePrivateFile } from '@tender/host-os';
 import { hostAndPort } from '@tender/kube';
 import type { Servers } from '../servers/servers.js';

@@ -1,7 +1,7 @@
+import { skipWithout, temporaryFolder } from '@tender/harness';
 import { afterEach, expect, test, vi } from 'vitest';
 import { openServers } from '../servers.fixture.js';
 import { startJaeger } from './jaeger.js';
-import { skipWithout, temporaryFolder } from '@tender/harness';
 
 afterEach(() => vi.unstubAllEnvs());
 

@@ -1,5 +1,5 @@
-import { readFileSync } from 'node:fs';
 import { X509Certificate } from 'node:crypto';
+import { readFileSync } from 'node:fs';
 import { createConnection } from 'node:net';
 import { jetstreamManager } from '@nats-io/jetstream';
 import { connectToNats, type BusAddress } from '@tender/bus';

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
-import { z } from 'zod';
 import { endGroup, isRunning, readJsonFile, writeJsonFile } from '@tender/host-os';
+import { z } from 'zod';
 import { STOP_GRACE_MS, type ServerProcess } from './server-process.js';
 
 // Signalling group 0 or 1 would reach far more than one server.

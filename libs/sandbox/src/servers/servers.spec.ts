@@ -3,11 +3,11 @@ import { once } from 'node:events';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { createServer, type AddressInfo } from 'node:net';
 import { join } from 'node:path';
+import { temporaryFolder } from '@tender/harness';
+import { identify } from '@tender/host-os';
 import { expect, onTestFinished, test } from 'vitest';
 import { openServers } from '../servers.fixture.js';
 import type { ServerSpec } from './servers.js';
-import { temporaryFolder } from '@tender/harness';
-import { identify } from '@tender/host-os';
 
 const shell = (name: string, script: string): ServerSpec => ({
   name,
