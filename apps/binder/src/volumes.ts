@@ -1,7 +1,7 @@
 import { FOREIGN_NAMES, type Claim, type VolumeStep } from '@tender/contracts';
 import { ignoring, path } from '@tender/kube';
 import type { KubeObject, Node, PersistentVolume, PersistentVolumeClaim } from '@tender/kube-model';
-import { reaches, readClaim, readVolume } from '@tender/placement';
+import { reaches, readPvc, readVolume } from '@tender/placement';
 import { read, retryingWrite, type Api } from './api.js';
 
 const MAX_CONFLICTS = 5;
@@ -78,7 +78,7 @@ async function boundVolumeOf(api: Api, claim: Claim, step: VolumeStep): Promise<
 
 function sameClaim(object: PersistentVolumeClaim, step: VolumeStep) {
   if (object.metadata.uid !== step.claimUid) throw new Error(`the claim ${step.claim} was replaced`);
-  return readClaim(object);
+  return readPvc(object);
 }
 
 /** Writes the change that `decide` asks for, to the version that it saw. */

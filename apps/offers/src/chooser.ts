@@ -73,7 +73,7 @@ export class Chooser {
     // A gang that runs in part never ends without the rest, so it would never free what the favoured one awaits.
     const { favoured } = this.gangs;
     const yielding = gang.bound.size > 0 && favoured !== gang && favoured?.lacksRoom ? favoured.members : [];
-    const choice = { ...this.matcher.withoutRoomKeptFor(yielding, () => this.forGang(gang, now)), gang };
+    const choice = { ...this.matcher.withoutNominations(yielding, () => this.forGang(gang, now)), gang };
     if (choice.kind === 'wait') this.gangWaits.set(gang, { state: state(), at: now, choice });
     return choice;
   }
@@ -137,9 +137,9 @@ export class Chooser {
 
   private awaitsVictims(pod: PodInfo): boolean {
     const node = this.matcher.cluster.nominationOf(pod.uid)?.node;
-    if (!node || !pod.demand.mayPreempt || this.evictions.awaitedBy(pod).length === 0) return false;
+    if (!node || !pod.requirements.mayPreempt || this.evictions.awaitedBy(pod).length === 0) return false;
     // The node may have been cordoned since.
-    return this.matcher.planFor(pod).refuseLocally(node)?.evictionHelps !== false;
+    return this.matcher.filtersFor(pod).refuseLocally(node)?.evictionHelps !== false;
   }
 
   private victimRules({ gang }: PodInfo): PreemptionSearch {

@@ -96,8 +96,9 @@ export class Decider {
 
   private nominate({ placements, gang }: Choice & { placements: readonly Placed[] }): void {
     for (const { pod, node } of placements) {
-      for (const { uid, demand } of node.nominees.values()) {
-        if (demand.priority >= pod.demand.priority || this.ledger.cluster.placementOf(uid)) continue;
+      for (const { uid, requirements } of node.nominees.values()) {
+        if (requirements.priority >= pod.requirements.priority || this.ledger.cluster.placementOf(uid))
+          continue;
         this.ledger.cluster.unnominate(uid);
         this.ledger.wakes.askAgain(uid);
       }

@@ -30,7 +30,7 @@ export class Desk {
       // A CSINode has the name of its Node.
       this.objects.set(object.metadata.name + (object.kind === 'CSINode' ? '.csi' : ''), object);
       if (object.kind === 'Pod') this.ledger.observePod(object, this.now);
-      else this.catalog(object.kind).observe(object);
+      else this.store(object.kind).observe(object);
     }
   }
 
@@ -49,7 +49,7 @@ export class Desk {
       const { kind, metadata } = this.objects.get(name);
       this.objects.delete(name);
       if (kind === 'Pod') this.ledger.forgetPod(name, this.now);
-      else this.catalog(kind).forget(metadata.uid);
+      else this.store(kind).forget(metadata.uid);
     }
   }
 
@@ -82,16 +82,16 @@ export class Desk {
     return this.ledger.wakes.take({ review: true }, this.now).flatMap(({ uids }) => uids);
   }
 
-  catalog(kind) {
+  store(kind) {
     const { nodes, gangs, cluster } = this.ledger;
-    const { storage, surroundings } = cluster;
+    const { storage, objects } = cluster;
     return {
       Node: nodes,
       PodGroup: gangs.podGroups,
       Namespace: this.ledger.namespaces,
-      Service: surroundings.services,
-      PodDisruptionBudget: surroundings.budgets,
-      PersistentVolumeClaim: storage.claims,
+      Service: objects.services,
+      PodDisruptionBudget: objects.budgets,
+      PersistentVolumeClaim: storage.pvcs,
       PersistentVolume: storage.volumes,
       StorageClass: storage.classes,
       CSINode: storage.csiNodes,

@@ -1,5 +1,5 @@
 import {
-  Allowance,
+  DisruptionAllowance,
   type Cluster,
   type NodeState,
   type PodInfo,
@@ -47,17 +47,17 @@ export class Evictions {
   }
 
   /** The victims on the pod's nominated node that have yet to leave. */
-  awaitedBy({ uid, demand }: PodInfo): PodInfo[] {
+  awaitedBy({ uid, requirements }: PodInfo): PodInfo[] {
     const pods = this.cluster.nominationOf(uid)?.node.pods.values() ?? [];
     const isVictim = (pod: PodInfo) => this.orderedAt.has(pod.uid) || (pod.terminating && pod.preempted);
-    return [...pods].filter((pod) => pod.demand.priority < demand.priority && isVictim(pod));
+    return [...pods].filter((pod) => pod.requirements.priority < requirements.priority && isVictim(pod));
   }
 
   /** What a search for victims must know of earlier ones. Budgets are charged with what their status cannot show yet. */
   history(): Omit<PreemptionSearch, 'weightOf' | 'ownGang'> {
     const ordered = [...this.orderedAt.keys()].flatMap((uid) => this.cluster.placementOf(uid) ?? []);
     const unseen = ordered.map(({ pod }) => pod).filter((pod) => !pod.terminating);
-    const allowance = new Allowance(this.cluster.surroundings.budgets, this.strict);
+    const allowance = new DisruptionAllowance(this.cluster.objects.budgets, this.strict);
     allowance.spend(unseen);
     return {
       allowance,

@@ -52,14 +52,14 @@ export class Favour {
     if (nodes.some(isKept)) this.progressAt = now;
     // Moving one member of a gang that must stay together would split it. The next forecast moves them all.
     if (sharedTopologyOf(members) !== undefined) return;
-    const open = new Map<PodInfo['demand'], NodeState[]>();
+    const open = new Map<PodInfo['requirements'], NodeState[]>();
     for (const member of members) {
       const kept = cluster.nominationOf(member.uid)?.node;
-      const candidates = open.get(member.demand) ?? nodes;
+      const candidates = open.get(member.requirements) ?? nodes;
       if (!kept || candidates.length === 0 || this.fits(member, kept)) continue;
       const index = candidates.findIndex((node) => this.fits(member, node));
       const node = candidates[index];
-      open.set(member.demand, node ? candidates.slice(index) : []);
+      open.set(member.requirements, node ? candidates.slice(index) : []);
       if (!node) continue;
       cluster.nominate(member, node.info.name);
       this.progressAt = now;
@@ -108,7 +108,7 @@ export class Favour {
     if (standing.kind !== 'short') return false;
     // An older gang takes over the room that is kept for a younger one.
     const rivals = this.gangs.favoured === gang ? [] : (this.gangs.favoured?.members ?? []);
-    const placements = this.matcher.withoutRoomKeptFor(rivals, () =>
+    const placements = this.matcher.withoutNominations(rivals, () =>
       forecastGang({ members, needed: standing.needed }, this.placer, this.matcher),
     );
     if (placements) keepOnly(cluster, gang, placements);
@@ -125,6 +125,6 @@ export class Favour {
   }
 
   private fits(member: PodInfo, node: NodeState): boolean {
-    return this.matcher.withoutRoomKeptFor([member], () => !this.matcher.planFor(member).refuse(node));
+    return this.matcher.withoutNominations([member], () => !this.matcher.filtersFor(member).refuse(node));
   }
 }

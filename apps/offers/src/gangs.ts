@@ -33,7 +33,7 @@ export class Gangs {
     if (!pod.gang) return this.remove(pod.uid);
     const { key } = pod.gang;
     // Most new versions of a member are status writes, which change nothing here.
-    const signature = JSON.stringify([Object.keys(membership), pod.gang, pod.demand.id, pod.labels]);
+    const signature = JSON.stringify([Object.keys(membership), pod.gang, pod.requirements.id, pod.labels]);
     const known = this.members.get(pod.uid);
     if (known?.signature === signature) return;
     const gang = this.all.get(key) ?? new Gang(key, this.podGroups);

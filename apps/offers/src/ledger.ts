@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { NAMES, turnOf } from '@tender/contracts';
+import { NAMES, queueKeyOf } from '@tender/contracts';
 import {
   awaitsScheduler,
   conditionOf,
@@ -57,11 +57,11 @@ export class Ledger {
   readonly closed = new ClosedNamespaces((name) => this.reviewNamespace(name));
   readonly namespaces = {
     observe: (namespace: Namespace) => {
-      this.cluster.surroundings.namespaces.observe(namespace);
+      this.cluster.objects.namespaces.observe(namespace);
       this.closed.catalog.observe(namespace);
     },
     forget: (uid: string) => {
-      this.cluster.surroundings.namespaces.forget(uid);
+      this.cluster.objects.namespaces.forget(uid);
       this.closed.catalog.forget(uid);
     },
   };
@@ -162,7 +162,7 @@ export class Ledger {
   private observePending(object: Pod, now: number): void {
     const pod = this.read(object);
     const known = this.pending.get(pod.uid);
-    const pending: PendingPod = known ?? { pod, turn: turnOf(object) };
+    const pending: PendingPod = known ?? { pod, turn: queueKeyOf(object) };
     const before = pending.pod;
     const fence = conditionOf(object, NAMES.fenceCondition)?.message;
     const fenced = fence !== pending.fence;
@@ -205,4 +205,4 @@ export class Ledger {
 }
 
 const asksAlike = (a: PodInfo, b: PodInfo) =>
-  a.demand === b.demand && isDeepStrictEqual([a.labels, a.gang], [b.labels, b.gang]);
+  a.requirements === b.requirements && isDeepStrictEqual([a.labels, a.gang], [b.labels, b.gang]);

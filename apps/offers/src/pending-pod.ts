@@ -1,4 +1,4 @@
-import type { Turn } from '@tender/contracts';
+import type { QueueKey } from '@tender/contracts';
 import type { PodInfo } from '@tender/placement';
 
 export interface OpenClaim {
@@ -16,7 +16,7 @@ export interface OpenClaim {
 export interface PendingPod {
   /** The latest version seen. While there is a claim, it is the claim's version. */
   pod: PodInfo;
-  readonly turn: Turn;
+  readonly turn: QueueKey;
   claim?: OpenClaim;
   /** The value in its fence condition, which is new after each fence. */
   fence?: string;

@@ -25,7 +25,7 @@ export class RecentChanges {
     const { kinds } = this;
     const preempts = this.preemptor.mayHelp(pod);
     if (preempts && kinds.has('budget')) return true;
-    const plan = this.matcher.planFor(pod);
+    const plan = this.matcher.filtersFor(pod);
     if (plan.curedBy.isDisjointFrom(kinds) || plan.blocked) return false;
     if (
       !plan.isLocal ||
@@ -40,7 +40,7 @@ export class RecentChanges {
         !refusal ||
         (preempts &&
           refusal.evictionHelps &&
-          node.pods.values().some(({ demand }) => demand.priority < pod.demand.priority))
+          node.pods.values().some(({ requirements }) => requirements.priority < pod.requirements.priority))
       );
     });
   }

@@ -1,5 +1,5 @@
-import { compareTurns } from '@tender/contracts';
-import { oneOfEachDemand, type Change, type Matcher, type NodeState } from '@tender/placement';
+import { compareQueueKeys } from '@tender/contracts';
+import { oneOfEachKind, type Change, type Matcher, type NodeState } from '@tender/placement';
 import { Heap } from 'heap-js';
 import type { Choice, Chooser } from './chooser.js';
 import type { PendingPod } from './pending-pod.js';
@@ -81,7 +81,7 @@ export class WaitingRoom {
 
   private placeInTurn(now: number): PendingPod[] {
     const heads = new Heap<{ head: PendingPod; rest: Iterator<PendingPod> }>((a, b) =>
-      compareTurns(a.head.turn, b.head.turn),
+      compareQueueKeys(a.head.turn, b.head.turn),
     );
     const advance = (rest: Iterator<PendingPod>) => {
       const next = rest.next();
@@ -105,8 +105,8 @@ export class WaitingRoom {
     if (gang && gang.standing.kind !== 'short') return undefined;
     // A partly bound gang may take kept room, and members' volumes differ, so the cheap test is not for those.
     const judgedAlike =
-      !gang || (gang.bound.size === 0 && gang.members.every(({ demand }) => !demand.withoutClaims));
-    const pods = gang ? oneOfEachDemand(gang.members) : [pending.pod];
+      !gang || (gang.bound.size === 0 && gang.members.every(({ requirements }) => !requirements.withoutPvcs));
+    const pods = gang ? oneOfEachKind(gang.members) : [pending.pod];
     if (judgedAlike && !pods.some((pod) => this.changes.mayHelp(pod))) return undefined;
     const choice = this.chooser.choose(pending, now);
     if (choice.kind === 'wait' || choice.kind === 'later') return undefined;
@@ -152,6 +152,6 @@ export class WaitingRoom {
 
 function* inTurn(line: Line): Generator<PendingPod> {
   if (!line.inTurn || line.inTurn.length > 2 * line.members.size)
-    line.inTurn = [...line.members].sort((a, b) => compareTurns(a.turn, b.turn));
+    line.inTurn = [...line.members].sort((a, b) => compareQueueKeys(a.turn, b.turn));
   for (const pending of line.inTurn) if (line.members.has(pending)) yield pending;
 }

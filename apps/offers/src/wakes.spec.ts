@@ -40,7 +40,7 @@ function settle(desk, asked) {
     );
     for (const { pod: claimed } of desk.ledger.claims.open) {
       const { node } = desk.ledger.cluster.placementOf(claimed.uid);
-      for (const resource of claimed.demand.requests.keys())
+      for (const resource of claimed.requirements.requests.keys())
         expect(node.free.get(resource) ?? 0n).toBeGreaterThanOrEqual(0n);
     }
     desk.bind(...Array.from(desk.ledger.claims.open, ({ pod }) => pod.uid));

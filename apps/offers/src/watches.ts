@@ -35,7 +35,7 @@ export function startWatches(
         onChange();
       },
     });
-  const { storage, surroundings } = ledger.cluster;
+  const { storage, objects } = ledger.cluster;
   return [
     watch('/api/v1/nodes', ledger.nodes),
     // One watch over all pods: with two, a pod could be missing from both as it is bound.
@@ -51,12 +51,12 @@ export function startWatches(
       },
     }),
     watch('/api/v1/namespaces', ledger.namespaces),
-    watch('/api/v1/services', surroundings.services),
-    watch('/api/v1/replicationcontrollers', surroundings.replicationControllers),
-    watch('/apis/apps/v1/replicasets', surroundings.replicaSets),
-    watch('/apis/apps/v1/statefulsets', surroundings.statefulSets),
-    watch('/apis/policy/v1/poddisruptionbudgets', surroundings.budgets),
-    watch('/api/v1/persistentvolumeclaims', storage.claims),
+    watch('/api/v1/services', objects.services),
+    watch('/api/v1/replicationcontrollers', objects.replicationControllers),
+    watch('/apis/apps/v1/replicasets', objects.replicaSets),
+    watch('/apis/apps/v1/statefulsets', objects.statefulSets),
+    watch('/apis/policy/v1/poddisruptionbudgets', objects.budgets),
+    watch('/api/v1/persistentvolumeclaims', storage.pvcs),
     watch('/api/v1/persistentvolumes', storage.volumes),
     watch('/apis/storage.k8s.io/v1/storageclasses', storage.classes),
     watch('/apis/storage.k8s.io/v1/csistoragecapacities', storage.capacities),

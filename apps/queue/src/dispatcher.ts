@@ -2,7 +2,7 @@ import { hash } from 'node:crypto';
 import { addAbortListener } from 'node:events';
 import { SpanKind, SpanStatusCode } from '@opentelemetry/api';
 import { Notifier } from '@tender/async';
-import { MATCH, MAX_BATCH, NEXT_TRIES, RECOVERED, turnOf, WAKE, type Verdict } from '@tender/contracts';
+import { MATCH, MAX_BATCH, NEXT_TRIES, RECOVERED, queueKeyOf, WAKE, type Verdict } from '@tender/contracts';
 import { messageOf, Reflector, type EventRecorder } from '@tender/kube';
 import { awaitsScheduler, type Pod } from '@tender/kube-model';
 import { observe, SECONDS_BUCKETS, type Leadership, type ServiceContext } from '@tender/service';
@@ -106,7 +106,7 @@ export class Dispatcher {
     const { uid, generation, labels, annotations } = pod.metadata;
     this.queue.observe(
       uid,
-      turnOf(pod),
+      queueKeyOf(pod),
       hash('sha1', JSON.stringify([generation, labels, annotations]), 'base64'),
       performance.now(),
     );

@@ -1,4 +1,4 @@
-import { compareTurns, type Turn, type Verdict, type Wake } from '@tender/contracts';
+import { compareQueueKeys, type QueueKey, type Verdict, type Wake } from '@tender/contracts';
 import { Heap } from 'heap-js';
 
 export const QUEUE_STATES = ['ready', 'asked', 'claimed', 'waiting'] as const;
@@ -12,7 +12,7 @@ const MIN_UNKNOWN_DELAY_MS = 10;
 
 export interface Entry {
   readonly uid: string;
-  readonly turn: Turn;
+  readonly turn: QueueKey;
   /** Changes when someone edits the pod, but not when its status is written. */
   fingerprint: string;
   state: QueueState;
@@ -35,7 +35,7 @@ const backoffMs = (failures: number, first = MIN_BACKOFF_MS) =>
 export class PodQueue {
   private readonly entries = new Map<string, Entry>();
   // Both heaps keep what has been removed or rescheduled, and skip it when it comes to the top.
-  private readonly ready = new Heap<Entry>((a, b) => compareTurns(a.turn, b.turn));
+  private readonly ready = new Heap<Entry>((a, b) => compareQueueKeys(a.turn, b.turn));
   private readonly timers = new Heap<{ at: number; entry: Entry }>((a, b) => a.at - b.at);
   private readonly counts: Record<QueueState, number> = { ready: 0, asked: 0, claimed: 0, waiting: 0 };
 
@@ -47,7 +47,7 @@ export class PodQueue {
     return this.counts[state];
   }
 
-  observe(uid: string, turn: Turn, fingerprint: string, now: number): void {
+  observe(uid: string, turn: QueueKey, fingerprint: string, now: number): void {
     const known = this.entries.get(uid);
     if (!known) {
       const entry: Entry = {

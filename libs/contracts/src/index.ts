@@ -12,6 +12,6 @@ export * from './pod-ref.js';
 export * from './presence.js';
 export * from './stats.js';
 export * from './tries.js';
-export * from './turn.js';
+export * from './queue-key.js';
 export * from './lending/index.js';
 export * from './views.js';

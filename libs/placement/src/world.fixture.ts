@@ -18,34 +18,34 @@ export class World {
   add(manifest) {
     const { cluster } = this;
     if (manifest.kind === 'Node') cluster.setNode(readNode(stored(manifest)));
-    else if (manifest.kind !== 'Pod') this.catalog(manifest.kind).observe(stored(manifest));
+    else if (manifest.kind !== 'Pod') this.store(manifest.kind).observe(stored(manifest));
     else if (manifest.spec.nodeName) cluster.place(this.read(manifest), manifest.spec.nodeName);
     else cluster.nominate(this.read(manifest), manifest.status.nominatedNodeName);
   }
 
   remove({ kind, metadata: { name } }) {
     if (kind === 'Node') return this.cluster.removeNode(name);
-    if (kind !== 'Pod') return this.catalog(kind).forget(name);
+    if (kind !== 'Pod') return this.store(kind).forget(name);
     this.cluster.unplace(name);
     this.cluster.unnominate(name);
   }
 
   /** For each node, why the pod cannot go there, or `fits`. */
   verdicts(manifest) {
-    const plan = this.matcher.planFor(this.read(manifest));
+    const filters = this.matcher.filtersFor(this.read(manifest));
     return Object.fromEntries(
-      Array.from(this.cluster.nodes, ([name, node]) => [name, plan.refuse(node)?.detail ?? 'fits']),
+      Array.from(this.cluster.nodes, ([name, node]) => [name, filters.refuse(node)?.detail ?? 'fits']),
     );
   }
 
-  catalog(kind) {
-    const { storage, surroundings } = this.cluster;
+  store(kind) {
+    const { storage, objects } = this.cluster;
     return {
-      Namespace: surroundings.namespaces,
-      Service: surroundings.services,
-      ReplicaSet: surroundings.replicaSets,
-      PodDisruptionBudget: surroundings.budgets,
-      PersistentVolumeClaim: storage.claims,
+      Namespace: objects.namespaces,
+      Service: objects.services,
+      ReplicaSet: objects.replicaSets,
+      PodDisruptionBudget: objects.budgets,
+      PersistentVolumeClaim: storage.pvcs,
       PersistentVolume: storage.volumes,
       StorageClass: storage.classes,
       CSINode: storage.csiNodes,

@@ -36,7 +36,7 @@ export class ClaimViewer {
   }
 
   private unboundVolumes({ pod, claim }: PendingPod): string[] {
-    const { claims } = this.ledger.cluster.storage;
+    const { pvcs: claims } = this.ledger.cluster.storage;
     return claim?.volumes.filter((name) => !claims.get(keyOf(pod.namespace, name))?.bound) ?? [];
   }
 }

@@ -30,7 +30,10 @@ export function viewPod(books: Books, record: PodRecord): PodView {
     requests:
       info &&
       firstEntries(
-        Array.from(info.demand.requests, ([resource, amount]) => [resource, formatAmount(resource, amount)]),
+        Array.from(info.requirements.requests, ([resource, amount]) => [
+          resource,
+          formatAmount(resource, amount),
+        ]),
       ),
     gang: ledger.gangs.of(uid)?.name,
     gates: record.gates?.slice(0, MAX_LISTED).map((gate) => clipText(gate.name)),
@@ -43,7 +46,7 @@ export function viewPod(books: Books, record: PodRecord): PodView {
 function pendingState({ ledger }: Books, { pod, claim, reason }: PendingPod): PodView['state'] {
   if (claim) return 'Claimed';
   if (reason === undefined) return 'Queued';
-  return pod.demand.mayPreempt && ledger.evictions.awaitedBy(pod).length > 0 ? 'Preempting' : 'Waiting';
+  return pod.requirements.mayPreempt && ledger.evictions.awaitedBy(pod).length > 0 ? 'Preempting' : 'Waiting';
 }
 
 function settledState(record: PodRecord, schedulerName: string): PodView['state'] {

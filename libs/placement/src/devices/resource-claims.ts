@@ -15,8 +15,8 @@ export class ResourceClaimsUnsupported implements Refusal {
 /** Tender has no device allocator, and a pod that is bound without its devices would never start. */
 export const resourceClaims: Filter = {
   curedBy: [],
-  prepare: ({ demand }) =>
-    demand.resourceClaims.length > 0
-      ? { blocked: new ResourceClaimsUnsupported(demand.resourceClaims) }
+  prepare: ({ requirements }) =>
+    requirements.resourceClaims.length > 0
+      ? { blocked: new ResourceClaimsUnsupported(requirements.resourceClaims) }
       : undefined,
 };

@@ -4,7 +4,7 @@ import { CORDON_TAINT } from '../filters/node/cordon.js';
 import { OutsidePool } from '../filters/node/pool.js';
 import { TooLittleRoom, type Shortfall } from '../filters/node/resources.js';
 import { Tainted } from '../filters/node/taints.js';
-import { RoomKept } from '../filters/reserved-room.js';
+import { RoomReserved } from '../filters/reserved-room.js';
 import type { NodeInfo } from '../model/node.js';
 import type { PodInfo } from '../model/pod.js';
 import type { Matcher } from '../search/matcher.js';
@@ -41,7 +41,7 @@ export class NodeMiss {
       refusal instanceof Tainted
         ? node.taints
             .filter(({ key }) => !(node.cordoned && key === CORDON_TAINT.key))
-            .filter((taint) => barringTaint(pod.demand.tolerations, [taint]))
+            .filter((taint) => barringTaint(pod.requirements.tolerations, [taint]))
             .map((taint) => new Tainted(taint))
         : refusal,
     );
@@ -58,12 +58,12 @@ export interface Survey {
 
 /** Judges every node by every rule, where matching stops at a node's first refusal. It changes nothing. */
 export function surveyNodes(pod: PodInfo, matcher: Matcher): Survey {
-  return matcher.withoutRoomKeptFor([pod], () => {
-    const plan = matcher.planFor(pod);
-    if (plan.blocked) return { pod, blocked: plan.blocked, misses: [] };
+  return matcher.withoutNominations([pod], () => {
+    const filters = matcher.filtersFor(pod);
+    if (filters.blocked) return { pod, blocked: filters.blocked, misses: [] };
     const misses = Array.from(
       matcher.cluster.nodes.values(),
-      (node) => new NodeMiss(pod, node.info, plan.refusals(node)),
+      (node) => new NodeMiss(pod, node.info, filters.refusals(node)),
     );
     return { pod, misses: misses.sort((a, b) => a.distance - b.distance || byName(a.node, b.node)) };
   });
@@ -81,7 +81,7 @@ export function smallestChange({ blocked, misses }: Survey): { node?: string; ch
 const byName = ({ name: a }: NodeInfo, { name: b }: NodeInfo) => a.length - b.length || (a < b ? -1 : 1);
 
 function distanceOf(refusal: Refusal): number {
-  if (refusal instanceof RoomKept)
+  if (refusal instanceof RoomReserved)
     return PODS_MUST_LEAVE + (refusal.besides ? distanceOf(refusal.besides) : 0);
   if (refusal instanceof OutsidePool) return POOL_MUST_GROW;
   if (refusal instanceof TooLittleRoom)

@@ -2,22 +2,23 @@ import { formatAmount } from '@tender/kube-model';
 import type { PreparedFilters } from '../filters/prepared-filters.js';
 
 /** The message of a waiting pod, in the form that kube-scheduler gives it. */
-export function summarize(plan: PreparedFilters): string {
-  const { nodes } = plan.cluster;
+export function summarize(filters: PreparedFilters): string {
+  const { nodes } = filters.cluster;
   const heading = `0/${nodes.size} nodes are available`;
-  if (plan.blocked) return `${heading}: ${plan.blocked.summary.join(', ')}.`;
+  if (filters.blocked) return `${heading}: ${filters.blocked.summary.join(', ')}.`;
   if (nodes.size === 0) return 'no nodes available to schedule pods';
   const counts = new Map<string, number>();
   for (const node of nodes.values()) {
-    for (const phrase of plan.refuse(node)?.summary ?? []) counts.set(phrase, (counts.get(phrase) ?? 0) + 1);
+    for (const phrase of filters.refuse(node)?.summary ?? [])
+      counts.set(phrase, (counts.get(phrase) ?? 0) + 1);
   }
   const items = Array.from(counts, ([phrase, count]) => `${count} ${phrase}`).sort();
-  return [`${heading}: ${items.join(', ')}.`, ...impossibleRequests(plan)].join(' ');
+  return [`${heading}: ${items.join(', ')}.`, ...impossibleRequests(filters)].join(' ');
 }
 
 /** Waiting will not cure these, and they are often a typing error. */
 function* impossibleRequests({ pod, cluster }: PreparedFilters): Generator<string> {
-  for (const [resource, needs] of pod.demand.requests) {
+  for (const [resource, needs] of pod.requirements.requests) {
     let largest = 0n;
     for (const { info } of cluster.nodes.values()) {
       const allocatable = info.allocatable.get(resource) ?? 0n;

@@ -15,7 +15,7 @@ import { existingAntiAffinity, podAntiAffinity } from './pods/pod-anti-affinity.
 import { topologySpread } from './pods/topology-spread.js';
 import { attachLimits } from './volumes/attach-limits.js';
 import { diskConflict } from './volumes/disk-conflict.js';
-import { volumeClaims } from './volumes/pvcs.js';
+import { pvcs } from './volumes/pvcs.js';
 import { readWriteOncePod } from './volumes/read-write-once-pod.js';
 import { volumeAffinity } from './volumes/volume-affinity.js';
 import { volumeBinding } from './volumes/volume-binding.js';
@@ -24,7 +24,7 @@ import { volumeZone } from './volumes/volume-zone.js';
 /** In kube-scheduler's order, because a node's first refusal is the one that is reported. */
 export const FILTERS: readonly Filter[] = [
   resourceClaims,
-  volumeClaims,
+  pvcs,
   pool,
   cordon,
   taints,

@@ -3,7 +3,7 @@ import type { PodInfo } from '../model/pod.js';
 import type { Cluster } from '../state/cluster.js';
 import type { Change, Check, Policy, Refusal } from './filter.js';
 import { FILTERS } from './index.js';
-import { RoomKept } from './reserved-room.js';
+import { RoomReserved } from './reserved-room.js';
 
 /** The rules, prepared for one class of pods. It is good for one generation of the cluster. */
 export class PreparedFilters {
@@ -31,7 +31,7 @@ export class PreparedFilters {
     this.isLocal = this.localChecks.length === this.checks.length;
   }
 
-  /** The node's first refusal. A pod's own nomination counts against it: see `Matcher.withoutRoomKeptFor`. */
+  /** The node's first refusal. A pod's own nomination counts against it: see `Matcher.withoutNominations`. */
   refuse(node: NodeState): Refusal | undefined {
     return this.blocked ?? this.firstRefusal(this.checks, node);
   }
@@ -61,7 +61,7 @@ export class PreparedFilters {
     if (refusal || node.nominees.size === 0) return refusal;
     const nominees = this.nomineesAhead(node);
     const cause = this.besideNominees(nominees, checks, node);
-    return cause && new RoomKept(cause, nominees);
+    return cause && new RoomReserved(cause, nominees);
   }
 
   /** Where both fail, this counts the kept room too: curing only the rest would not do. */
@@ -69,7 +69,7 @@ export class PreparedFilters {
     const alone = check.refuse(node);
     const nominees = this.nomineesAhead(node);
     const beside = nominees.length > 0 ? this.besideNominees(nominees, [check], node) : undefined;
-    return beside && beside.detail !== alone?.detail ? new RoomKept(beside, nominees, alone) : alone;
+    return beside && beside.detail !== alone?.detail ? new RoomReserved(beside, nominees, alone) : alone;
   }
 
   private besideNominees(
@@ -86,7 +86,8 @@ export class PreparedFilters {
   private nomineesAhead({ nominees }: NodeState): PodInfo[] {
     if (nominees.size === 0) return [];
     return [...nominees.values()].filter(
-      ({ uid, demand }) => demand.priority >= this.pod.demand.priority && !this.cluster.placementOf(uid),
+      ({ uid, requirements }) =>
+        requirements.priority >= this.pod.requirements.priority && !this.cluster.placementOf(uid),
     );
   }
 }

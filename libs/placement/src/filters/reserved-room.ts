@@ -2,7 +2,7 @@ import { nameOf, type PodInfo } from '../model/pod.js';
 import type { Refusal } from './filter.js';
 
 /** The room that is kept for nominees is in the pod's way. */
-export class RoomKept implements Refusal {
+export class RoomReserved implements Refusal {
   readonly evictionHelps = true;
 
   constructor(

@@ -16,8 +16,8 @@ export function assignPorts(wanted: readonly WantedPort[], node: NodeState, offe
 
 /** The ports that the node's pods are yet to be assigned. A nominee has none until it has a claim. */
 export function portsOwed({ pods }: NodeState): WantedPort[] {
-  return [...pods.values()].flatMap(({ demand: { outside, ports } }) =>
-    outside && outside.ports.length > ports.length ? outside.ports.filter(({ hostPort }) => !hostPort) : [],
+  return [...pods.values()].flatMap(({ requirements: { lending, ports } }) =>
+    lending && lending.ports.length > ports.length ? lending.ports.filter(({ hostPort }) => !hostPort) : [],
   );
 }
 
@@ -35,4 +35,4 @@ function* freePorts(
 }
 
 export const portsOf = (pods: Iterable<PodInfo>) =>
-  [...pods].flatMap(({ demand }) => demand.ports.map(({ port }) => port));
+  [...pods].flatMap(({ requirements }) => requirements.ports.map(({ port }) => port));

@@ -13,7 +13,7 @@ import { readGangRef } from './gang-ref.js';
 export type WantedPort = Omit<PortMapping, 'hostPort'> & { readonly hostPort?: number };
 
 /** What matters about a pod that has opted in to lent hosts. */
-export interface OutsideNeeds {
+export interface LentRequirements {
   /** Why it cannot work on any of them. */
   readonly obstacles: readonly { readonly detail: string; readonly remedy: string }[];
   readonly privileges: readonly Privilege[];
@@ -27,7 +27,7 @@ export function optsInToLentHosts({ tolerations = [] }: PodSpec): boolean {
 }
 
 /** Nothing unless the pod has opted in. */
-export function readOutsideNeeds(pod: Pod): OutsideNeeds | undefined {
+export function readLentRequirements(pod: Pod): LentRequirements | undefined {
   const { spec } = pod;
   if (!optsInToLentHosts(spec)) return undefined;
   const { annotations = {} } = pod.metadata;

@@ -105,10 +105,10 @@ export class NodeState {
     this.size = loadOf(allocatable);
   }
 
-  private count({ demand }: PodInfo, sign: bigint): void {
-    adjust(this.free, demand.requests, -sign);
-    adjust(this.assumed, demand.assumed, sign);
-    adjust(this.requested, demand.requests, sign);
+  private count({ requirements }: PodInfo, sign: bigint): void {
+    adjust(this.free, requirements.requests, -sign);
+    adjust(this.assumed, requirements.assumed, sign);
+    adjust(this.requested, requirements.requests, sign);
     this.load = loadOf(this.assumed);
     this.used = loadOf(this.requested);
   }

@@ -9,7 +9,7 @@ import {
   type Selector,
 } from '@tender/kube-model';
 import { readPodVolumes, type PodVolumes } from '../storage/pod-volumes.js';
-import { readOutsideNeeds, recordedPortsOf, type OutsideNeeds } from './lent-requirements.js';
+import { readLentRequirements, recordedPortsOf, type LentRequirements } from './lent-requirements.js';
 import { readPodTerms, type PodTerm } from './pod-terms.js';
 import { readSpreadConstraint, type SpreadConstraint } from './spread-constraints.js';
 
@@ -39,10 +39,10 @@ export interface PodRequirements {
   readonly spread: readonly SpreadConstraint[];
   readonly volumes: PodVolumes;
   /** For a pod with volume claims: the same without them, which its siblings share. */
-  readonly withoutClaims?: PodRequirements;
+  readonly withoutPvcs?: PodRequirements;
   readonly resourceClaims: readonly string[];
   /** Set if the pod has opted in to lent hosts. */
-  readonly outside: OutsideNeeds | undefined;
+  readonly lending: LentRequirements | undefined;
   /** One for each container. */
   readonly images: readonly string[];
   /** Its controller, if that is of a kind whose pods are spread by default. */
@@ -54,8 +54,8 @@ export interface PodRequirements {
 const ASSUMED_REQUESTS = { cpu: '100m', memory: '200Mi' };
 const SPREAD_OWNERS = ['ReplicaSet', 'StatefulSet', 'ReplicationController'];
 
-/** The parts of a pod that its demand depends on, as plain data: equal sources give equal demands. */
-export function demandSourceOf(pod: Pod) {
+/** The parts of a pod that its requirements depend on, as plain data: equal sources give equal requirements. */
+export function requirementsSourceOf(pod: Pod) {
   const { metadata, spec } = pod;
   const { containers, initContainers = [] } = spec;
   const owner = metadata.ownerReferences?.find(
@@ -70,7 +70,7 @@ export function demandSourceOf(pod: Pod) {
       ports.filter(({ hostPort }) => hostPort),
     ),
     recordedPorts: recordedPortsOf(pod),
-    outside: readOutsideNeeds(pod),
+    lending: readLentRequirements(pod),
     tolerations: spec.tolerations ?? [],
     nodeSelector: spec.nodeSelector,
     affinity: spec.affinity ?? {},
@@ -82,7 +82,10 @@ export function demandSourceOf(pod: Pod) {
   };
 }
 
-export function readDemand(id: number, source: ReturnType<typeof demandSourceOf>): PodRequirements {
+export function readRequirements(
+  id: number,
+  source: ReturnType<typeof requirementsSourceOf>,
+): PodRequirements {
   const { priority, mayPreempt, tolerations, volumes, resourceClaims, images, owner, affinity } = source;
   const podTerms = readPodTerms(source.namespace, affinity);
   const spread = source.spread.map(readSpreadConstraint);
@@ -104,7 +107,7 @@ export function readDemand(id: number, source: ReturnType<typeof demandSourceOf>
     spread,
     volumes,
     resourceClaims,
-    outside: source.outside,
+    lending: source.lending,
     images,
     owner,
     labelKeys: new Set([...selectorKeys, ...spread.flatMap(({ matchLabelKeys }) => matchLabelKeys)]),

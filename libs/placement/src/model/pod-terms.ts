@@ -10,7 +10,7 @@ export interface PodTerm {
   /** What a selected pod in the domain adds to the score. */
   readonly weight: number;
   readonly topologyKey: string;
-  /** Nothing selects no pod. */
+  /** An undefined selector matches no pods. */
   readonly selector: Selector | undefined;
   readonly namespaces: readonly string[];
   readonly namespaceSelector: Selector | undefined;

@@ -2,12 +2,12 @@ import { FOREIGN_NAMES, refOf, type PodRef } from '@tender/contracts';
 import { conditionOf, type Labels, type Pod } from '@tender/kube-model';
 import { LRUCache } from 'lru-cache';
 import { readGangRef, type GangRef } from './gang-ref.js';
-import { demandSourceOf, readDemand, type PodRequirements } from './pod-requirements.js';
+import { requirementsSourceOf, readRequirements, type PodRequirements } from './pod-requirements.js';
 
 /** All that placement keeps of a pod. */
 export interface PodInfo extends PodRef {
   readonly labels: Labels;
-  readonly demand: PodRequirements;
+  readonly requirements: PodRequirements;
   readonly terminating: boolean;
   /** A scheduler has marked it as a victim. */
   readonly preempted: boolean;
@@ -25,23 +25,23 @@ export interface PodInfo extends PodRef {
 export const nameOf = ({ namespace, name }: { namespace: string; name: string }) => `${namespace}/${name}`;
 
 /** Pods that differ only in their volume claims count as one. */
-export const oneOfEachDemand = (pods: readonly PodInfo[]) => [
-  ...new Map(pods.map((pod) => [pod.demand.withoutClaims ?? pod.demand, pod])).values(),
+export const oneOfEachKind = (pods: readonly PodInfo[]) => [
+  ...new Map(pods.map((pod) => [pod.requirements.withoutPvcs ?? pod.requirements, pod])).values(),
 ];
 
-/** Demands take several times the room of their keys. */
-const MAX_DEMAND_KEY_CHARACTERS = 1024 * 1024;
+/** Requirements take several times the room of their keys. */
+const MAX_KEY_CHARACTERS = 1024 * 1024;
 
-/** Turns pods into records, and gives pods that ask for the same the same Demand. */
+/** Turns pods into records, and gives pods that ask for the same the same requirements. */
 export class PodReader {
-  private readonly demands = new LRUCache<string, PodRequirements>({
-    maxSize: MAX_DEMAND_KEY_CHARACTERS,
+  private readonly known = new LRUCache<string, PodRequirements>({
+    maxSize: MAX_KEY_CHARACTERS,
     sizeCalculation: (_demand, key) => key.length,
   });
   private readonly keys = new WeakMap<PodRequirements, string>();
   private lastId = 0;
 
-  /** A pod that still asks for the same keeps the Demand of its `earlier` record, however many came between. */
+  /** A pod that still asks for the same keeps the requirements of its `earlier` record, however many came between. */
   read(pod: Pod, earlier?: PodInfo): PodInfo {
     const controller = pod.metadata.ownerReferences?.find((owner) => owner.controller);
     const disruption = conditionOf(pod, 'DisruptionTarget');
@@ -51,7 +51,7 @@ export class PodReader {
     return {
       ...refOf(pod),
       labels: pod.metadata.labels ?? {},
-      demand: this.demandOf(demandSourceOf(pod), earlier?.demand),
+      requirements: this.requirementsOf(requirementsSourceOf(pod), earlier?.requirements),
       terminating: pod.metadata.deletionTimestamp !== undefined,
       preempted: disruption?.status === 'True' && disruption.reason === FOREIGN_NAMES.preemptionReason,
       startedAt: pod.status?.startTime ? Date.parse(pod.status.startTime) : Infinity,
@@ -61,19 +61,22 @@ export class PodReader {
     };
   }
 
-  private demandOf(source: ReturnType<typeof demandSourceOf>, earlier?: PodRequirements): PodRequirements {
+  private requirementsOf(
+    source: ReturnType<typeof requirementsSourceOf>,
+    earlier?: PodRequirements,
+  ): PodRequirements {
     const key = JSON.stringify(source);
     if (earlier && this.keys.get(earlier) === key) return earlier;
-    const known = this.demands.get(key);
+    const known = this.known.get(key);
     if (known) return known;
     const { volumes } = source;
     const withoutClaims =
-      volumes.claims.length > 0
-        ? this.demandOf({ ...source, volumes: { ...volumes, claims: [] } })
+      volumes.pvcs.length > 0
+        ? this.requirementsOf({ ...source, volumes: { ...volumes, pvcs: [] } })
         : undefined;
-    const demand = { ...readDemand(++this.lastId, source), withoutClaims };
-    this.demands.set(key, demand);
-    this.keys.set(demand, key);
-    return demand;
+    const requirements = { ...readRequirements(++this.lastId, source), withoutClaims };
+    this.known.set(key, requirements);
+    this.keys.set(requirements, key);
+    return requirements;
   }
 }

@@ -3,7 +3,7 @@ import { barringTaint, labelOf, matches, selectorOf, type Labels, type Selector 
 import type { Policy } from '../filters/filter.js';
 import type { Cluster } from '../state/cluster.js';
 import type { DomainCounter } from '../state/domain-counter.js';
-import { clueTo } from '../state/label-index.js';
+import { hintFor } from '../state/label-index.js';
 import { satisfiesNodeAffinity } from './node-selector.js';
 import type { PodInfo } from './pod.js';
 
@@ -43,23 +43,23 @@ export function spreadSelector(
 }
 
 /** Counts the pods that the constraint spreads, on the nodes that carry every one of `requiredKeys`. */
-export function spreadTally(
+export function spreadCounter(
   constraint: SpreadConstraint,
   requiredKeys: readonly string[],
-  { namespace, labels, demand }: PodInfo,
+  { namespace, labels, requirements }: PodInfo,
   cluster: Cluster,
   policy: Policy,
 ): DomainCounter {
   const { topologyKey, honoursNodeAffinity, honoursTaints } = constraint;
   const selector = spreadSelector(constraint, labels);
   const nodeRules = [
-    honoursNodeAffinity && [demand.nodeSelector, demand.nodeTerms],
-    honoursTaints && demand.tolerations,
+    honoursNodeAffinity && [requirements.nodeSelector, requirements.nodeTerms],
+    honoursTaints && requirements.tolerations,
   ];
   const admitted = JSON.stringify([requiredKeys, nodeRules]);
-  return cluster.tally(JSON.stringify(['spread', namespace, selector]) + admitted, {
+  return cluster.counter(JSON.stringify(['spread', namespace, selector]) + admitted, {
     topologyKey,
-    clue: clueTo(selector),
+    hint: hintFor(selector),
     // Unlike everywhere else, an empty selector counts nothing.
     counts: (pod) =>
       !!selector?.length && pod.namespace === namespace && !pod.terminating && matches(selector, pod.labels),
@@ -68,8 +68,8 @@ export function spreadTally(
       test: (node) =>
         requiredKeys.every((key) => Object.hasOwn(node.labels, key)) &&
         (!honoursNodeAffinity ||
-          (satisfiesNodeAffinity(demand, node) && matches(policy.pool, node.labels))) &&
-        (!honoursTaints || !barringTaint(demand.tolerations, node.taints)),
+          (satisfiesNodeAffinity(requirements, node) && matches(policy.pool, node.labels))) &&
+        (!honoursTaints || !barringTaint(requirements.tolerations, node.taints)),
     },
   });
 }

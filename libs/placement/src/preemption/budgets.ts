@@ -22,7 +22,7 @@ export function readBudget({ metadata, spec, status }: PodDisruptionBudget): Bud
 }
 
 /** What the disruption budgets still allow, as victims are chosen. */
-export class Allowance {
+export class DisruptionAllowance {
   private readonly spent = new Map<Budget, number>();
   private readonly covering = new Map<PodInfo, Budget[]>();
 
@@ -32,8 +32,8 @@ export class Allowance {
     readonly strict: boolean,
   ) {}
 
-  copy(): Allowance {
-    const copy = new Allowance(this.budgets, this.strict);
+  copy(): DisruptionAllowance {
+    const copy = new DisruptionAllowance(this.budgets, this.strict);
     for (const [budget, count] of this.spent) copy.spent.set(budget, count);
     return copy;
   }

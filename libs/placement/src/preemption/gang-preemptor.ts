@@ -34,7 +34,7 @@ export class GangPreemptor {
   preempt(request: GangRequest, rules: PreemptionSearch): GangPreemption | undefined {
     if (!request.members.some((member) => this.preemptor.mayHelp(member))) return undefined;
     for (const domain of this.domainsFor(request)) {
-      const planned = this.plan(request, rules, domain);
+      const planned = this.filters(request, rules, domain);
       // A later victim may be what an earlier member's affinity relied on, so the result is checked afresh.
       const checked =
         planned.placements.length >= request.needed && this.fitsWithout(planned.victims, request, planned);
@@ -53,7 +53,7 @@ export class GangPreemptor {
     yield* [...domains.values()].sort((a, b) => b.length - a.length).slice(0, MAX_DOMAINS_TRIED);
   }
 
-  private plan(
+  private filters(
     request: GangRequest,
     rules: PreemptionSearch,
     domain: readonly NodeState[] | undefined,
@@ -71,9 +71,9 @@ export class GangPreemptor {
     };
     let failures = 0;
     const find = (pod: PodInfo) => {
-      const plan = domain && matcher.planFor(pod);
-      const free = plan ? domain.find((node) => !plan.refuse(node)) : preferred.get(pod.uid);
-      const placed = plan && !free ? undefined : matcher.choose(pod, free);
+      const filters = domain && matcher.filtersFor(pod);
+      const free = filters ? domain.find((node) => !filters.refuse(node)) : preferred.get(pod.uid);
+      const placed = filters && !free ? undefined : matcher.choose(pod, free);
       if (placed || failures >= MAX_FAILED_SEARCHES) return placed;
       const found = this.preemptor.search(pod, search);
       if (!found) return void failures++;
@@ -87,7 +87,7 @@ export class GangPreemptor {
     };
     const order = { ...request, members: largestFirst(request.members) };
     return {
-      ...matcher.withoutRoomKeptFor(request.members, () => placeGreedily(order, matcher, find)),
+      ...matcher.withoutNominations(request.members, () => placeGreedily(order, matcher, find)),
       victims,
     };
   }

@@ -27,10 +27,10 @@ export class Preemptor {
   constructor(private readonly matcher: Matcher) {}
 
   /** A quick test that rules most pods out. */
-  mayHelp({ demand }: PodInfo): boolean {
+  mayHelp({ requirements }: PodInfo): boolean {
     return (
-      demand.mayPreempt &&
-      this.matcher.cluster.priorities.keys().some((priority) => priority < demand.priority)
+      requirements.mayPreempt &&
+      this.matcher.cluster.priorities.keys().some((priority) => priority < requirements.priority)
     );
   }
 
@@ -40,19 +40,19 @@ export class Preemptor {
     const { cluster } = this.matcher;
     const { sharedBy = 1, ownGang, charges, among } = search;
     const enough = Math.max(MIN_CANDIDATES, cluster.nodes.size / 10) / Math.max(1, sharedBy / 10);
-    return this.matcher.withoutRoomKeptFor([pod], () => {
-      const plan = this.matcher.planFor(pod);
+    return this.matcher.withoutNominations([pod], () => {
+      const filters = this.matcher.filtersFor(pod);
       const state = `${cluster.stamp} ${ownGang} ${charges}`;
-      if (plan.blocked || this.failedAt.get(plan) === state) return undefined;
+      if (filters.blocked || this.failedAt.get(filters) === state) return undefined;
       let best: Victims | undefined;
       let found = 0;
       for (const node of this.order(pod, search)) {
-        const victims = findVictims(plan, node, search);
+        const victims = findVictims(filters, node, search);
         if (!victims) continue;
         if (!best || compareVictims(victims, best) < 0) best = victims;
         if (++found >= enough && best.cost[0] === 0) break;
       }
-      if (!best && !among) this.failedAt.set(plan, state);
+      if (!best && !among) this.failedAt.set(filters, state);
       return best;
     });
   }

@@ -1,7 +1,7 @@
 import type { PreparedFilters } from '../filters/prepared-filters.js';
 import type { NodeState } from '../model/node.js';
 import type { PodInfo } from '../model/pod.js';
-import type { Allowance } from './budgets.js';
+import type { DisruptionAllowance } from './budgets.js';
 
 /** Whom to evict from one node. */
 export interface Victims {
@@ -12,7 +12,7 @@ export interface Victims {
 }
 
 export interface VictimRules {
-  readonly allowance: Allowance;
+  readonly allowance: DisruptionAllowance;
   /** How many pods the loss of this one stops: its whole gang, or itself. */
   readonly weightOf: (pod: PodInfo) => number;
   /** It is terminating, or an earlier eviction covers it: taking it costs nothing. */
@@ -26,28 +26,32 @@ export interface VictimRules {
 /** Makes every priority positive, so that one more victim always adds to the sum. */
 const PRIORITY_OFFSET = 2 ** 31;
 
-/** The least that must leave the node for the plan's pod to fit, or nothing if no eviction would do. */
-export function findVictims(plan: PreparedFilters, node: NodeState, rules: VictimRules): Victims | undefined {
+/** The least that must leave the node for the pod to fit, or nothing if no eviction would do. */
+export function findVictims(
+  filters: PreparedFilters,
+  node: NodeState,
+  rules: VictimRules,
+): Victims | undefined {
   const { allowance, weightOf, isLeaving, refusalsOf, ownGang } = rules;
-  const { priority } = plan.pod.demand;
+  const { priority } = filters.pod.requirements;
   const lower = [...node.pods.values()].filter(
-    (pod) => pod.demand.priority < priority && (ownGang === undefined || pod.gang?.key !== ownGang),
+    (pod) => pod.requirements.priority < priority && (ownGang === undefined || pod.gang?.key !== ownGang),
   );
-  if (lower.length === 0 || !plan.refuse(node)?.evictionHelps) return undefined;
+  if (lower.length === 0 || !filters.refuse(node)?.evictionHelps) return undefined;
 
   // Pods that are leaving anyway are the last to be spared.
   lower.sort(
     (a, b) =>
       Number(isLeaving(a)) - Number(isLeaving(b)) ||
       refusalsOf(b) - refusalsOf(a) ||
-      b.demand.priority - a.demand.priority ||
+      b.requirements.priority - a.requirements.priority ||
       weightOf(b) - weightOf(a) ||
       a.startedAt - b.startedAt ||
       // Two pods that have not started differ by NaN.
       0,
   );
   const guarded = allowance.violators(lower.filter((pod) => !isLeaving(pod)));
-  const pods = spareWhoCan(plan, node, [...guarded, ...lower.filter((pod) => !guarded.has(pod))]);
+  const pods = spareWhoCan(filters, node, [...guarded, ...lower.filter((pod) => !guarded.has(pod))]);
   const lost = pods.filter((pod) => !isLeaving(pod));
   const violations = allowance.violators(lost).size;
   if (pods.length === 0 || (allowance.strict && violations > 0)) return undefined;
@@ -56,13 +60,13 @@ export function findVictims(plan: PreparedFilters, node: NodeState, rules: Victi
 }
 
 /** Takes all the pods off, then puts each back unless the newcomer would no longer fit. */
-function spareWhoCan(plan: PreparedFilters, node: NodeState, pods: readonly PodInfo[]): PodInfo[] {
-  const { cluster } = plan;
+function spareWhoCan(filters: PreparedFilters, node: NodeState, pods: readonly PodInfo[]): PodInfo[] {
+  const { cluster } = filters;
   for (const pod of pods) cluster.suppose(pod, node, false);
-  const hopeless = plan.refuse(node) !== undefined;
+  const hopeless = filters.refuse(node) !== undefined;
   const victims = pods.filter((pod) => {
     cluster.suppose(pod, node, true);
-    if (hopeless || !plan.refuse(node)) return false;
+    if (hopeless || !filters.refuse(node)) return false;
     cluster.suppose(pod, node, false);
     return true;
   });
@@ -72,16 +76,16 @@ function spareWhoCan(plan: PreparedFilters, node: NodeState, pods: readonly PodI
 
 /** The highest priority lost, the sum of priorities, the number of pods, and how long the highest have run. */
 function costOf(victims: readonly PodInfo[], weightOf: VictimRules['weightOf']): number[] {
-  const top = Math.max(...victims.map(({ demand }) => demand.priority));
+  const top = Math.max(...victims.map(({ requirements }) => requirements.priority));
   const earliestStart = Math.min(
-    ...victims.filter(({ demand }) => demand.priority === top).map(({ startedAt }) => startedAt),
+    ...victims.filter(({ requirements }) => requirements.priority === top).map(({ startedAt }) => startedAt),
   );
   let sum = 0;
   let count = 0;
   for (const members of Map.groupBy(victims, (pod) => pod.gang?.key ?? pod.uid).values()) {
     // A gang is lost once, however many of its members are evicted.
     const lost = Math.max(members.length, ...members.map(weightOf));
-    sum += lost * (Math.max(...members.map(({ demand }) => demand.priority)) + PRIORITY_OFFSET);
+    sum += lost * (Math.max(...members.map(({ requirements }) => requirements.priority)) + PRIORITY_OFFSET);
     count += lost;
   }
   return [top, sum, count, -earliestStart];

@@ -8,8 +8,8 @@ const shareUsed = (size: number, used: number) => size && Math.floor((Math.min(u
 /** The mean share of CPU and memory that would be left or, to pack, that would be used. */
 export const allocation: Scorer = {
   weight: 1,
-  prepare({ demand }, _cluster, { profile }) {
-    const { cpu, memory } = loadOf(demand.assumed);
+  prepare({ requirements }, _cluster, { profile }) {
+    const { cpu, memory } = loadOf(requirements.assumed);
     const packs = profile === 'pack';
     const share = packs ? shareUsed : shareLeft;
     return {

@@ -7,8 +7,8 @@ const scoreOf = (gap: number) => Math.floor((1 - Math.abs(gap / 2)) * 100);
 /** Prefers nodes whose CPU and memory would be equally full. An empty node always is, so packing leaves it out. */
 export const balance: Scorer = {
   weight: 1,
-  prepare({ demand }, _cluster, { profile }) {
-    const { cpu, memory } = loadOf(demand.requests);
+  prepare({ requirements }, _cluster, { profile }) {
+    const { cpu, memory } = loadOf(requirements.requests);
     if (profile === 'pack' || cpu + memory === 0) return undefined;
     return {
       of({ size, used }) {

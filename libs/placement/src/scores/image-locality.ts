@@ -9,13 +9,13 @@ const withTag = (image: string) =>
 /** Prefers nodes that have the images. A rare image counts for less, or its few nodes would draw every pod. */
 export const imageLocality: Scorer = {
   weight: 1,
-  prepare({ demand }, { images, nodes }) {
-    const held = demand.images.map(withTag).flatMap((name) => {
+  prepare({ requirements }, { images, nodes }) {
+    const held = requirements.images.map(withTag).flatMap((name) => {
       const holders = images.holders.get(name);
       return holders ? { name, share: holders / nodes.size } : [];
     });
     if (held.length === 0) return undefined;
-    const maxBytes = MAX_BYTES_A_CONTAINER * demand.images.length;
+    const maxBytes = MAX_BYTES_A_CONTAINER * requirements.images.length;
     const scoreOf = (bytesOf: (name: string) => number | undefined) => {
       const bytes = held.reduce((sum, { name, share }) => sum + Math.floor((bytesOf(name) ?? 0) * share), 0);
       return Math.floor(

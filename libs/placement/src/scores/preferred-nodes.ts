@@ -3,7 +3,7 @@ import { shareOfHighest, type Scorer } from './score.js';
 
 export const preferredNodes: Scorer = {
   weight: 2,
-  prepare({ demand: { preferredNodeTerms } }) {
+  prepare({ requirements: { preferredNodeTerms } }) {
     if (preferredNodeTerms.length === 0) return undefined;
     return shareOfHighest(({ info }) =>
       preferredNodeTerms.reduce(

@@ -1,7 +1,7 @@
 import type { PodInfo } from '../model/pod.js';
-import { readSpreadConstraint, spreadTally, type SpreadConstraint } from '../model/spread-constraints.js';
+import { readSpreadConstraint, spreadCounter, type SpreadConstraint } from '../model/spread-constraints.js';
 import type { Cluster } from '../state/cluster.js';
-import { groupByTallies, type DomainCounter } from '../state/domain-counter.js';
+import { groupByCounters, type DomainCounter } from '../state/domain-counter.js';
 import { rangeOf, type Candidate, type Scorer } from './score.js';
 
 const HOSTNAME = 'kubernetes.io/hostname';
@@ -14,20 +14,20 @@ const DEFAULTS = [
 export const softSpread: Scorer = {
   weight: 2,
   prepare(pod, cluster, policy) {
-    const own = pod.demand.spread.length > 0;
+    const own = pod.requirements.spread.length > 0;
     if (!own && policy.profile === 'pack') return undefined;
-    const constraints = own ? pod.demand.spread.filter(({ hard }) => !hard) : defaultsFor(pod, cluster);
+    const constraints = own ? pod.requirements.spread.filter(({ hard }) => !hard) : defaultsFor(pod, cluster);
     if (constraints.length === 0) return undefined;
     // Only the defaults put up with a node that lacks a key.
     const requiredKeys = own ? constraints.map(({ topologyKey }) => topologyKey) : [];
     const readings = constraints.map((constraint) => ({
       ...constraint,
-      tally: spreadTally(constraint, requiredKeys, pod, cluster, policy),
+      counter: spreadCounter(constraint, requiredKeys, pod, cluster, policy),
     }));
     const isScored = ({ node }: Candidate) =>
       requiredKeys.every((key) => Object.hasOwn(node.info.labels, key));
     return {
-      groupOf: groupByTallies(readings),
+      groupOf: groupByCounters(readings),
       score(candidates) {
         const scored = candidates.filter(isScored);
         const weighted = readings.map((reading) => ({
@@ -36,8 +36,8 @@ export const softSpread: Scorer = {
         }));
         const crowding = ({ node }: Candidate) =>
           Math.round(
-            weighted.reduce((sum, { tally, weight, maxSkew }) => {
-              const count = tally.countAt(node);
+            weighted.reduce((sum, { counter, weight, maxSkew }) => {
+              const count = counter.countAt(node);
               return count === undefined ? sum : sum + count * weight + maxSkew - 1;
             }, 0),
           );
@@ -52,20 +52,20 @@ export const softSpread: Scorer = {
 };
 
 function defaultsFor(pod: PodInfo, cluster: Cluster): SpreadConstraint[] {
-  const selector = cluster.surroundings.peersOf(pod);
+  const selector = cluster.objects.peersOf(pod);
   return selector.length > 0 ? DEFAULTS.map((constraint) => ({ ...constraint, selector })) : [];
 }
 
 /** Nodes that lack the key count as one more domain, except that each host is its own. */
 function domainsAmong(
   candidates: readonly Candidate[],
-  { tally, topologyKey }: { tally: DomainCounter; topologyKey: string },
+  { counter, topologyKey }: { counter: DomainCounter; topologyKey: string },
 ): number {
   const shared = new Set<string | undefined>();
   let single = 0;
   for (const { node, count } of candidates) {
-    const domain = tally.domainOf(node);
-    if (topologyKey === HOSTNAME || (tally.perNode && domain !== undefined)) single += count;
+    const domain = counter.domainOf(node);
+    if (topologyKey === HOSTNAME || (counter.perNode && domain !== undefined)) single += count;
     else shared.add(domain);
   }
   return single + shared.size;

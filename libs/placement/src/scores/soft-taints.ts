@@ -3,12 +3,12 @@ import { shareOfHighest, type Scorer } from './score.js';
 
 export const softTaints: Scorer = {
   weight: 3,
-  prepare({ demand }, cluster) {
+  prepare({ requirements }, cluster) {
     if (cluster.softTaints === 0) return undefined;
     return shareOfHighest(
       ({ info }) =>
         info.taints.filter(
-          (taint) => taint.effect === 'PreferNoSchedule' && !tolerates(demand.tolerations, taint),
+          (taint) => taint.effect === 'PreferNoSchedule' && !tolerates(requirements.tolerations, taint),
         ).length,
       (share) => 100 - share,
     );

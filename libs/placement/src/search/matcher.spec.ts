@@ -17,9 +17,9 @@ function plainRanking(manifests, policy, manifest) {
   const world = new World(manifests, policy);
   const { cluster, matcher } = world;
   const info = world.read(manifest);
-  const plan = new PreparedFilters(info, cluster, matcher.policy);
+  const filters = new PreparedFilters(info, cluster, matcher.policy);
   const scoring = new Scoring(info, cluster, matcher.policy);
-  const fitting = [...cluster.nodes.values()].filter((node) => !plan.refuse(node));
+  const fitting = [...cluster.nodes.values()].filter((node) => !filters.refuse(node));
   const ranking = scoring
     .totals(fitting.map((node) => ({ ...scoring.ownScore(node), count: 1 })))
     .sort(bestFirst);

@@ -10,14 +10,14 @@ import type { Cluster, Placed } from '../state/cluster.js';
 import { VolumeFinder } from '../storage/volume-finder.js';
 import { NodeFinder } from './node-finder.js';
 
-const MAX_PLANS = 8192;
+const MAX_CLASSES = 8192;
 /** From this size on, kube-scheduler scales its scores against a sample of the nodes, so we need not be exact. */
 const LARGE_CLUSTER = 100;
 
 /** Finds nodes for pods. Pods that no rule or score can tell apart form a class, and share the work. */
 export class Matcher {
-  private readonly plans = new LRUCache<string, PreparedFilters>({
-    maxSize: MAX_PLANS,
+  private readonly prepared = new LRUCache<string, PreparedFilters>({
+    maxSize: MAX_CLASSES,
     sizeCalculation: () => 1,
   });
   private readonly finder: NodeFinder;
@@ -32,32 +32,32 @@ export class Matcher {
   }
 
   /** Labels that nothing selects on are left out, or each pod of an indexed Job would be a class of its own. */
-  classOf({ demand, labels }: PodInfo): string {
+  classOf({ requirements, labels }: PodInfo): string {
     const { selectedLabelKeys } = this.cluster;
-    let key = String(demand.id);
+    let key = String(requirements.id);
     for (const name in labels)
-      if (selectedLabelKeys.has(name) || demand.labelKeys.has(name)) key += ` ${name}=${labels[name]}`;
+      if (selectedLabelKeys.has(name) || requirements.labelKeys.has(name)) key += ` ${name}=${labels[name]}`;
     return key;
   }
 
   /** Use it before the cluster's generation next changes, and before asking for another. */
-  planFor(pod: PodInfo): PreparedFilters {
-    this.cluster.trimTallies();
+  filtersFor(pod: PodInfo): PreparedFilters {
+    this.cluster.trimCounters();
     if (this.generation !== this.cluster.generation) {
       this.generation = this.cluster.generation;
-      this.plans.clear();
-      this.finder.forgetPlans();
+      this.prepared.clear();
+      this.finder.forgetRankings();
     }
-    const { claims, handles } = pod.demand.volumes;
+    const { pvcs, handles } = pod.requirements.volumes;
     const key =
-      this.classOf(pod) + (claims.length + handles.length > 0 ? `@${this.cluster.storageGeneration}` : '');
-    let plan = this.plans.get(key);
-    if (!plan) this.plans.set(key, (plan = new PreparedFilters(pod, this.cluster, this.policy)));
-    return plan;
+      this.classOf(pod) + (pvcs.length + handles.length > 0 ? `@${this.cluster.storageGeneration}` : '');
+    let filters = this.prepared.get(key);
+    if (!filters) this.prepared.set(key, (filters = new PreparedFilters(pod, this.cluster, this.policy)));
+    return filters;
   }
 
   /** Runs `judge` on trial, with the nominations of these pods lifted: room kept for a pod is its to take. */
-  withoutRoomKeptFor<T>(pods: readonly PodInfo[], judge: () => T): T {
+  withoutNominations<T>(pods: readonly PodInfo[], judge: () => T): T {
     return this.cluster.onTrial(() => {
       for (const { uid } of pods) this.cluster.unnominate(uid);
       return judge();
@@ -66,39 +66,41 @@ export class Matcher {
 
   /** The `preferred` node if the pod fits it, and otherwise the best of all nodes, not of a sample. */
   choose(pod: PodInfo, preferred = this.cluster.nominationOf(pod.uid)?.node): Placed | undefined {
-    const node = this.withoutRoomKeptFor([pod], () =>
-      preferred && !this.planFor(pod).refuse(preferred) ? preferred : this.best(pod),
+    const node = this.withoutNominations([pod], () =>
+      preferred && !this.filtersFor(pod).refuse(preferred) ? preferred : this.best(pod),
     );
     return node && (launchOn(pod, node) ?? { pod, node, volumes: this.volumesFor(pod, node) });
   }
 
   /** Nodes that the pod fits, best first: one from each set of nodes that its rules and scores treat alike. */
   leaders(pod: PodInfo): NodeState[] {
-    return this.finder.leaders(this.planFor(pod));
+    return this.finder.leaders(this.filtersFor(pod));
   }
 
   /** Why `choose` found nothing. */
   summarize(pod: PodInfo): string {
-    return this.withoutRoomKeptFor([pod], () => {
-      const plan = this.planFor(pod);
+    return this.withoutNominations([pod], () => {
+      const filters = this.filtersFor(pod);
       const { stamp } = this.cluster;
-      let summary = this.summaries.get(plan);
-      if (summary?.stamp !== stamp) this.summaries.set(plan, (summary = { stamp, text: summarize(plan) }));
+      let summary = this.summaries.get(filters);
+      if (summary?.stamp !== stamp)
+        this.summaries.set(filters, (summary = { stamp, text: summarize(filters) }));
       return summary.text;
     });
   }
 
   /** A pod with volume claims is a class of its own, but usually fits where it would go without them. */
   private best(pod: PodInfo): NodeState | undefined {
-    const { withoutClaims } = pod.demand;
-    if (!withoutClaims) return this.finder.best(this.planFor(pod));
-    const node = this.finder.best(this.planFor({ ...pod, demand: withoutClaims }));
-    if (!node || (this.cluster.nodes.size >= LARGE_CLUSTER && !this.planFor(pod).refuse(node))) return node;
-    return this.finder.best(this.planFor(pod));
+    const { withoutPvcs: withoutClaims } = pod.requirements;
+    if (!withoutClaims) return this.finder.best(this.filtersFor(pod));
+    const node = this.finder.best(this.filtersFor({ ...pod, requirements: withoutClaims }));
+    if (!node || (this.cluster.nodes.size >= LARGE_CLUSTER && !this.filtersFor(pod).refuse(node)))
+      return node;
+    return this.finder.best(this.filtersFor(pod));
   }
 
   private volumesFor(pod: PodInfo, node: NodeState): VolumeStep[] | undefined {
-    if (pod.demand.volumes.claims.length === 0) return undefined;
+    if (pod.requirements.volumes.pvcs.length === 0) return undefined;
     const finding = new VolumeFinder(pod, this.cluster.storage).find(node.info);
     return 'steps' in finding && finding.steps.length > 0 ? finding.steps : undefined;
   }

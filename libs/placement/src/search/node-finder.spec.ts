@@ -41,10 +41,10 @@ test('pods of ever new requests get the node that a pass over all would choose',
       const info = world.read(
         pod(`p${turn}`, { requests, nodeSelector: picky ? { kind: 'k0' } : undefined }),
       );
-      const [plan, scoring] = [PreparedFilters, Scoring].map(
+      const [filters, scoring] = [PreparedFilters, Scoring].map(
         (Kind) => new Kind(info, cluster, matcher.policy),
       );
-      const fitting = [...cluster.nodes.values()].filter((one) => !plan.refuse(one));
+      const fitting = [...cluster.nodes.values()].filter((one) => !filters.refuse(one));
       const [best] = fitting.map((one) => scoring.ownScore(one)).sort(bestFirst);
       const chosen = matcher.choose(info)?.node.info.name;
       expect(chosen).toBe(best?.node.info.name);

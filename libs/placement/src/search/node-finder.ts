@@ -21,7 +21,7 @@ const RANKING_COST_A_NODE = 16;
 const TREE_COST_A_NODE = 32;
 
 /**
- * Finds a plan's best node. A new class searches a tree that it shares with others, so it costs no pass over the
+ * Finds a class's best node. A new class searches a tree that it shares with others, so it costs no pass over the
  * nodes. Something more special is built only once the searches have cost as much as building it would.
  */
 export class NodeFinder {
@@ -42,47 +42,47 @@ export class NodeFinder {
     this.tree = this.treeOf(() => true);
   }
 
-  /** Call it when the plans are outdated. The trees outlast them. */
-  forgetPlans(): void {
+  /** Call it when the prepared filters are outdated. The trees outlast them. */
+  forgetRankings(): void {
     this.rankings.clear();
   }
 
-  best(plan: PreparedFilters): NodeState | undefined {
-    if (plan.blocked || this.rankings.has(plan)) return this.leaders(plan)[0];
+  best(filters: PreparedFilters): NodeState | undefined {
+    if (filters.blocked || this.rankings.has(filters)) return this.leaders(filters)[0];
     const { cluster, policy } = this;
-    const { pod } = plan;
-    let known = this.classes.get(plan);
+    const { pod } = filters;
+    let known = this.classes.get(filters);
     if (!known) {
-      known = { scoring: new Scoring(pod, cluster, policy), reach: reachOf(pod.demand), spent: 0 };
-      this.classes.set(plan, known);
+      known = { scoring: new Scoring(pod, cluster, policy), reach: reachOf(pod.requirements), spent: 0 };
+      this.classes.set(filters, known);
     }
     if (known.scoring.isRelative || known.spent > RANKING_COST_A_NODE * cluster.nodes.size) {
       known.spent = 0;
-      return this.leaders(plan)[0];
+      return this.leaders(filters)[0];
     }
     const narrow = this.narrowTrees.get(known.reach);
-    const search = new TreeSearch(plan, known.scoring, (narrow ?? this.tree).root());
+    const search = new TreeSearch(filters, known.scoring, (narrow ?? this.tree).root());
     const waste = REFUSAL_COST * search.nodesRefused;
     known.spent += search.cellsOpened + waste;
-    if (!narrow && waste > 0) this.noteWaste(known.reach, pod.demand, waste);
+    if (!narrow && waste > 0) this.noteWaste(known.reach, pod.requirements, waste);
     return search.best;
   }
 
   /** The best node of each group that the pod fits, best first. */
-  leaders(plan: PreparedFilters): NodeState[] {
-    if (plan.blocked) return [];
-    let ranking = this.rankings.get(plan);
-    if (!ranking) this.rankings.set(plan, (ranking = new Ranking(plan)));
+  leaders(filters: PreparedFilters): NodeState[] {
+    if (filters.blocked) return [];
+    let ranking = this.rankings.get(filters);
+    if (!ranking) this.rankings.set(filters, (ranking = new Ranking(filters)));
     return ranking.leaders();
   }
 
-  private noteWaste(reach: string, demand: PodRequirements, waste: number): void {
+  private noteWaste(reach: string, requirements: PodRequirements, waste: number): void {
     const total = (this.wasted.get(reach) ?? 0) + waste;
     const worthATree = total > TREE_COST_A_NODE * this.cluster.nodes.size;
     this.wasted.set(reach, worthATree ? 0 : total);
     if (!worthATree) return;
     const admits = (node: NodeInfo) =>
-      satisfiesNodeAffinity(demand, node) && !barringTaint(demand.tolerations, node.taints);
+      satisfiesNodeAffinity(requirements, node) && !barringTaint(requirements.tolerations, node.taints);
     this.narrowTrees.set(reach, this.treeOf(admits));
   }
 

@@ -24,8 +24,8 @@ export class Ranking {
   private readonly current = new Map<NodeState, Entry>();
   private position = -1;
 
-  constructor(private readonly plan: PreparedFilters) {
-    this.scoring = new Scoring(plan.pod, plan.cluster, plan.policy);
+  constructor(private readonly filters: PreparedFilters) {
+    this.scoring = new Scoring(filters.pod, filters.cluster, filters.policy);
   }
 
   /** The best node of each group that the pod fits. The first is the best of all. */
@@ -34,7 +34,7 @@ export class Ranking {
     const candidates = [];
     for (const group of this.groups.values()) {
       const top = this.topOf(group);
-      if (top && (this.plan.isLocal || !this.plan.refuse(top.node)))
+      if (top && (this.filters.isLocal || !this.filters.refuse(top.node)))
         candidates.push({ ...top, count: group.size });
     }
     return (candidates.length > 1 ? this.scoring.totals(candidates).sort(bestFirst) : candidates).map(
@@ -43,7 +43,7 @@ export class Ranking {
   }
 
   private catchUp(): void {
-    const { touched, nodes } = this.plan.cluster;
+    const { touched, nodes } = this.filters.cluster;
     const changed = touched.since(this.position);
     this.position = touched.end;
     for (const node of changed ? new Set(changed) : nodes.values()) this.judge(node);
@@ -55,8 +55,8 @@ export class Ranking {
       this.current.delete(node);
       if (--before.group.size === 0) this.groups.delete(before.group.key);
     }
-    if (this.plan.refuseLocally(node)) return;
-    const key = this.plan.groupOf(node) + this.scoring.groupOf(node);
+    if (this.filters.refuseLocally(node)) return;
+    const key = this.filters.groupOf(node) + this.scoring.groupOf(node);
     let group = this.groups.get(key);
     if (!group) this.groups.set(key, (group = { key, heap: new Heap<Entry>(bestFirst), size: 0 }));
     const { score, crowding } = this.scoring.ownScore(node);

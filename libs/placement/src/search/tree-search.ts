@@ -15,11 +15,11 @@ export class TreeSearch {
 
   /** The scoring must have no relative scores. */
   constructor(
-    private readonly plan: PreparedFilters,
+    private readonly filters: PreparedFilters,
     private readonly scoring: Scoring,
     root: Leaf | Fork | undefined,
   ) {
-    this.requests = loadOf(plan.pod.demand.requests);
+    this.requests = loadOf(filters.pod.requirements.requests);
     if (root) this.open(root, this.boundOf(root));
   }
 
@@ -42,7 +42,7 @@ export class TreeSearch {
   private judge(leaf: Leaf): void {
     const { score } = this.scoring.ownScore(leaf.node);
     if (!this.isBeatenBy(score, leaf)) return;
-    if (this.plan.refuse(leaf.node)) {
+    if (this.filters.refuse(leaf.node)) {
       this.nodesRefused++;
       return;
     }

@@ -30,8 +30,8 @@ const SPARE_LABEL_KEYS = 64;
 export class Cluster {
   readonly nodes = new Map<string, NodeState>();
   readonly storage = new Storage(() => this.outdate('storage'));
-  readonly surroundings = new ObjectCaches({
-    namespaces: () => this.dropTallies('namespace'),
+  readonly objects = new ObjectCaches({
+    namespaces: () => this.dropCounters('namespace'),
     selectors: (selector) => this.noteSelector(selector),
     budgets: () => {
       this.state = ++this.statesSeen;
@@ -59,7 +59,7 @@ export class Cluster {
   private readonly absent = new Map<string, NodeState>();
   private readonly placed = new Map<string, Placed>();
   private readonly nominated = new Map<string, Placed>();
-  private readonly tallies = new DomainCounters(this.nodes, this.absent);
+  private readonly counters = new DomainCounters(this.nodes, this.absent);
   private sweepLabelKeysAt = SPARE_LABEL_KEYS;
   /** Set during a trial: how to take its changes back. */
   private undo?: (() => void)[];
@@ -139,7 +139,7 @@ export class Cluster {
     this.nominated.set(pod.uid, { pod, node });
     this.undo?.push(() => this.unnominate(pod.uid));
     node.nominees.set(pod.uid, pod);
-    this.terms.hold(pod.demand.podTerms);
+    this.terms.hold(pod.requirements.podTerms);
     this.touch(node);
   }
 
@@ -150,7 +150,7 @@ export class Cluster {
     this.nominated.delete(uid);
     this.undo?.push(() => this.nominate(pod, node.info.name));
     node.nominees.delete(uid);
-    this.terms.release(pod.demand.podTerms);
+    this.terms.release(pod.requirements.podTerms);
     this.touch(node);
     if (!this.placed.has(uid)) this.announce('pod-left', node);
   }
@@ -176,27 +176,27 @@ export class Cluster {
   suppose(pod: PodInfo, node: NodeState, present: boolean): void {
     if (present) node.add(pod);
     else node.remove(pod);
-    this.tallies.update(pod, node, present);
-    for (const { key } of pod.demand.volumes.claims) {
+    this.counters.update(pod, node, present);
+    for (const { key } of pod.requirements.volumes.pvcs) {
       if (present) this.storage.users.set(key, pod.uid, pod);
       else this.storage.users.delete(key, pod.uid);
     }
   }
 
-  /** The tally for this query, which `id` must tell from every other with the same topology key. */
-  tally(id: string, query: CounterQuery): DomainCounter {
-    return this.tallies.get(id, query);
+  /** The counter for this query, which `id` must tell from every other with the same topology key. */
+  counter(id: string, query: CounterQuery): DomainCounter {
+    return this.counters.get(id, query);
   }
 
-  /** Call it only where no plan is in use. */
-  trimTallies(): void {
-    if (this.tallies.overfull) this.dropTallies();
+  /** Call it only where no prepared filters are in use. */
+  trimCounters(): void {
+    if (this.counters.overfull) this.dropCounters();
   }
 
   private account({ pod, node, volumes }: Placed, present: boolean): void {
     this.suppose(pod, node, present);
-    addTo(this.priorities, pod.demand.priority, present ? 1 : -1);
-    this.terms[present ? 'hold' : 'release'](pod.demand.podTerms);
+    addTo(this.priorities, pod.requirements.priority, present ? 1 : -1);
+    this.terms[present ? 'hold' : 'release'](pod.requirements.podTerms);
     this.touch(node);
     this.announce(present ? 'pod-arrived' : 'pod-left', node);
     const kept = this.nominated.get(pod.uid)?.node;
@@ -216,8 +216,8 @@ export class Cluster {
     this.images.replace(before.images, info.images);
     this.softTaints += softTaintsOn(info) - softTaintsOn(before);
     if (!isDeepStrictEqual([before.labels, before.taints], [info.labels, info.taints])) {
-      this.tallies.forgetLayouts();
-      this.dropTallies();
+      this.counters.forgetLayouts();
+      this.dropCounters();
     }
     this.touched.add(node);
     this.outdate('node', node);
@@ -229,18 +229,15 @@ export class Cluster {
     for (const { key } of selector) keys.add(key);
     if (keys.size > this.sweepLabelKeysAt) {
       keys.clear();
-      const inUse = [
-        ...this.surroundings.selectors(),
-        ...this.terms.all().map((term) => term.selector ?? []),
-      ];
+      const inUse = [...this.objects.selectors(), ...this.terms.all().map((term) => term.selector ?? [])];
       for (const { key } of inUse.flat()) keys.add(key);
       this.sweepLabelKeysAt = 2 * keys.size + SPARE_LABEL_KEYS;
     }
     this.outdate();
   }
 
-  private dropTallies(change?: Change): void {
-    this.tallies.clear();
+  private dropCounters(change?: Change): void {
+    this.counters.clear();
     this.outdate(change);
   }
 
@@ -268,7 +265,11 @@ export class Cluster {
 }
 
 function countsAlike(a: PodInfo, b: PodInfo): boolean {
-  return a.demand === b.demand && a.terminating === b.terminating && isDeepStrictEqual(a.labels, b.labels);
+  return (
+    a.requirements === b.requirements &&
+    a.terminating === b.terminating &&
+    isDeepStrictEqual(a.labels, b.labels)
+  );
 }
 
 const softTaintsOn = ({ taints }: NodeInfo) =>

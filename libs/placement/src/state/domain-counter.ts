@@ -2,25 +2,25 @@ import { labelOf } from '@tender/kube-model';
 import type { NodeInfo, NodeState } from '../model/node.js';
 import type { PodInfo } from '../model/pod.js';
 import { addTo } from './collections.js';
-import type { Clue } from './label-index.js';
+import type { IndexHint } from './label-index.js';
 
 export interface CounterQuery {
   readonly topologyKey: string;
   readonly counts: (pod: PodInfo) => boolean;
-  readonly clue: Clue | undefined;
+  readonly hint: IndexHint | undefined;
   /** Which nodes form domains and have their pods counted. By default, all that carry the key. */
   readonly admits?: { readonly id: string; readonly test: (node: NodeInfo) => boolean };
 }
 
 /** How the nodes fall into domains. */
-export interface Layout {
+export interface DomainLayout {
   /** How many domains there are, empty ones included. */
   readonly domains: number;
   /** Whether each domain is one node, as with the host name. */
   readonly perNode: boolean;
 }
 
-export function layoutOf({ topologyKey, admits }: CounterQuery, nodes: Iterable<NodeState>): Layout {
+export function layoutOf({ topologyKey, admits }: CounterQuery, nodes: Iterable<NodeState>): DomainLayout {
   const all = new Set<string>();
   const admitted = new Set<string>();
   let labelled = 0;
@@ -35,7 +35,7 @@ export function layoutOf({ topologyKey, admits }: CounterQuery, nodes: Iterable<
 }
 
 /** Certain pods, by topology domain. The cluster keeps it current until a node's labels or taints change. */
-export class DomainCounter implements Layout {
+export class DomainCounter implements DomainLayout {
   total = 0;
   readonly domains: number;
   readonly perNode: boolean;
@@ -46,7 +46,7 @@ export class DomainCounter implements Layout {
   /** `nodes` must include all that have a pod to count. */
   constructor(
     private readonly query: CounterQuery,
-    layout: Layout,
+    layout: DomainLayout,
     nodes: Iterable<NodeState>,
   ) {
     this.domains = layout.domains;
@@ -102,9 +102,9 @@ export class DomainCounter implements Layout {
   }
 }
 
-/** The `groupOf` of a check or score that reads these tallies and nothing else. */
-export function groupByTallies(
-  readings: readonly { readonly tally: DomainCounter }[],
+/** The `groupOf` of a check or score that reads these counters and nothing else. */
+export function groupByCounters(
+  readings: readonly { readonly counter: DomainCounter }[],
 ): (node: NodeState) => string {
-  return (node) => readings.reduce((group, { tally }) => `${group}${tally.groupOf(node)},`, '');
+  return (node) => readings.reduce((group, { counter }) => `${group}${counter.groupOf(node)},`, '');
 }

@@ -3,22 +3,22 @@ import { labelOf } from '@tender/kube-model';
 import type { NodeState } from '../model/node.js';
 import type { PodInfo } from '../model/pod.js';
 import { addTo } from './collections.js';
-import { DomainCounter, layoutOf, type CounterQuery, type Layout } from './domain-counter.js';
-import { ByMark, labelMark, type Clue } from './label-index.js';
+import { DomainCounter, layoutOf, type CounterQuery, type DomainLayout } from './domain-counter.js';
+import { LabelIndex, labelTag, type IndexHint } from './label-index.js';
 
-const MAX_TALLIES = 512;
+const MAX_COUNTERS = 512;
 const MAX_LAYOUTS = 256;
 const MAX_LABEL_KEYS = 64;
 
-/** The cluster's tallies. A new one visits only nodes with pods that it may count, and a pod only tallies that may count it. */
+/** The cluster's counters. A new one visits only nodes with pods that it may count, and a pod only counters that may count it. */
 export class DomainCounters {
   private readonly byId = new Map<string, DomainCounter>();
-  private byMark = new ByMark<DomainCounter>();
-  private readonly layouts = new LRUCache<string, Layout>({ max: MAX_LAYOUTS });
-  /** Labels count as marks only under keys that a tally has asked for. */
+  private index = new LabelIndex<DomainCounter>();
+  private readonly layouts = new LRUCache<string, DomainLayout>({ max: MAX_LAYOUTS });
+  /** Labels count as tags only under keys that a counter has asked for. */
   private readonly labelKeys = new Set<string>();
-  /** For each mark, how many pods bear it on each node. */
-  private readonly bearers = new Map<string, Map<NodeState, number>>();
+  /** For each tag, how many pods have it on each node. */
+  private readonly nodesByTag = new Map<string, Map<NodeState, number>>();
 
   constructor(
     private readonly nodes: ReadonlyMap<string, NodeState>,
@@ -26,31 +26,31 @@ export class DomainCounters {
   ) {}
 
   get overfull(): boolean {
-    return this.byId.size > MAX_TALLIES || this.labelKeys.size > MAX_LABEL_KEYS;
+    return this.byId.size > MAX_COUNTERS || this.labelKeys.size > MAX_LABEL_KEYS;
   }
 
   get(id: string, query: CounterQuery): DomainCounter {
     const key = `${query.topologyKey} ${id}`;
-    let tally = this.byId.get(key);
-    if (!tally) {
-      tally = new DomainCounter(query, this.layoutFor(query), this.nodesWith(query.clue));
-      this.byId.set(key, tally);
-      this.byMark.add(tally, query.clue);
+    let counter = this.byId.get(key);
+    if (!counter) {
+      counter = new DomainCounter(query, this.layoutFor(query), this.nodesWith(query.hint));
+      this.byId.set(key, counter);
+      this.index.add(counter, query.hint);
     }
-    return tally;
+    return counter;
   }
 
   update(pod: PodInfo, node: NodeState, present: boolean): void {
-    const marks = this.marksOf(pod);
-    for (const mark of marks) this.note(mark, node, present ? 1 : -1);
-    for (const tally of this.byMark.find(marks)) tally.update(pod, node, present);
+    const tags = this.tagsOf(pod);
+    for (const tag of tags) this.note(tag, node, present ? 1 : -1);
+    for (const counter of this.index.find(tags)) counter.update(pod, node, present);
   }
 
   clear(): void {
     this.byId.clear();
-    this.byMark = new ByMark();
+    this.index = new LabelIndex();
     if (this.labelKeys.size <= MAX_LABEL_KEYS) return;
-    for (const key of this.labelKeys) this.forEachLabel(key, (mark) => this.bearers.delete(mark));
+    for (const key of this.labelKeys) this.forEachLabel(key, (tag) => this.nodesByTag.delete(tag));
     this.labelKeys.clear();
   }
 
@@ -59,44 +59,44 @@ export class DomainCounters {
     this.layouts.clear();
   }
 
-  private layoutFor(query: CounterQuery): Layout {
+  private layoutFor(query: CounterQuery): DomainLayout {
     const key = `${query.topologyKey} ${query.admits?.id}`;
     let layout = this.layouts.get(key);
     if (!layout) this.layouts.set(key, (layout = layoutOf(query, this.nodes.values())));
     return layout;
   }
 
-  private nodesWith(clue: Clue | undefined): Iterable<NodeState> {
-    if (!clue) return this.nodes.values();
-    const { labelKey, marks } = clue;
+  private nodesWith(hint: IndexHint | undefined): Iterable<NodeState> {
+    if (!hint) return this.nodes.values();
+    const { labelKey, tags } = hint;
     if (labelKey !== undefined && !this.labelKeys.has(labelKey)) {
       this.labelKeys.add(labelKey);
-      this.forEachLabel(labelKey, (mark, node) => this.note(mark, node, 1));
+      this.forEachLabel(labelKey, (tag, node) => this.note(tag, node, 1));
     }
-    const nodes = new Set(marks.flatMap((mark) => [...(this.bearers.get(mark)?.keys() ?? [])]));
+    const nodes = new Set(tags.flatMap((tag) => [...(this.nodesByTag.get(tag)?.keys() ?? [])]));
     return [...nodes].sort((a, b) => a.order - b.order);
   }
 
-  private forEachLabel(key: string, visit: (mark: string, node: NodeState) => void): void {
+  private forEachLabel(key: string, visit: (tag: string, node: NodeState) => void): void {
     for (const node of [...this.nodes.values(), ...this.absent.values()]) {
       for (const { labels } of node.pods.values()) {
         const value = labelOf(labels, key);
-        if (value !== undefined) visit(labelMark(key, value), node);
+        if (value !== undefined) visit(labelTag(key, value), node);
       }
     }
   }
 
-  private marksOf({ labels, demand }: PodInfo): string[] {
-    const marks: string[] = [];
-    for (const key in labels) if (this.labelKeys.has(key)) marks.push(labelMark(key, labels[key]));
-    for (const { key } of demand.podTerms) if (!marks.includes(key)) marks.push(key);
-    return marks;
+  private tagsOf({ labels, requirements }: PodInfo): string[] {
+    const tags: string[] = [];
+    for (const key in labels) if (this.labelKeys.has(key)) tags.push(labelTag(key, labels[key]));
+    for (const { key } of requirements.podTerms) if (!tags.includes(key)) tags.push(key);
+    return tags;
   }
 
-  private note(mark: string, node: NodeState, amount: number): void {
-    const counts = this.bearers.get(mark) ?? new Map<NodeState, number>();
+  private note(tag: string, node: NodeState, amount: number): void {
+    const counts = this.nodesByTag.get(tag) ?? new Map<NodeState, number>();
     addTo(counts, node, amount);
-    if (counts.size > 0) this.bearers.set(mark, counts);
-    else this.bearers.delete(mark);
+    if (counts.size > 0) this.nodesByTag.set(tag, counts);
+    else this.nodesByTag.delete(tag);
   }
 }

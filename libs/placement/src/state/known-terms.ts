@@ -1,8 +1,8 @@
 import type { Labels } from '@tender/kube-model';
 import type { PodTerm } from '../model/pod-terms.js';
-import { ByMark, clueTo, labelMark } from './label-index.js';
+import { LabelIndex, hintFor, labelTag } from './label-index.js';
 
-/** Terms that nobody has are kept for a while, so that a pod that comes and goes does not outdate every plan. */
+/** Terms that nobody has are kept for a while, so that a pod that comes and goes does not outdate all prepared filters. */
 const MAX_UNUSED = 64;
 
 interface Entry {
@@ -14,7 +14,7 @@ interface Entry {
 /** The distinct affinity terms of the pods that hold room or are nominated. */
 export class KnownTerms {
   private readonly entries = new Map<string, Entry>();
-  private readonly byMark = new ByMark<Entry>();
+  private readonly index = new LabelIndex<Entry>();
   private readonly unused = new Set<Entry>();
   private termsSeen = 0;
 
@@ -27,8 +27,8 @@ export class KnownTerms {
   /** Oldest first. Some may turn out not to select these labels. */
   maySelect(labels: Labels): PodTerm[] {
     if (this.entries.size === 0) return [];
-    return this.byMark
-      .find(Object.entries(labels).map(([key, value]) => labelMark(key, value)))
+    return this.index
+      .find(Object.entries(labels).map(([key, value]) => labelTag(key, value)))
       .sort((a, b) => a.order - b.order)
       .map(({ term }) => term);
   }
@@ -43,7 +43,7 @@ export class KnownTerms {
       }
       const entry = { term, order: this.termsSeen++, pods: 1 };
       this.entries.set(term.key, entry);
-      this.byMark.add(entry, clueTo(term.selector));
+      this.index.add(entry, hintFor(term.selector));
       this.onNew(term);
     }
   }
@@ -57,7 +57,7 @@ export class KnownTerms {
       if (this.unused.size <= MAX_UNUSED) break;
       this.unused.delete(entry);
       this.entries.delete(entry.term.key);
-      this.byMark.delete(entry, clueTo(entry.term.selector));
+      this.index.delete(entry, hintFor(entry.term.selector));
     }
   }
 }

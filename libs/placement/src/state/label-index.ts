@@ -1,49 +1,49 @@
 import type { Selector } from '@tender/kube-model';
 
-/** Every pod of interest bears one of the `marks`, so no other need be looked at. A mark is a label or a term's key. */
-export interface Clue {
-  readonly marks: readonly string[];
-  /** Set if the marks are labels. */
+/** Every pod of interest has one of the `tags`, so no other need be looked at. A tag is a label or a term's key. */
+export interface IndexHint {
+  readonly tags: readonly string[];
+  /** Set if the tags are labels. */
   readonly labelKey?: string;
 }
 
-export const labelMark = (key: string, value: string | undefined) => `${key}=${value}`;
+export const labelTag = (key: string, value: string | undefined) => `${key}=${value}`;
 
 /** Nothing if the selector names no value. The last requirement is taken, since `matchLabelKeys` add the narrowest. */
-export function clueTo(selector: Selector | undefined): Clue | undefined {
-  if (!selector) return { marks: [] };
+export function hintFor(selector: Selector | undefined): IndexHint | undefined {
+  if (!selector) return { tags: [] };
   const named = selector.findLast(({ operator }) => operator === 'In');
   return (
     named && {
       labelKey: named.key,
-      marks: Array.from(new Set(named.values), (value) => labelMark(named.key, value)),
+      tags: Array.from(new Set(named.values), (value) => labelTag(named.key, value)),
     }
   );
 }
 
-/** Things that concern certain pods, to be found by a pod's marks. */
-export class ByMark<T> {
-  private readonly marked = new Map<string, Set<T>>();
-  private readonly unmarked = new Set<T>();
+/** Things that concern certain pods, to be found by a pod's tags. */
+export class LabelIndex<T> {
+  private readonly tagged = new Map<string, Set<T>>();
+  private readonly untagged = new Set<T>();
 
-  add(item: T, clue: Clue | undefined): void {
-    if (!clue) this.unmarked.add(item);
-    for (const mark of clue?.marks ?? [])
-      this.marked.set(mark, (this.marked.get(mark) ?? new Set<T>()).add(item));
+  add(item: T, hint: IndexHint | undefined): void {
+    if (!hint) this.untagged.add(item);
+    for (const tag of hint?.tags ?? [])
+      this.tagged.set(tag, (this.tagged.get(tag) ?? new Set<T>()).add(item));
   }
 
-  delete(item: T, clue: Clue | undefined): void {
-    this.unmarked.delete(item);
-    for (const mark of clue?.marks ?? []) {
-      const items = this.marked.get(mark);
-      if (items?.delete(item) && items.size === 0) this.marked.delete(mark);
+  delete(item: T, hint: IndexHint | undefined): void {
+    this.untagged.delete(item);
+    for (const tag of hint?.tags ?? []) {
+      const items = this.tagged.get(tag);
+      if (items?.delete(item) && items.size === 0) this.tagged.delete(tag);
     }
   }
 
-  /** All that may concern a pod with these marks. */
-  find(marks: readonly string[]): T[] {
-    const found = [...this.unmarked];
-    for (const mark of marks) for (const item of this.marked.get(mark) ?? []) found.push(item);
+  /** All that may concern a pod with these tags. */
+  find(tags: readonly string[]): T[] {
+    const found = [...this.untagged];
+    for (const tag of tags) for (const item of this.tagged.get(tag) ?? []) found.push(item);
     return found;
   }
 }

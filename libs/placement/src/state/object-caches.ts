@@ -51,7 +51,7 @@ export class ObjectCaches {
   }
 
   /** What a pod without spread constraints is spread from: the pods that share its Services and its owner. */
-  peersOf({ namespace, labels, demand: { owner } }: PodInfo): Selector {
+  peersOf({ namespace, labels, requirements: { owner } }: PodInfo): Selector {
     const owners: Record<string, Pick<typeof this.replicaSets, 'get'> | undefined> = {
       'v1 ReplicationController': this.replicationControllers,
       'apps/v1 ReplicaSet': this.replicaSets,

@@ -2,7 +2,7 @@ import type { V1Volume } from '@kubernetes/client-node';
 import type { Pod } from '@tender/kube-model';
 import { migratedHandleOf, type Handle } from './handles.js';
 
-export interface ClaimUse {
+export interface PvcRef {
   /** `namespace/name` */
   readonly key: string;
   readonly name: string;
@@ -18,26 +18,26 @@ export interface InlineDisk {
 
 /** The volumes of a pod that limit where it can run. */
 export interface PodVolumes {
-  readonly claims: readonly ClaimUse[];
+  readonly pvcs: readonly PvcRef[];
   readonly disks: readonly InlineDisk[];
   readonly handles: readonly Handle[];
 }
 
 export function readPodVolumes({ metadata, spec: { volumes = [] } }: Pod): PodVolumes {
-  const claims = new Map<string, ClaimUse>();
+  const pvcs = new Map<string, PvcRef>();
   for (const volume of volumes) {
     const name = volume.ephemeral
       ? `${metadata.name}-${volume.name}`
       : volume.persistentVolumeClaim?.claimName;
     if (name)
-      claims.set(name, {
+      pvcs.set(name, {
         key: `${metadata.namespace}/${name}`,
         name,
         ownerUid: volume.ephemeral && metadata.uid,
       });
   }
   return {
-    claims: [...claims.values()],
+    pvcs: [...pvcs.values()],
     disks: volumes.flatMap(disksOf),
     handles: volumes.flatMap((volume) => migratedHandleOf(volume) ?? []),
   };

@@ -21,8 +21,8 @@ const bytesOf = (quantity: string | undefined) => toUnits('storage', parseMilli(
 const classOf = ({ metadata }: KubeObject, inSpec: string | undefined) =>
   metadata.annotations?.['volume.beta.kubernetes.io/storage-class'] ?? inSpec ?? '';
 
-export function readClaim(claim: PersistentVolumeClaim) {
-  const { metadata, spec = {}, status } = claim;
+export function readPvc(pvc: PersistentVolumeClaim) {
+  const { metadata, spec = {}, status } = pvc;
   const { annotations = {} } = metadata;
   return {
     key: keyOf(metadata.namespace, metadata.name),
@@ -35,7 +35,7 @@ export function readClaim(claim: PersistentVolumeClaim) {
     /** The phase lags behind this, and is not read. */
     bound: !!spec.volumeName && FOREIGN_NAMES.bindCompletedAnnotation in annotations,
     selectedNode: annotations[FOREIGN_NAMES.selectedNodeAnnotation],
-    className: classOf(claim, spec.storageClassName),
+    className: classOf(pvc, spec.storageClassName),
     bytes: bytesOf(spec.resources?.requests?.storage),
     accessModes: spec.accessModes ?? [],
     volumeMode: spec.volumeMode ?? 'Filesystem',
@@ -43,7 +43,7 @@ export function readClaim(claim: PersistentVolumeClaim) {
     selector: selectorOf(spec.selector ?? {}),
   };
 }
-export type ClaimInfo = Readonly<ReturnType<typeof readClaim>>;
+export type PvcInfo = Readonly<ReturnType<typeof readPvc>>;
 
 export function readVolume(volume: PersistentVolume) {
   const { metadata, spec = {}, status } = volume;

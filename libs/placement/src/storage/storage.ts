@@ -5,17 +5,17 @@ import { Groups } from '../state/collections.js';
 import { keyOf, Store } from '../state/store.js';
 import {
   readCapacity,
-  readClaim,
+  readPvc,
   readCsiNode,
   readStorageClass,
   readVolume,
-  type ClaimInfo,
+  type PvcInfo,
   type VolumeInfo,
 } from './records.js';
 
 /** The cluster's storage objects, and what open claims have set aside of them. */
 export class Storage {
-  readonly claims;
+  readonly pvcs;
   readonly volumes;
   readonly classes;
   readonly capacities;
@@ -29,7 +29,7 @@ export class Storage {
   private readonly chosenNodes = new Groups<string>();
 
   constructor(onChange: () => void) {
-    this.claims = new Store({ read: readClaim, onChange });
+    this.pvcs = new Store({ read: readPvc, onChange });
     this.volumes = new Store({ read: readVolume, groupOf: ({ className }) => className, onChange });
     this.classes = new Store({ read: readStorageClass, onChange });
     this.capacities = new Store({ read: readCapacity, groupOf: ({ className }) => className, onChange });
@@ -53,7 +53,7 @@ export class Storage {
     return volume.claimRef ?? this.takenVolumes.first(volume.name);
   }
 
-  selectedNodeOf(claim: ClaimInfo): string | undefined {
+  selectedNodeOf(claim: PvcInfo): string | undefined {
     return claim.selectedNode ?? this.chosenNodes.first(claim.uid);
   }
 

@@ -3,14 +3,14 @@ import { matches } from '@tender/kube-model';
 import type { NodeInfo } from '../model/node.js';
 import type { PodInfo } from '../model/pod.js';
 import { ByReach } from './by-reach.js';
-import { reaches, type ClaimInfo, type VolumeInfo } from './records.js';
+import { reaches, type PvcInfo, type VolumeInfo } from './records.js';
 import type { Storage } from './storage.js';
 
 const NO_PROVISIONER = 'kubernetes.io/no-provisioner';
 
 export type Obstacle = 'selected-elsewhere' | 'no-volume' | 'topology' | 'capacity';
 export type Finding =
-  { readonly steps: VolumeStep[] } | { readonly claim: ClaimInfo; readonly obstacle: Obstacle };
+  { readonly steps: VolumeStep[] } | { readonly claim: PvcInfo; readonly obstacle: Obstacle };
 
 const bySize = (a: { bytes: bigint; name: string }, b: { bytes: bigint; name: string }) =>
   Number(a.bytes - b.bytes) || a.name.localeCompare(b.name);
@@ -23,12 +23,12 @@ export class VolumeFinder {
     pod: PodInfo,
     private readonly storage: Storage,
   ) {
-    const unbound = pod.demand.volumes.claims
-      .flatMap(({ key }) => storage.claims.get(key) ?? [])
+    const unbound = pod.requirements.volumes.pvcs
+      .flatMap(({ key }) => storage.pvcs.get(key) ?? [])
       .filter(({ bound }) => !bound);
     // kube-scheduler's order: those that have their node, then the smallest, and otherwise as the pod lists them.
     // It decides which claim gets a volume that suits two, and which obstacle is reported.
-    const rankOf = (claim: ClaimInfo) => (storage.selectedNodeOf(claim) === undefined ? claim.bytes : -1n);
+    const rankOf = (claim: PvcInfo) => (storage.selectedNodeOf(claim) === undefined ? claim.bytes : -1n);
     unbound.sort((a, b) => Number(rankOf(a) - rankOf(b)));
     this.wants = unbound.map((claim) => ({
       claim,
@@ -56,7 +56,7 @@ export class VolumeFinder {
     return { steps };
   }
 
-  private candidatesFor(claim: ClaimInfo): VolumeInfo[] {
+  private candidatesFor(claim: PvcInfo): VolumeInfo[] {
     const { storage } = this;
     const suitable = storage.volumes
       .in(claim.className)
@@ -77,7 +77,7 @@ export class VolumeFinder {
       .filter((volume) => claim.accessModes.every((mode) => volume.accessModes.includes(mode)));
   }
 
-  private provisioningObstacle(claim: ClaimInfo, node: NodeInfo, hasCapacity: boolean): Obstacle | undefined {
+  private provisioningObstacle(claim: PvcInfo, node: NodeInfo, hasCapacity: boolean): Obstacle | undefined {
     const storageClass = this.storage.classes.get(claim.className);
     if (!storageClass || storageClass.provisioner === NO_PROVISIONER) return 'no-volume';
     if (!reaches(storageClass, node.labels)) return 'topology';

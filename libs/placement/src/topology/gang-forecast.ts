@@ -1,5 +1,5 @@
 import type { NodeState } from '../model/node.js';
-import { oneOfEachDemand, type PodInfo } from '../model/pod.js';
+import { oneOfEachKind, type PodInfo } from '../model/pod.js';
 import type { Matcher } from '../search/matcher.js';
 import type { Placed } from '../state/cluster.js';
 import type { GangPlacer } from './gang-placer.js';
@@ -30,10 +30,10 @@ export function forecastGang(
 /** For each node that could take a member, the pods that may leave it. Those likely to empty soon come first. */
 function nodesToEmpty({ members }: GangRequest, matcher: Matcher): PodInfo[][] {
   const usable = new Set<NodeState>();
-  for (const member of oneOfEachDemand(members)) {
-    const plan = matcher.planFor(member);
+  for (const member of oneOfEachKind(members)) {
+    const filters = matcher.filtersFor(member);
     for (const node of matcher.cluster.nodes.values())
-      if (plan.refuseLocally(node)?.evictionHelps !== false) usable.add(node);
+      if (filters.refuseLocally(node)?.evictionHelps !== false) usable.add(node);
   }
   const gang = members[0]?.gang?.key;
   return Array.from(usable, ({ pods: all, used, size }) => {

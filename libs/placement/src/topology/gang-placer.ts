@@ -1,4 +1,4 @@
-import { oneOfEachDemand, type PodInfo } from '../model/pod.js';
+import { oneOfEachKind, type PodInfo } from '../model/pod.js';
 import { Matcher } from '../search/matcher.js';
 import type { Cluster } from '../state/cluster.js';
 import {
@@ -23,7 +23,7 @@ export class GangPlacer {
 
   /** The first attempt that succeeds, or else the one that came closest. */
   place(request: GangRequest, preferred: Preferences = this.nominations(request)): GangAttempt {
-    return this.matcher.withoutRoomKeptFor(request.members, () => {
+    return this.matcher.withoutNominations(request.members, () => {
       let best: GangAttempt | undefined;
       for (const attempt of this.attempts(request, preferred)) {
         if (!best || attempt.placements.length > best.placements.length) best = attempt;
@@ -50,7 +50,7 @@ export class GangPlacer {
 
   /** Runs `judge` on trial, with the attempt's members in their places. */
   supposing<T>(members: readonly PodInfo[], { placements }: GangAttempt, judge: () => T): T {
-    return this.matcher.withoutRoomKeptFor(members, () => {
+    return this.matcher.withoutNominations(members, () => {
       for (const { pod, node, volumes } of placements) this.cluster.place(pod, node.info.name, volumes);
       return judge();
     });
@@ -72,10 +72,10 @@ export class GangPlacer {
     yield first;
     const anchor = first.placements[0]?.pod;
     if (!anchor) return;
-    if (oneOfEachDemand(order).length > 1) {
+    if (oneOfEachKind(order).length > 1) {
       yield attempt(order, this.packer);
       // Members with the fewest nodes to choose from need not be the largest.
-      const likeStuck = ({ demand }: PodInfo) => Number(demand === first.stuck?.demand);
+      const likeStuck = ({ requirements }: PodInfo) => Number(requirements === first.stuck?.requirements);
       yield attempt(
         order.toSorted((a, b) => likeStuck(b) - likeStuck(a)),
         this.packer,

@@ -50,7 +50,7 @@ export function placeGreedily(
 
 /** Members that need devices or other special resources go first, then those that need most CPU and memory. */
 export function largestFirst(members: readonly PodInfo[]): PodInfo[] {
-  return members.toSorted(({ demand: a }, { demand: b }) => {
+  return members.toSorted(({ requirements: a }, { requirements: b }) => {
     const [x, y] = [loadOf(a.requests), loadOf(b.requests)];
     return b.requests.size - a.requests.size || y.cpu - x.cpu || y.memory - x.memory;
   });
@@ -60,6 +60,6 @@ export function largestFirst(members: readonly PodInfo[]): PodInfo[] {
 export function sharedTopologyOf(members: readonly PodInfo[]): string | undefined {
   return members
     .values()
-    .flatMap(({ demand }) => demand.podTerms)
+    .flatMap(({ requirements }) => requirements.podTerms)
     .find(({ required, attracts }) => required && attracts)?.topologyKey;
 }

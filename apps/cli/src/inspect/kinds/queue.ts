@@ -1,4 +1,4 @@
-import { compareTurns, LIST_PODS, type NextTry, type PodView, type Turn } from '@tender/contracts';
+import { compareQueueKeys, LIST_PODS, type NextTry, type PodView, type QueueKey } from '@tender/contracts';
 import { ageOf, duration } from '@tender/report';
 import { note } from '../output.js';
 import type { Kind } from './kind.js';
@@ -6,7 +6,7 @@ import { describePod } from './pods.js';
 
 type QueuedPod = PodView & { readonly nextTry?: NextTry };
 
-const turnOf = ({ priority, createdAt, sequence = 0 }: PodView): Turn => ({
+const turnOf = ({ priority, createdAt, sequence = 0 }: PodView): QueueKey => ({
   priority,
   createdAt: Date.parse(createdAt),
   sequence,
@@ -30,7 +30,7 @@ export const queue: Kind<QueuedPod> = {
     { heading: 'AGE', cell: ({ createdAt }) => ageOf(createdAt) },
     { heading: 'REASON', cell: ({ reason }) => reason },
   ],
-  order: (a, b) => compareTurns(turnOf(a), turnOf(b)),
+  order: (a, b) => compareQueueKeys(turnOf(a), turnOf(b)),
   describe: describePod,
 
   async list(client, filter) {

@@ -1,5 +1,5 @@
 import { NAMES, type Offer } from '@tender/contracts';
-import type { OutsideNeeds } from '../../model/lent-requirements.js';
+import type { LentRequirements } from '../../model/lent-requirements.js';
 import type { Filter, Refusal } from '../filter.js';
 
 export class NotForThisHost implements Refusal {
@@ -24,8 +24,8 @@ const NOT_OPTED_IN = new NotForThisHost(
 /** A lent host takes only pods that opted in, that can work there, and that its standing offer admits. */
 export const lentHost: Filter = {
   curedBy: ['node'],
-  prepare({ namespace, demand: { outside } }) {
-    const [obstacle] = outside?.obstacles ?? [];
+  prepare({ namespace, requirements: { lending } }) {
+    const [obstacle] = lending?.obstacles ?? [];
     const unfit =
       obstacle &&
       new NotForThisHost(
@@ -36,11 +36,11 @@ export const lentHost: Filter = {
     return {
       refuse({ info: { lent, offer = 'has no offer' } }) {
         if (!lent) return undefined;
-        if (!outside) return NOT_OPTED_IN;
+        if (!lending) return NOT_OPTED_IN;
         if (unfit) return unfit;
         return typeof offer === 'string'
           ? new NotForThisHost('offer no room now', offer, 'wait until the host offers its room again')
-          : refuseTerms(namespace, outside, offer);
+          : refuseTerms(namespace, lending, offer);
       },
     };
   },
@@ -48,7 +48,7 @@ export const lentHost: Filter = {
 
 function refuseTerms(
   namespace: string,
-  { privileges }: OutsideNeeds,
+  { privileges }: LentRequirements,
   { namespaces, allows }: Offer,
 ): Refusal | undefined {
   if (namespaces && !namespaces.includes(namespace)) {

@@ -46,8 +46,8 @@ export class PortsRunOut implements Refusal {
 
 export const lentPortRange: Filter = {
   curedBy: ['node', 'pod-left'],
-  prepare({ demand }) {
-    const wanted = demand.outside?.ports;
+  prepare({ requirements }) {
+    const wanted = requirements.lending?.ports;
     if (!wanted?.length) return undefined;
     return {
       refuse(node) {

@@ -23,8 +23,8 @@ const untilOf = ({ info }: NodeState) => liveOfferOf(info)?.until ?? Infinity;
 
 export const loanTime: Filter = {
   curedBy: ['node'],
-  prepare({ demand }, cluster) {
-    const deadline = demand.outside?.deadlineSeconds;
+  prepare({ requirements }, cluster) {
+    const deadline = requirements.lending?.deadlineSeconds;
     if (deadline === undefined) return undefined;
     return {
       // A grouped check is never cached, and this one changes with the time alone.

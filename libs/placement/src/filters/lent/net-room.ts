@@ -20,8 +20,8 @@ export class OfferTooSmall implements Refusal {
   }
 }
 
-function chargeOf({ demand }: PodInfo, resource: string, { least }: NetRoom): bigint {
-  const asked = demand.requests.get(resource) ?? 0n;
+function chargeOf({ requirements }: PodInfo, resource: string, { least }: NetRoom): bigint {
+  const asked = requirements.requests.get(resource) ?? 0n;
   const minimum = BigInt(least[resource] ?? 0);
   return asked > minimum ? asked : minimum;
 }
@@ -30,17 +30,17 @@ function chargeOf({ demand }: PodInfo, resource: string, { least }: NetRoom): bi
 export const netRoom: Filter = {
   curedBy: ['node', 'pod-left'],
   prepare(pod) {
-    if (!pod.demand.outside) return undefined;
+    if (!pod.requirements.lending) return undefined;
     return {
       refuse({ info, pods, nominees }) {
         const offer = liveOfferOf(info);
         if (!offer?.net) return undefined;
         const { id, net } = offer;
-        // A nominee is among the pods while a plan supposes it there.
+        // A nominee is among the pods while the filters judge the node with its nominees.
         const debtors = [...pods.values()].filter(({ uid, debits }) =>
           debits === undefined ? nominees.has(uid) : debits === id,
         );
-        for (const resource of new Set([...Object.keys(net.least), ...pod.demand.requests.keys()])) {
+        for (const resource of new Set([...Object.keys(net.least), ...pod.requirements.requests.keys()])) {
           const needs = chargeOf(pod, resource, net);
           const left = debtors.reduce(
             (room, debtor) => room - chargeOf(debtor, resource, net),

@@ -13,8 +13,8 @@ const CORDONED = new Cordoned();
 
 export const cordon: Filter = {
   curedBy: ['node'],
-  prepare({ demand }) {
-    if (tolerates(demand.tolerations, CORDON_TAINT)) return undefined;
+  prepare({ requirements }) {
+    if (tolerates(requirements.tolerations, CORDON_TAINT)) return undefined;
     return { refuse: ({ info }) => (info.cordoned ? CORDONED : undefined) };
   },
 };

@@ -24,13 +24,13 @@ export class PortTaken implements Refusal {
 
 export const hostPorts: Filter = {
   curedBy: ['node', 'pod-left'],
-  prepare({ demand }) {
-    if (demand.ports.length === 0) return undefined;
-    const wanted = Map.groupBy(demand.ports, ({ port }) => port);
+  prepare({ requirements }) {
+    if (requirements.ports.length === 0) return undefined;
+    const wanted = Map.groupBy(requirements.ports, ({ port }) => port);
     return {
       refuse(node) {
         for (const pod of node.pods.values()) {
-          const held = pod.demand.ports.find((used) =>
+          const held = pod.requirements.ports.find((used) =>
             wanted.get(used.port)?.some((want) => clash(want, used)),
           );
           if (held) return new PortTaken(held, nameOf(pod));

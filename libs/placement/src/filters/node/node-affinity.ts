@@ -9,16 +9,18 @@ export class WrongNode implements Refusal {
   readonly summary = ["node(s) didn't match Pod's node affinity/selector"];
 
   constructor(
-    private readonly demand: PodRequirements,
+    private readonly requirements: PodRequirements,
     private readonly node: NodeInfo,
   ) {}
 
   /** What the node lacks for the selector, and for the term that it is closest to. */
   get unmet(): Requirement[] {
-    const { demand, node } = this;
+    const { requirements, node } = this;
     const failing = (requirements: readonly Requirement[] = []) =>
       requirements.filter((one) => !holds(one, node.labels));
-    const terms = demand.nodeTerms?.some((term) => matchesTerm(term, node)) ? [] : (demand.nodeTerms ?? []);
+    const terms = requirements.nodeTerms?.some((term) => matchesTerm(term, node))
+      ? []
+      : (requirements.nodeTerms ?? []);
     const [closest = []] = terms
       .map(({ matchExpressions, matchFields = [] }) => [
         ...failing(matchExpressions),
@@ -26,7 +28,7 @@ export class WrongNode implements Refusal {
       ])
       .filter((unmet) => unmet.length > 0)
       .sort((a, b) => a.length - b.length);
-    return [...failing(demand.nodeSelector), ...closest];
+    return [...failing(requirements.nodeSelector), ...closest];
   }
 
   get detail() {
@@ -49,10 +51,11 @@ export class WrongNode implements Refusal {
 
 export const nodeAffinity: Filter = {
   curedBy: ['node'],
-  prepare({ demand }) {
-    if (demand.nodeSelector.length === 0 && !demand.nodeTerms) return undefined;
+  prepare({ requirements }) {
+    if (requirements.nodeSelector.length === 0 && !requirements.nodeTerms) return undefined;
     return {
-      refuse: ({ info }) => (satisfiesNodeAffinity(demand, info) ? undefined : new WrongNode(demand, info)),
+      refuse: ({ info }) =>
+        satisfiesNodeAffinity(requirements, info) ? undefined : new WrongNode(requirements, info),
     };
   },
 };

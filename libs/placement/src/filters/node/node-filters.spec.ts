@@ -79,7 +79,7 @@ test.each([
   const held = pod('cache-0', { namespace: 'web', nodeName: 'n1', ...given.held });
   const world = new World([node('n1', given.node), held], { pool: parseSelector(given.pool ?? '') });
   const refusal = world.matcher
-    .planFor(world.read(pod('p', given.pod)))
+    .filtersFor(world.read(pod('p', given.pod)))
     .refuse(world.cluster.nodes.get('n1'));
   expect([refusal.detail, refusal.remedy, refusal.evictionHelps]).toEqual([detail, remedy, evictionHelps]);
 });

@@ -49,8 +49,8 @@ function remedyFor({ resource, needs, free, allocatable }: Shortfall): string {
 
 export const resources: Filter = {
   curedBy: ['node', 'pod-left'],
-  prepare({ demand }) {
-    const requests = Array.from(demand.requests, ([resource, needs]) => ({ resource, needs }));
+  prepare({ requirements }) {
+    const requests = Array.from(requirements.requests, ([resource, needs]) => ({ resource, needs }));
     return {
       refuse(node) {
         let shortfalls: Shortfall[] | undefined;

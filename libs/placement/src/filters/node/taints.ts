@@ -18,9 +18,9 @@ export class Tainted implements Refusal {
 
 export const taints: Filter = {
   curedBy: ['node'],
-  prepare: ({ demand }) => ({
+  prepare: ({ requirements }) => ({
     refuse({ info }) {
-      const taint = barringTaint(demand.tolerations, info.taints);
+      const taint = barringTaint(requirements.tolerations, info.taints);
       return taint && new Tainted(taint);
     },
   }),

@@ -1,9 +1,9 @@
 import { formatTarget, newcomerSelects, type PodTerm } from '../../model/pod-terms.js';
-import { groupByTallies } from '../../state/domain-counter.js';
-import { tallySelected } from '../../state/term-counters.js';
+import { groupByCounters } from '../../state/domain-counter.js';
+import { countSelected } from '../../state/term-counters.js';
 import type { Filter, Refusal } from '../filter.js';
 
-export class NoCompanion implements Refusal {
+export class AffinityUnmet implements Refusal {
   readonly evictionHelps = false;
   readonly summary = ["node(s) didn't match pod affinity rules"];
 
@@ -33,19 +33,19 @@ export const podAffinity: Filter = {
   // When the last companion leaves, a pod that selects itself may be the first again.
   curedBy: ['node', 'pod-arrived', 'pod-left', 'namespace'],
   prepare(pod, cluster) {
-    const terms = pod.demand.podTerms.filter(({ required, attracts }) => required && attracts);
+    const terms = pod.requirements.podTerms.filter(({ required, attracts }) => required && attracts);
     if (terms.length === 0) return undefined;
     // A companion counts only if it matches every term.
-    const readings = terms.map((term) => tallySelected(term, cluster, terms));
-    const selectsItself = terms.every((term) => newcomerSelects(term, pod, cluster.surroundings.namespaces));
+    const readings = terms.map((term) => countSelected(term, cluster, terms));
+    const selectsItself = terms.every((term) => newcomerSelects(term, pod, cluster.objects.namespaces));
     return {
-      groupOf: groupByTallies(readings),
+      groupOf: groupByCounters(readings),
       refuse(node) {
-        const isFirst = selectsItself && readings.every(({ tally }) => tally.total === 0);
-        const unmet = readings.find(({ tally }) =>
-          isFirst ? tally.countAt(node) === undefined : !tally.countAt(node),
+        const isFirst = selectsItself && readings.every(({ counter }) => counter.total === 0);
+        const unmet = readings.find(({ counter }) =>
+          isFirst ? counter.countAt(node) === undefined : !counter.countAt(node),
         );
-        return unmet && new NoCompanion(terms, unmet.term.topologyKey, unmet.tally.domainOf(node));
+        return unmet && new AffinityUnmet(terms, unmet.term.topologyKey, unmet.counter.domainOf(node));
       },
     };
   },

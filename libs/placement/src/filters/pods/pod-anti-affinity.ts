@@ -1,11 +1,11 @@
 import type { NodeState } from '../../model/node.js';
 import { formatTarget, type PodTerm } from '../../model/pod-terms.js';
 import { nameOf } from '../../model/pod.js';
-import { groupByTallies } from '../../state/domain-counter.js';
-import { tallyHolders, tallySelected, type TermTally } from '../../state/term-counters.js';
+import { groupByCounters } from '../../state/domain-counter.js';
+import { countHolders, countSelected, type TermCounter } from '../../state/term-counters.js';
 import type { Check, Filter, Refusal } from '../filter.js';
 
-export class Repelled implements Refusal {
+export class AntiAffinityConflict implements Refusal {
   readonly evictionHelps = true;
 
   /** `whose` says which of the two pods has the term. `others` more such pods are in the domain. */
@@ -50,33 +50,36 @@ const curedBy = ['node', 'pod-left', 'namespace'] as const;
 
 export const podAntiAffinity: Filter = {
   curedBy,
-  prepare: ({ demand }, cluster) =>
+  prepare: ({ requirements }, cluster) =>
     keepApart(
       'own',
-      demand.podTerms.filter(repels).map((term) => tallySelected(term, cluster)),
+      requirements.podTerms.filter(repels).map((term) => countSelected(term, cluster)),
     ),
 };
 
 /** The terms of placed pods bind a newcomer that has no rule of its own. */
 export const existingAntiAffinity: Filter = {
   curedBy,
-  prepare: (pod, cluster) => keepApart('theirs', tallyHolders(pod, cluster, repels)),
+  prepare: (pod, cluster) => keepApart('theirs', countHolders(pod, cluster, repels)),
 };
 
-function keepApart(whose: Repelled['whose'], readings: readonly TermTally[]): Check | undefined {
+function keepApart(
+  whose: AntiAffinityConflict['whose'],
+  readings: readonly TermCounter[],
+): Check | undefined {
   if (readings.length === 0) return undefined;
   return {
-    groupOf: groupByTallies(readings),
+    groupOf: groupByCounters(readings),
     refuse(node: NodeState) {
-      for (const { term, tally } of readings) {
-        const rival = tally.exampleAt(node);
+      for (const { term, counter } of readings) {
+        const rival = counter.exampleAt(node);
         if (rival)
-          return new Repelled(
+          return new AntiAffinityConflict(
             whose,
             term,
-            tally.domainOf(node) ?? '',
+            counter.domainOf(node) ?? '',
             nameOf(rival),
-            (tally.countAt(node) ?? 1) - 1,
+            (counter.countAt(node) ?? 1) - 1,
           );
       }
       return undefined;

@@ -1,6 +1,6 @@
 import { matches } from '@tender/kube-model';
-import { spreadSelector, spreadTally, type SpreadConstraint } from '../../model/spread-constraints.js';
-import { groupByTallies } from '../../state/domain-counter.js';
+import { spreadSelector, spreadCounter, type SpreadConstraint } from '../../model/spread-constraints.js';
+import { groupByCounters } from '../../state/domain-counter.js';
 import type { Filter, Refusal } from '../filter.js';
 
 const PHRASE = "node(s) didn't match pod topology spread constraints";
@@ -50,27 +50,27 @@ export class TooSkewed implements Refusal {
 export const topologySpread: Filter = {
   curedBy: ['node', 'pod-arrived', 'pod-left'],
   prepare(pod, cluster, policy) {
-    const constraints = pod.demand.spread.filter(({ hard }) => hard);
+    const constraints = pod.requirements.spread.filter(({ hard }) => hard);
     if (constraints.length === 0) return undefined;
     const keys = constraints.map(({ topologyKey }) => topologyKey);
     const readings = constraints.map((constraint) => {
       const selector = spreadSelector(constraint, pod.labels);
       return {
         constraint,
-        tally: spreadTally(constraint, keys, pod, cluster, policy),
+        counter: spreadCounter(constraint, keys, pod, cluster, policy),
         self: selector && matches(selector, pod.labels) ? 1 : 0,
       };
     });
     return {
-      groupOf: groupByTallies(readings),
+      groupOf: groupByCounters(readings),
       refuse(node) {
-        for (const { constraint, tally, self } of readings) {
-          const domain = tally.domainOf(node);
+        for (const { constraint, counter, self } of readings) {
+          const domain = counter.domainOf(node);
           if (domain === undefined) return new NoDomain(constraint.topologyKey);
-          const count = (tally.countAt(node) ?? 0) + self;
-          const least = tally.domains < constraint.minDomains ? 0 : tally.least();
+          const count = (counter.countAt(node) ?? 0) + self;
+          const least = counter.domains < constraint.minDomains ? 0 : counter.least();
           if (count - least > constraint.maxSkew)
-            return new TooSkewed(constraint, domain, count, least, tally.domains);
+            return new TooSkewed(constraint, domain, count, least, counter.domains);
         }
         return undefined;
       },

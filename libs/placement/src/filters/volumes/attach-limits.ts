@@ -57,9 +57,9 @@ function refuse(wanted: readonly Handle[], node: NodeState, storage: Storage): R
   return undefined;
 }
 
-function handlesOf({ demand: { volumes } }: PodInfo, storage: Storage): Handle[] {
-  const ofClaims = volumes.claims.flatMap(({ key }) => {
-    const claim = storage.claims.get(key);
+function handlesOf({ requirements: { volumes } }: PodInfo, storage: Storage): Handle[] {
+  const ofClaims = volumes.pvcs.flatMap(({ key }) => {
+    const claim = storage.pvcs.get(key);
     const volume = storage.volumes.get(claim?.volumeName ?? '');
     if (volume) return volume.handle ?? [];
     // A volume that is yet to be made counts against the provisioner that will make it.

@@ -21,13 +21,13 @@ export class DiskInUse implements Refusal {
 
 export const diskConflict: Filter = {
   curedBy: ['node', 'pod-left'],
-  prepare({ demand }) {
-    const wanted = demand.volumes.disks;
+  prepare({ requirements }) {
+    const wanted = requirements.volumes.disks;
     if (wanted.length === 0) return undefined;
     return {
       refuse(node) {
         for (const pod of node.pods.values()) {
-          const held = pod.demand.volumes.disks.find((used) =>
+          const held = pod.requirements.volumes.disks.find((used) =>
             wanted.some((want) => want.id === used.id && !(want.readOnly && used.readOnly)),
           );
           if (held) return new DiskInUse(held.id, nameOf(pod));

@@ -1,9 +1,9 @@
-import type { ClaimUse } from '../../storage/pod-volumes.js';
-import type { ClaimInfo } from '../../storage/records.js';
+import type { PvcRef } from '../../storage/pod-volumes.js';
+import type { PvcInfo } from '../../storage/records.js';
 import type { Storage } from '../../storage/storage.js';
 import type { Filter, Refusal } from '../filter.js';
 
-export class ClaimUnusable implements Refusal {
+export class PvcUnusable implements Refusal {
   readonly evictionHelps = false;
 
   constructor(
@@ -14,12 +14,12 @@ export class ClaimUnusable implements Refusal {
 }
 
 /** Faults of a pod's volume claims that no node can cure. */
-export const volumeClaims: Filter = {
+export const pvcs: Filter = {
   curedBy: ['storage'],
-  prepare({ demand }, { storage }) {
+  prepare({ requirements }, { storage }) {
     for (const faultOf of FAULTS) {
-      for (const use of demand.volumes.claims) {
-        const blocked = faultOf(use, storage.claims.get(use.key), storage);
+      for (const use of requirements.volumes.pvcs) {
+        const blocked = faultOf(use, storage.pvcs.get(use.key), storage);
         if (blocked) return { blocked };
       }
     }
@@ -27,51 +27,49 @@ export const volumeClaims: Filter = {
   },
 };
 
-type Fault = (use: ClaimUse, claim: ClaimInfo | undefined, storage: Storage) => ClaimUnusable | undefined;
+type Fault = (use: PvcRef, pvc: PvcInfo | undefined, storage: Storage) => PvcUnusable | undefined;
 
-const nameOf = ({ name }: ClaimUse) => `persistentvolumeclaim "${name}"`;
+const nameOf = ({ name }: PvcRef) => `persistentvolumeclaim "${name}"`;
 
-const missing: Fault = (use, claim) =>
-  claim || use.ownerUid
-    ? undefined
-    : new ClaimUnusable(`${nameOf(use)} not found`, `create the ${nameOf(use)}`);
+const missing: Fault = (use, pvc) =>
+  pvc || use.ownerUid ? undefined : new PvcUnusable(`${nameOf(use)} not found`, `create the ${nameOf(use)}`);
 
-const unusable: Fault = (use, claim) => {
+const unusable: Fault = (use, pvc) => {
   const it = nameOf(use);
-  if (!claim)
-    return new ClaimUnusable(
+  if (!pvc)
+    return new PvcUnusable(
       `waiting for ephemeral volume controller to create the ${it}`,
       'check that kube-controller-manager runs',
     );
-  if (claim.lost)
-    return new ClaimUnusable(
-      `${it} bound to non-existent persistentvolume "${claim.volumeName}"`,
+  if (pvc.lost)
+    return new PvcUnusable(
+      `${it} bound to non-existent persistentvolume "${pvc.volumeName}"`,
       `restore the volume, or replace the ${it}`,
     );
-  if (claim.terminating)
-    return new ClaimUnusable(`${it} is being deleted`, `create the ${it} again once it has gone`);
-  if (use.ownerUid && claim.ownerUid !== use.ownerUid)
-    return new ClaimUnusable(`${it} was not created for this pod`, `delete the ${it}`);
+  if (pvc.terminating)
+    return new PvcUnusable(`${it} is being deleted`, `create the ${it} again once it has gone`);
+  if (use.ownerUid && pvc.ownerUid !== use.ownerUid)
+    return new PvcUnusable(`${it} was not created for this pod`, `delete the ${it}`);
   return undefined;
 };
 
-const unbound: Fault = (use, claim, { classes }) => {
-  if (!claim || claim.bound) return undefined;
-  const storageClass = classes.get(claim.className);
-  if (!claim.volumeName && storageClass?.waitsForConsumer) return undefined;
+const unbound: Fault = (use, pvc, { classes }) => {
+  if (!pvc || pvc.bound) return undefined;
+  const storageClass = classes.get(pvc.className);
+  if (!pvc.volumeName && storageClass?.waitsForConsumer) return undefined;
   const it = nameOf(use);
-  const lacksClass = claim.className !== '' && !storageClass;
-  return new ClaimUnusable(
-    `${it} is not bound${lacksClass ? `, and its storage class "${claim.className}" does not exist` : ''}`,
-    lacksClass ? `create the storage class "${claim.className}"` : `provide a volume for the ${it}`,
+  const lacksClass = pvc.className !== '' && !storageClass;
+  return new PvcUnusable(
+    `${it} is not bound${lacksClass ? `, and its storage class "${pvc.className}" does not exist` : ''}`,
+    lacksClass ? `create the storage class "${pvc.className}"` : `provide a volume for the ${it}`,
     ['pod has unbound immediate PersistentVolumeClaims'],
   );
 };
 
-const volumeGone: Fault = (use, claim, { volumes }) => {
-  if (!claim?.bound || volumes.get(claim.volumeName ?? '')) return undefined;
-  return new ClaimUnusable(
-    `persistentvolume "${claim.volumeName}" not found`,
+const volumeGone: Fault = (use, pvc, { volumes }) => {
+  if (!pvc?.bound || volumes.get(pvc.volumeName ?? '')) return undefined;
+  return new PvcUnusable(
+    `persistentvolume "${pvc.volumeName}" not found`,
     `restore the volume, or replace the ${nameOf(use)}`,
   );
 };

@@ -1,7 +1,7 @@
 import { nameOf } from '../../model/pod.js';
 import type { Filter, Refusal } from '../filter.js';
 
-export class ClaimInUse implements Refusal {
+export class PvcInUse implements Refusal {
   readonly evictionHelps = true;
   readonly summary = [
     'node(s) unavailable due to PersistentVolumeClaim with ReadWriteOncePod access mode already in-use by another pod',
@@ -23,9 +23,9 @@ export class ClaimInUse implements Refusal {
 
 export const readWriteOncePod: Filter = {
   curedBy: ['pod-left', 'storage'],
-  prepare({ demand }, { storage }) {
-    const exclusive = demand.volumes.claims.filter(({ key }) =>
-      storage.claims.get(key)?.accessModes.includes('ReadWriteOncePod'),
+  prepare({ requirements }, { storage }) {
+    const exclusive = requirements.volumes.pvcs.filter(({ key }) =>
+      storage.pvcs.get(key)?.accessModes.includes('ReadWriteOncePod'),
     );
     if (exclusive.length === 0) return undefined;
     return {
@@ -34,7 +34,7 @@ export const readWriteOncePod: Filter = {
       refuse() {
         for (const { key, name } of exclusive) {
           const holder = storage.users.first(key);
-          if (holder) return new ClaimInUse(name, nameOf(holder));
+          if (holder) return new PvcInUse(name, nameOf(holder));
         }
         return undefined;
       },

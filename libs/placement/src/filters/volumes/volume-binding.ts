@@ -1,5 +1,5 @@
 import { formatAmount } from '@tender/kube-model';
-import type { ClaimInfo } from '../../storage/records.js';
+import type { PvcInfo } from '../../storage/records.js';
 import { VolumeFinder, type Obstacle } from '../../storage/volume-finder.js';
 import type { Filter, Refusal } from '../filter.js';
 
@@ -7,7 +7,7 @@ export class NoVolume implements Refusal {
   readonly evictionHelps = false;
 
   constructor(
-    readonly claim: Pick<ClaimInfo, 'name' | 'className' | 'bytes'>,
+    readonly claim: Pick<PvcInfo, 'name' | 'className' | 'bytes'>,
     readonly obstacle: Obstacle,
   ) {}
 
@@ -44,7 +44,7 @@ export class NoVolume implements Refusal {
 export const volumeBinding: Filter = {
   curedBy: ['node', 'storage'],
   prepare(pod, { storage }) {
-    if (pod.demand.volumes.claims.length === 0) return undefined;
+    if (pod.requirements.volumes.pvcs.length === 0) return undefined;
     const finder = new VolumeFinder(pod, storage);
     return {
       refuse({ info }) {

@@ -1,14 +1,14 @@
 import type { Pod } from '@tender/kube-model';
 
 /** A pod's place in line. The queue asks, and the ledger wakes, in this order. */
-export interface Turn {
+export interface QueueKey {
   readonly priority: number;
   readonly createdAt: number;
   readonly sequence: number;
 }
 
 /** Take it once, when the pod is first seen. */
-export function turnOf({ metadata, spec }: Pod): Turn {
+export function queueKeyOf({ metadata, spec }: Pod): QueueKey {
   return {
     priority: spec.priority ?? 0,
     createdAt: Date.parse(metadata.creationTimestamp ?? ''),
@@ -17,6 +17,6 @@ export function turnOf({ metadata, spec }: Pod): Turn {
   };
 }
 
-export function compareTurns(a: Turn, b: Turn): number {
+export function compareQueueKeys(a: QueueKey, b: QueueKey): number {
   return b.priority - a.priority || a.createdAt - b.createdAt || a.sequence - b.sequence || 0;
 }
