@@ -12,6 +12,8 @@ export interface Cluster {
   readonly servers: Servers;
   readonly kubeconfig: string;
   readonly kube: KubeClient;
+  /** The API server's URL. */
+  readonly server: string;
   /** The API server's authority, in PEM. */
   readonly ca: string;
   /** Aborts on Ctrl-C, when a server or the contender dies, and once the work is over. */
@@ -40,9 +42,9 @@ export async function withCluster<T>(
   let kube: KubeClient | undefined;
   try {
     if (snapshot) await cp(snapshot, servers.folder('etcd'), { recursive: true });
-    const { kubeconfig, caFile } = await startControlPlane(servers, { controllerManager: false });
+    const { kubeconfig, server, caFile } = await startControlPlane(servers, { controllerManager: false });
     kube = new KubeClient(loadKubeconfig(kubeconfig));
-    return await work({ servers, kubeconfig, kube, ca: await readFile(caFile, 'utf8'), signal });
+    return await work({ servers, kubeconfig, kube, server, ca: await readFile(caFile, 'utf8'), signal });
   } catch (error) {
     throw signal.aborted ? signal.reason : error;
   } finally {

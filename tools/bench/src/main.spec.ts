@@ -26,7 +26,7 @@ async function bench<R>(words: string[], { onTestFinished }: Pick<TestContext, '
   };
 }
 
-// Both spend much of their time waiting for servers, so they run side by side.
+// They spend much of their time waiting for servers, so they run side by side.
 
 test.concurrent(
   'every contender drains a tiny backlog, and leaves no data behind',
@@ -55,3 +55,23 @@ test.concurrent('two lent hosts are filled exactly, and leave no data behind', a
   expect(stdout).toContain('Every pod is Running');
   expect(leftovers).toEqual([]);
 });
+
+// Whether a target is met depends on the machine, so this checks only that each workload runs to its end.
+test.for(['zone-gang no-victims local-volumes large-gang', 'paused takeover'])(
+  'the stalls %s run at the smallest scale, and leave no data behind',
+  { concurrent: true, timeout: 400_000 },
+  async (words, { onTestFinished }) => {
+    const names = words.split(' ');
+    const { stdout, report, leftovers } = await bench(['stalls', ...names, '--scale=0.01'], {
+      onTestFinished,
+    });
+
+    expect(report.results.map(({ workload }) => workload)).toEqual(names);
+    for (const { workload, figures } of report.results) {
+      expect(stdout).toMatch(new RegExp(`^${workload}: (met|MISSED)$`, 'm'));
+      expect(figures.filter(({ value }) => value === null)).toEqual([]);
+      expect(figures).toContainEqual(expect.objectContaining({ name: 'Tender exited', value: false }));
+    }
+    expect(leftovers).toEqual([]);
+  },
+);

@@ -27,6 +27,7 @@ import {
 import { saveTo } from './report/save.js';
 import { formatReport } from './report/text.js';
 import { addScaleCommands } from './scale/commands.js';
+import { addStallsCommand } from './stalls/command.js';
 
 const program = new Command('npm run bench --')
   .description('Measure Tender against kube-scheduler and against bare Binding posts')
@@ -42,6 +43,7 @@ addOptions(program).action(async (options: Options) => {
 });
 
 addScaleCommands(program);
+addStallsCommand(program);
 
 addLendingOptions(program.command('lending'))
   .description('measure the relay with many lent hosts')

@@ -11,8 +11,8 @@ export const NODE_CAPACITY = { milliCpu: 4000, memoryMiB: 32 * 1024, pods: 110 }
 /** Every contender answers to this name, so that all can start from the same pods. */
 export const SCHEDULER_NAME = COMMON_SETTINGS.schedulerName.default;
 export const URGENT_CLASS = { metadata: { name: 'urgent' }, value: 1000 };
-const HOSTNAME = 'kubernetes.io/hostname';
-const ZONE = 'topology.kubernetes.io/zone';
+export const HOSTNAME = 'kubernetes.io/hostname';
+export const ZONE = 'topology.kubernetes.io/zone';
 
 export const podName = (index: number) => `pod-${index}`;
 export const podIndex = (name: string) => Number(name.slice('pod-'.length));

@@ -3,7 +3,7 @@ import { natsCredsFile, type Nats } from '@tender/sandbox';
 import { processOf, type Cluster } from './cluster.js';
 
 // This code runs from the bundle in dist/.
-const TENDER = fileURLToPath(new URL('tender.mjs', import.meta.url));
+export const TENDER = fileURLToPath(new URL('tender.mjs', import.meta.url));
 const REQUEST_TIMEOUT_MS = 10_000;
 
 /** `tender run NAME`, with default settings but for the flags. It returns once the service is ready. */

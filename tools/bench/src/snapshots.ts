@@ -6,7 +6,7 @@ import { inParallel } from './in-parallel.js';
 import { newAheadPod, newNode, newPod, NODES_PATH, PODS_PATH, URGENT_CLASS } from './objects.js';
 import type { Size, Workload } from './workloads.js';
 
-const CREATORS = 32;
+export const CREATORS = 32;
 
 /** Copies of etcd's data folder. Objects are created once, and every trial starts from the same bytes. */
 export class Snapshots implements AsyncDisposable {
