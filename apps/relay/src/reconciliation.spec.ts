@@ -56,6 +56,8 @@ const taskOf = (fields = {}) => ({
 const reportOf = (fields = {}) => ({
   agent: 'one',
   revision: 5,
+  // Higher than any question in these tests.
+  answers: { epoch: 8, counter: 0 },
   loan: LOAN,
   state: 'open',
   tasks: [],

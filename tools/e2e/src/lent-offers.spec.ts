@@ -109,11 +109,14 @@ async function playHost(name: string, { labels = {}, version = 1, answer = undef
   };
   const host = { set: undefined, version, revision: 0 };
   const beat = () => ({ agent: name, revision: host.revision, applied: host.set?.number });
+  let answers = { epoch: 0, counter: 0 };
   own.subscribe(WANTED, new AbortController().signal, (set) => {
+    answers = set.question ?? answers;
     host.set = set;
     host.revision++;
     const tasks = set.launches.map((launch) => ({ ...launch, state: 'accepted', ...answer?.(launch) }));
-    if (host.version === REPORT.version) own.publish(REPORT, { ...beat(), loan, state: 'open', tasks });
+    const report = { ...beat(), answers, loan, closesAt: Date.parse('2100-01-01'), state: 'open', tasks };
+    if (host.version === REPORT.version) own.publish(REPORT, report);
   });
   const timer = setInterval(() => own.publish({ ...BEAT, version: host.version }, beat()), 200);
   onTestFinished(() => {

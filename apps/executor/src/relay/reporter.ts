@@ -35,7 +35,9 @@ export class Reporter {
   constructor(
     private saved: SavedState,
     private readonly options: ReporterOptions,
-  ) {}
+  ) {
+    this.answers = options.table.asked;
+  }
 
   /** Saves and reports whatever has changed. Gives whether all that came before the call is on disk. */
   flush({ evenUnchanged = false } = {}): Promise<boolean> {

@@ -106,7 +106,7 @@ export class Host implements HostStatus {
 
   /** Without a recent report to compare it with, only its answer shows that a report is not an old one. */
   mayBeStale({ answers }: HostReport): boolean {
-    return this.contact !== 'live' && !!answers && compareSetNumbers(answers, this.question) < 0;
+    return this.contact !== 'live' && compareSetNumbers(answers, this.question) < 0;
   }
 
   /** False if the report is a late one, or comes from a second machine with the same invitation. */

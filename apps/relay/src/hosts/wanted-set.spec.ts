@@ -24,7 +24,13 @@ test.each([
     status: { phase: 'Failed' },
   });
   host.observeReport(
-    { agent: 'one', revision: 1, loan: { labels: {}, resources: {} }, tasks: [{ id: 'a.1', state }] },
+    {
+      agent: 'one',
+      revision: 1,
+      answers: host.question,
+      loan: { labels: {}, resources: {} },
+      tasks: [{ id: 'a.1', state }],
+    },
     0,
   );
   expect(wantedOf(host, () => undefined).pods).toEqual(pods);

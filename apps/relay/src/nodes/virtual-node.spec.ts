@@ -19,7 +19,18 @@ const LOAN = {
 function hostWith(loan = {}, invitation = {}) {
   const host = new Host('desk', { epoch: 1, counter: 0 }, 60_000);
   host.invitation = { expiresAt: new Date(5000).toISOString(), ...invitation };
-  host.observeReport({ agent: 'a', revision: 1, state: 'open', tasks: [], loan: { ...LOAN, ...loan } }, 0);
+  host.observeReport(
+    {
+      agent: 'a',
+      revision: 1,
+      answers: host.question,
+      closesAt: 8000,
+      state: 'open',
+      tasks: [],
+      loan: { ...LOAN, ...loan },
+    },
+    0,
+  );
   return Object.assign(host, { inSync: true });
 }
 
@@ -53,8 +64,8 @@ test.each([
   [{ labels: { [NAMES.lent]: 'false' } }, `the label ${NAMES.lent} is not a host's to set`],
   [{ resources: { gpu: 1 } }, 'gpu is not a resource that can be lent'],
   [{ resources: { pods: 251 } }, 'it lends more than 250 pods'],
-])('a host that lends %j has no offer', (loan, complaint) => {
-  expect(offerOf(hostWith(loan), true, 0)).toBe(`cannot be used: ${complaint}`);
+])('a host that lends %j has no offer', (loan, reason) => {
+  expect(offerOf(hostWith(loan), true, 0)).toBe(`cannot be used: ${reason}`);
 });
 
 test.each([

@@ -29,7 +29,10 @@ test.each([
     const host = Object.assign(cache.hostNamed('attic'), { invitation: {} });
     const loan = { resources: { cpu: 4000, pods }, labels: {} };
     const report = (tasks) =>
-      host.observeReport({ agent: 'one', revision: 1, state: 'open', loan, tasks }, 0);
+      host.observeReport(
+        { agent: 'one', revision: 1, answers: host.question, state: 'open', loan, tasks },
+        0,
+      );
     const get = vi.fn().mockResolvedValue({ metadata: { uid: 'old', resourceVersion: '2' }, spec: {} });
     const staleLaunches = new StaleLaunches({ kube: { get } }, cache, leadership.signal);
     const launcher = new Launcher(

@@ -22,7 +22,10 @@ test.each([
   async ({ leads, reasons }) => {
     const cache = new HostCache({ epoch: 1, hostTimeout: 60_000, onChange() {} });
     const host = Object.assign(cache.hostNamed('attic'), { invitation: {} });
-    host.observeReport({ agent: 'one', revision: 1, state: 'open', loan: {}, tasks: [] }, 0);
+    host.observeReport(
+      { agent: 'one', revision: 1, answers: host.question, state: 'open', loan: {}, tasks: [] },
+      0,
+    );
     cache.observePod(POD);
     const [patch, record, warn] = [vi.fn().mockResolvedValue(undefined), vi.fn(), vi.fn()];
     const leadership = new AbortController();

@@ -95,10 +95,10 @@ export const BEAT = topic({ subject: 'up.beat', version: 1, message: Beat });
 
 export const HostReport = Beat.extend({
   loan: Loan,
-  /** The highest question that the host had heard when it was in this state. An older executor gives none. */
-  answers: SetNumber.optional(),
+  /** The highest `question` that the host had received when it was in this state, or 0.0 before the first. */
+  answers: SetNumber,
   /** When it will begin to stop its pods, so as to be done when the loan or the invitation ends. */
-  closesAt: Loan.shape.until,
+  closesAt: Loan.shape.until.unwrap(),
   /** `paused`: no new pods for now. `closing`: it is being taken back. `gone`: and every task has ended. */
   state: z.enum(['open', 'paused', 'closing', 'gone']),
   /** Why it is paused, following the host's name in a sentence: "is low on disk". */

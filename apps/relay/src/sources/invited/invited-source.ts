@@ -32,7 +32,7 @@ function offerOf(host: HostStatus, nodeIsCurrent: boolean, now: Instant): Offer 
     source: 'lent',
     ports,
     allows,
-    until: Math.min(until, report.closesAt ?? Infinity, Date.parse(invitation.expiresAt)),
+    until: Math.min(until, report.closesAt, Date.parse(invitation.expiresAt)),
     namespaces: invitation.namespaces,
   };
   // A claim names this id, so one that was made on other terms is refused.

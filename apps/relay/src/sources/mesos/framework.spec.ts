@@ -108,7 +108,14 @@ class Bench {
 
   report(...tasks) {
     this.host.observeReport(
-      { agent: 'S1', revision: 1, state: 'open', loan: { resources: {}, labels: {} }, tasks },
+      {
+        agent: 'S1',
+        revision: 1,
+        answers: this.host.question,
+        state: 'open',
+        loan: { resources: {}, labels: {} },
+        tasks,
+      },
       this.now,
     );
   }
