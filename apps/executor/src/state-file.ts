@@ -1,10 +1,9 @@
 import { randomUUID } from 'node:crypto';
-import { existsSync } from 'node:fs';
 import { open, rename, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { Beat } from '@tender/contracts';
+import { readVersionedFile } from '@tender/host-os';
 import { z } from 'zod';
-import { readVersioned } from './read-versioned.js';
 import { isOver, Task } from './tasks/task.js';
 
 const FORMAT = 1;
@@ -26,8 +25,8 @@ export function freshState(owner: Owner, { agent, revision }: Pick<Beat, 'agent'
 
 export function loadState(file: string, owner: Owner): SavedState {
   const fresh = freshState(owner, { agent: randomUUID(), revision: 0 });
-  if (!existsSync(file)) return fresh;
-  const saved = readVersioned(file, FORMAT, SavedState);
+  const saved = readVersionedFile(file, FORMAT, SavedState);
+  if (!saved) return fresh;
   const { node, simulated, issuer } = saved.owner;
   if ((node !== owner.node || simulated !== owner.simulated) && !saved.tasks.every(isOver)) {
     throw new Error(

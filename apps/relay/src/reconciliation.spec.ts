@@ -178,6 +178,22 @@ describe('Fleet', () => {
     expect(counters).toEqual([1, 2]);
   });
 
+  test.each([
+    { text: '{"format":2}', problem: 'written by a newer Tender (format 2; this one reads 1)' },
+    { text: '{', problem: 'not an invitation' },
+  ])('the invitation $text admits no host, and is reported as $problem', ({ text, problem }) => {
+    const reported = [];
+    const cache = new HostCache({
+      schedulerName: 'tender',
+      onChange() {},
+      onDamagedInvitation: (...said) => reported.push(said),
+    });
+    const metadata = { uid: 'a', namespace: 'kube-system', name: 'tender.host.attic' };
+    cache.invitations.observe({ metadata, data: { 'invitation.json': text } });
+    expect(reported).toEqual([['kube-system/tender.host.attic', expect.stringContaining(problem)]]);
+    expect(cache.hosts.get('attic').invitation).toBeUndefined();
+  });
+
   test('an invitation expires by the wall clock, however little the monotonic one has moved', () => {
     const cache = newCache();
     const host = Object.assign(cache.hostNamed('attic'), { invitation: { expiresAt: TIME } });

@@ -33,8 +33,7 @@ export async function runAsLeader(
     hostTimeout: settings.hostTimeout,
     onChange: () => changed.notify(),
     onPodGone: (uid) => relay.forgetPod(uid),
-    onDamagedInvitation: (name) =>
-      log.warn(`ignoring the ConfigMap ${name}: it is not an invitation that this Tender can read`),
+    onDamagedInvitation: (name, problem) => log.warn(`ignoring the ConfigMap ${name}: ${problem}`),
   });
   const relay = new Relay(context, cache, events, signal, leadership);
   await watchHosts(context, cache, signal);

@@ -1,8 +1,7 @@
 import { readFileSync } from 'node:fs';
-import { Invitation } from '@tender/contracts';
+import { formatOf, Invitation, newerFormatError } from '@tender/contracts';
 import { messageOf } from '@tender/kube';
 import { load } from 'js-yaml';
-import { z } from 'zod';
 
 /** The invitation, or what is wrong with it. A parser's own message may quote the secret, so none is passed on. */
 export function readInvitation(file: string, wallMs: number): Invitation | string {
@@ -23,9 +22,13 @@ export function readInvitation(file: string, wallMs: number): Invitation | strin
   } catch {
     return `${notOne}: it cannot be read as JSON or YAML`;
   }
-  const format = z.object({ format: z.int() }).safeParse(value).data?.format ?? 0;
-  if (format > Invitation.shape.format.value)
-    return `${file} is an invitation from a newer Tender (format ${format}). Upgrade Tender on this host.`;
+  const newer = newerFormatError({
+    what: `the invitation ${file}`,
+    found: formatOf(value),
+    supported: Invitation.shape.format.value,
+    remedy: 'Upgrade Tender on this host.',
+  });
+  if (newer) return newer.message;
   const { data, error } = Invitation.safeParse(value);
   if (error) return `${notOne}: ${error.issues[0]?.path.join('.') || 'its content'} is missing or wrong`;
   if (Date.parse(data.expiresAt) <= wallMs)

@@ -5,11 +5,10 @@ import { join } from 'node:path';
 import type { Socket } from 'node:net';
 import { waitUntil } from '@tender/async';
 import { Loan } from '@tender/contracts';
-import { FolderInUseError, lockFolder, writeJsonFile } from '@tender/host-os';
+import { FolderInUseError, lockFolder, readVersionedFile, writeJsonFile } from '@tender/host-os';
 import { messageOf } from '@tender/kube';
 import type { Logger } from '@tender/service';
 import { z } from 'zod';
-import { readVersioned } from '../read-versioned.js';
 import type { Runtime } from '../runtime.js';
 import { moveToCgroup, processesInCgroup, removeCgroup } from './host/cgroups.js';
 import { tearDownHost } from './host/host-setup.js';
@@ -112,8 +111,8 @@ async function lock(): Promise<() => void> {
 }
 
 async function removePreviousRuntime(log: Logger): Promise<void> {
-  if (!existsSync(RECORD_FILE)) return;
-  const record = readVersioned(RECORD_FILE, FORMAT, RuntimeRecord);
+  const record = readVersionedFile(RECORD_FILE, FORMAT, RuntimeRecord);
+  if (!record) return;
   const { cniDir, sandboxImage } = record.settings;
   const settings = { ...record.settings, cniDir, sandboxImage, imageArchives: undefined };
   const layout = layoutOf(record.folder);

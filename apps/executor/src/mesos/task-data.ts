@@ -1,6 +1,5 @@
-import { Beat, MesosTaskData, MesosTaskLost } from '@tender/contracts';
+import { Beat, formatOf, MesosTaskData, MesosTaskLost, newerFormatError } from '@tender/contracts';
 import type { TaskInfo } from '@tender/mesos';
-import { z } from 'zod';
 
 /** What all tasks of one executor share. */
 export interface Assignment extends Pick<MesosTaskData, 'invitation' | 'terms'> {
@@ -13,9 +12,13 @@ const FORMAT = MesosTaskData.shape.format.value;
 export function readAssignment(task: TaskInfo, wallMs: number): Assignment | string {
   const value = decode(task.data);
   if (value === undefined) return "the task's data is not JSON";
-  const format = z.object({ format: z.int() }).safeParse(value).data?.format ?? 0;
-  if (format > FORMAT)
-    return `the task is from a newer Tender (format ${format}; this executor reads ${FORMAT}). Upgrade Tender on the agent.`;
+  const newer = newerFormatError({
+    what: "the task's data",
+    found: formatOf(value),
+    supported: FORMAT,
+    remedy: 'Upgrade Tender on the agent.',
+  });
+  if (newer) return newer.message;
   const { data, error } = MesosTaskData.safeParse(value);
   if (error)
     return `in the task's data, ${error.issues[0]?.path.join('.') || 'the content'} is missing or wrong`;

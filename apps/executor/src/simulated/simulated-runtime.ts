@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { Readable } from 'node:stream';
 import { Notifier } from '@tender/async';
 import { LENT_POD_SUBNET, type LogOptions } from '@tender/contracts';
-import { readVersioned } from '../read-versioned.js';
+import { readVersionedFile } from '@tender/host-os';
 import type { Runtime, RuntimeOptions, RuntimePod, ObservedPod } from '../runtime.js';
 import { describeContainers, describeUpdate } from './describe.js';
 import { scriptOf } from './script.js';
@@ -27,8 +27,8 @@ class SimulatedRuntime implements Runtime {
   constructor(private readonly options: RuntimeOptions) {
     mkdirSync(options.folder, { recursive: true, mode: 0o700 });
     for (const name of readdirSync(options.folder).filter((file) => file.endsWith('.json'))) {
-      const pod = readVersioned(join(options.folder, name), FORMAT, SimulatedPod);
-      this.pods.set(pod.uid, pod);
+      const pod = readVersionedFile(join(options.folder, name), FORMAT, SimulatedPod);
+      if (pod) this.pods.set(pod.uid, pod);
     }
   }
 

@@ -1,6 +1,7 @@
 import {
   invitationRecordName,
   NAMES,
+  NewerFormatError,
   recordOfConfigMap,
   type InvitationRecord,
   type SetNumber,
@@ -10,13 +11,15 @@ import { Store } from '@tender/placement';
 import { LONG_AGO, type Instant } from '@tender/time';
 import { Host } from './host.js';
 
+const NOT_AN_INVITATION = 'it is not an invitation that this Tender can read';
+
 export interface HostCacheOptions {
   readonly schedulerName: string;
   readonly epoch: number;
   readonly hostTimeout: number;
   readonly onChange: () => void;
   readonly onPodGone: (uid: string) => void;
-  readonly onDamagedInvitation: (name: string) => void;
+  readonly onDamagedInvitation: (name: string, problem: string) => void;
 }
 
 /** The hosts that are invited or still have a Node, and their pods. It has no clock and does no I/O. */
@@ -26,7 +29,7 @@ export class HostCache {
     read: withoutManagedFields,
     onChange: (name, object) => this.update(name, (host) => (host.object = object)),
   });
-  readonly invitations = new Store<ConfigMap, InvitationRecord | 'damaged'>({
+  readonly invitations = new Store<ConfigMap, InvitationRecord | string>({
     read: readInvitation,
     onChange: (key, record) => this.setInvitation(key, record),
   });
@@ -101,12 +104,13 @@ export class HostCache {
     return hosts;
   }
 
-  private setInvitation(key: string, record: InvitationRecord | 'damaged' | undefined): void {
+  private setInvitation(key: string, record: InvitationRecord | string | undefined): void {
     const node = key.slice(
       key.indexOf('/') + 1 + invitationRecordName(this.options.schedulerName, '').length,
     );
-    const damaged = record === 'damaged' || (!!record && record.node !== node);
-    if (damaged) this.options.onDamagedInvitation(key);
+    const damaged = typeof record === 'string' || (!!record && record.node !== node);
+    if (damaged)
+      this.options.onDamagedInvitation(key, typeof record === 'string' ? record : NOT_AN_INVITATION);
     this.update(node, (host) =>
       Object.assign(host, { invitationDamaged: damaged, invitation: damaged ? host.invitation : record }),
     );
@@ -119,11 +123,12 @@ export class HostCache {
   }
 }
 
-function readInvitation(configMap: ConfigMap): InvitationRecord | 'damaged' {
+/** The record, or why it cannot be read. */
+function readInvitation(configMap: ConfigMap): InvitationRecord | string {
   try {
     return recordOfConfigMap(configMap);
-  } catch {
-    return 'damaged';
+  } catch (error) {
+    return error instanceof NewerFormatError ? error.message : NOT_AN_INVITATION;
   }
 }
 

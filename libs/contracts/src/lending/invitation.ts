@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { ConfigMap } from '@tender/kube-model';
+import { formatOf, refuseNewerFormat } from '../format.js';
 import { NAMES } from '../names.js';
 import { ObjectName } from '../pod-ref.js';
 import { HostName } from './loan.js';
@@ -47,7 +48,9 @@ export function configMapOfRecord(record: InvitationRecord) {
   };
 }
 
-/** Throws if the record is damaged or of a newer format. */
+/** Throws if the record is damaged, and NewerFormatError if it is of a newer format. */
 export function recordOfConfigMap({ data }: Pick<ConfigMap, 'data'>): InvitationRecord {
-  return InvitationRecord.parse(JSON.parse(data?.[KEY] ?? ''));
+  const value: unknown = JSON.parse(data?.[KEY] ?? '');
+  refuseNewerFormat({ what: 'the invitation', found: formatOf(value), supported: Terms.shape.format.value });
+  return InvitationRecord.parse(value);
 }

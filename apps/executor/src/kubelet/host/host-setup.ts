@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, statSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { dirname } from 'node:path';
+import { refuseNewerFormat } from '@tender/contracts';
 import { z } from 'zod';
 import { waitUntil } from '@tender/async';
 import { readJsonFile, writeJsonFile } from '@tender/host-os';
@@ -20,8 +21,8 @@ const Marker = z.object({ format: z.int(), wasForwarding: z.boolean().optional()
 /** Makes the tmpfs, mount namespace, bridge and folders, unless a killed executor left them whole. */
 export async function setUpHost(layout: Layout, programs: Programs): Promise<void> {
   const marker = readJsonFile(layout.marker, Marker);
-  if (marker && marker.format > FORMAT)
-    throw new Error(`A newer Tender left pods running in ${layout.run}. Use that version, or reboot.`);
+  const remedy = 'Its pods may still be running. Use that version, or reboot.';
+  refuseNewerFormat({ what: layout.marker, found: marker?.format, supported: FORMAT, remedy });
   if (marker) return;
 
   const other = (await lentBridges(programs.ip)).find((name) => name !== layout.bridge);

@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { formatOf, NewerFormatError, refuseNewerFormat } from '@tender/contracts';
 import { ignoring, messageOf, path, type KubeClient } from '@tender/kube';
 import type { ConfigMap } from '@tender/kube-model';
 import { subscribeScheduler } from '@tender/mesos';
@@ -7,7 +8,8 @@ import { z } from 'zod';
 import type { MesosSettings } from './settings.js';
 
 const KEY = 'framework.json';
-const Stored = z.object({ format: z.literal(1), id: z.string().min(1) });
+const FORMAT = 1;
+const Stored = z.object({ format: z.literal(FORMAT), id: z.string().min(1) });
 const CAPABILITIES = ['MULTI_ROLE', 'PARTITION_AWARE', 'GPU_RESOURCES', 'RESERVATION_REFINEMENT'] as const;
 
 /** Who Tender is to Mesos. The framework's id is kept in a ConfigMap beside the Leases. */
@@ -25,18 +27,21 @@ export class Identity {
 
   async read(signal: AbortSignal): Promise<string | undefined> {
     const stored = await this.kube.get<ConfigMap>(this.path, { signal }).catch(ignoring(404));
+    if (!stored) return undefined;
+    const what = `the ConfigMap ${this.settings.leaseNamespace}/${this.name}`;
     try {
-      return stored && Stored.parse(JSON.parse(stored.data?.[KEY] ?? '')).id;
+      const value: unknown = JSON.parse(stored.data?.[KEY] ?? '');
+      refuseNewerFormat({ what, found: formatOf(value), supported: FORMAT });
+      return Stored.parse(value).id;
     } catch (cause) {
-      // A new id would orphan every running task.
-      const name = `${this.settings.leaseNamespace}/${this.name}`;
-      throw new Error(`the ConfigMap ${name} is damaged, or from a newer Tender`, { cause });
+      // Registering under a new id would orphan every running task.
+      throw cause instanceof NewerFormatError ? cause : new Error(`${what} is damaged`, { cause });
     }
   }
 
   /** It fails if another id has been stored meanwhile. */
   async store(id: string, signal: AbortSignal): Promise<void> {
-    const data = { [KEY]: JSON.stringify({ format: 1, id }) };
+    const data = { [KEY]: JSON.stringify({ format: FORMAT, id }) };
     await this.kube.create(this.collection, { metadata: { name: this.name }, data }, { signal });
   }
 
