@@ -23,6 +23,17 @@ async function dial({ node, nats: { url, ca, ...user } }: Invitation): Promise<N
 const expectShutOut = (invitation: Invitation) =>
   expect(dial(invitation)).rejects.toThrow(/authori[sz]ation/i);
 
+/**
+ * The errors that NATS sends from now until it closes the connection. `closed()` is no guide: it gives EPIPE in place
+ * of the server's reason if the client was writing just then.
+ */
+async function errorsUntilClosed(connection: NatsConnection): Promise<string> {
+  const messages: string[] = [];
+  for await (const status of connection.status())
+    if (status.type === 'error') messages.push(status.error.message);
+  return messages.join();
+}
+
 /** The subjects of what arrives. */
 function collect(connection: NatsConnection, subject: string, queue?: string): string[] {
   const received: string[] = [];
@@ -154,7 +165,7 @@ test('an invitation that expires cuts its host off', async ({ cluster }) => {
   const { invitation } = await cluster.invite('brief', { expiresInMs: 2000 });
   // On a busy machine it may be over before the host connects.
   const host = await dial(invitation).catch(() => undefined);
-  expect((await host?.closed())?.message ?? 'expired').toMatch(/expired/i);
+  if (host) expect(await errorsUntilClosed(host)).toMatch(/expired/i);
   await eventually(() => expectShutOut(invitation));
 });
 
@@ -165,10 +176,10 @@ test('a revoked or replaced invitation stays dead after a restart and the loss o
   const names = numbered('revoked', 4);
   const [kept, ...dead] = await Promise.all(['kept', 'replaced', ...names].map(invite));
   const bystander = await dial(kept);
-  const connections = await Promise.all(dead.map(dial));
+  const closings = (await Promise.all(dead.map(dial))).map(errorsUntilClosed);
 
   const [replacement] = await Promise.all([invite('replaced'), ...names.map((name) => cluster.revoke(name))]);
-  for (const connection of connections) expect((await connection.closed())?.message).toMatch(/revoked/i);
+  for (const errors of await Promise.all(closings)) expect(errors).toMatch(/revoked/i);
   await bystander.flush();
   expect((await records(cluster)).map(({ node }) => node)).toEqual(['kept', 'replaced']);
 
@@ -201,9 +212,9 @@ test('tender invite and tender revoke work through a running tender up', async (
     { ...said, addresses: ['192.0.2.0/24'], user: expect.stringMatching(/^U/) },
   ]);
 
-  const host = await dial(invitation);
+  const errors = errorsUntilClosed(await dial(invitation));
   expect((await run('revoke', 'lab.a')).code).toBe(0);
-  expect((await host.closed())?.message).toMatch(/revoked/i);
+  expect(await errors).toMatch(/revoked/i);
   expect(await records(cluster, 'default')).toEqual([]);
   expect(await run('revoke', 'lab.a')).toEqual(refusal(/lab.a has no invitation/));
 
