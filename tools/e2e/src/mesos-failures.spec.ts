@@ -1,7 +1,8 @@
 // Failures of masters, agents, executors and Tender. The tests run in order, beside two pods that must survive them all.
 import { mkdirSync, writeFileSync } from 'node:fs';
+import { NAMES } from '@tender/contracts';
 import { natsIssuerFile } from '@tender/credentials';
-import { eventually } from '@tender/harness';
+import { bindingOf, eventually } from '@tender/harness';
 import { afterAll, afterEach, beforeAll, describe, expect, test } from 'vitest';
 import { briefly, BUNDLE, MesosWorld, podOn } from './mesos.fixture.js';
 
@@ -142,7 +143,28 @@ describe.concurrent('on other agents', () => {
       conditions: expect.arrayContaining([expect.objectContaining({ type: 'DisruptionTarget' })]),
     });
     await world.run(podOn('crash', 'again'));
-    expect(agent.executors()).toMatchObject([{ starts: starts + 1 }]);
+    // A task whose claim is voided takes a starting executor along, so there may have been further starts.
+    expect(agent.executors()).toMatchObject([{ running: true }]);
+    expect(agent.executors()[0].starts).toBeGreaterThan(starts);
+  });
+
+  test('a write to a pod between its launch and its Binding kills that task unrun, and another runs', async () => {
+    await agentWith('voided');
+    const binding = proxy.inject(bindingOf('edited'), { kind: 'hold' }, 1);
+    await cluster.create(podOn('voided', 'edited'));
+    await eventually(() => expect(binding.caught).toHaveLength(1));
+    const voidedId = JSON.parse(binding.caught[0].body).metadata.annotations[NAMES.taskAnnotation];
+    await cluster.patch({ pod: 'edited' }, { metadata: { labels: { edited: 'yes' } } });
+    binding.lift();
+
+    const { metadata } = await world.reaches('edited', 'Running');
+    await world.taskIs('edited', { id: metadata.annotations[NAMES.taskAnnotation], state: 'TASK_RUNNING' });
+    await eventually(() =>
+      expect(mesos.tasks().find(({ id }) => id === voidedId).states).toEqual([
+        'TASK_STARTING',
+        'TASK_KILLED',
+      ]),
+    );
   });
 
   test('an executor is told of a task that the master calls lost', async () => {

@@ -81,6 +81,10 @@ export class MesosWorld {
     }
   }
 
+  /**
+   * Oldest first. Their number varies: a late write of why the pod waits voids a claim whose task Mesos already has.
+   * That task is killed without running, and another follows. So judge the last one, or those that ran.
+   */
   tasksOf(name: string) {
     return this.mesos.tasks().filter((task) => task.name === `${name}.default`);
   }

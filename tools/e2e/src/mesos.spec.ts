@@ -65,10 +65,9 @@ describe.concurrent('on an agent', () => {
       expect((await cluster.kube.get('/apis/batch/v1/namespaces/default/jobs/job')).status.succeeded).toBe(2),
     );
     const finished = { states: ['TASK_STARTING', 'TASK_RUNNING', 'TASK_FINISHED'], acknowledged: true };
-    // A write to a waiting pod voids its claim, and then its first task never runs.
     const ran = ({ agentId, states }) => agentId === agent.id && states.includes('TASK_RUNNING');
     await eventually(() => expect(mesos.tasks().filter(ran)).toMatchObject([finished, finished]));
-    expect(agent.free()).toMatchObject({ cpus: 3.75, mem: 3840 });
+    await eventually(() => expect(agent.free()).toMatchObject({ cpus: 3.75, mem: 3840 }));
     expect(agent.executors()).toMatchObject([{ info: { command: { value: 'tender mesos executor' } } }]);
   });
 
@@ -128,7 +127,7 @@ describe.concurrent('on an agent', () => {
       });
     const ports = [{ containerPort: 80, hostPort: 80 }, { containerPort: 81 }, { containerPort: 82 }];
     await world.run(serving('rich', ports, { cpu: '1500m', 'nvidia.com/gpu': '1' }));
-    expect(world.tasksOf('rich')[0].resources).toMatchObject({
+    expect(world.tasksOf('rich').at(-1).resources).toMatchObject({
       cpus: 1.5,
       mem: 32,
       gpus: 1,
@@ -161,9 +160,10 @@ describe.concurrent('on an agent', () => {
         containers,
       }),
     );
+    const [[port]] = world.tasksOf('web').at(-1).resources.ports;
     await eventually(async () =>
       expect((await cluster.kube.get('/api/v1/namespaces/default/endpoints/web')).subsets).toMatchObject([
-        { addresses: [{ ip: '192.0.2.7' }], ports: [{ port: 31000 }] },
+        { addresses: [{ ip: '192.0.2.7' }], ports: [{ port }] },
       ]),
     );
   });
@@ -230,10 +230,11 @@ test.each([
 ])('%s sends the pod back unbound, for a new task id', async (_title, name, spoil) => {
   spoil();
   await world.run(podOn('idle', name));
-  const [first, second, ...more] = world.tasksOf(name);
-  expect([first.states.includes('TASK_STARTING'), more]).toEqual([false, []]);
-  expect(second.id).not.toBe(first.id);
-  expect((await cluster.pod(name)).metadata.annotations[NAMES.taskAnnotation]).toBe(second.id);
+  const [first, ...later] = world.tasksOf(name);
+  const ran = later.filter(({ states }) => states.includes('TASK_RUNNING')).map(({ id }) => id);
+  expect(first.states).not.toContain('TASK_STARTING');
+  expect(ran).not.toContain(first.id);
+  expect(ran).toEqual([(await cluster.pod(name)).metadata.annotations[NAMES.taskAnnotation]]);
 });
 
 test('no secret has reached a log', () => {
