@@ -31,7 +31,7 @@ export interface Parts {
   readonly driver: RuntimeDriver;
 }
 
-/** Joins the task table to the bus, the disk and the clock, for the length of one loan. */
+/** Connects the task table to the bus, the disk and the clock, for the length of one loan. */
 export class Executor {
   private readonly finished = new AbortController();
   private readonly changed = new Notifier();
@@ -42,7 +42,7 @@ export class Executor {
   private unusableReason: string | undefined;
   private rejection: string | undefined;
   private released = false;
-  /** The relay's sets are for another machine with the same invitation. */
+  /** The relay has chosen another machine that uses the same invitation. */
   private superseded = false;
 
   constructor(
@@ -111,7 +111,7 @@ export class Executor {
       invitation,
       log,
       signal,
-      // With nothing to lose, a wrong invitation is better said at once.
+      // Before the first connection, and with no pod running, a refused invitation fails at once.
       refusalGraceMs: () => (this.reporter.bus || !table.tasks.every(isOver) ? refusalGraceMs : 0),
       onConnect: (bus) => this.connected(bus, signal),
       onRejected: (why) => {
@@ -153,7 +153,7 @@ export class Executor {
     const { table, driver } = this.parts;
     const isOurs = set.agent === undefined || set.agent === this.parts.saved.agent;
     if (set.agent !== undefined) this.setChosen(isOurs);
-    // The relay gives up a machine's pods when it turns to another.
+    // The relay fails this machine's pods when it switches to another, so they must stop.
     const outcome = table.apply(isOurs ? set : { number: set.number, launches: [], pods: [] }, Date.now());
     if (outcome === 'stale')
       this.options.log.debug(set.number, 'refused a set older than one that was applied');
@@ -226,7 +226,7 @@ export class Executor {
       log.warn(
         `the relay has not confirmed how the pods ended${supervisor ? '' : '; the next `tender lend` here tells it'}`,
       );
-    // One more round removes the secrets of pods that have just ended, and what the relay has let go of.
+    // One more round removes the secrets of pods that have just ended, and the pods that the relay has released.
     await driver.finish(releaseWaitMs);
   }
 

@@ -26,12 +26,12 @@ export interface ExecutorOptions extends Partial<typeof EXECUTOR_DEFAULTS> {
   readonly signal: AbortSignal;
   /** Ends the executor, and leaves the pods running for the next one. */
   readonly leave?: AbortSignal;
-  /** What stands behind the loan's devices. A simulated host makes names up. */
+  /** The CDI names of the loan's devices. A simulated host makes names up. */
   readonly devices?: Devices;
   readonly cdiDirs?: readonly string[];
   /** Gets the lines for the host's owner, which otherwise go to the log. */
   readonly say?: (line: string) => void;
-  /** It has reached NATS. */
+  /** Called when it has connected to NATS. */
   readonly onReady?: () => void;
   readonly supervisor?: Supervisor;
 }

@@ -52,6 +52,6 @@ export interface RuntimeOptions {
   readonly log: Logger;
   /** Where the CDI specs of its devices are. Absent means /etc/cdi and /var/run/cdi. */
   readonly cdiDirs?: readonly string[];
-  /** Hints that `list` may have news. The executor also asks every second. */
+  /** Hints that the result of `list` may have changed. The executor also polls every second. */
   readonly onChange: () => void;
 }

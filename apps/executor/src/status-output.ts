@@ -7,7 +7,7 @@ const amount = (resource: string, count = 0) => formatAmount(resource, BigInt(co
 const shownResources = ({ resources }: Loan) =>
   Object.keys(resources).filter((resource) => !['pods', 'ephemeral-storage'].includes(resource));
 
-/** The words come from the cluster, and must not steer the owner's terminal. */
+/** Text from the cluster must not send control characters to the owner's terminal. */
 export const printable = (text: string) => text.replace(/\p{Cc}+/gu, ' ');
 
 export function describeLoan(node: string, loan: Loan): string {

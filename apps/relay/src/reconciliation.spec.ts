@@ -108,13 +108,13 @@ describe('Host', () => {
 
   test('when out of touch, believes only a report that answers its latest question', () => {
     const host = hostWith({ pods: [podOf()] });
-    const hears = (answers) => host.observeReport(reportOf({ answers }), 0);
+    const accepts = (answers) => host.observeReport(reportOf({ answers }), 0);
     const first = host.question;
-    expect([hears({ epoch: 6, counter: 9 }), host.contact]).toEqual([false, 'unheard']);
-    expect([hears(first), host.contact]).toEqual([true, 'live']);
+    expect([accepts({ epoch: 6, counter: 9 }), host.contact]).toEqual([false, 'unheard']);
+    expect([accepts(first), host.contact]).toEqual([true, 'live']);
     host.renumber({});
     host.addSilence(SILENCE_MS);
-    expect([hears(first), hears(host.question)]).toEqual([false, true]);
+    expect([accepts(first), accepts(host.question)]).toEqual([false, true]);
   });
 
   test('keeps a running task whose pod its watch has not shown yet', () => {
@@ -144,7 +144,7 @@ describe('Host', () => {
   });
 });
 
-describe('Fleet', () => {
+describe('HostCache', () => {
   const newCache = () =>
     new HostCache({ schedulerName: 'tender', epoch: 7, hostTimeout: TIMEOUT_MS, onChange: () => undefined });
 
@@ -227,72 +227,72 @@ describe('a set stays readable', () => {
   });
 });
 
-describe('dutyTo', () => {
+describe('actionFor', () => {
   const FOREIGN = { annotations: {} };
   test.each([
-    { name: 'nothing is judged before the first report', duty: {} },
-    { name: 'a silent host keeps its pods', host: { tasks: [], silentMs: SILENCE_MS }, duty: {} },
+    { name: 'nothing is judged before the first report', action: {} },
+    { name: 'a silent host keeps its pods', host: { tasks: [], silentMs: SILENCE_MS }, action: {} },
     {
       name: 'a lost host does not',
       host: { tasks: [taskOf()], silentMs: TIMEOUT_MS },
-      duty: { phase: 'Failed', warning: 'HostLost' },
+      action: { phase: 'Failed', warning: 'HostLost' },
     },
     {
       name: 'a pod without its task fails',
       host: { tasks: [] },
-      duty: { phase: 'Failed', warning: 'TaskLost' },
+      action: { phase: 'Failed', warning: 'TaskLost' },
     },
     {
       name: "a namesake's end is not the pod's",
       host: { tasks: [taskOf({ id: 'old.1', state: 'ended', status: SUCCEEDED }), taskOf()] },
-      duty: { phase: 'Running' },
+      action: { phase: 'Running' },
     },
     {
       name: 'an ended pod never runs again',
       pod: { phase: 'Failed' },
       host: { tasks: [taskOf()] },
-      duty: {},
+      action: {},
     },
     {
       name: 'a deletion waits for the task',
       pod: { metadata: DELETING },
       host: { tasks: [taskOf({ state: 'stopping' })] },
-      duty: { phase: 'Running' },
+      action: { phase: 'Running' },
     },
     {
       name: 'and is finished after the final status',
       pod: { metadata: DELETING, phase: 'Failed' },
-      duty: { deletes: true },
+      action: { deletes: true },
     },
     {
       name: 'a damaged pod is reported and followed',
       pod: { metadata: DAMAGED },
       host: { tasks: [taskOf()] },
-      duty: { phase: 'Running', warning: 'DamagedTaskRecord' },
+      action: { phase: 'Running', warning: 'DamagedTaskRecord' },
     },
     {
       name: 'a damaged pod that never ran is only reported',
       pod: { metadata: DAMAGED, phase: 'Pending' },
       host: { tasks: [] },
-      duty: { warning: 'DamagedTaskRecord' },
+      action: { warning: 'DamagedTaskRecord' },
     },
     {
       name: 'a damaged pod does not stay Running without a task',
       pod: { metadata: DAMAGED },
       host: { tasks: [] },
-      duty: { phase: 'Failed', warning: 'TaskLost' },
+      action: { phase: 'Failed', warning: 'TaskLost' },
     },
     {
       name: 'a pod that others bound is left Pending',
       pod: { metadata: FOREIGN, phase: 'Pending' },
       host: { tasks: [] },
-      duty: {},
+      action: {},
     },
     {
       name: 'but can be deleted',
       pod: { metadata: { ...FOREIGN, ...DELETING }, phase: 'Pending' },
       host: { tasks: [] },
-      duty: { deletes: true },
+      action: { deletes: true },
     },
   ])('$name', (row) => {
     const pod = podOf(row.pod);
@@ -303,7 +303,7 @@ describe('dutyTo', () => {
       0,
     );
     expect({ phase: status?.phase, warning: warning?.reason, deletes: finishDeletion || undefined }).toEqual(
-      row.duty,
+      row.action,
     );
   });
 });

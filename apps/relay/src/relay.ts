@@ -22,7 +22,7 @@ import type { RelayContext } from './settings.js';
 /** Lower than any set that a host has had, so it changes nothing there. But it is answered with a report. */
 const PROBE = { number: { epoch: 0, counter: 0 }, launches: [], pods: [] };
 
-/** Connects a recovered fleet to its hosts, the API server and the ledger. */
+/** Connects a synced HostCache to the hosts, the API server and the ledger. */
 export class Relay {
   readonly offers: OfferPublisher;
   readonly launcher: Launcher;
@@ -88,7 +88,7 @@ export class Relay {
     hostBus.serve(BODY, (node, request) => this.chunkOf(node, request));
   }
 
-  /** Brings everything into line with what has changed about these hosts. */
+  /** Reconciles the pods, Node, offer and wanted set of each of these hosts. */
   reconcile(hosts: readonly Host[]): void {
     for (const host of hosts) {
       try {
@@ -118,7 +118,7 @@ export class Relay {
     this.offers.set(host.node, offer, !!host.object);
     this.sendSet(host);
     this.launcher.reconcile(host);
-    // Offers that are spent come and go all the time.
+    // Mesos offers come and go all the time, and would flood the log.
     if (!host.source.spendsOffers) this.logState(host, typeof offer === 'string' ? offer : 'offers its room');
   }
 

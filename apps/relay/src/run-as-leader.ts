@@ -18,7 +18,7 @@ const LAUNCH_BUCKETS = [1, 10, 100, 1000]
   .flatMap((decade) => [1, 1.5, 2, 3, 5, 7].map((step) => (step * decade) / 1000))
   .concat(10, 15);
 
-/** One term of the relay. It sends nothing until it has listed the invitations, the Nodes and their pods. */
+/** Runs the relay while it leads. It sends nothing until it has listed the invitations, the Nodes and their pods. */
 export async function runAsLeader(
   context: RelayContext,
   leadership: Leadership,
@@ -67,7 +67,7 @@ export async function runAsLeader(
     relay.reconcile(hosts);
     for (const host of hosts) spans.record(host);
     if (hosts.length === 0) await changed.wait(IDLE_MS, signal);
-    // Lets the changes that arrived together be reviewed together.
+    // Lets the changes that arrived together be reconciled together.
     await setImmediate();
   }
   await spans.close().catch((error: unknown) => log.warn(`lost spans: ${messageOf(error)}`));

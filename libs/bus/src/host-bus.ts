@@ -20,7 +20,7 @@ export class HostBus {
   private readonly reportedAt = new Map<string, Instant>();
   private windowEndsAt = LONG_AGO;
 
-  /** Messages of hosts that `admits` does not know are dropped unread. `onInvalidMessage` hears of unreadable ones. */
+  /** Messages of hosts that `admits` rejects are dropped unread. Unreadable ones go to `onInvalidMessage`. */
   constructor(
     private readonly bus: Bus,
     private readonly signal: AbortSignal,

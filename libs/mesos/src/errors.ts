@@ -15,5 +15,5 @@ export class FrameworkError extends Error {
   override readonly name = 'FrameworkError';
 }
 
-/** Hears of an event or an offer that was skipped. The text quotes nothing from it. */
+/** Called for an event or an offer that was skipped. The text quotes nothing from it. */
 export type OnInvalidMessage = (problem: string) => void;

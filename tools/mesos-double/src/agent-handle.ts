@@ -9,7 +9,7 @@ import { viewExecutors, type ExecutorView } from './views.js';
 import { nanoseconds } from './wire/messages.js';
 import { writeResources } from './wire/resource-format.js';
 
-/** A test's hold on one agent. */
+/** Lets a test inspect and control one agent. */
 export class AgentHandle {
   readonly id: string;
   readonly hostname: string;

@@ -39,7 +39,7 @@ import type { TaskState } from './wire/messages.js';
 export class MesosDouble {
   /** What Mesos would have rejected or silently ignored. Empty it with `splice(0)` after a deliberate fault. */
   readonly violations: string[];
-  /** What came to nothing although the framework was right, such as accepting an offer that was just rescinded. */
+  /** Calls that failed although the framework was right, such as accepting an offer that was just rescinded. */
   readonly races: string[];
   /** For following events as they happen. */
   readonly journal = new Journal();

@@ -21,8 +21,8 @@ export const stateFor = (framework: FrameworkInfo, state: TaskState): TaskState 
 
 export const newUuid = () => Buffer.from(randomUUID().replaceAll('-', ''), 'hex').toString('base64');
 
-/** What master or agent has to say of a task. */
-export type Verdict = Pick<TaskStatus, 'state' | 'reason' | 'message' | 'unreachable_time'>;
+/** The fields of a status update that the master or an agent makes itself. */
+export type StatusChange = Pick<TaskStatus, 'state' | 'reason' | 'message' | 'unreachable_time'>;
 
 export interface Update {
   readonly status: TaskStatus;
@@ -60,7 +60,7 @@ export class Task {
     keep(journal.tasks, this);
   }
 
-  status(source: TaskStatus['source'], verdict: Verdict): TaskStatus {
+  status(source: TaskStatus['source'], change: StatusChange): TaskStatus {
     const { task_id, agent_id, executor } = this.info;
     return {
       task_id,
@@ -68,7 +68,7 @@ export class Task {
       executor_id: executor?.executor_id,
       source,
       timestamp: Date.now() / 1000,
-      ...verdict,
+      ...change,
     };
   }
 

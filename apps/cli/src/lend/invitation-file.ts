@@ -9,7 +9,7 @@ export function readInvitation(file: string, wallMs: number): Invitation | strin
   try {
     bytes = readFileSync(file);
   } catch (error) {
-    // The invitation itself may stand where its file's name should.
+    // The user may have passed the invitation itself as the file name, and the error would quote its secret.
     return /["{\n]/.test(file)
       ? '--invite must name a file that holds the invitation'
       : `cannot read the invitation: ${messageOf(error)}`;

@@ -68,9 +68,9 @@ async function setUp() {
     admits: () => true,
     onInvalidMessage: expect.fail,
   });
-  const heard = { report: undefined, log: '' };
-  hostBus.subscribe(REPORT, (_, report) => (heard.report = report));
-  hostBus.subscribe(LOG_CHUNK, (_, { data, error = '' }) => (heard.log += atob(data) + error));
+  const fromHost = { report: undefined, log: '' };
+  hostBus.subscribe(REPORT, (_, report) => (fromHost.report = report));
+  hostBus.subscribe(LOG_CHUNK, (_, { data, error = '' }) => (fromHost.log += atob(data) + error));
   hostBus.serve(BODY, (_, { id, hash, offset }) => {
     const json = Buffer.from(JSON.stringify(bodyOf(id.split('.')[0], hash === 'first' ? SECRET : hash)));
     return { data: json.toString('base64', offset, offset + BODY_CHUNK_BYTES), total: json.length };
@@ -85,9 +85,9 @@ async function setUp() {
       pods: [],
       ...set,
     });
-  const reports = (expected) => eventually(() => expect(heard.report).toMatchObject(expected));
+  const reports = (expected) => eventually(() => expect(fromHost.report).toMatchObject(expected));
   const lend = (...flags: string[]) => {
-    heard.report = undefined;
+    fromHost.report = undefined;
     const usual = ['--invite', invite, '--cpu', '2', '--memory', '1Gi', '--simulate', '--data-dir', dataDir];
     processes.push(new TenderProcess(['lend', ...usual, ...flags]));
     return processes.at(-1);
@@ -109,23 +109,23 @@ async function setUp() {
       tasks: uids.map((uid) => ({ status: { phase: uid === 'job' ? 'Succeeded' : 'Running' } })),
     });
   };
-  return { dataDir, servers, host, hostBus, heard, want, reports, lend, run };
+  return { dataDir, servers, host, hostBus, fromHost, want, reports, lend, run };
 }
 
 test('a host runs pods, serves their logs, keeps them across restarts, and is taken back', async () => {
-  const { dataDir, hostBus, heard, want, reports, lend, run } = await setUp();
+  const { dataDir, hostBus, fromHost, want, reports, lend, run } = await setUp();
   const first = lend();
   await run('web', 'job');
   await first.says(/lending 2 cpu, 1Gi memory[^]*running: default\/web/);
-  const before = heard.report;
+  const before = fromHost.report;
 
   const options = { container: 'main', follow: true };
   hostBus.publish('desk', LOG_DEMAND, { stream: randomUUID(), task: 'web.1', options, received: 0 });
-  await eventually(() => expect(heard.log).toContain(`file /keys/key ${digest(SECRET)}`));
+  await eventually(() => expect(fromHost.log).toContain(`file /keys/key ${digest(SECRET)}`));
   const pods = [{ id: 'web.1', hash: 'second' }, { id: 'job.1' }];
   want({ pods, complaint: 'its clock is wrong' });
-  await eventually(() => expect(heard.log).toContain(`changed file /keys/key ${digest('second')}`));
-  expect(heard.log).toMatch(/simulated[^]*hostname web\nlimits cpu=2 memory=1Gi\nenv PASSWORD sha256:/);
+  await eventually(() => expect(fromHost.log).toContain(`changed file /keys/key ${digest('second')}`));
+  expect(fromHost.log).toMatch(/simulated[^]*hostname web\nlimits cpu=2 memory=1Gi\nenv PASSWORD sha256:/);
   await first.says(/the relay says: its clock is wrong/);
   for (const entry of readdirSync(join(dataDir, 'lend'), { recursive: true, withFileTypes: true }))
     if (entry.name.endsWith('.json'))
@@ -135,7 +135,7 @@ test('a host runs pods, serves their logs, keeps them across restarts, and is ta
   await first.stop('SIGKILL');
   const second = lend();
   await reports({ agent: before.agent, tasks: before.tasks });
-  expect(heard.report.revision).toBeGreaterThan(before.revision);
+  expect(fromHost.report.revision).toBeGreaterThan(before.revision);
   expect(await second.stop('SIGUSR2')).toBe(0);
 
   const third = lend();
@@ -152,7 +152,7 @@ test('a host runs pods, serves their logs, keeps them across restarts, and is ta
 });
 
 test('a take-back ends without NATS, and the next start reports it', async () => {
-  const { servers, heard, want, reports, lend, run } = await setUp();
+  const { servers, fromHost, want, reports, lend, run } = await setUp();
   const first = lend();
   await run('web');
   await servers.stop('nats-server', 'SIGKILL');
@@ -165,7 +165,7 @@ test('a take-back ends without NATS, and the next start reports it', async () =>
   // Our own connection may have come back too late for its first report.
   await eventually(() => {
     want({ pods: [{ id: 'web.1' }] });
-    expect(heard.report).toBeDefined();
+    expect(fromHost.report).toBeDefined();
   });
   await reports({ state: 'open', tasks: [{ state: 'ended', disrupted: true }] });
 });

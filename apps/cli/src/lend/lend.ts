@@ -66,7 +66,7 @@ export async function lend(flags: Flags): Promise<void> {
   });
 }
 
-/** Below a given folder, so that it may also be that of a `tender up`, which has a lock of its own. */
+/** A subfolder of --data-dir, so that `tender up`, which locks the folder itself, can share it. */
 function folderOf({ dataDir }: LendSettings, node: string): string {
   if (dataDir) return join(dataDirOf({ dataDir }), 'lend');
   return resolve(process.env.XDG_DATA_HOME || join(homedir(), '.local', 'share'), 'tender-lend', node);

@@ -15,7 +15,7 @@ export interface Machine {
   readonly findDevices: (kind: string) => { names: string[]; problems: string[] };
 }
 
-/** The loan that the flags describe. It is of use only if there are no problems. */
+/** The loan that the flags describe. It is valid only if `problems` is empty. */
 export function loanOf(settings: LendSettings, machine: Machine, wallMs: number) {
   const { cpu = 0, memory = 0, pods, ports, address, simulate: simulated } = settings;
   const problems: string[] = [];

@@ -27,7 +27,7 @@ import { GPU } from '../lend/loan-of.js';
 import { LEND_SETTINGS } from '../lend/settings.js';
 import { thisMachine } from '../lend/this-machine.js';
 
-/** Mesos says how many an agent has, so there must be names enough for any. */
+/** Mesos decides how many GPUs an agent has, so a simulated host needs enough device names for any. */
 const SIMULATED_GPUS = 1024;
 const LOCAL_ONLY = /^(127\.|0\.0\.0\.0$|::1?$)/;
 
@@ -82,7 +82,7 @@ export async function mesosExecutor(flags: Flags): Promise<void> {
 /** `tender mesos clean-up`, which a killed executor's guard also runs. */
 export const cleanUp = () => clearLeftovers(createLogger('info'));
 
-/** The loan is the whole machine. It bounds pods that set no limits; what fits is for Mesos to say. */
+/** The loan is the whole machine. It only caps pods that set no limits; Mesos decides what fits. */
 async function prepareHost(
   { agent, terms }: { agent: string; terms: MesosTaskData['terms'] },
   settings: Settings,

@@ -42,7 +42,7 @@ const ContainerEdits = z.strictObject({
 });
 export type ContainerEdits = z.infer<typeof ContainerEdits>;
 
-/** Edits are judged later, so that one device's spoil no other. */
+/** Edits are validated later, so that one device's invalid edits do not disable the others. */
 const Spec = z.object({
   cdiVersion: z.string(),
   kind: z.string(),
@@ -60,7 +60,7 @@ export interface CdiDevice {
 export interface CdiSpecs {
   /** By full name, such as `nvidia.com/gpu=0`: the device, or why it cannot be used, in words that follow the name. */
   readonly devices: ReadonlyMap<string, CdiDevice | string>;
-  /** Of files and folders that were passed over. */
+  /** Why files and folders were skipped. */
   readonly problems: readonly string[];
 }
 

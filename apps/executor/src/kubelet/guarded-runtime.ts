@@ -17,12 +17,12 @@ import { startKubeletRuntime } from './kubelet-runtime.js';
 import { layoutOf } from './layout.js';
 import type { KubeletOptions } from './settings.js';
 
-/** The same for every executor of a machine, whereas each has a sandbox of its own. */
+/** Shared by all executors of a machine, whereas each has a sandbox of its own. */
 const FOLDER = '/run/tender-guard';
 const RECORD_FILE = join(FOLDER, 'runtime.json');
 const CGROUP = 'tender-guard';
 const FORMAT = 1;
-/** Long enough for another's cleaning up. */
+/** Long enough for another process to finish cleaning up. */
 const LOCK_WAIT_MS = 45_000;
 
 /**
@@ -31,7 +31,7 @@ const LOCK_WAIT_MS = 45_000;
  */
 const GUARD_SCRIPT = 'read _ <&3 && { (read _ <&3 || exec "$@") & }';
 
-/** Enough to take a dead executor's runtime over. */
+/** What is needed to take over a dead executor's runtime. */
 const RuntimeRecord = z.object({
   format: z.literal(FORMAT),
   folder: z.string(),
@@ -127,7 +127,7 @@ async function removePreviousRuntime(log: Logger): Promise<void> {
   rmSync(RECORD_FILE);
 }
 
-/** Gives the function that dismisses it. */
+/** Returns the function that dismisses the guard. */
 async function startGuard(command: readonly string[], log: Logger): Promise<() => Promise<void>> {
   const guard = spawn('/bin/sh', ['-c', GUARD_SCRIPT, 'tender-guard', ...command], {
     cwd: '/',

@@ -31,7 +31,7 @@ const SUPERVISE_EVERY_MS = 500;
 const RELAUNCH_AT_MOST_EVERY_MS = 5000;
 /** The kubelet drops a manifest that it finds invalid, and says so only in its log. */
 const LISTED_WITHIN_MS = 30_000;
-/** A kubelet that is pulling a pod's image does not attend to its end. */
+/** A kubelet that is pulling a pod's image does not act on its deletion. */
 const FINAL_STATUS_WITHIN_MS = 10_000;
 const STOPPED_ON_CLOSE_WITHIN_MS = 10_000;
 
@@ -133,7 +133,7 @@ class KubeletRuntime implements Runtime {
   }
 
   async list(): Promise<ReadonlyMap<string, ObservedPod>> {
-    // One look at a time, so that an older answer never follows a newer one.
+    // One refresh at a time, so that an older answer never follows a newer one.
     await (this.refreshing ??= this.refresh().finally(() => (this.refreshing = undefined)));
     return new Map(
       this.store.records
@@ -165,7 +165,7 @@ class KubeletRuntime implements Runtime {
 
   private async shutDown(): Promise<void> {
     // Only the kubelet's own teardown removes a pod's NAT rules, so it gets a moment for that.
-    // One that cannot be told is killed with the rest, below.
+    // A pod whose stop fails is killed with the rest, below.
     await Promise.allSettled(Array.from(this.store.records.keys(), (uid) => this.stop(uid, 0)));
     await waitUntil(async () => {
       if (this.store.records.values().every(hasEnded)) return true;
@@ -225,7 +225,7 @@ class KubeletRuntime implements Runtime {
     await daemon.launch();
   }
 
-  /** The kubelet does not shorten a grace that it has begun, and may be down. */
+  /** The kubelet never shortens a grace period that has begun, and it may be down. */
   private async killIfOverdue({ uid, stop, status }: PodRecord): Promise<void> {
     if (!stop || isFinal(status)) return;
     const hasStarted =

@@ -30,7 +30,7 @@ const launchOf = (uid, more = {}) => ({
 const dataOf = (uid, more = {}) =>
   encode({ format: 1, launch: launchOf(uid), invitation, terms: { allows: [], simulated: true }, ...more });
 
-/** The duty and the task table, beside an agent, a relay and a runtime that the test plays. */
+/** The state machine and the task table, beside an agent, a relay and a runtime that the test plays. */
 class Stage {
   now = 0;
   counter = 0;

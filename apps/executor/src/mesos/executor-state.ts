@@ -6,7 +6,7 @@ import { EXECUTOR_STOPPED, MesosTasks } from './mesos-tasks.js';
 import { Outbox } from './outbox.js';
 import { conflictOf, lostTaskIn, readAssignment, type Assignment } from './task-data.js';
 
-/** Of the agent's grace period: pods get the first part, and the runtime must be gone by the second. */
+/** Fractions of the agent's grace period: by when pods must have stopped, and by when the executor must exit. */
 const SHUTDOWN_SHARES = { pods: 0.4, exit: 0.9 };
 /** When no agent sets a deadline: for the runtime to kill what is left and undo its changes. */
 const CLEAN_UP_MS = 60_000;
@@ -33,11 +33,11 @@ export interface EventContext {
   readonly hasLostNats: boolean;
 }
 
-/** Every decision that an executor makes towards its Mesos agent, without I/O or a clock. */
+/** The executor's state machine towards its Mesos agent, without I/O or a clock. */
 export class ExecutorState {
   readonly outbox: Outbox;
   readonly tasks: MesosTasks;
-  /** Of the first valid task. It starts the pods' side. */
+  /** From the first valid task. Setting it starts the executor that runs the pods. */
   assignment: Assignment | undefined;
   shutdown: Shutdown | undefined;
 
@@ -58,7 +58,7 @@ export class ExecutorState {
     return this.unsubscribedSince === undefined;
   }
 
-  /** Gives a line for the log if the event could not be followed. */
+  /** Returns a warning if the event was refused or ignored. */
   receive(event: ExecutorEvent, context: EventContext): string | undefined {
     switch (event.type) {
       case 'SUBSCRIBED':
@@ -116,7 +116,7 @@ export class ExecutorState {
     this.leave(why, now, true);
   }
 
-  /** The first reason stands. */
+  /** Begins the shutdown. Later calls keep the first reason. */
   leave(why: string, now: Instant, failed = false): Shutdown {
     if (this.shutdown) return this.shutdown;
     const stopPodsBy = addMs(now, this.options.stopTimeoutMs);
@@ -126,7 +126,7 @@ export class ExecutorState {
     return (this.shutdown = { fault, failed, stopPodsBy, exitBy: addMs(stopPodsBy, CLEAN_UP_MS) });
   }
 
-  /** The pods' side has ended, and no container is left. */
+  /** The executor that runs the pods has returned, and no container is left. */
   podsGone(now: Instant): void {
     const { fault } = this.leave('the executor has stopped', now);
     this.tasks.endAll('all', 'TASK_KILLED', fault);

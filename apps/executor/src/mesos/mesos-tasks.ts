@@ -5,7 +5,7 @@ import { faultOf } from '../tasks/status.js';
 import { isOver, type Fault, type Task } from '../tasks/task.js';
 import type { Outbox } from './outbox.js';
 
-/** One that is forgotten is as one that was never delivered, and so still cannot run. */
+/** Forgetting an ended task is safe: it then counts as never delivered, and so still cannot run. */
 const MAX_ENDED = 10_000;
 
 export const EXECUTOR_STOPPED = 'ExecutorStopped';
@@ -18,7 +18,7 @@ interface Delivered {
   revocation?: Revocation;
 }
 
-/** The tasks as Mesos knows them. It grants them to the task table, and turns the table's news into updates. */
+/** The tasks as Mesos knows them. It grants them to the task table, and turns the table's changes into updates. */
 export class MesosTasks implements Grants {
   private readonly live = new Map<string, Delivered>();
   private readonly ended = new Map<string, Revocation>();

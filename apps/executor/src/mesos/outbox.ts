@@ -27,7 +27,7 @@ export class Outbox {
     return this.updates.values().find(({ sent }) => !sent)?.update;
   }
 
-  /** Add an update of the task too, whose acknowledgement lets it go. */
+  /** Keeps the task until one of its updates is acknowledged, so the caller must also add an update. */
   hold(task: TaskInfo): void {
     this.tasks.set(task.task_id.value, task);
   }

@@ -13,7 +13,7 @@ import type { Assignment } from './task-data.js';
 const TICK_MS = 250;
 /** Also for subscribing: the agent is on this machine, and a restarted one waits only 2 s. */
 const RETRY_MS = 200;
-/** Of the agent's grace period, how much may go to waiting for the relay's answer. */
+/** The fraction of the agent's grace period that may be spent waiting for the relay's answer. */
 const RELEASE_SHARE = 0.1;
 
 export type HostOptions = Pick<
@@ -39,7 +39,7 @@ export async function runMesosExecutor(options: MesosExecutorOptions): Promise<v
   if (shutdown?.failed) throw new Error(shutdown.fault.message);
 }
 
-/** Joins the duty to the agent, the clock and the executor that runs the pods. */
+/** Connects the state machine to the agent, the clock and the executor that runs the pods. */
 class MesosExecutor {
   private readonly state: ExecutorState;
   private readonly agent: AgentClient;
@@ -76,13 +76,13 @@ class MesosExecutor {
     return state.shutdown;
   }
 
-  /** Passes on what either side has decided. */
+  /** Carries changes between the state machine and the executor that runs the pods. */
   private sync(): void {
     const { state, pods } = this;
     if (state.assignment) this.serving ??= this.servePods(state.assignment);
     if (pods?.table.isClosing) state.leave("the executor's NATS credential is expiring", now());
     if (state.shutdown && state.shutdown !== this.appliedShutdown) this.beginShutdown(state.shutdown);
-    // What the table has given up on may run until the runtime is closed.
+    // An abandoned task's containers may run until the runtime is closed, so its end is not reported yet.
     if (pods && !pods.table.hasAbandoned) state.tasks.observe(pods.table.tasks);
     this.changed.notify();
   }
@@ -110,7 +110,7 @@ class MesosExecutor {
         onReady: () => (this.hadNats = true),
         supervisor: {
           agent: assignment.agent,
-          // In microseconds, which no earlier executor's changes can have outrun.
+          // The time in microseconds, which exceeds any revision that an earlier executor can have reached.
           revision: Date.now() * 1000,
           grants: state.tasks,
           onStart: (pods) => (this.pods = pods),

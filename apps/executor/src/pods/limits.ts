@@ -38,16 +38,16 @@ function shareOut(stage: readonly Container[], resource: Limited, lent: number):
     return { container, own, floor, extra: Math.max((own ?? 0) - floor, 0) };
   });
   const spare = Math.max(lent - sum(claims.map(({ floor }) => floor)), 0);
-  const wished = sum(claims.map(({ extra }) => extra));
+  const extraWanted = sum(claims.map(({ extra }) => extra));
   const unlimited = claims.filter(({ own }) => own === undefined).length;
-  if (wished + unlimited * LEAST[resource] <= spare || wished === 0) {
-    const share = Math.floor((spare - wished) / unlimited);
+  if (extraWanted + unlimited * LEAST[resource] <= spare || extraWanted === 0) {
+    const share = Math.floor((spare - extraWanted) / unlimited);
     return claims.map(({ container, own, floor }) => [container, own ?? floor + share]);
   }
-  // Their own limits leave too little, so all give way in proportion. One without counts as wanting everything.
-  const wishOf = ({ own, extra }: (typeof claims)[number]) => (own === undefined ? spare : extra);
-  const scale = Math.min(spare / sum(claims.map(wishOf)), 1);
-  return claims.map((claim) => [claim.container, claim.floor + Math.floor(wishOf(claim) * scale)]);
+  // Their own limits exceed the loan, so all shrink in proportion. One without a limit counts as wanting everything.
+  const extraWantedBy = ({ own, extra }: (typeof claims)[number]) => (own === undefined ? spare : extra);
+  const scale = Math.min(spare / sum(claims.map(extraWantedBy)), 1);
+  return claims.map((claim) => [claim.container, claim.floor + Math.floor(extraWantedBy(claim) * scale)]);
 }
 
 const limitOf = ({ resources }: HasResources, resource: Limited) =>

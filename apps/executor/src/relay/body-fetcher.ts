@@ -16,7 +16,7 @@ interface Wanted {
 
 /** Fetches the bodies that the table lacks. */
 export class BodyFetcher {
-  /** Those being fetched, and those that rest after a failure. Only the first kind takes up a place. */
+  /** Bodies being fetched, or waiting to retry after a failure. Only the former count against MAX_AT_ONCE. */
   private readonly busy = new Set<string>();
   private active = 0;
 

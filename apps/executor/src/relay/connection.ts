@@ -59,7 +59,7 @@ export async function keepConnected(options: ConnectionOptions): Promise<void> {
   }
 }
 
-/** Says each kind of failure once, and tells a credential that is finished from a server that is away. */
+/** Logs each kind of failure once, and tells a rejected credential from an unreachable server. */
 class FailureReporter {
   private lastWarning: string | undefined;
   private refusedAt: Instant | undefined;

@@ -7,7 +7,7 @@ import { fitTasks } from '../tasks/status.js';
 import type { TaskTable } from '../tasks/task-table.js';
 import { reportOf } from '../tasks/task.js';
 
-/** What a report needs beside its tasks. */
+/** The bytes that a report needs apart from its tasks. */
 const ENVELOPE_BYTES = 64 * 1024;
 const USUAL_MAX_PAYLOAD = 1024 * 1024;
 const CANNOT_SAVE = 'cannot write to its data folder';
@@ -21,7 +21,7 @@ export interface ReporterOptions {
   readonly log: Logger;
 }
 
-/** Tells the relay only what is on disk. Changes that come during one write share the next. */
+/** Reports only what has been saved. Changes made during one write are saved together in the next. */
 export class Reporter {
   bus: Bus | undefined;
   private condition: Pick<HostReport, 'state' | 'pausedBecause'> = { state: 'paused' };
@@ -60,14 +60,14 @@ export class Reporter {
     return !this.failing;
   }
 
-  /** Gives whether there is news. */
+  /** Returns whether there is something new to report. */
   private async save(): Promise<boolean> {
     const { table, save, onSaved, log } = this.options;
     const { changes, applied, asked, state, pausedBecause } = table;
     const tasks = table.tasks.map((task) => ({ ...task }));
-    // The number in between is kept for the report that a later save failed.
+    // Two steps, because the revision in between is reserved for reporting that a later save failed.
     const next = { ...this.saved, revision: this.saved.revision + 2, applied, tasks };
-    // No report goes out during the write, and one that follows a failed write must be heard too.
+    // Safe to set now, as no report is sent during the write. The report of a failed write must carry it too.
     this.answers = asked;
     try {
       await save(next);

@@ -13,7 +13,7 @@ export const Script = z.object({
   exitCode: z.int(),
   /** Its containers start again each time they exit. */
   restarts: z.boolean(),
-  /** How long it takes to heed SIGTERM. */
+  /** How long it takes to exit after SIGTERM. */
   stopMs: z.number(),
   exitCodeOnStop: z.int(),
   vanishMs: z.number().optional(),

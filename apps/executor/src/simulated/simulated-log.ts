@@ -12,7 +12,7 @@ export function logOf(pod: SimulatedPod | undefined, name: string, wallMs: numbe
   return { lines: isComplete ? [...container.lines, exit] : container.lines, isComplete, endsAt: end.at };
 }
 
-/** Serves a log as the kubelet would. `changed` rings when there may be more of it. */
+/** Serves a log as the kubelet would. `changed` is notified when there may be more of it. */
 export async function* readLog(
   currentLog: () => ReturnType<typeof logOf>,
   changed: Notifier,

@@ -32,7 +32,7 @@ export function checkFit(loan: Loan, wanted: Holder, others: readonly Holder[]):
   return undefined;
 }
 
-/** A grant of room cannot make up for devices that the host is unable to put into a container. */
+/** Checked even with a grant: Mesos may grant devices that the host cannot put into a container. */
 export function checkDevices(devices: Devices, { requests }: Holder): Fault | undefined {
   for (const [resource, count] of Object.entries(requests)) {
     const found = devices[resource]?.length ?? 0;
@@ -45,7 +45,7 @@ export function checkDevices(devices: Devices, { requests }: Holder): Fault | un
   return undefined;
 }
 
-/** The loan, raised wherever this holder alone was granted more. */
+/** The loan, raised for each resource of which this task alone was granted more. */
 export function widenedFor(loan: Loan, { requests }: Holder): Loan {
   const larger = Object.entries(requests).filter(
     ([resource, amount]) => amount > (loan.resources[resource] ?? 0),

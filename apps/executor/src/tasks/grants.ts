@@ -6,9 +6,9 @@ export interface Revocation {
   readonly withinMs?: number;
 }
 
-/** The word of whoever owns a host's room in the executor's place. The table asks again in every round. */
+/** Admission by Mesos, which owns the host's resources in the executor's place. The table asks in every round. */
 export interface Grants {
-  /** Whether this launch can be answered now. After a yes, the table has the task. */
+  /** Whether this launch can be accepted or refused now. Once it returns true, the table owns the task. */
   take(id: string): boolean;
   /** Why this task must stop, or never start. */
   revocationOf(id: string): Revocation | undefined;

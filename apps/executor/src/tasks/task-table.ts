@@ -51,7 +51,7 @@ export class TaskTable {
   changes = 0;
   applied: SetNumber | undefined;
   pausedBecause: string | undefined;
-  /** The highest question of any relay. */
+  /** The highest `question` received from any relay. */
   asked: SetNumber = BEFORE_ANY_SET;
   /** Some tasks count as ended although nobody saw their containers stop. */
   hasAbandoned = false;
@@ -94,7 +94,7 @@ export class TaskTable {
       this.asked = set.question;
       this.changes++;
     }
-    // The new relay builds on our answer, and would kill a task that the old one added after it.
+    // The new relay relies on our report, and would kill a task that the old relay added after it.
     if (set.number.epoch < this.asked.epoch) return 'stale';
     const order = compareSetNumbers(set.number, this.applied ?? BEFORE_ANY_SET);
     if (order <= 0) return order < 0 ? 'stale' : 'repeated';
@@ -126,7 +126,7 @@ export class TaskTable {
     this.changes++;
   }
 
-  /** For a take-back whose time is up: what the runtime has not seen to an end counts as ended. */
+  /** When a take-back times out: marks every task as ended, even if the runtime has not seen it stop. */
   abandon(wallMs: number): void {
     this.observe(undefined, wallMs);
     this.hasAbandoned = true;
@@ -185,7 +185,7 @@ export class TaskTable {
       const task = this.byId.get(id);
       if (!task || wallMs < notBefore || this.isClosing) continue;
       if (task.state === 'accepted') {
-        // Nobody knows how much room a stray holds.
+        // An orphan's requests are unknown, so nothing new starts while one exists.
         if (orphans.length > 0 || !this.place(task, body, holders, wallMs)) continue;
         holders.push(task);
       }

@@ -6,12 +6,12 @@ export const Task = TaskReport.extend({
   requests: WantedLaunch.shape.requests,
   ports: WantedLaunch.shape.ports,
   acceptedAt: z.number(),
-  /** The list of the latest set that names it. In `neither`, it is forgotten once it has ended. */
+  /** Which list of the latest set names it. With `neither`, it is forgotten once it has ended. */
   listed: z.enum(['launches', 'pods', 'neither']),
   wantedHash: z.string().optional(),
-  /** Of the last body that the runtime took, or that was found invalid. */
+  /** The hash of the last body that the runtime took, or that was found invalid. */
   settledHash: z.string().optional(),
-  /** Saved before the runtime is first asked, so that its room and devices stay its own after a crash. */
+  /** Saved before the first `put`, so that its resources and devices stay reserved after a crash. */
   placedAt: z.number().optional(),
   /** The runtime has confirmed that it has the pod. From then on, a pod that it does not list has vanished. */
   put: z.boolean().optional(),

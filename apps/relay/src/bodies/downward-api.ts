@@ -3,7 +3,7 @@ import { Unresolved, type Container, type PlacedPod } from './inputs.js';
 
 type VariableSource = NonNullable<NonNullable<Container['env']>[number]['valueFrom']>;
 
-/** Nothing for the address of a pod in its own network, which only the host's kubelet knows. */
+/** Undefined for the IP of a pod without hostNetwork, which only the host's kubelet knows. */
 export function fieldValue(
   { metadata, spec, hostIP = '' }: PlacedPod,
   fieldPath: string,

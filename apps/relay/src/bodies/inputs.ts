@@ -54,14 +54,14 @@ export interface Rendering extends Lookup {
   readonly pod: PlacedPod;
   readonly apiServer: URL;
   /** Counts text as it is produced: a small spec can name one large object thousands of times. */
-  spend(bytes: number): void;
+  countBytes(bytes: number): void;
 }
 
 /** Its message is shown to users, so it holds names and never values. */
 export class Unresolved extends Error {
   constructor(
     message: string,
-    /** What would have to change. */
+    /** The object or token that caused the problem. */
     readonly reference?: Reference,
   ) {
     super(message);

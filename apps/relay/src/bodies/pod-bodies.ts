@@ -45,7 +45,7 @@ export interface Resolution {
 
 interface Tracked {
   pod: PlacedPod;
-  /** Those of a pod never change. */
+  /** Computed once: a pod's references never change. */
   readonly references: readonly Reference[];
   rendered?: PodBody;
   resolution: Resolution;

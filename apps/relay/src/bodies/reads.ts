@@ -4,7 +4,7 @@ import type { ConfigMap, Stored, Wire } from '@tender/kube-model';
 import { toBase64, type Content, type ObjectRef, type TokenRef } from './inputs.js';
 import type { ReadResult } from './shared-reads.js';
 
-/** A request that hangs holds a place that other pods need. */
+/** A request that hangs takes up a worker that other pods need. */
 const TIMEOUT_MS = 10_000;
 const RENEW_AT_SHARE_OF_LIFE = 0.8;
 const RENEW_AT_LATEST_MS = 24 * 3_600_000;

@@ -42,11 +42,11 @@ export function renderBody(pod: PlacedPod, lookup: Lookup, apiServer: URL, previ
   if (features.length > 0)
     return { problems: [new Unresolved(`the pod uses ${features.join(' and ')}, which a lent host lacks`)] };
 
-  let spent = 0;
-  const spend = (bytes: number) => {
-    if ((spent += bytes) > MAX_BODY_BYTES) throw tooLarge();
+  let totalBytes = 0;
+  const countBytes = (bytes: number) => {
+    if ((totalBytes += bytes) > MAX_BODY_BYTES) throw tooLarge();
   };
-  const rendering = { ...lookup, pod, apiServer, spend };
+  const rendering = { ...lookup, pod, apiServer, countBytes };
   const problems: Unresolved[] = [];
   const attempt = <Part>(render: () => Part, kept: Part): Part => {
     try {
@@ -87,7 +87,7 @@ export function renderBody(pod: PlacedPod, lookup: Lookup, apiServer: URL, previ
     volumes: pod.spec.volumes?.map((volume) => (filled.has(volume.name) ? { name: volume.name } : volume)),
   };
   const registries = attempt(() => renderRegistries(rendering), previous?.registries ?? []);
-  if (spent > MAX_BODY_BYTES || (problems.length > 0 && !previous)) return { problems };
+  if (totalBytes > MAX_BODY_BYTES || (problems.length > 0 && !previous)) return { problems };
   return { body: { metadata: pod.metadata, spec, volumes, registries }, problems };
 }
 

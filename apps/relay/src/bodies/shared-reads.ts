@@ -19,9 +19,9 @@ export interface ReadResult<Value> {
 interface Entry<Ref, Value> {
   readonly reference: Ref;
   readonly users: Set<string>;
-  /** Users that came after the last finished read began. What it found may be older than they are. */
+  /** Pods added after the last finished read began. Its result may predate them, so they wait for the next. */
   readonly newUsers: Set<string>;
-  /** Users that cannot start with what was found. */
+  /** Pods that cannot start with the last result. */
   readonly blocked: Set<string>;
   result?: ReadResult<Value>;
   failure?: string;

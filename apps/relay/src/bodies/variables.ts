@@ -14,7 +14,7 @@ const escape = (text: string) => text.replaceAll('$', () => '$$');
  */
 export function renderVariables(rendering: Rendering, { env = [], ...container }: Container): Variable[] {
   const literal = (name: string, text: string): Variable => {
-    rendering.spend(name.length + text.length + '{"name":"","value":""}'.length);
+    rendering.countBytes(name.length + text.length + '{"name":"","value":""}'.length);
     return { name, value: escape(text) };
   };
   return [
@@ -71,7 +71,7 @@ export function renderProbes(rendering: Rendering, container: Container): Partia
     const end = word.lastIndexOf(')') + 1;
     const head = word.slice(0, end).replace(/\$\$|\$\(([^)]*)\)/g, (whole, name: string | undefined) => {
       const text = name === undefined ? '$' : (texts.get(name) ?? whole);
-      rendering.spend(text.length);
+      rendering.countBytes(text.length);
       return text;
     });
     return head + word.slice(end).replaceAll('$$', () => '$');

@@ -20,7 +20,7 @@ export function renderFiles(
   const files = new Map<string, Files[number]>();
   for (const source of sources) {
     for (const { path, mode = defaultMode, data } of filesOf(rendering, source)) {
-      rendering.spend(path.length + data.length + '{"path":"","mode":0,"data":""}'.length);
+      rendering.countBytes(path.length + data.length + '{"path":"","mode":0,"data":""}'.length);
       const clean = posix.normalize(path).replace(/\/$/, '');
       files.set(clean, { path: clean, mode, data });
     }

@@ -25,7 +25,7 @@ const isSpecial = rangesOf([
 /** A pod's address makes a Service send traffic there, so a host cannot claim just any. */
 export const isLentPodAddress = rangesOf([LENT_POD_SUBNET]);
 
-/** The host's own address, as far as its invitation lets it be believed. */
+/** The address that the host reports, if its invitation allows it. */
 export function hostAddressOf({ report, invitation }: Host): string | undefined {
   const address = report?.loan.address;
   if (!address || isSpecial(address)) return undefined;

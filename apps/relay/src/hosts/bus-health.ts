@@ -7,7 +7,7 @@ const MAX_ROUND_TRIP_MS = 500;
 /** After an outage, hosts need this long to find NATS again. */
 const SETTLE_MS = 3000;
 
-/** Calls `tick` with the time in which a host would have been heard: none while our own bus is in doubt. */
+/** Calls `tick` with the time during which the bus was healthy. Only that time counts as a host's silence. */
 export async function monitorBusHealth(
   bus: Bus,
   signal: AbortSignal,
@@ -26,7 +26,7 @@ export async function monitorBusHealth(
     await sleep(TICK_MS, signal);
     const answered = await Promise.race([echo, sleep(MAX_ROUND_TRIP_MS - TICK_MS).then(() => false)]);
     if (!answered) unhealthyUntil = msFromNow(SETTLE_MS);
-    // A frozen process has heard nothing either, so a long turn counts no more than a short one.
+    // A paused process receives nothing either, so a long iteration counts no more than a short one.
     if (!signal.aborted) tick(startedAt > unhealthyUntil ? TICK_MS : 0);
   }
 }

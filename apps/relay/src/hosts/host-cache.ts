@@ -81,7 +81,7 @@ export class HostCache {
     this.markChanged(host);
   }
 
-  /** `healthyMs` is the time since the last call in which a host's message would have arrived. */
+  /** Advances the timeouts. `healthyMs` is the time since the last call during which the bus was healthy. */
   advance(healthyMs: number, now: Instant, wallMs: number): void {
     for (const host of this.hosts.values()) {
       const expired = host.invitation && Date.parse(host.invitation.expiresAt) <= wallMs;

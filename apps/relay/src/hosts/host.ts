@@ -21,7 +21,7 @@ export const SILENCE_MS = 4000;
 /** A task whose pod is not known to be bound. */
 export interface Launch {
   readonly wanted: WantedLaunch;
-  /** It is an earlier relay's, so its requests and ports are not known. */
+  /** An earlier relay launched it, so its requests and ports are not known. */
   readonly inherited?: boolean;
   readonly since: Instant;
   /** When to read its pod next, to see whether a Binding can still come. */
@@ -31,9 +31,9 @@ export interface Launch {
 /** All that the relay knows of one lent host. It has no clock and does no I/O. */
 export class Host implements HostStatus {
   source: Source = INVITED;
-  /** The relay hears a host only while it has one. */
+  /** The relay accepts a host's messages only while it has an invitation. */
   invitation?: HostStatus['invitation'];
-  /** Its record exists but cannot be read. A slip in an edit must not end its pods. */
+  /** Its record exists but cannot be read. A mistake in an edit must not fail its pods. */
   invitationDamaged = false;
   /** Its virtual Node, as the watch shows it. */
   object?: Node;
@@ -42,24 +42,24 @@ export class Host implements HostStatus {
   readonly launches = new Map<string, Launch>();
   report?: HostReport;
   tasks: ReadonlyMap<string, TaskReport> = new Map();
-  /** Whether it has applied the current set since it was last out of touch. */
+  /** Whether it has applied the current set since it was last silent. */
   inSync = false;
   /** Why its messages cannot be read, or why its Node cannot be written. */
   errors: { message?: string; node?: string } = {};
   /** After it refuses a launch it offers nothing until this time, so that the pod tries elsewhere. */
   backoffUntil = LONG_AGO;
-  /** What a report must answer while the host is out of touch. It is new after each silence. */
+  /** A nonce that a report must echo in `answers` while the host is not live. It changes after each silence. */
   question: SetNumber;
   private silentMs = 0;
   private counter = 0;
   private lastContent?: string;
   /**
-   * `heard`: another agent has spoken, which may be this machine with a wiped folder.
-   * `certain`: ours has spoken since, so two machines use the invitation.
+   * `heard`: a message had another agent id, which may be this machine with a wiped data folder.
+   * `certain`: the current agent has sent a message since, so two machines use the invitation.
    */
   private otherAgent?: 'heard' | 'certain';
 
-  /** All hosts count on from one `latest`: one that is forgotten and invited again must not start from zero. */
+  /** All hosts share the counter in `latest`, so one that is forgotten and invited again does not restart at zero. */
   constructor(
     readonly node: string,
     private readonly latest: SetNumber,
@@ -76,7 +76,7 @@ export class Host implements HostStatus {
     return this.report ? 'live' : 'unheard';
   }
 
-  /** The machine that this host is. After a restart of the relay, the Node remembers it. */
+  /** The id of the machine behind this host. After a restart of the relay, it comes from the Node's annotation. */
   get agent(): string | undefined {
     return this.report?.agent ?? this.object?.metadata.annotations?.[NAMES.agentAnnotation];
   }
@@ -85,7 +85,7 @@ export class Host implements HostStatus {
     return { epoch: this.latest.epoch, counter: this.counter };
   }
 
-  /** Counts time in which the host could have been heard. True if its contact changed. */
+  /** Adds time in which a message could have arrived. True if its contact changed. */
   addSilence(ms: number): boolean {
     const before = this.contact;
     const wasRecent = this.silentMs < SILENCE_MS;
@@ -96,7 +96,7 @@ export class Host implements HostStatus {
 
   /** True if the relay must send its set again, which also fetches a report. */
   observeBeat(beat: Beat): boolean {
-    // The set tells another machine that it is not the one, so that it stops what it may still run.
+    // Another machine gets the set too: it names the chosen agent, so that machine stops its pods.
     if (!this.acceptsSender(beat)) return beat.agent !== this.agent;
     // Only a report ends a silence: a host that returns may have lost its tasks.
     if (this.contact !== 'live' || beat.agent !== this.report?.agent) return true;
@@ -104,7 +104,7 @@ export class Host implements HostStatus {
     return beat.revision !== this.report.revision || !this.isCurrent(beat.applied);
   }
 
-  /** Without a recent report to compare it with, only its answer shows that a report is not an old one. */
+  /** While the host is not live, only a report that answers the latest question is known to be fresh. */
   mayBeStale({ answers }: HostReport): boolean {
     return this.contact !== 'live' && compareSetNumbers(answers, this.question) < 0;
   }
@@ -153,7 +153,7 @@ export class Host implements HostStatus {
     return true;
   }
 
-  /** Also notes who has spoken. */
+  /** Whether a message is from the host's current machine and not outdated. Also tracks `otherAgent`. */
   private acceptsSender({ agent, revision }: Beat): boolean {
     if (this.agent === undefined) return true;
     if (agent === this.agent) {

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Bus } from '@tender/bus';
 import { MAX_OFFERS_A_MESSAGE, OFFERS, type Offer } from '@tender/contracts';
 
-/** The offers that stand, and why other hosts have none. It tells the ledger. */
+/** Publishes each host's offer to the ledger, or the reason why it has none. */
 export class OfferPublisher {
   private readonly entries = new Map<string, Offer | string>();
   private readonly unsent = new Map<string, Offer | string>();

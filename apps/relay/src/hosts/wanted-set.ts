@@ -7,7 +7,7 @@ import { unusableReasonOf } from './unusable-reason.js';
 /** The API server takes any 64-bit number, and one that a host cannot read would spoil its whole set. */
 const MAX_GRACE_SECONDS = 2 ** 31 - 1;
 
-/** What the host should have, but for its number. Only for a host that has reported. */
+/** The host's wanted set, without its number. Only for a host that has reported. */
 export function wantedOf(host: Host, hashOf: (uid: string) => string | undefined): Omit<WantedSet, 'number'> {
   const active: WantedPod[] = [];
   const finished: WantedPod[] = [];
@@ -17,7 +17,7 @@ export function wantedOf(host: Host, hashOf: (uid: string) => string | undefined
     const { id, state } = ownership.task;
     // A finalizer may hold the object for ever, but what a deleted pod left on the host must go.
     if (pod.metadata.deletionTimestamp && hasEnded(pod) && state === 'ended') continue;
-    // If its task still runs, the pod was given up while the host was away, and has been replaced.
+    // If its task still runs, the pod was failed while the host was away, and has been replaced.
     if (hasEnded(pod)) finished.push({ id, stopWithin: 0 });
     else active.push({ id, hash: hashOf(pod.metadata.uid), stopWithin: graceOf(pod) });
   }

@@ -31,7 +31,7 @@ async function tokenUser(kube: KubeClient, { headers }: IncomingMessage): Promis
   return status?.authenticated ? status.user : undefined;
 }
 
-/** Demands what a kubelet demands. Without a node, the user needs it for every Node. */
+/** Requires `get` on `nodes/proxy`, as a kubelet does. Without a node, the user needs it for every Node. */
 export async function authorize(kube: KubeClient, user: V1UserInfo, node: string | undefined): Promise<void> {
   const { username, uid, groups, extra } = user;
   const resourceAttributes = {

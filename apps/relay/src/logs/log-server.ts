@@ -113,7 +113,7 @@ async function answer(
   const user = await authenticate(kube, request);
   const { namespace, name, options } = readLogRequest(request.method, request.url ?? '');
   const found = find(namespace, name);
-  // Before any word about the pod, so that a stranger cannot learn which ones exist.
+  // Before revealing anything about the pod, so that an unauthorized caller cannot learn which pods exist.
   await authorize(kube, user, found?.node);
   if (!found) throw new Refusal(400, `the pod ${namespace}/${name} is not on a lent host, or no longer`);
   if (!containersOf(found.pod.spec).some((container) => container.name === options.container))

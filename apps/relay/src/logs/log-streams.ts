@@ -32,7 +32,7 @@ export interface LogSource {
 interface Host {
   readonly streams: Map<string, Stream>;
   beatAt: Instant;
-  /** When the chunks that it has been allowed so far are paid for. */
+  /** The rate limit: the host's next confirmation is sent no earlier than this. */
   pacedUntil: Instant;
 }
 
@@ -46,7 +46,7 @@ interface Stream extends LogSource {
   passedOn: number;
   confirmed: number;
   confirmation?: NodeJS.Timeout;
-  /** What the chunks since the last confirmation cost of the host's time. */
+  /** How far the chunks since the last confirmation move `pacedUntil`. */
   owedMs: number;
   /** Since when the host has been free to send a chunk. */
   awaitedSince: Instant;
@@ -144,7 +144,7 @@ export class LogStreams {
 
   private tick(stream: Stream): void {
     const { arrived, confirmed, options, host, node } = stream;
-    // A followed log may be quiet for ever, and a slow caller holds any log up. Then only the beats tell.
+    // A followed log may be quiet for ever, and a slow caller stalls any log. Then only beats show that the host is up.
     const owesChunk = arrived === 0 || (!options.follow && arrived < confirmed + LOG_WINDOW);
     const activeAt = owesChunk ? stream.awaitedSince : later(stream.awaitedSince, host.beatAt);
     if (msSince(activeAt) < SILENCE_MS) this.demand(stream);

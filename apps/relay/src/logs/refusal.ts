@@ -11,6 +11,6 @@ export class Refusal extends Error {
 }
 
 export function refuse(response: ServerResponse, { code, message }: Refusal): void {
-  // A connection keeps the verdict on its certificate, which may have come before the authority was known.
+  // Close it: a certificate is checked once a connection, perhaps before the client CA was loaded.
   response.writeHead(code, { 'content-type': 'text/plain; charset=utf-8', connection: 'close' }).end(message);
 }

@@ -44,7 +44,7 @@ export class NodeController {
     this.leases = queue(async ({ object }) => object && renewNodeLease(context.kube, object, signal));
   }
 
-  /** Whether the Node says what the host lends. If not, it will be put right. */
+  /** Whether the Node matches what the host lends. If not, a write is queued. */
   reconcile(host: Host): boolean {
     const { object } = host;
     const template = nodeTemplateOf(host);
@@ -53,7 +53,7 @@ export class NodeController {
     return current;
   }
 
-  /** The Lease says that the relay is there. Whether the host is stands in the Ready condition. */
+  /** The Node's Lease shows that the relay is alive. The Ready condition shows whether the host is. */
   renewLeases(): void {
     for (const host of this.cache.hosts.values()) {
       if (!host.object || msSince(this.renewedAt.get(host) ?? LONG_AGO) < LEASE_INTERVAL_MS) continue;
@@ -74,7 +74,7 @@ export class NodeController {
     const { kube } = this.context;
     const { signal } = this;
     if (isLeaving(host)) {
-      // Pods of a missing Node are collected, and with them the evidence of how they ended.
+      // Wait for final statuses: Kubernetes garbage-collects the pods of a missing Node.
       if (!host.object || !allPodsEnded(host)) return;
       await kube
         .delete(nodePath(host.node), { preconditions: { uid: host.object.metadata.uid } }, { signal })
@@ -85,7 +85,7 @@ export class NodeController {
     if (!object) return;
     const { uid, resourceVersion } = object.metadata;
     const [patch, status] = this.patchesFor(host, object);
-    // One write a turn. Its watch event, or that of whatever it conflicts with, brings the next.
+    // One write per sync. Its watch event, or that of a conflicting write, triggers the next.
     const write = (at: string, body: object) =>
       kube.patch(at, 'merge', body, { signal }).catch(ignoring(404, 409));
     if (patch)

@@ -61,7 +61,7 @@ export function nodePatch(
   };
 }
 
-/** What must change in the Node's status, as a merge patch. Without its room, only readiness is known. */
+/** What must change in the Node's status, as a merge patch. Without a template, only the conditions change. */
 export function statusPatch(
   host: Host,
   template: NodeTemplate | undefined,

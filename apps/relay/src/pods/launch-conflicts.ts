@@ -2,7 +2,7 @@ import type { WantedLaunch } from '@tender/contracts';
 import { hasEnded, requestSourceOf, totalRequests } from '@tender/kube-model';
 import type { Host } from '../hosts/host.js';
 
-/** Whether the host's other launches may hold room or a port that this one needs. In doubt they may. */
+/** Whether the host's other launches may hold resources or a port that this one needs. True if that is unknown. */
 export function mayConflictWithLaunches(host: Host, { id, requests, ports }: WantedLaunch): boolean {
   const others = [...host.launches.values()].filter(({ wanted }) => wanted.id !== id);
   if (others.length === 0) return false;

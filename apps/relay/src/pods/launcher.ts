@@ -62,7 +62,7 @@ export class Launcher {
       : undefined;
   }
 
-  /** Nothing once the host has accepted. A task that is given up stays listed until its pod is fenced. */
+  /** Undefined once the host has accepted. A launch that fails here stays in the set until its pod is fenced. */
   private async answerOf(
     host: Host,
     id: string,
@@ -83,7 +83,7 @@ export class Launcher {
       if (end) return { refusal: end.message };
       const task = host.tasks.get(id);
       if (task?.state === 'accepted') return undefined;
-      if (task) return { refusal: this.noteRefusal(host, task.fault?.message) };
+      if (task) return { refusal: this.backOffAfterRefusal(host, task.fault?.message) };
       const refusal =
         host.backoffUntil > LONG_AGO || source.spendsOffers
           ? undefined
@@ -93,7 +93,7 @@ export class Launcher {
     return { refusal: `${host.node} did not answer`, again: source.spendsOffers || undefined };
   }
 
-  private noteRefusal(host: Host, why = 'it gave no reason'): string {
+  private backOffAfterRefusal(host: Host, why = 'it gave no reason'): string {
     host.backoffUntil = msFromNow(REFUSAL_BACKOFF_MS);
     // The room may be held by the tasks of claims that have been voided.
     for (const launch of host.launches.values()) launch.checkAt = LONG_AGO;

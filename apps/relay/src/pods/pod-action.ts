@@ -6,12 +6,12 @@ import type { Host } from '../hosts/host.js';
 import { statusOf } from './pod-status.js';
 import { ownershipOf, taskIdIn } from './task-ownership.js';
 
-/** What the relay owes a pod that is bound to a lent host. */
+/** What the relay must write for a pod that is bound to a lent host. */
 export interface PodAction {
   readonly status?: NonNullable<Pod['status']>;
   /** Nothing of it runs and someone has deleted it, so the object may go. */
   readonly finishDeletion?: boolean;
-  /** The status gives the pod up, on the relay's own judgement and not on its host's word. */
+  /** The status fails the pod by the relay's own decision, and not because its host reported that. */
   readonly failsPod?: boolean;
   readonly warning?: { readonly reason: string; readonly message: string };
 }
@@ -64,7 +64,7 @@ export function actionFor(pod: Pod, host: Host, problem: string | undefined, wal
           message: `The pod's task annotations are damaged: ${ownership.damage}.`,
         }
       : undefined;
-  // One that never ran may be a copy of another pod. One that did has no task under any name.
+  // A pod that never ran may have copied its annotations from another. One that ran has lost its task.
   if (!task && damage && host.report?.state !== 'gone' && pod.status?.phase !== 'Running')
     return { warning: damage, finishDeletion: deleting };
   if (!task) return fail('TaskLost', `The lent host ${host.node} no longer has the pod's task.`);
@@ -81,7 +81,7 @@ export function actionFor(pod: Pod, host: Host, problem: string | undefined, wal
   return { status: isDeepStrictEqual(status, pod.status) ? undefined : status, warning };
 }
 
-/** All that follows from a success whose details were never reported. */
+/** The status of a task that Mesos reports as finished, without a report from its executor. */
 function completed({ spec }: Pod): Pick<TaskReport, 'state' | 'status'> {
   const statusesOf = (containers: Pod['spec']['containers'] = []) =>
     containers.map(({ name, image = '' }) => {

@@ -149,7 +149,7 @@ function withConditions(pod: Pod, own: readonly Condition[], time: string) {
   );
   for (const condition of own) {
     const before = conditionOf(pod, condition.type);
-    // Whoever disrupted the pod first keeps the say.
+    // An existing DisruptionTarget condition keeps its reason.
     if (condition.type === 'DisruptionTarget' && before?.status === 'True') continue;
     const lastTransitionTime = before?.status === condition.status ? before.lastTransitionTime : time;
     conditions.set(condition.type, { ...condition, lastProbeTime: null, lastTransitionTime });

@@ -17,7 +17,7 @@ interface WriteState {
   warning?: string;
 }
 
-/** Does the relay's duty to each pod: its status, its events, and the last step of its deletion. */
+/** Carries out each pod's `PodAction`: its status, its events, and the last step of its deletion. */
 export class PodWriter {
   private readonly queue: WorkQueue<string>;
   private readonly state = new Map<string, WriteState>();

@@ -4,9 +4,9 @@ import type { Host } from '../hosts/host.js';
 
 /** How a pod that is bound to a lent host relates to that host's tasks. */
 export type TaskOwnership =
-  /** Someone else bound it. It is never sent. */
+  /** Something other than Tender bound it. It is never sent to the host. */
   | { readonly kind: 'foreign' }
-  /** Without `task`, the host has not been heard or does not have it. */
+  /** `task` is absent if the host has not reported yet, or does not have it. */
   | { readonly kind: 'launched'; readonly record: TaskRecord; readonly task?: TaskReport }
   /** Its annotations were edited. Its task, if one can be found, is left running. */
   | { readonly kind: 'damaged'; readonly damage: string; readonly task?: TaskReport };

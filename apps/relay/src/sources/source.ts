@@ -7,12 +7,12 @@ export type NodeTemplate = Pick<Loan, 'resources' | 'labels' | 'architecture' | 
   readonly annotations?: Readonly<Record<string, string>>;
 };
 
-/** A source's word that a task is over. */
+/** A source's report that a task has ended. */
 export interface TaskEnd {
   readonly succeeded: boolean;
   readonly reason: string;
   readonly message: string;
-  /** The executor saw it end, so its own report will say more, if it can still be heard. */
+  /** The executor saw it end, so its own report will have details if it is still connected. */
   readonly seenByExecutor: boolean;
 }
 
@@ -20,15 +20,15 @@ export interface TaskEnd {
 export interface Source {
   /** A launch uses its offer up, and may have to wait for an executor to start. */
   readonly spendsOffers: boolean;
-  /** Nothing while it is not known. */
+  /** Undefined while it is not known. */
   nodeTemplateOf(host: HostStatus): NodeTemplate | undefined;
-  /** Nothing while it is not known. */
+  /** Undefined while it is not known. */
   isReady(host: HostStatus): boolean | undefined;
   /** Its Node goes once its pods have ended. */
   isLeaving(host: HostStatus): boolean;
   /** The offer, or why there is none, in words that follow the host's name. */
   offerOf(host: HostStatus, nodeIsCurrent: boolean, now: Instant): Offer | string;
-  /** Takes room for a task from the standing offer, or says why it cannot, in the same words. */
+  /** Takes resources for a task from the current offer, or says why it cannot, in the same form. */
   take?(launch: WantedLaunch, now: Instant): string | undefined;
   endOf?(taskId: string): TaskEnd | undefined;
   /** The host's pods or launches may have changed. */

@@ -5,7 +5,7 @@ import { Amounts, Loan, MAX_PODS_A_HOST, PortMappings } from './loan.js';
 import { TaskId } from './task-record.js';
 import { MAX_STATUS_MESSAGE, TaskStatus } from './task-status.js';
 
-// The relay says all that it wants, and the host all that it has. Either may be lost or repeated.
+// Relay and host each send their full state, so any message may be lost or repeated.
 // These subjects follow `host.NAME.`, and a host may publish only `up.>` and read only `down.>`.
 
 export const BEAT_INTERVAL_MS = 1000;
@@ -26,7 +26,7 @@ export type WantedLaunch = z.infer<typeof WantedLaunch>;
 /** A bound pod. The host runs it only if it accepted its launch, and never after it has ended. */
 export const WantedPod = z.object({
   id: TaskId,
-  /** Of its body. While there is none, the pod cannot be resolved, and the host leaves it as it is. */
+  /** The hash of its body. Absent while the pod cannot be resolved, and then the host leaves it as it is. */
   hash: z.string().max(128).optional(),
   /** Stop it within this many seconds, and report how it ended. */
   stopWithin: z.int().nonnegative().optional(),
@@ -36,7 +36,7 @@ export type WantedPod = z.infer<typeof WantedPod>;
 /** A task that is in neither list is stopped and then forgotten. */
 export const WantedSet = z.object({
   number: SetNumber,
-  /** From a relay that needs a fresh report. From then on, the host refuses the sets of earlier epochs. */
+  /** A nonce from a relay that needs a fresh report. From then on, the host refuses the sets of earlier epochs. */
   question: SetNumber.optional(),
   /** The one machine that it is for. Any other that uses the same invitation takes it as an empty set. */
   agent: z.string().max(64).optional(),

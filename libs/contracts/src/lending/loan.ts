@@ -38,7 +38,7 @@ export const PortMapping = z.object({
 export type PortMapping = z.infer<typeof PortMapping>;
 export const PortMappings = z.array(PortMapping).max(MAX_PORTS_A_POD);
 
-/** What reaches past a container's walls, and so needs the leave of the host's owner. */
+/** What breaks a container's isolation, and so needs the permission of the host's owner. */
 export const PRIVILEGES = ['privileged', 'host-paths', 'host-namespaces'] as const;
 export type Privilege = (typeof PRIVILEGES)[number];
 
@@ -57,7 +57,7 @@ export const Loan = z.object({
   simulated: z.boolean(),
   /** As Kubernetes names it: `amd64`, `arm64`. */
   architecture: LabelValue,
-  /** Where its host ports can be reached, by its own word. */
+  /** Where its host ports can be reached. The host reports it, and it is not verified. */
   address: z.union([z.ipv4(), z.ipv6()]).optional(),
 });
 export type Loan = z.infer<typeof Loan>;

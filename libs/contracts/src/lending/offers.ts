@@ -18,14 +18,14 @@ const PatienceMs = z.int().positive().max(3_600_000);
 /** Room that is already net of running pods. Only the claims that name its offer debit it, and it is used once. */
 export const NetRoom = z.object({
   resources: Amounts,
-  /** These stand in place of the offer's own range. */
+  /** These replace the offer's own port range. */
   ports: z.array(Loan.shape.ports).max(MAX_PORT_RANGES),
   /** What a pod is charged if it asks for less. */
   least: Amounts,
 });
 export type NetRoom = z.infer<typeof NetRoom>;
 
-/** Room outside the cluster. How much there is stands in the Node; this says on what terms it may be used. */
+/** Capacity outside the cluster. The Node says how much there is; this says on what terms it may be used. */
 export const Offer = Loan.pick({ ports: true, allows: true, until: true }).extend({
   id: OfferId,
   node: HostName,

@@ -30,7 +30,7 @@ const PORTABLE_PROJECTIONS = new Set(['configMap', 'secret', 'downwardAPI', 'ser
 
 type Container = PodSpec['containers'][number];
 
-/** What the pod needs leave for. The ledger matches by this, and the host checks it again. */
+/** The privileges that the pod needs. The ledger matches by this, and the host checks it again. */
 export function privilegesOf(spec: PodSpec, annotations: Readonly<Record<string, string>> = {}): Privilege[] {
   const containers = containersOf(spec);
   const needs: Record<Privilege, unknown> = {

@@ -37,7 +37,7 @@ const ContainerStatus = z.object({
 });
 export type ContainerStatus = z.infer<typeof ContainerStatus>;
 
-/** The part of a pod's status that a host is believed about. The relay works out the conditions. */
+/** The part of a pod's status that comes from its host. The relay works out the conditions. */
 export const TaskStatus = z.object({
   phase: z.enum(['Pending', 'Running', 'Succeeded', 'Failed']),
   reason: Word,

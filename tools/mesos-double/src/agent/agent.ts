@@ -2,7 +2,7 @@ import { now } from '@tender/async';
 import { KEPT } from '../retention.js';
 import type { AgentOptions } from '../options.js';
 import { reservedResourcesOf, resourcesOf, sum, type Resources } from '../resources.js';
-import { isTerminal, newUuid, stateFor, type Task, type Update, type Verdict } from '../task.js';
+import { isTerminal, newUuid, stateFor, type Task, type Update, type StatusChange } from '../task.js';
 import { Endpoint, LOOPBACK, type Exchange } from '../wire/endpoint.js';
 import type { FrameworkInfo, KillPolicy, TaskStatus } from '../wire/messages.js';
 import { writeRanges } from '../wire/resource-format.js';
@@ -13,7 +13,7 @@ import { UpdateStream } from './update-stream.js';
 
 const USUAL_RESOURCES = { cpus: 4, mem: 4096, disk: 10_240, ports: [[31_000, 32_000]] } as const;
 
-/** What an agent tells the master, which hears it only while the agent is registered. */
+/** An agent's messages to the master, which receives them only while the agent is registered. */
 export interface Uplink {
   update(agent: Agent, frameworkId: string, update: Update, task?: Task): void;
   executorEnded(agent: Agent, executor: Executor): void;
@@ -133,11 +133,11 @@ export class Agent {
   }
 
   /** An update that the agent makes itself. */
-  declare(task: Task, verdict: Verdict): void {
+  declare(task: Task, change: StatusChange): void {
     const held = this.tasks.get(task);
     if (!held || isTerminal(task.state)) return;
-    const state = stateFor(held.framework, verdict.state);
-    this.enqueue(task, { ...task.status('SOURCE_AGENT', { ...verdict, state }), uuid: newUuid() });
+    const state = stateFor(held.framework, change.state);
+    this.enqueue(task, { ...task.status('SOURCE_AGENT', { ...change, state }), uuid: newUuid() });
   }
 
   enqueue(task: Task, status: TaskStatus): void {
@@ -195,7 +195,7 @@ export class Agent {
     executor.state = 'ended';
     executor.end = { waitStatus, at: now() };
     executor.stream?.end();
-    const verdict: Verdict = executor.verdict ?? {
+    const change: StatusChange = executor.taskEnd ?? {
       state: 'TASK_FAILED',
       ...(launchFailure === undefined
         ? { reason: 'REASON_EXECUTOR_TERMINATED', message: 'Executor terminated' }
@@ -204,8 +204,8 @@ export class Agent {
             message: `Failed to launch container: ${launchFailure}`,
           }),
     };
-    // The agent stores an update before it sends it, so the news of the executor tends to come first.
+    // The agent stores an update before it sends it, so the FAILURE event tends to come first.
     this.uplink.executorEnded(this, executor);
-    for (const task of this.tasksOf(executor)) this.declare(task, verdict);
+    for (const task of this.tasksOf(executor)) this.declare(task, change);
   }
 }

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import type { Instant } from '@tender/time';
 import type { Resources } from '../resources.js';
-import type { Task, Verdict } from '../task.js';
+import type { Task, StatusChange } from '../task.js';
 import type { Cancel } from '../timers.js';
 import type { EventStream, MesosEvent } from '../wire/event-stream.js';
 import type { CommandInfo, ExecutorInfo, FrameworkInfo } from '../wire/messages.js';
@@ -34,7 +34,7 @@ export class Executor {
   readonly queued = new Set<Task>();
   everGivenTask = false;
   /** What becomes of its live tasks, if the agent destroyed it for a reason. */
-  verdict?: Verdict;
+  taskEnd?: StatusChange;
   end?: { readonly waitStatus: number; readonly at: Instant };
   private readonly graceMs: number;
   private cancelRegistration: Cancel;
@@ -106,10 +106,10 @@ export class Executor {
     this.world.timers.after(this.graceMs, () => this.container.destroy());
   }
 
-  destroy(verdict: Verdict): void {
+  destroy(change: StatusChange): void {
     if (!this.isWanted) return;
     this.state = 'exiting';
-    this.verdict = verdict;
+    this.taskEnd = change;
     this.container.destroy();
   }
 }

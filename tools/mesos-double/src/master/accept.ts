@@ -1,7 +1,7 @@
 import { msBetween } from '@tender/time';
 import type { ExecutorSpec } from '../agent/executor.js';
 import { contains, describe, minus, sum, type Resources } from '../resources.js';
-import { Task, type Verdict } from '../task.js';
+import { Task, type StatusChange } from '../task.js';
 import type { SchedulerCall } from '../wire/calls.js';
 import type { Reason, Resource, TaskInfo } from '../wire/messages.js';
 import { readResources } from '../wire/resource-format.js';
@@ -141,7 +141,7 @@ function reject(
   return [];
 }
 
-function refuse({ world }: Master, framework: Framework, info: TaskInfo, verdict: Verdict): void {
+function refuse({ world }: Master, framework: Framework, info: TaskInfo, change: StatusChange): void {
   if (info.executor) framework.executorIds.add(info.executor.executor_id.value);
-  framework.declare(new Task(framework.id, info, [], world.journal), verdict);
+  framework.declare(new Task(framework.id, info, [], world.journal), change);
 }

@@ -1,6 +1,6 @@
 import type { Journal } from '../journal.js';
 import { keep } from '../retention.js';
-import { stateFor, type Task, type Update, type Verdict } from '../task.js';
+import { stateFor, type Task, type Update, type StatusChange } from '../task.js';
 import type { Cancel } from '../timers.js';
 import type { EventStream, MesosEvent } from '../wire/event-stream.js';
 import { can, type FrameworkInfo } from '../wire/messages.js';
@@ -40,8 +40,8 @@ export class Framework {
   }
 
   /** An update that the master makes itself: without a uuid, and never sent again. */
-  declare(task: Task, verdict: Verdict): void {
-    const state = stateFor(this.info, verdict.state);
-    this.sendUpdate(task.record(task.status('SOURCE_MASTER', { ...verdict, state })));
+  declare(task: Task, change: StatusChange): void {
+    const state = stateFor(this.info, change.state);
+    this.sendUpdate(task.record(task.status('SOURCE_MASTER', { ...change, state })));
   }
 }

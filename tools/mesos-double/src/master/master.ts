@@ -11,7 +11,7 @@ import type { Framework } from './framework.js';
 import { Membership } from './membership.js';
 import { ownedTasks, Registry } from './registry.js';
 
-/** Mishaps that a test has ordered. */
+/** Faults that a test has injected. */
 interface Faults {
   readonly callsToLose: Map<SchedulerCallType, number>;
   readonly launchesToDrop: { readonly silently: boolean }[];

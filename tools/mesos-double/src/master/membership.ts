@@ -2,7 +2,7 @@ import { LRUCache } from 'lru-cache';
 import type { Agent, Uplink } from '../agent/agent.js';
 import type { Executor } from '../agent/executor.js';
 import { KEPT } from '../retention.js';
-import { isTerminal, type Task, type Update, type Verdict } from '../task.js';
+import { isTerminal, type Task, type Update, type StatusChange } from '../task.js';
 import { nanoseconds } from '../wire/messages.js';
 import type { World } from '../world.js';
 import type { Allocator } from './allocator.js';
@@ -11,7 +11,7 @@ import { ownedTasks, type Member, type Registry } from './registry.js';
 
 const receipt = (...ids: (string | undefined)[]) => JSON.stringify(ids);
 
-/** The master's dealings with agents: their coming and going, and what they report. */
+/** The master's side of agents: their registration and removal, and what they report. */
 export class Membership implements Uplink {
   private readonly forwarded = new LRUCache<string, true>({ max: KEPT });
 
@@ -129,9 +129,9 @@ export class Membership implements Uplink {
     member.cancelTimeout = this.world.timers.after(ms, () => this.markUnreachable(member));
   }
 
-  private remove(member: Member, status: 'unreachable' | 'gone', verdict: Verdict): void {
+  private remove(member: Member, status: 'unreachable' | 'gone', change: StatusChange): void {
     // A new leader cannot name the tasks of an agent that it has not heard from.
-    if (member.status !== 'awaited') for (const task of ownedTasks(member)) this.declare(task, verdict);
+    if (member.status !== 'awaited') for (const task of ownedTasks(member)) this.declare(task, change);
     member.status = status;
     member.cancelTimeout?.();
     this.allocator.rescindAll(member);
@@ -139,9 +139,9 @@ export class Membership implements Uplink {
       framework.send({ type: 'FAILURE', failure: { agent_id: { value: member.agent.id } } });
   }
 
-  private declare(task: Task, verdict: Verdict): void {
+  private declare(task: Task, change: StatusChange): void {
     if (!isTerminal(task.forwardedState))
-      this.registry.frameworks.get(task.frameworkId)?.declare(task, verdict);
+      this.registry.frameworks.get(task.frameworkId)?.declare(task, change);
   }
 
   private shutDown(agent: Agent): void {

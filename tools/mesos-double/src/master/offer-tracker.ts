@@ -64,7 +64,7 @@ export class OfferTracker {
     }
   }
 
-  /** Drops the framework's offers, without a word, and its filters. */
+  /** Drops the framework's offers, without a RESCIND, and its filters. */
   forget(framework: Framework): void {
     for (const offer of this.held.values())
       if (offer.framework === framework) this.end(offer, 'voided with its subscription');

@@ -107,7 +107,7 @@ const unordered = (items: unknown[]) => items.map((item) => JSON.stringify(item)
 const isValidId = (id: string) =>
   !['', '.', '..'].includes(id) && Buffer.byteLength(id) <= MAX_ID_BYTES && !/[/\\\p{Cc}]/u.test(id);
 
-/** What Mesos lets pass in a valid task, though it cannot be meant. */
+/** What Mesos accepts in a task, although it is almost surely a mistake. */
 export function likelyMistakes(
   task: TaskInfo,
   executor: ExecutorSpec['info'],

@@ -14,7 +14,7 @@ export class HostRuntime implements Runtime {
 
   constructor(
     private readonly sim: Simulation,
-    private readonly witness: { onStart(pod: Tenant, beside: Tenant[]): void; onStop(uid: string): void },
+    private readonly observer: { onStart(pod: Tenant, beside: Tenant[]): void; onStop(uid: string): void },
   ) {}
 
   get running(): Tenant[] {
@@ -27,7 +27,7 @@ export class HostRuntime implements Runtime {
 
   put({ body }: RuntimePod): Promise<void> {
     if (!this.sandboxes.has(body.metadata.uid)) {
-      this.witness.onStart(body, this.running);
+      this.observer.onStart(body, this.running);
       this.sandboxes.set(body.metadata.uid, { pod: body, endsAt: Infinity });
     }
     return Promise.resolve();
@@ -37,7 +37,7 @@ export class HostRuntime implements Runtime {
     const { now, dice } = this.sim;
     const sandbox = this.sandboxes.get(uid);
     if (sandbox) {
-      this.witness.onStop(uid);
+      this.observer.onStop(uid);
       sandbox.endsAt = Math.min(sandbox.endsAt, now + dice.between(0, withinSeconds * 1000));
     }
     return Promise.resolve();

@@ -15,7 +15,7 @@ export interface HostCheck {
   readonly progress?: Progress;
 }
 
-/** All that keeps this host from running containers, each with what to do. It fetches what it can. */
+/** Every reason why this host cannot run containers, each with its remedy. Fetches missing programs if it can. */
 export async function checkHost({ settings, progress }: HostCheck): Promise<string[]> {
   if (process.platform !== 'linux')
     return ['Containers need Linux: lend a Linux machine or virtual machine, or try --simulate'];

@@ -64,12 +64,12 @@ export class Containerd implements DaemonSpec {
     const filter = `labels."io.kubernetes.pod.uid"==${JSON.stringify(uid)},labels."io.cri-containerd.kind"==container`;
     const ids = async (...args: string[]) => (await this.ctr(args)).split('\n').filter(Boolean);
     const running = new Set(await ids('tasks', 'list', '--quiet'));
-    const doomed = (await ids('containers', 'list', '--quiet', filter)).filter((id) => running.has(id));
+    const targets = (await ids('containers', 'list', '--quiet', filter)).filter((id) => running.has(id));
     // It fails for one that has just ended. The caller asks again until none is left.
     await Promise.allSettled(
-      doomed.map((id) => this.ctr(['tasks', 'kill', '--all', '--signal', 'SIGKILL', id])),
+      targets.map((id) => this.ctr(['tasks', 'kill', '--all', '--signal', 'SIGKILL', id])),
     );
-    return doomed.length;
+    return targets.length;
   }
 
   private ctr(args: readonly string[], timeout?: number): Promise<string> {

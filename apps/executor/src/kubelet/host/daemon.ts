@@ -26,7 +26,7 @@ export interface DaemonSpec {
 
 /** A server in the private mount namespace, which outlives a killed executor and is found again by the next. */
 export class Daemon {
-  /** On the tmpfs, because a complaint about a pod may quote its variables. */
+  /** On the tmpfs, because an error about a pod may quote its environment variables. */
   readonly logFile: string;
   private readonly recordFile: string;
   private record?: z.infer<typeof DaemonRecord>;
@@ -68,7 +68,7 @@ export class Daemon {
       env: { ...proxyVariables(), PATH: this.layout.bin, HOME: this.layout.run },
     });
     closeSync(log);
-    // One that cannot be run shows as not running.
+    // A failed spawn is noticed through `isRunning`.
     child.on('error', () => undefined).unref();
     const identity = child.pid === undefined ? undefined : identify(child.pid);
     this.record = identity && { ...identity, fingerprint: this.spec.fingerprint };

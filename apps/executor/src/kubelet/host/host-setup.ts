@@ -12,7 +12,7 @@ import { isForwarding, lentBridges, stopForwarding } from './network.js';
 import type { Programs } from './programs.js';
 import { runProgram } from './run-program.js';
 
-/** Of all that is on the tmpfs. */
+/** The format of every file on the tmpfs. */
 const FORMAT = 1;
 const KILLED_WITHIN_MS = 10_000;
 

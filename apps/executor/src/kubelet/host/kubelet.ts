@@ -97,7 +97,7 @@ function configOf(layout: Layout) {
       x509: { clientCAFile: layout.certificate },
     },
     authorization: { mode: 'AlwaysAllow' },
-    // The machine is somebody else's: the kubelet manages none of it.
+    // The machine belongs to its lender, so the kubelet must not manage its cgroups, iptables or sysctls.
     cgroupsPerQOS: false,
     enforceNodeAllocatable: [],
     failSwapOn: false,

@@ -5,7 +5,7 @@ import type { KubeletSettings } from '../settings.js';
 
 const CNI_FOLDERS = ['/opt/cni/bin', '/usr/lib/cni', '/usr/libexec/cni'];
 const FETCHED = ['kubelet', 'containerd', 'runc'] as const;
-/** With the Debian package of each. */
+/** Each tool, and the Debian package that has it. */
 const SYSTEM_TOOLS = {
   mount: 'mount',
   umount: 'mount',

@@ -3,7 +3,7 @@ import { basename } from 'node:path';
 
 const FINISH_WITHIN_MS = 30_000;
 
-/** Gives the program's output. If it fails, the error quotes its complaint. */
+/** Returns the program's stdout. If it fails, the error quotes its stderr. */
 export function runProgram(
   path: string,
   args: readonly string[],

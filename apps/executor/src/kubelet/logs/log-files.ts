@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import type { LogOptions, TaskStatus } from '@tender/contracts';
 import { statusesOf } from '../pods/status.js';
 
-/** The kubelet removes a stopped pod's logs. Second names for the same files keep them, with all that is yet written. */
+/** The kubelet removes a stopped pod's logs. Hard links keep them, including what is written later. */
 export function keepLogs(from: string, to: string): void {
   for (const name of globSync('*/*.log', { cwd: from })) {
     const draft = join(to, `${name}.new`);
@@ -14,7 +14,7 @@ export function keepLogs(from: string, to: string): void {
     } catch (error) {
       if (existsSync(join(from, name))) throw error;
     } finally {
-      // A rename between two names of one file leaves both.
+      // rename(2) does nothing if both names are links to the same file.
       rmSync(draft, { force: true });
     }
   }

@@ -57,7 +57,7 @@ export class PodStore {
     }
   }
 
-  /** Only files, credentials and images follow the body. */
+  /** Updates only the files, credentials and images. The rest of the spec stays as it was. */
   update(record: PodRecord, body: PodBody, manifest = this.readManifest(record.uid)): void {
     const { uid } = record;
     const images = imagesOf(body, record);
@@ -135,7 +135,7 @@ export class PodStore {
   private devicesFile = (uid: string) => join(this.layout.devices, `${sandboxNameOf(uid)}.json`);
 }
 
-/** Another name would restart a container, so credentials that come or go later matter only before its first run. */
+/** Changing an image name restarts the container, so a change of credentials applies only before its first run. */
 function imagesOf(body: PodBody, record: PodRecord): PodRecord['images'] {
   const known = new Map(Object.entries(record.images));
   const entries = containersOf(body.spec).map(({ name, image = '' }) => {

@@ -33,7 +33,7 @@ const KEPT_FIELDS = [
   'terminationGracePeriodSeconds',
 ] as const satisfies (keyof PodSpec)[];
 
-/** Not the pod's own name: the kubelet would hold it back until a namesake had stopped. */
+/** Not the pod's own name: the kubelet would not start it until an earlier pod of that name had stopped. */
 export const staticNameOf = (uid: string) => `pod-${digestOf(uid, 24)}`;
 
 /** The kubelet adds its node's name to that of every static pod. */

@@ -28,7 +28,7 @@ export function statusOf({ spec, status }: Pod, record: PodRecord): TaskStatus |
   const seen = TaskStatus.parse({
     ...(JSON.parse(JSON.stringify(status, tidy)) as object),
     phase: status.phase === 'Unknown' ? 'Pending' : status.phase,
-    // A kubelet that has restarted counts from then.
+    // A restarted kubelet resets startTime.
     startTime: record.status?.startTime ?? status.startTime,
     podIP: spec.hostNetwork ? undefined : status.podIP || record.status?.podIP,
   });
@@ -42,7 +42,7 @@ export function statusOf({ spec, status }: Pod, record: PodRecord): TaskStatus |
   return { ...seen, phase: codes.every((code) => code === 0) ? 'Succeeded' : 'Failed' };
 }
 
-/** For a pod that has nothing running, and of which the kubelet gives no final word. */
+/** For a pod that has nothing running, and for which the kubelet reports no final phase. */
 export function failedStatus(last: TaskStatus | undefined, reason: string, message: string): TaskStatus {
   const end = (container: ContainerStatus): ContainerStatus => {
     const { running } = container.state;

@@ -5,7 +5,7 @@ import type { HostStatus } from '../../hosts/host-status.js';
 import { unusableReasonOf, loanProblemOf } from '../../hosts/unusable-reason.js';
 import type { Source } from '../source.js';
 
-/** A host that its owner lends, by invitation. All that is known of it is its own report. */
+/** A host that its owner lends by invitation. Its own report is the only source of information. */
 export const INVITED: Source = {
   spendsOffers: false,
   nodeTemplateOf: ({ contact, report }) =>

@@ -152,7 +152,7 @@ test('an offer is held for 5 s and remembered for 2 min, and offers are suppress
   expect([bench.pass(1), bench.pass(24_999), bench.pass(1)]).toEqual([['DECLINE'], [], ['SUPPRESS']]);
   expect([bench.pass(94_999), bench.offer]).toEqual([[], expect.stringContaining('no pod took')]);
   expect([bench.pass(1), bench.offer]).toEqual([[], 'has no offer from Mesos']);
-  for (const uid of ['a', 'b']) bench.framework.suppression.note(uid, true);
+  for (const uid of ['a', 'b']) bench.framework.suppression.observePod(uid, true);
   expect([bench.pass(100), bench.pass(29_999), bench.pass(1)]).toEqual([['REVIVE'], [], ['REVIVE']]);
 });
 

@@ -14,7 +14,7 @@ import { mayWant } from './tasks/wanted-tasks.js';
 /** An agent that left while Tender was away is never reported lost. */
 const FORGET_UNOFFERED_MS = 30 * 60_000;
 const UNUSABLE_REFUSE_SECONDS = 3600;
-/** An agent's tasks run for as long as they like, and its executor gets no second credential. */
+/** Far off, because an executor may run indefinitely and its credential is never renewed. */
 export const AGENTS_INVITED_UNTIL = '2100-01-01T00:00:00.000Z';
 
 export interface FrameworkOptions extends Pick<AgentContext, 'send' | 'accept' | 'wallMs'> {
@@ -23,7 +23,7 @@ export interface FrameworkOptions extends Pick<AgentContext, 'send' | 'accept' |
   readonly warn: (problem: string) => void;
 }
 
-/** Tender as a Mesos framework: events in, calls out. The fleet must have recovered. No clock, no I/O. */
+/** Tender as a Mesos framework: events in, calls out. The cache must be synced first. No clock, no I/O. */
 export class Framework {
   readonly agents = new Map<string, Agent>();
   readonly suppression: OfferSuppression;
@@ -52,7 +52,7 @@ export class Framework {
     };
     for (const { node, object } of cache.hosts.values()) {
       const record = object && recordOfNode(object);
-      // Without a master its pods run on, for as long as their executor is heard.
+      // Without a master its pods keep running, for as long as their executor reports.
       if (record && !this.agents.has(record.id)) this.adopt(node, record).lost = !hasMaster;
     }
   }
@@ -69,7 +69,7 @@ export class Framework {
     for (const { host } of this.agents.values()) this.cache.markChanged(host);
   }
 
-  /** The master voids every offer without a word. */
+  /** The master voids every offer of a lost subscription, and sends no RESCIND. */
   disconnected(why: string, now: Instant): void {
     this.outage = `has no offer, because Tender is not subscribed to Mesos: ${why}`.slice(0, 512);
     for (const agent of this.agents.values())
@@ -111,7 +111,7 @@ export class Framework {
     if (type) this.options.send({ type });
   }
 
-  /** Acknowledges, reconciles and kills. It gives the tasks that only a read of the pods can account for. */
+  /** Acknowledges, reconciles and kills. Returns the unknown tasks, which must be checked against a list of pods. */
   sweep(now: Instant): Task[] {
     if (!this.isSubscribed) return [];
     const isWanted = ({ id, agentId = '' }: Task) => {
@@ -137,7 +137,7 @@ export class Framework {
       return this.options.send({ type: 'DECLINE', decline });
     }
     const known = this.agents.get(id);
-    // It may bring back tasks that were given up.
+    // A returning agent may still run tasks whose pods have been failed.
     if (known ? known.lost : offer.executor_ids.length > 0) this.reconcileAt = now;
     const isTaken = (name: string) =>
       !!this.cache.hosts.get(name)?.invitation || !!this.cache.hosts.get(name)?.object;
@@ -166,13 +166,13 @@ export class Framework {
   private onFailure(agentId: string | undefined, ofExecutor: boolean, now: Instant): void {
     const agent = this.agents.get(agentId ?? '');
     if (!agent) return;
-    // A held offer has not allowed for a new executor.
+    // The held offer has no resources reserved for starting a new executor.
     if (ofExecutor) return agent.release('had an offer from before its executor ended', now, 0);
     agent.lost = true;
     agent.release('is lost to the Mesos master', now);
   }
 
-  /** An answer binds nobody. It tells the operator whether the agent is free of pods. */
+  /** The answer is only advisory: it tells the operator whether the agent is free of pods. */
   private answerInverse(id: { value: string }, agentId = ''): void {
     const answer = { inverse_offer_ids: [id] };
     const call: SchedulerCall = this.agents.get(agentId)?.isBusy
@@ -181,7 +181,7 @@ export class Framework {
     this.options.send(call);
   }
 
-  /** One that is full of our pods has nothing to offer. */
+  /** Marks the agent lost, unless it runs our pods: those may leave it nothing to offer. */
   private onLongUnoffered(agent: Agent): void {
     agent.unofferedMs = 0;
     agent.lost ||= !agent.isBusy;

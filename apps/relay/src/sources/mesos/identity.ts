@@ -12,7 +12,7 @@ const FORMAT = 1;
 const Stored = z.object({ format: z.literal(FORMAT), id: z.string().min(1) });
 const CAPABILITIES = ['MULTI_ROLE', 'PARTITION_AWARE', 'GPU_RESOURCES', 'RESERVATION_REFINEMENT'] as const;
 
-/** Who Tender is to Mesos. The framework's id is kept in a ConfigMap beside the Leases. */
+/** Tender's framework identity. The framework's id is kept in a ConfigMap beside the Leases. */
 export class Identity {
   private readonly collection: string;
   private readonly name: string;

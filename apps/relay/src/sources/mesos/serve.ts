@@ -17,10 +17,10 @@ import type { Task } from './tasks/task-tracker.js';
 
 const TICK_MS = 100;
 const SWEEP_MS = 250;
-/** Each look at the pods is a list of them all. */
+/** Each check lists all of the scheduler's pods. */
 const POD_LIST_INTERVAL_MS = 10_000;
 
-/** Makes the fleet's Mesos agents known. Call `start` once the fleet has their pods: only then may tasks be judged. */
+/** Restores the Mesos agents from their Nodes. Call `start` once pods are synced, or live tasks would look unwanted. */
 export function openMesos(
   context: RelayContext,
   cache: HostCache,
@@ -78,8 +78,8 @@ function watchWaitingPods(
     query: { fieldSelector: `spec.nodeName=,spec.schedulerName=${schedulerName}` },
     log,
     signal,
-    upsert: (pod) => suppression.note(pod.metadata.uid, waits(pod)),
-    remove: (uid) => suppression.note(uid, false),
+    upsert: (pod) => suppression.observePod(pod.metadata.uid, waits(pod)),
+    remove: (uid) => suppression.observePod(uid, false),
   });
 }
 

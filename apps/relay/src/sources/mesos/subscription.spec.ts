@@ -9,10 +9,13 @@ test('while its id cannot be stored, it takes no offer and registers no further 
     subscribe: (id) =>
       Promise.resolve({ frameworkId: id ?? `F${asked.length}`, close() {} }).finally(() => asked.push(id)),
   };
-  const heard = [];
-  const framework = { subscribed: () => heard.push('subscribed'), disconnected: (why) => heard.push(why) };
+  const received = [];
+  const framework = {
+    subscribed: () => received.push('subscribed'),
+    disconnected: (why) => received.push(why),
+  };
   const subscription = new Subscription(identity, { warn() {} }, () => undefined);
   await subscription.run(framework, () => asked.length < 2, new AbortController().signal);
   expect(asked).toEqual([undefined, 'F0']);
-  expect(heard).toEqual(['configmaps is forbidden', 'configmaps is forbidden']);
+  expect(received).toEqual(['configmaps is forbidden', 'configmaps is forbidden']);
 });

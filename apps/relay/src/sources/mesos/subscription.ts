@@ -6,8 +6,8 @@ import type { Framework } from './framework.js';
 import { isRemoved, type Identity } from './identity.js';
 
 const BACKOFF = { firstMs: 250, maxMs: 15_000 };
-/** A lost one of these is not repeated, and would leave offers held or withheld for good. */
-const UNREPEATED: readonly SchedulerCall['type'][] = ['ACCEPT', 'DECLINE', 'REVIVE', 'SUPPRESS'];
+/** These calls are not retried, so a failure resubscribes. Otherwise offers would stay held or suppressed for ever. */
+const NOT_RETRIED: readonly SchedulerCall['type'][] = ['ACCEPT', 'DECLINE', 'REVIVE', 'SUPPRESS'];
 
 /** Keeps the framework subscribed. It never tears it down: the tasks outlive any Tender. */
 export class Subscription {
@@ -32,7 +32,7 @@ export class Subscription {
           this.onCall(type, 'failed');
           if (session !== this.session) return;
           this.log.warn(`a ${type} call to Mesos failed: ${messageOf(error)}`);
-          if (UNREPEATED.includes(type)) session?.close();
+          if (NOT_RETRIED.includes(type)) session?.close();
         },
       );
   }

@@ -31,7 +31,7 @@ export function nodeTemplateOfAgent(
   return {
     resources: { ...size, pods: PODS_AN_AGENT },
     labels: { ...labels, [NAMES.sourceLabel]: SOURCE },
-    // Mesos does not tell it.
+    // Mesos offers do not include the architecture.
     architecture:
       report?.loan.architecture ??
       labels[`${NAMES.mesosAttributePrefix}arch`] ??
@@ -45,7 +45,7 @@ export function nodeTemplateOfAgent(
   };
 }
 
-/** Nothing unless the Node is an agent's. */
+/** Undefined unless the Node is a Mesos agent's. */
 export function recordOfNode({
   metadata: { labels = {}, annotations = {} },
   status,

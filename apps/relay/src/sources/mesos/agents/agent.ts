@@ -28,7 +28,7 @@ const REFUSE_SECONDS = 5;
 const EXECUTOR_START_MS = 300_000;
 const LAUNCH_BACKOFF = { firstMs: 2000, maxMs: 120_000 };
 
-/** An ACCEPT, but for the credential that its tasks carry. */
+/** The contents of an ACCEPT call, except the credential that its tasks carry. */
 export interface Acceptance {
   readonly agent: Agent;
   readonly offers: readonly MesosOffer[];
@@ -51,12 +51,12 @@ export interface AgentContext {
 /** A Mesos agent as the source of one host's room: its offers, and their use. It has no clock and does no I/O. */
 export class Agent implements Source {
   readonly spendsOffers = true;
-  /** The master has given it up, or has not offered it for a long time. */
+  /** The master has removed it, or has not offered it for a long time. */
   lost = false;
   /** How long offers have been wanted since its last one. */
   unofferedMs = 0;
   private held?: HeldOffers;
-  /** What became of the last offer. */
+  /** Why the last offer ended, and until when that is shown. */
   private lastRelease?: { readonly reason: string; readonly until: Instant };
   /** Why its latest launches failed, if no task has started since. */
   private failure?: { readonly reason: string; readonly count: number };
@@ -151,7 +151,7 @@ export class Agent implements Source {
       ? { id: executorInfoOf(settings, held.overhead).executor_id.value, resources: held.overhead }
       : this.record.executor;
     const labels = labelsOfAttributes(offer.attributes);
-    this.record = { ...this.record, labels, executor, size: this.sizeBeside(held) };
+    this.record = { ...this.record, labels, executor, size: this.estimateSize(held) };
     this.context.markChanged(this.host);
 
     const own = ownExecutorOf(this.record, settings);
@@ -162,7 +162,7 @@ export class Agent implements Source {
     if (conflict) this.release(conflict, now, REFUSE_SECONDS);
   }
 
-  /** An agent that can start nothing stays the emptiest, so without a rest it would draw every waiting pod. */
+  /** Backs off after a failed launch: a broken agent stays the emptiest, and would attract every waiting pod. */
   updateLaunchBackoff({ task_id, state, source, reason }: MesosStatus, now: Instant): void {
     const { host, failure } = this;
     if (state === 'TASK_RUNNING') this.failure = undefined;
@@ -177,7 +177,7 @@ export class Agent implements Source {
     host.backoffUntil = addMs(now, backoffMs(count, LAUNCH_BACKOFF));
   }
 
-  /** Gives the hold up if it has this offer. */
+  /** Releases all held offers if this is one of them. */
   rescind(offerId: string, now: Instant): void {
     const index = this.held?.offers.findIndex(({ id }) => id.value === offerId) ?? -1;
     if (index < 0) return;
@@ -238,8 +238,8 @@ export class Agent implements Source {
     this.context.send({ type: 'DECLINE', decline });
   }
 
-  /** A framework never learns an agent's size, only what it has there and what it could have. */
-  private sizeBeside(held: HeldOffers): Amounts {
+  /** Mesos never tells an agent's size, so it is estimated as the offer plus this framework's tasks there. */
+  private estimateSize(held: HeldOffers): Amounts {
     const size = { ...held.room.resources };
     for (const { id, requests } of wantedTasksOf(this.host)) {
       if (this.endOf(id) || held.batch.some(({ launch }) => launch.id === id)) continue;

@@ -7,7 +7,7 @@ import { executorInfoOf, type ExecutorSettings } from './executor-info.js';
 export const isExecutorConnected = ({ contact, report }: Host) =>
   contact === 'live' && report?.state !== 'gone';
 
-/** The recorded executor as a launch must repeat it. Nothing if these settings would make another. */
+/** The recorded executor, as a launch must repeat it. Undefined if the current settings would make another. */
 export function ownExecutorOf(
   { executor }: AgentRecord,
   settings: ExecutorSettings,
@@ -37,7 +37,7 @@ export function executorUnavailableReason(host: Host): string | undefined {
   return report?.state === 'open' ? undefined : (report?.pausedBecause ?? 'has an executor that is stopping');
 }
 
-/** Those of the `running` executors that no task could be given to. None until the host has had time to speak. */
+/** The `running` executors that can take no task. Empty until the host has had time to report. */
 export function unusableExecutors(
   running: readonly string[],
   own: ExecutorInfo | undefined,

@@ -32,7 +32,7 @@ export function labelsOfAttributes(attributes: readonly Attribute[]): Record<str
   return labels;
 }
 
-/** An agent that registers anew has another id, and may meet the Node of its former self. */
+/** An agent that registers anew gets another id, while its old Node may still have the name. */
 export function nodeNameOf(hostname: string, agentId: string, isTaken: (name: string) => boolean): string {
   const parts = hostname
     .toLowerCase()

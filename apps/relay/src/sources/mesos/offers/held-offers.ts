@@ -6,7 +6,7 @@ import { ResourcePool } from './resource-pool.js';
 
 /** Mesos offers no remainder below these, and wants every task to have resources. */
 const LEAST: Amounts = { cpu: 10, memory: 32 * 2 ** 20 };
-/** An offer is used once, so its launches wait for each other: until a lull, or for the longer time at most. */
+/** An offer is used once, so launches are batched: until none has come for a moment, or for a second at most. */
 const BATCH_IDLE_MS = 150;
 const MAX_BATCH_MS = 1000;
 
@@ -19,9 +19,9 @@ export interface BatchedLaunch {
 export class HeldOffers {
   readonly offers: MesosOffer[] = [];
   batch: BatchedLaunch[] = [];
-  /** Set once room has been put by for an executor that is yet to start. */
+  /** The resources reserved for an executor that is yet to start. */
   overhead?: Resource[];
-  /** The ledger debits its own claims, so it is told of the room before any launch. */
+  /** Without the launches taken off, because the ledger debits its own claims. */
   private readonly offered = new ResourcePool();
   private readonly left = new ResourcePool();
   private batchStartedAt?: Instant;
@@ -73,10 +73,10 @@ export class HeldOffers {
     return true;
   }
 
-  /** The ledger has given the room of a voided claim away again. */
-  dropWithdrawn(stands: (taskId: string) => boolean): void {
-    for (const { launch, resources } of this.batch) if (!stands(launch.id)) this.left.giveBack(resources);
-    this.batch = this.batch.filter(({ launch }) => stands(launch.id));
+  /** Frees the resources of withdrawn launches, which the ledger has already given to other pods. */
+  dropWithdrawn(isWanted: (taskId: string) => boolean): void {
+    for (const { launch, resources } of this.batch) if (!isWanted(launch.id)) this.left.giveBack(resources);
+    this.batch = this.batch.filter(({ launch }) => isWanted(launch.id));
   }
 
   isOver(now: Instant): boolean {

@@ -1,11 +1,11 @@
 import { LONG_AGO, msBetween, type Instant } from '@tender/time';
 
-/** A burst of pods makes one call. */
+/** So that a burst of pods causes only one REVIVE. */
 const MIN_REVIVE_INTERVAL_MS = 1000;
 /** Offers that were declined at different times also return at different times, and a gang needs them together. */
 const MAX_REVIVE_INTERVAL_MS = 30_000;
 
-/** Whether offers are wanted: the opted-in pods that wait decide it. It has no clock and does no I/O. */
+/** Suppresses offers while no opted-in pod is pending, and revives them when one is. No clock, no I/O. */
 export class OfferSuppression {
   suppressed = false;
   private readonly waiting = new Set<string>();
@@ -15,7 +15,7 @@ export class OfferSuppression {
 
   constructor(private readonly suppressAfterMs: number) {}
 
-  note(uid: string, waits: boolean): void {
+  observePod(uid: string, waits: boolean): void {
     this.hasNewPod ||= waits && !this.waiting.has(uid);
     if (waits) this.waiting.add(uid);
     else this.waiting.delete(uid);

@@ -11,7 +11,7 @@ const KILL_DELAY_MS = 1000;
 const RETRY_BACKOFF = { firstMs: 1000, maxMs: 60_000 };
 const MAX_TASKS_A_CALL = 1000;
 
-/** A call that is repeated, ever more slowly, until it is answered. */
+/** When to repeat an unanswered call, with backoff. */
 class RetrySchedule {
   private attempts = 0;
 
@@ -27,7 +27,7 @@ class RetrySchedule {
 export interface Task {
   readonly id: string;
   agentId?: string;
-  /** This relay has wanted it, or has proved that no pod can come for it. Only then may it be killed. */
+  /** It may be killed once it is unwanted: this relay has seen its launch or pod, or has proved that it has no pod. */
   killable: boolean;
   end?: TaskEnd;
   unreachable?: boolean;
@@ -38,7 +38,7 @@ export interface Task {
   pendingMessage?: { readonly call: SchedulerCall; readonly retry: RetrySchedule };
 }
 
-/** The framework's tasks as Mesos tells of them, and the calls that they are owed. No clock, no I/O. */
+/** The framework's tasks as Mesos reports them, and the calls that are due for them. No clock, no I/O. */
 export class TaskTracker {
   private readonly tasks = new Map<string, Task>();
 
@@ -61,7 +61,7 @@ export class TaskTracker {
     });
   }
 
-  /** Ends a task that Mesos never heard of. */
+  /** Ends a task that was never sent to Mesos. */
   abandon(id: string, agentId: string, message: string): void {
     const end = { succeeded: false, reason: 'TaskLost', message, seenByExecutor: false };
     this.tasks.set(id, { id, agentId, killable: true, end });
@@ -99,7 +99,7 @@ export class TaskTracker {
     task.agentId = agent_id?.value ?? task.agentId;
     task.reconcileRetry = undefined;
     task.unreachable = status.state === 'TASK_UNREACHABLE';
-    // The first word stands. A lost task that comes back has been given up, and is killed as a stray.
+    // The first end counts. If a lost task comes back, its pod has failed, and it is killed as an orphan.
     task.end ??= end;
     if (end?.seenByExecutor) task.pendingMessage = undefined;
     if (!uuid || !agent_id) return task;
@@ -110,7 +110,7 @@ export class TaskTracker {
     return task;
   }
 
-  /** Sends what is due. It gives the tasks that nothing wants, and that may still get a pod for all it knows. */
+  /** Sends what is due. Returns the unwanted tasks that are not yet `killable`. */
   sweep(isWanted: (task: Task) => boolean, now: Instant): Task[] {
     const toReconcile: Task[] = [];
     const unknownTasks: Task[] = [];

@@ -5,7 +5,7 @@ import { ownershipOf, taskIdIn } from '../../../pods/task-ownership.js';
 
 export interface WantedTask {
   readonly id: string;
-  /** A bound pod has a whole record of it. */
+  /** A bound pod names it in undamaged annotations. */
   readonly recorded: boolean;
   readonly requests: () => Iterable<[string, number | bigint]>;
 }
@@ -23,7 +23,7 @@ export function* wantedTasksOf(host: Host): Generator<WantedTask> {
   }
 }
 
-/** Whether a launch or a pod that has not ended may stand behind the task, so that it must not be killed. */
+/** Whether the task may belong to a launch or to a pod that has not ended. If so, it must not be killed. */
 export function mayWant(host: Host, taskId: string): boolean {
   const pod = host.pods.get(podOfTask(taskId).uid);
   if (!pod || hasEnded(pod)) return host.launches.has(taskId);
