@@ -35,7 +35,7 @@ export async function startMesosDemo(servers: Servers): Promise<Flags> {
     program: process.execPath,
     args: [DEMO, `--port=${port}`, `--folder=${servers.folder('mesos-demo')}`],
     inheritsStdout: true,
-    // It would report any request but a framework's as a broken rule.
+    // Only connect: the double would log any HTTP request but a framework's as a protocol violation.
     checkReady: () => {
       const socket = connect(port, '127.0.0.1');
       return once(socket, 'connect').finally(() => socket.destroy());
