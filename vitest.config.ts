@@ -9,7 +9,7 @@ const alias = Object.entries(tsconfig.compilerOptions.paths).map(([find, [path]]
 
 const SPECS = ['{apps,libs,tools,scripts}/**/*.spec.ts'];
 /** A file that calls `vi.mock` needs modules of its own. */
-const MOCKING = ['apps/queue/src/wait-reporter.spec.ts', 'libs/kube/src/events.spec.ts'];
+const MOCKING = ['apps/queue/src/condition-writer.spec.ts', 'libs/kube/src/events.spec.ts'];
 
 export default defineConfig({
   resolve: { alias },

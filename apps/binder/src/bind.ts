@@ -29,17 +29,17 @@ export async function bind(
     return { kind: 'bound' };
   } catch (error) {
     // Even a 404 or 409 may come from a webhook or proxy with the pod unchanged. Only the fence makes sure.
-    return giveUp(api, claim, `The Binding to ${claim.node} failed: ${messageOf(error)}`, mayHaveLanded);
+    return fenceClaim(api, claim, `The Binding to ${claim.node} failed: ${messageOf(error)}`, mayHaveLanded);
   }
 }
 
 /** Throws unless the API server and its webhooks would take the Binding. */
-export async function rehearse(api: Api, claim: Claim): Promise<void> {
+export async function dryRunBind(api: Api, claim: Claim): Promise<void> {
   await retryingWrite(api, () => post(api, claim, { dryRun: 'All' }));
 }
 
 /** Ends the claim by fencing its pod. */
-export async function giveUp(
+export async function fenceClaim(
   api: Api,
   claim: Claim,
   reason: string,

@@ -4,27 +4,27 @@ import type { Claim, Eviction } from '@tender/contracts';
 import { messageOf, type EventRecorder } from '@tender/kube';
 import { aboutPod, type ServiceContext } from '@tender/service';
 import type { Api } from './api.js';
-import { bind, giveUp, type Outcome } from './bind.js';
+import { bind, fenceClaim, type Outcome } from './bind.js';
 import { evict } from './evict.js';
 import { launch } from './launch.js';
-import { Preparer, type Hitch } from './prepare.js';
-import type { Slots } from './slots.js';
+import { PreBinder, type PreBindFailure } from './pre-bind.js';
+import type { Semaphore } from './semaphore.js';
 
 /** Carries out orders, and reports each outcome as an event, a span and a count. */
 export class Binder {
   private readonly api: Api;
-  private readonly preparer: Preparer;
+  private readonly preBinder: PreBinder;
   private readonly bindings: Counter;
   private readonly evictions: Counter;
 
   constructor(
     private readonly context: ServiceContext,
-    private readonly slots: Slots,
+    private readonly semaphore: Semaphore,
     private readonly events: EventRecorder,
     signal: AbortSignal,
   ) {
     this.api = { kube: context.kube, signal };
-    this.preparer = new Preparer(this.api, slots);
+    this.preBinder = new PreBinder(this.api, semaphore);
     this.bindings = context.meter.createCounter('tender_binder_bindings_total', {
       description: 'Claims handled, by outcome',
     });
@@ -36,9 +36,7 @@ export class Binder {
   /** Never rejects. A claim that it cannot settle stays in the ledger, which fences it in time. */
   async carryOut({ order, repeated }: Delivery): Promise<void> {
     if (order.kind === 'evict')
-      await Promise.all(
-        order.evictions.map((eviction) => this.slots.run(() => this.evict(eviction, order.strict))),
-      );
+      await this.semaphore.runEach(order.evictions, (eviction) => this.evict(eviction, order.strict));
     else if (order.kind === 'gang') await this.bindTogether(order.claims, repeated, order.gang);
     else await Promise.all(order.claims.map((claim) => this.bindTogether([claim], repeated)));
   }
@@ -50,14 +48,12 @@ export class Binder {
     const needsPreparing = claims.length > 1 || claims.some((claim) => claim.volumes ?? claim.launch);
     const launchTask = async (claim: Claim) =>
       void annotations.set(claim, await launch(this.context.bus, claim, spans.get(claim), api.signal));
-    const hitch = needsPreparing ? await this.preparer.prepare(claims, launchTask) : undefined;
+    const failure = needsPreparing ? await this.preBinder.prepare(claims, launchTask) : undefined;
     const settle = (claim: Claim) =>
-      hitch
-        ? giveUp(api, claim, reasonFor(hitch, gang), repeated)
+      failure
+        ? fenceClaim(api, claim, reasonFor(failure, gang), repeated)
         : bind(api, claim, repeated, annotations.get(claim));
-    await Promise.all(
-      Array.from(spans, ([claim, span]) => this.slots.run(() => this.report(claim, span, settle(claim)))),
-    );
+    await this.semaphore.runEach([...spans], ([claim, span]) => this.report(claim, span, settle(claim)));
   }
 
   private async report({ pod, node }: Claim, span: Span, settled: Promise<Outcome>): Promise<void> {
@@ -123,7 +119,7 @@ export class Binder {
   }
 }
 
-function reasonFor({ claim, step, problem }: Hitch, gang: string | undefined): string {
+function reasonFor({ claim, step, problem }: PreBindFailure, gang: string | undefined): string {
   if (gang !== undefined)
     return `Gang ${gang} could not start, because ${claim.pod.name} cannot be bound to ${claim.node}: ${problem}`;
   return step === 'launch'

@@ -1,9 +1,9 @@
 import type { EventRecorder } from '@tender/kube';
 import { integer, withEvents, type Service, type ServiceContext, type SettingTable } from '@tender/service';
 import { Binder } from './binder.js';
+import { acceptHandedOverEvents, handOverEvents } from './event-handover.js';
 import { takeOrders } from './intake.js';
-import { adoptLeftEvents, leaveEvents } from './left-events.js';
-import { Slots } from './slots.js';
+import { Semaphore } from './semaphore.js';
 
 const EVENT_FLUSH_MS = 10_000;
 
@@ -20,23 +20,23 @@ export const binderService: Service<typeof SETTINGS> = {
   name: 'binder',
   settings: SETTINGS,
   run(context) {
-    const slots = new Slots(context.settings.bindConcurrency);
-    return withEvents(context, (events) => serve(context, slots, events), {
+    const semaphore = new Semaphore(context.settings.bindConcurrency);
+    return withEvents(context, (events) => serve(context, semaphore, events), {
       flushMs: EVENT_FLUSH_MS,
-      shouldYield: () => slots.inBurst,
+      shouldYield: () => semaphore.inBurst,
     });
   },
 };
 
-async function serve(context: ServiceContext, slots: Slots, events: EventRecorder): Promise<void> {
+async function serve(context: ServiceContext, semaphore: Semaphore, events: EventRecorder): Promise<void> {
   const abandon = new AbortController();
-  const binder = new Binder(context, slots, events, abandon.signal);
-  adoptLeftEvents(context, events);
+  const binder = new Binder(context, semaphore, events, abandon.signal);
+  acceptHandedOverEvents(context, events);
   context.setPhase('active');
   await takeOrders(context, {
     handle: (delivery) => binder.carryOut(delivery),
-    available: () => slots.available(),
+    available: () => semaphore.available(),
   });
   abandon.abort();
-  await leaveEvents(context, events);
+  await handOverEvents(context, events);
 }

@@ -7,7 +7,7 @@ import { read, retryingWrite, type Api } from './api.js';
 const MAX_CONFLICTS = 5;
 
 const volumePath = (name: string) => path`/api/v1/persistentvolumes/${name}`;
-const claimPath = ({ pod }: Claim, step: VolumeStep) =>
+const pvcPath = ({ pod }: Claim, step: VolumeStep) =>
   path`/api/v1/namespaces/${pod.namespace}/persistentvolumeclaims/${step.claim}`;
 
 /** Asks Kubernetes to bind or provision each of the pod's volumes. It may be repeated. */
@@ -52,8 +52,8 @@ function promiseVolume(api: Api, claim: Claim, step: VolumeStep, name: string): 
 }
 
 function selectNode(api: Api, claim: Claim, step: VolumeStep): Promise<void> {
-  return update<PersistentVolumeClaim>(api, claimPath(claim, step), (object) => {
-    const { selectedNode, bound } = sameClaim(object, step);
+  return update<PersistentVolumeClaim>(api, pvcPath(claim, step), (object) => {
+    const { selectedNode, bound } = samePvc(object, step);
     if (bound || selectedNode === claim.node) return undefined;
     if (selectedNode !== undefined)
       throw new Error(`the claim ${step.claim} is being provisioned for ${selectedNode}`);
@@ -62,7 +62,7 @@ function selectNode(api: Api, claim: Claim, step: VolumeStep): Promise<void> {
 }
 
 async function boundVolumeOf(api: Api, claim: Claim, step: VolumeStep): Promise<string | undefined> {
-  const { bound, volumeName, selectedNode } = sameClaim(await read(api, claimPath(claim, step)), step);
+  const { bound, volumeName, selectedNode } = samePvc(await read(api, pvcPath(claim, step)), step);
   if (bound) return volumeName;
   if (!step.volume) {
     // This is how a provisioner says that it cannot serve the node.
@@ -76,7 +76,7 @@ async function boundVolumeOf(api: Api, claim: Claim, step: VolumeStep): Promise<
   return undefined;
 }
 
-function sameClaim(object: PersistentVolumeClaim, step: VolumeStep) {
+function samePvc(object: PersistentVolumeClaim, step: VolumeStep) {
   if (object.metadata.uid !== step.claimUid) throw new Error(`the claim ${step.claim} was replaced`);
   return readPvc(object);
 }

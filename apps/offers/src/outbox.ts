@@ -1,9 +1,9 @@
 import type { Span } from '@opentelemetry/api';
 import { retryDelayMs, sleep } from '@tender/async';
 import type { ClaimStream } from '@tender/bus';
-import type { Order } from '@tender/contracts';
+import type { Claim, Order } from '@tender/contracts';
 import { messageOf } from '@tender/kube';
-import type { Logger } from '@tender/service';
+import type { Leadership, Logger } from '@tender/service';
 
 const CHECK_INTERVAL_MS = 1000;
 /** Unanswered checks in a row. They take longer than a NATS cluster does to elect new leaders. */
@@ -14,16 +14,23 @@ const MAX_ATTEMPTS = 30;
 /** Gets orders into the stream of one epoch. */
 export class Outbox {
   private sent = 0;
+  private readonly epoch: number;
+  private readonly signal: AbortSignal;
 
+  /** `recordClaims` resolves once a successor would fence their pods, and is false if that can no longer be had. */
   constructor(
     private readonly stream: ClaimStream,
-    private readonly epoch: number,
+    { epoch, signal }: Leadership,
     private readonly log: Logger,
-    private readonly signal: AbortSignal,
-  ) {}
+    private readonly recordClaims: (claims: readonly Claim[]) => Promise<boolean>,
+  ) {
+    this.epoch = epoch;
+    this.signal = signal;
+  }
 
   /** An append that failed may have landed, so its room stays debited until it is bound or fenced. */
   async send(order: Order, span?: Span): Promise<void> {
+    if (order.kind !== 'evict' && !(await this.recordClaims(order.claims))) return;
     const id = `${this.epoch}.${this.sent++}`;
     for (let failures = 1; failures <= MAX_ATTEMPTS && !this.signal.aborted; failures++) {
       try {

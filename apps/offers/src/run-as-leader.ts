@@ -1,91 +1,92 @@
-import { aborted, every, Notifier } from '@tender/async';
+import { setImmediate } from 'node:timers/promises';
+import { every, msFromNow, Notifier, now, sleep, SYSTEM_CLOCK } from '@tender/async';
 import { ClaimStream } from '@tender/bus';
-import { MATCH, OFFERS, RECOVERED } from '@tender/contracts';
-import { fencePod, messageOf } from '@tender/kube';
-import { aboutPod, now, observe, type Leadership } from '@tender/service';
-import { PodDirectory } from './inspect/pod-directory.js';
-import { serveQuestions } from './inspect/serve-questions.js';
-import { serveStats } from './inspect/serve-stats.js';
-import { Ledger } from './ledger.js';
-import { MatchDesk } from './match-desk.js';
+import { DUE, OFFERS, RECOVERED } from '@tender/contracts';
+import { ClaimScope, Scheduler, type Ledger } from '@tender/scheduling';
+import { observe, type Leadership } from '@tender/service';
+import { EffectRunner } from './effect-runner.js';
 import { Outbox } from './outbox.js';
-import { Recovery } from './recovery.js';
+import { serveQuestions } from './questions/serve-questions.js';
+import { ClaimScopeWriter, openClaimsOf } from './recovery/claim-scope-writer.js';
+import { Recovery } from './recovery/recovery.js';
 import type { OffersContext } from './settings.js';
-import { sendWakes } from './waker.js';
 import { startWatches } from './watches.js';
 
-const STUCK_CHECK_MS = 500;
-const TICK_MS = 250;
-const MAX_FENCES_AT_ONCE = 128;
+/** Between two full slices, so that the watches read more than one chunk each. */
+const SLICE_GAP_MS = 2;
+const NARROW_SCOPE_MS = 2000;
 /** How long a shutdown waits for open claims, to spare the successor the fencing. */
 const DRAIN_MS = 2000;
 
-/** One term of the offers service: recover, then match. It returns true after a clean stop. */
-export async function runAsLeader(context: OffersContext, leadership: Leadership): Promise<boolean> {
-  const { bus, log, settings } = context;
-  const ledger = new Ledger({
-    ...settings,
-    policy: { pool: settings.nodeSelector, profile: settings.profile },
-  });
-  const directory = new PodDirectory();
+/** What this process knows of its last term: the pods whose Bindings could still land when that ended. */
+export interface LastTerm {
+  epoch?: number;
+  unsettled?: ClaimScope;
+}
+
+/** One term of the offers service: recover, then schedule. It returns true after a clean stop. */
+export async function runAsLeader(
+  context: OffersContext,
+  leadership: Leadership,
+  lastTerm: LastTerm,
+): Promise<boolean> {
+  const { log, settings } = context;
+  const policy = { pool: settings.nodeSelector, profile: settings.profile };
+  const scheduler = new Scheduler({ ...settings, policy }, SYSTEM_CLOCK);
+  const { ledger } = scheduler;
   const changed = new Notifier();
-  const stream = new ClaimStream(bus);
-  const recovered = await new Recovery(context, leadership, stream).run(() =>
-    startWatches(context, ledger, directory, leadership.signal, () => changed.notify()),
+  const stream = new ClaimStream(context.bus);
+  const scopeWriter = new ClaimScopeWriter(leadership);
+
+  const known = leadership.ownEpochBefore === lastTerm.epoch ? lastTerm.unsettled : undefined;
+  Object.assign(lastTerm, { epoch: leadership.epoch, unsettled: known });
+  const recovered = await new Recovery(context, leadership, stream, scopeWriter).run(known, (onListed) =>
+    startWatches(context, ledger, leadership.signal, { onListed, onChange: () => changed.notify() }),
   );
   if (!recovered) return false;
-  directory.markListed();
   log.info({ epoch: leadership.epoch, nodes: ledger.cluster.nodes.size }, 'recovered');
 
-  const serving = AbortSignal.any([context.signal, leadership.signal]);
-  const outbox = new Outbox(stream, leadership.epoch, log, leadership.signal);
-  const desk = new MatchDesk(context, leadership, ledger, outbox, changed);
-  desk.resumeGangs();
-  bus.serve(MATCH, serving, async (request, parent) => ({
-    verdicts: await desk.answer(request, parent).finally(() => changed.notify()),
-  }));
-  const books = { ledger, directory, schedulerName: settings.schedulerName };
-  serveQuestions(bus, books, serving);
-  serveStats(bus, books, leadership.epoch, serving);
-  bus.subscribe(OFFERS, serving, (news) => {
-    ledger.offers.hear(news, now());
-    changed.notify();
-  });
-  every(TICK_MS, serving, () => {
-    ledger.tick(now());
-    changed.notify();
-  });
-  fenceStuckClaims(context, ledger, leadership.signal);
-  observeLedger(context, ledger, leadership.signal);
-  bus.publish(RECOVERED, { epoch: leadership.epoch });
-  context.setPhase('active');
+  const streamLost = new AbortController();
+  const signal = AbortSignal.any([context.signal, leadership.signal, streamLost.signal]);
+  const outbox = new Outbox(stream, leadership, log, (claims) => scopeWriter.cover(claims, ledger));
+  void outbox.streamLost().then(() => streamLost.abort());
+  every(NARROW_SCOPE_MS, signal, () => void scopeWriter.narrow(ledger));
+  listen(context, leadership, scheduler, changed, signal);
 
-  await Promise.race([aborted(serving), outbox.streamLost(), sendWakes(bus, ledger, changed, serving)]);
-  if (!context.signal.aborted) return false;
-  const until = now() + DRAIN_MS;
-  while (ledger.claims.open.size > 0 && leadership.holds() && now() < until)
-    await changed.wait(100, leadership.signal);
-  return ledger.claims.open.size === 0;
+  const effects = new EffectRunner(context, outbox, leadership.signal);
+  lastTerm.unsettled = undefined;
+  while (!signal.aborted && leadership.holds()) {
+    const startedAt = now();
+    const slice = scheduler.run();
+    effects.run(slice, startedAt);
+    if (slice.idleMs === 0) await sleep(SLICE_GAP_MS, signal);
+    // The wait for the next turn of the event loop lets changes that arrive together be decided together.
+    else await changed.wait(slice.idleMs, signal).then(() => setImmediate());
+  }
+  lastTerm.unsettled = ClaimScope.of(Infinity, openClaimsOf(ledger));
+  return context.signal.aborted && drain(ledger, leadership, changed);
 }
 
-function fenceStuckClaims({ kube, log, meter }: OffersContext, ledger: Ledger, signal: AbortSignal): void {
-  const fences = meter.createCounter('tender_offers_stuck_claims_total', {
-    description: 'Claims that were fenced at their deadline',
+function listen(
+  context: OffersContext,
+  { epoch }: Leadership,
+  scheduler: Scheduler,
+  changed: Notifier,
+  signal: AbortSignal,
+): void {
+  const { bus, meter } = context;
+  const { ledger, duePods } = scheduler;
+  scheduler.start();
+  bus.serve(DUE, signal, ({ pods }) => {
+    scheduler.markDue(pods);
+    changed.notify();
+    return {};
   });
-  let underWay = 0;
-  every(STUCK_CHECK_MS, signal, () => {
-    for (const { pod, reason } of ledger.claims.takeLapsed(MAX_FENCES_AT_ONCE - underWay, now())) {
-      log.warn(aboutPod(pod), `fencing a stuck claim: ${reason}`);
-      fences.add(1);
-      underWay++;
-      void fencePod(kube, pod, { reason, signal })
-        .catch((error: unknown) => log.warn(aboutPod(pod), `could not fence: ${messageOf(error)}`))
-        .finally(() => underWay--);
-    }
+  bus.subscribe(OFFERS, signal, (news) => {
+    ledger.offers.observe(news);
+    changed.notify();
   });
-}
-
-function observeLedger({ meter }: OffersContext, ledger: Ledger, signal: AbortSignal): void {
+  serveQuestions(bus, scheduler, epoch, signal);
   observe(meter, signal, [
     {
       name: 'tender_offers_nodes',
@@ -100,7 +101,16 @@ function observeLedger({ meter }: OffersContext, ledger: Ledger, signal: AbortSi
     {
       name: 'tender_offers_waiting_pods',
       description: 'Pods that fit nowhere',
-      read: (report) => report(ledger.waiting.size),
+      read: (report) => report(duePods.waitingCount),
     },
   ]);
+  bus.publish(RECOVERED, { epoch });
+  context.setPhase('active');
+}
+
+async function drain({ claims }: Ledger, leadership: Leadership, changed: Notifier): Promise<boolean> {
+  const until = msFromNow(DRAIN_MS);
+  while (claims.open.size > 0 && leadership.holds() && now() < until)
+    await changed.wait(100, leadership.signal);
+  return claims.open.size === 0;
 }

@@ -65,7 +65,7 @@ export const SETTINGS = {
   },
   recoveryTimeout: {
     value: 'time',
-    description: 'how long recovery may take before the service gives up',
+    description: 'how long recovery may go without progress before the service gives up',
     schema: duration('1s', '24h'),
     default: '5m',
   },

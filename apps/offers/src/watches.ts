@@ -1,8 +1,6 @@
 import { Reflector } from '@tender/kube';
-import type { KubeObject, Pod } from '@tender/kube-model';
-import { now } from '@tender/service';
-import type { PodDirectory } from './inspect/pod-directory.js';
-import type { Ledger } from './ledger.js';
+import type { KubeObject } from '@tender/kube-model';
+import type { Ledger } from '@tender/scheduling';
 import type { OffersContext } from './settings.js';
 
 export type Watch = Pick<Reflector<KubeObject>, 'synced' | 'problem'>;
@@ -12,22 +10,24 @@ interface Sink<T> {
   forget(uid: string): void;
 }
 
-/** Feeds the ledger from the API server. `onChange` runs after each object. */
+/** Feeds the ledger from the API server. `onChange` runs after each object, and `onListed` after each of a first list. */
 export function startWatches(
   { kube, log }: OffersContext,
   ledger: Ledger,
-  directory: PodDirectory,
   signal: AbortSignal,
-  onChange: () => void,
+  { onChange, onListed }: Record<'onChange' | 'onListed', () => void>,
 ): Watch[] {
-  const watch = <T extends KubeObject>(path: string, sink: Sink<T>, optional = false) =>
-    new Reflector<T>(kube, {
+  const watch = <T extends KubeObject>(path: string, sink: Sink<T>, optional = false) => {
+    let listing = true;
+    return new Reflector<T>(kube, {
       path,
       optional,
       log,
       signal,
+      listed: () => (listing = false),
       upsert(object) {
         sink.observe(object);
+        if (listing) onListed();
         onChange();
       },
       remove(uid) {
@@ -35,21 +35,12 @@ export function startWatches(
         onChange();
       },
     });
+  };
   const { storage, objects } = ledger.cluster;
   return [
     watch('/api/v1/nodes', ledger.nodes),
     // One watch over all pods: with two, a pod could be missing from both as it is bound.
-    watch<Pod>('/api/v1/pods', {
-      observe(pod) {
-        const at = now();
-        directory.observe(pod, at);
-        ledger.observePod(pod, at);
-      },
-      forget(uid) {
-        directory.forget(uid);
-        ledger.forgetPod(uid, now());
-      },
-    }),
+    watch('/api/v1/pods', ledger.pods),
     watch('/api/v1/namespaces', ledger.namespaces),
     watch('/api/v1/services', objects.services),
     watch('/api/v1/replicationcontrollers', objects.replicationControllers),

@@ -1,12 +1,12 @@
 import { expect, test } from 'vitest';
 import { PodQueue } from './pod-queue.js';
 
-const turn = (priority = 0, createdAt = 0, sequence = 0) => ({ priority, createdAt, sequence });
+const key = (priority = 0, createdAt = 0, sequence = 0) => ({ priority, createdAt, sequence });
 
 /** A queue whose only pod, `a`, has been asked about at time 0. */
 function asked() {
   const queue = new PodQueue();
-  queue.observe('a', turn(), 'v1', 0);
+  queue.observe('a', key(), 'v1');
   queue.take(1, 0);
   return queue;
 }
@@ -19,16 +19,16 @@ function nextTaken(queue, now) {
 
 test('pods leave by priority, then by arrival', () => {
   const queue = new PodQueue();
-  const turns = {
-    late: turn(0, 2, 1),
-    second: turn(0, 1, 9),
-    first: turn(0, 1, 8),
-    urgent: turn(5, 3),
-    lowly: turn(-1),
+  const keys = {
+    late: key(0, 2, 1),
+    second: key(0, 1, 9),
+    first: key(0, 1, 8),
+    urgent: key(5, 3),
+    lowly: key(-1),
   };
-  for (const [uid, place] of Object.entries(turns)) queue.observe(uid, place, '', 0);
+  for (const [uid, place] of Object.entries(keys)) queue.observe(uid, place, '');
   expect(queue.take(2, 0)).toEqual(['urgent', 'first']);
-  queue.settle('first', { kind: 'deferred' }, 0);
+  queue.makeDue('first');
   expect(queue.take(9, 0)).toEqual(['first', 'second', 'late', 'lowly']);
 });
 
@@ -43,9 +43,8 @@ test('backoff doubles from one second to a minute', () => {
 });
 
 const interruptions = [
-  { name: 'a wake', act: (queue) => queue.wake({ cause: 'could-fit', uids: ['a', 'stranger'] }, 5) },
-  { name: 'an edit', act: (queue) => queue.observe('a', turn(), 'v2', 5) },
-  { name: 'a new ledger', act: (queue) => queue.wakeAll(5) },
+  { name: 'an edit', act: (queue) => queue.observe('a', key(), 'v2') },
+  { name: 'a new ledger', act: (queue) => queue.makeAllDue() },
 ];
 
 test.each(interruptions)('$name ends the backoff, and the old timer does nothing', ({ act }) => {
@@ -60,7 +59,6 @@ test.each(interruptions)('$name ends the backoff, and the old timer does nothing
 test.each(interruptions)('$name that overtakes the verdict is not lost', ({ act }) => {
   const queue = asked();
   act(queue);
-  expect(queue.take(9, 5)).toEqual([]);
   queue.settle('a', { kind: 'waits' }, 6);
   expect(queue.take(9, 6)).toEqual(['a']);
 });
@@ -68,7 +66,7 @@ test.each(interruptions)('$name that overtakes the verdict is not lost', ({ act 
 test('a status write does not end the backoff', () => {
   const queue = asked();
   queue.settle('a', { kind: 'waits' }, 0);
-  queue.observe('a', turn(), 'v1', 5);
+  queue.observe('a', key(), 'v1');
   expect(nextTaken(queue, 5)).toBe(1000);
 });
 
@@ -77,7 +75,7 @@ test('the first void is tried at once, and later ones back off', () => {
   const waits = [];
   for (let now = 0; waits.length < 4; now += waits.at(-1)) {
     queue.settle('a', { kind: 'claimed' }, now);
-    queue.wake({ cause: 'voided', uids: ['a'] }, now);
+    queue.settle('a', { kind: 'voided' }, now);
     waits.push(nextTaken(queue, now) - now);
   }
   expect(waits).toEqual([0, 1000, 2000, 4000]);
@@ -85,20 +83,24 @@ test('the first void is tried at once, and later ones back off', () => {
 
 test.each([
   ['claimed', 10_000],
-  ['unknown', 10],
-])('a %s pod is asked about again without any wake', (kind, at) => {
+  ['starting', 15_000],
+])('a %s pod is handed over again without any further verdict', (kind, at) => {
   const queue = asked();
   queue.settle('a', { kind }, 0);
   expect(nextTaken(queue, 0)).toBe(at);
 });
 
-test.each(['deferred', 'waits', 'claimed'])(
-  'a pod removed after a verdict of %s never comes back',
-  (kind) => {
-    const queue = asked();
-    queue.settle('a', { kind }, 0);
-    queue.remove('a');
-    expect(queue.take(9, 1e9)).toEqual([]);
-    expect(['ready', 'asked', 'claimed', 'waiting'].map((state) => queue.count(state))).toEqual([0, 0, 0, 0]);
-  },
-);
+test.each(['voided', 'waits', 'claimed'])('a pod removed after a verdict of %s never comes back', (kind) => {
+  const queue = asked();
+  queue.settle('a', { kind }, 0);
+  queue.remove('a');
+  expect(queue.take(9, 1e9)).toEqual([]);
+  expect(['ready', 'asked', 'claimed', 'waiting'].map((state) => queue.count(state))).toEqual([0, 0, 0, 0]);
+});
+
+test('a verdict that nobody asked for is followed too', () => {
+  const queue = asked();
+  queue.settle('a', { kind: 'waits' }, 0);
+  queue.settle('a', { kind: 'claimed' }, 5);
+  expect([queue.count('claimed'), nextTaken(queue, 5)]).toEqual([1, 10_005]);
+});

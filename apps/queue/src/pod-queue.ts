@@ -1,71 +1,61 @@
-import { compareQueueKeys, type QueueKey, type Verdict, type Wake } from '@tender/contracts';
+import { backoffMs } from '@tender/async';
+import { compareQueueKeys, type NextTry, type QueueKey, type Verdict } from '@tender/contracts';
+import { addMs, msBetween, NEVER, type Instant } from '@tender/time';
 import { Heap } from 'heap-js';
 
+/** `ready` is due, and `asked` has been handed over and has had no verdict yet. */
 export const QUEUE_STATES = ['ready', 'asked', 'claimed', 'waiting'] as const;
 export type QueueState = (typeof QUEUE_STATES)[number];
 
-const MIN_BACKOFF_MS = 1000;
-const MAX_BACKOFF_MS = 60_000;
-/** Heals a lost wake about a voided claim. */
+const BACKOFF = { firstMs: 1000, maxMs: 60_000 };
+/** These heal a lost verdict. */
+const ASK_AGAIN_MS = 15_000;
 const CLAIM_RECHECK_MS = 10_000;
-const MIN_UNKNOWN_DELAY_MS = 10;
 
-export interface Entry {
+interface Entry {
   readonly uid: string;
-  readonly turn: QueueKey;
+  readonly key: QueueKey;
   /** Changes when someone edits the pod, but not when its status is written. */
   fingerprint: string;
   state: QueueState;
-  /** When a claimed or waiting pod is asked about again. */
-  dueAt: number;
+  /** When it is due again, unless it is ready. */
+  dueAt: Instant;
   /** Verdicts of `waits` in a row. */
   failures: number;
   /** Claims that ended without a Binding. */
   voids: number;
-  /** Verdicts of `unknown` in a row. */
-  misses: number;
-  /** Set by a wake that came while the pod was asked about: the verdict on its way may be outdated. */
-  askAgainAt?: number;
 }
 
-const backoffMs = (failures: number, first = MIN_BACKOFF_MS) =>
-  Math.min(first * 2 ** (failures - 1), MAX_BACKOFF_MS);
-
-/** Decides which pods to ask about next. It has no clock and does no I/O. */
+/** Decides when each pod is due. It has no clock and does no I/O. */
 export class PodQueue {
   private readonly entries = new Map<string, Entry>();
   // Both heaps keep what has been removed or rescheduled, and skip it when it comes to the top.
-  private readonly ready = new Heap<Entry>((a, b) => compareQueueKeys(a.turn, b.turn));
-  private readonly timers = new Heap<{ at: number; entry: Entry }>((a, b) => a.at - b.at);
+  private readonly ready = new Heap<Entry>((a, b) => compareQueueKeys(a.key, b.key));
+  private readonly timers = new Heap<{ at: Instant; entry: Entry }>((a, b) => msBetween(b.at, a.at));
   private readonly counts: Record<QueueState, number> = { ready: 0, asked: 0, claimed: 0, waiting: 0 };
-
-  get(uid: string): Readonly<Entry> | undefined {
-    return this.entries.get(uid);
-  }
 
   count(state: QueueState): number {
     return this.counts[state];
   }
 
-  observe(uid: string, turn: QueueKey, fingerprint: string, now: number): void {
+  nextTryOf(uid: string, now: Instant): NextTry | null {
+    const entry = this.entries.get(uid);
+    if (!entry) return null;
+    const { state, dueAt, failures } = entry;
+    const isDue = state === 'ready' || state === 'asked';
+    return { state, dueInMs: isDue ? 0 : Math.max(Math.ceil(msBetween(now, dueAt)), 0), failures };
+  }
+
+  observe(uid: string, key: QueueKey, fingerprint: string): void {
     const known = this.entries.get(uid);
     if (!known) {
-      const entry: Entry = {
-        uid,
-        turn,
-        fingerprint,
-        state: 'ready',
-        dueAt: now,
-        failures: 0,
-        voids: 0,
-        misses: 0,
-      };
+      const entry: Entry = { uid, key, fingerprint, state: 'ready', dueAt: NEVER, failures: 0, voids: 0 };
       this.entries.set(uid, entry);
       this.counts.ready++;
       this.ready.push(entry);
     } else if (known.fingerprint !== fingerprint) {
       Object.assign(known, { fingerprint, failures: 0, voids: 0 });
-      this.askAgain(known, now, now);
+      this.makeDue(uid);
     }
   }
 
@@ -79,70 +69,58 @@ export class PodQueue {
       this.ready.init(this.ready.toArray().filter((one) => this.isCurrent(one)));
   }
 
-  /** Whatever is ready, best first. Each must come back through `settle`. */
-  take(max: number, now: number): string[] {
+  /** Whatever is due. The ledger starts on one batch before it has the next, so the best come first. */
+  take(max: number, now: Instant): string[] {
     this.releaseDue(now);
     const uids: string[] = [];
     while (uids.length < max) {
       const entry = this.ready.pop();
       if (!entry) break;
-      if (!this.isCurrent(entry)) continue;
-      this.move(entry, 'asked');
+      if (!this.isCurrent(entry) || entry.state !== 'ready') continue;
+      this.schedule(entry, 'asked', addMs(now, ASK_AGAIN_MS));
       uids.push(entry.uid);
     }
     return uids;
   }
 
-  /** No pod becomes ready by itself before this time. */
-  nextDueAt(): number {
-    return this.timers.peek()?.at ?? Infinity;
+  /** No pod becomes due by itself before this time. */
+  nextDueAt(): Instant {
+    return this.timers.peek()?.at ?? NEVER;
   }
 
-  settle(uid: string, { kind }: Pick<Verdict, 'kind'>, now: number): void {
+  /** A verdict may come at any time, also unasked. A pod that has become due since stays due. */
+  settle(uid: string, { kind }: Pick<Verdict, 'kind'>, now: Instant): void {
     const entry = this.entries.get(uid);
-    if (entry?.state !== 'asked') return;
-    const { askAgainAt } = entry;
-    entry.askAgainAt = undefined;
-    if (kind !== 'unknown') entry.misses = 0;
-    if (askAgainAt !== undefined) this.schedule(entry, 'waiting', askAgainAt, now);
-    else if (kind === 'claimed') this.schedule(entry, 'claimed', now + CLAIM_RECHECK_MS, now);
-    else if (kind === 'waits') this.schedule(entry, 'waiting', now + backoffMs(++entry.failures), now);
-    else if (kind === 'unknown')
-      this.schedule(entry, 'waiting', now + backoffMs(++entry.misses, MIN_UNKNOWN_DELAY_MS), now);
-    else this.schedule(entry, 'waiting', now, now);
+    if (!entry || entry.state === 'ready' || kind === 'starting') return;
+    if (kind === 'claimed') this.schedule(entry, 'claimed', addMs(now, CLAIM_RECHECK_MS));
+    else if (kind === 'waits')
+      this.schedule(entry, 'waiting', addMs(now, backoffMs(++entry.failures, BACKOFF)));
+    // One void is usually a harmless write to the pod. More are a Binding that keeps being refused.
+    else if (entry.voids++ === 0) this.makeDue(uid);
+    else this.schedule(entry, 'waiting', addMs(now, backoffMs(entry.voids - 1, BACKOFF)));
   }
 
-  wake({ cause, uids }: Wake, now: number): void {
-    for (const uid of uids) {
-      const entry = this.entries.get(uid);
-      if (!entry) continue;
-      // One void is usually an innocent write to the pod. More are a Binding that keeps being refused.
-      const delay = cause === 'voided' && entry.voids++ > 0 ? backoffMs(entry.voids - 1) : 0;
-      this.askAgain(entry, now + delay, now);
-    }
+  makeDue(uid: string): void {
+    const entry = this.entries.get(uid);
+    if (!entry || entry.state === 'ready') return;
+    this.move(entry, 'ready');
+    this.ready.push(entry);
   }
 
-  wakeAll(now: number): void {
-    for (const entry of this.entries.values()) this.askAgain(entry, now, now);
+  makeAllDue(): void {
+    for (const uid of this.entries.keys()) this.makeDue(uid);
   }
 
-  private askAgain(entry: Entry, at: number, now: number): void {
-    if (entry.state === 'asked') entry.askAgainAt = Math.min(at, entry.askAgainAt ?? at);
-    else if (entry.state !== 'ready') this.schedule(entry, 'waiting', at, now);
-  }
-
-  private schedule(entry: Entry, state: 'claimed' | 'waiting', at: number, now: number): void {
+  private schedule(entry: Entry, state: QueueState, at: Instant): void {
     entry.dueAt = at;
-    this.move(entry, at <= now ? 'ready' : state);
-    if (at <= now) this.ready.push(entry);
-    else this.timers.push({ at, entry });
+    this.move(entry, state);
+    this.timers.push({ at, entry });
   }
 
-  private releaseDue(now: number): void {
+  private releaseDue(now: Instant): void {
     for (let timer = this.timers.peek(); timer && timer.at <= now; timer = this.timers.peek()) {
       this.timers.pop();
-      const { entry, at } = timer;
-      if (this.isCurrent(entry) && entry.dueAt === at) this.askAgain(entry, now, now);
+      if (this.isCurrent(timer.entry) && timer.entry.dueAt === timer.at) this.makeDue(timer.entry.uid);
     }
   }
 

@@ -1,11 +1,13 @@
 import type { Histogram, Link, Span } from '@opentelemetry/api';
+import { msSince, now } from '@tender/async';
 import { traceParentOf } from '@tender/bus';
 import type { Pod } from '@tender/kube-model';
 import type { Tracing } from '@tender/service';
+import type { Instant } from '@tender/time';
 
 /** The root span of each pod's trace, from its arrival in the queue until it leaves. */
 export class PodSpans {
-  private readonly open = new Map<string, { span: Span; since: number }>();
+  private readonly open = new Map<string, { span: Span; since: Instant }>();
 
   constructor(
     private readonly tracing: Tracing,
@@ -17,7 +19,7 @@ export class PodSpans {
     const attributes = { 'k8s.namespace.name': namespace, 'k8s.pod.name': name, 'k8s.pod.uid': uid };
     this.open.set(uid, {
       span: this.tracing.startForPod(uid, 'schedule pod', { attributes }),
-      since: performance.now(),
+      since: now(),
     });
   }
 
@@ -26,7 +28,7 @@ export class PodSpans {
     if (!entry) return;
     this.open.delete(uid);
     entry.span.end();
-    this.secondsInQueue.record((performance.now() - entry.since) / 1000);
+    this.secondsInQueue.record(msSince(entry.since) / 1000);
   }
 
   /** Without this, the spans of these pods would be left with a parent that never arrives. */

@@ -50,6 +50,13 @@ export class Bus {
     return bus;
   }
 
+  /** On a connection that the caller has made. */
+  static over(connection: NatsConnection, options: BusOptions): Bus {
+    const bus = new Bus(options);
+    bus.useConnection(connection);
+    return bus;
+  }
+
   /** Until `open` succeeds it behaves as in an outage: messages are lost, requests fail and subscriptions wait. */
   static unopened(options: BusOptions): Bus {
     return new Bus(options);

@@ -36,3 +36,15 @@ export const EXPLAIN = call({
 
 /** From anyone to offers: the misses of an explanation for every node, nearest first. */
 export const LIST_MISSES = listing('list.misses', OnePod, Miss);
+
+const OnePodOfNamespace = OnePod.extend({ namespace: Name });
+
+/** From gateway to offers: an explanation for a caller who may see one namespace alone. It names no pod of another. */
+export const EXPLAIN_IN_NAMESPACE = call({
+  ...EXPLAIN,
+  subject: 'explain-in-namespace',
+  message: OnePodOfNamespace,
+});
+
+/** From gateway to offers: the misses for such a caller. */
+export const LIST_MISSES_IN_NAMESPACE = listing('list.misses-in-namespace', OnePodOfNamespace, Miss);

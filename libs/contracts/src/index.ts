@@ -6,7 +6,7 @@ export * from './format.js';
 export * from './gateway.js';
 export * from './hostname.js';
 export * from './listings.js';
-export * from './match.js';
+export * from './verdicts.js';
 export * from './names.js';
 export * from './pod-ref.js';
 export * from './presence.js';

@@ -27,6 +27,7 @@ export const NAMES = {
   epochAnnotation: 'scheduling.tender/epoch',
   cutOffAnnotation: 'scheduling.tender/cut-off',
   cleanStopAnnotation: 'scheduling.tender/clean-stop',
+  claimScopeAnnotation: 'scheduling.tender/claim-scope',
   formatAnnotation: 'scheduling.tender/format',
 } as const;
 

@@ -1,6 +1,6 @@
 import type { Pod } from '@tender/kube-model';
 
-/** A pod's place in line. The queue asks, and the ledger wakes, in this order. */
+/** What orders pending pods: priority, then age. */
 export interface QueueKey {
   readonly priority: number;
   readonly createdAt: number;

@@ -4,7 +4,7 @@ import { Uid } from './pod-ref.js';
 
 export const MAX_TRIES_ASKED = 2048;
 
-/** When the queue next asks the ledger about a pod. */
+/** When the queue next hands a pod over to the ledger. */
 export const NextTry = z.object({
   state: z.enum(['ready', 'asked', 'claimed', 'waiting']),
   /** A wait and not a time, since the asker has another clock. A wake cuts it short. */

@@ -17,11 +17,11 @@ export function labelOf(labels: Labels, key: string): string | undefined {
 }
 
 export function matches(selector: Selector, labels: Labels): boolean {
-  for (const requirement of selector) if (!holds(requirement, labels)) return false;
+  for (const requirement of selector) if (!matchesRequirement(requirement, labels)) return false;
   return true;
 }
 
-export function holds({ key, operator, values = [] }: Requirement, labels: Labels): boolean {
+export function matchesRequirement({ key, operator, values = [] }: Requirement, labels: Labels): boolean {
   const value = labelOf(labels, key);
   switch (operator) {
     case 'In':

@@ -16,7 +16,7 @@ export function tolerates(tolerations: readonly V1Toleration[], taint: Taint): b
 }
 
 /** The first untolerated NoSchedule or NoExecute taint. PreferNoSchedule only lowers a score. */
-export function barringTaint(
+export function untoleratedTaint(
   tolerations: readonly V1Toleration[],
   taints: readonly Taint[],
 ): Taint | undefined {

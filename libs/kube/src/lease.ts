@@ -1,5 +1,5 @@
 import type { V1Lease } from '@kubernetes/client-node';
-import { NAMES } from '@tender/contracts';
+import { NAMES, refuseNewerFormat } from '@tender/contracts';
 import type { Stored } from '@tender/kube-model';
 import type { KubeClient } from './client.js';
 import { hasCode, ignoring } from './errors.js';
@@ -22,10 +22,12 @@ const REQUEST_TIMEOUT_MS = 5000;
 const promptly = () => ({ signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS) });
 
 export class LeaseLostError extends Error {}
-export class LeaseFormatError extends Error {}
 
 export const epochOf = (record: LeaseRecord) =>
   Number(record.metadata.annotations?.[NAMES.epochAnnotation]) || 0;
+
+export const claimScopeOf = (record: LeaseRecord) =>
+  record.metadata.annotations?.[NAMES.claimScopeAnnotation];
 
 /** The reads and writes of one Lease. Every write carries the version that it was based on. */
 export class Lease {
@@ -42,12 +44,8 @@ export class Lease {
 
   async read(): Promise<LeaseRecord | undefined> {
     const record = await this.kube.get<LeaseRecord>(this.self, promptly()).catch(ignoring(404));
-    const format = Number(record?.metadata.annotations?.[NAMES.formatAnnotation]);
-    if (format > FORMAT) {
-      throw new LeaseFormatError(
-        `the Lease ${this.options.name} has format ${format}; this Tender reads ${FORMAT}`,
-      );
-    }
+    const found = record?.metadata.annotations?.[NAMES.formatAnnotation];
+    refuseNewerFormat({ what: `the Lease ${this.options.name}`, found, supported: FORMAT });
     return record;
   }
 
@@ -59,6 +57,8 @@ export class Lease {
     const annotations = {
       [NAMES.formatAnnotation]: String(FORMAT),
       [NAMES.epochAnnotation]: String(last + 1),
+      // It holds until this epoch has fenced those pods.
+      [NAMES.claimScopeAnnotation]: previous && claimScopeOf(previous),
     };
     const now = microTime();
     const record = {
@@ -86,12 +86,16 @@ export class Lease {
   }
 
   /** `cutOff` tells standbys that the holder has no bus, so that one that has may take over. */
-  async renew(held: LeaseRecord, cutOff = false): Promise<LeaseRecord> {
+  async renew(held: LeaseRecord, cutOff = false, claimScope?: string): Promise<LeaseRecord> {
     const renewed = ({ metadata, spec }: LeaseRecord) =>
       this.write({
         metadata: {
           ...metadata,
-          annotations: { ...metadata.annotations, [NAMES.cutOffAnnotation]: cutOff ? 'true' : undefined },
+          annotations: {
+            ...metadata.annotations,
+            [NAMES.cutOffAnnotation]: cutOff ? 'true' : undefined,
+            ...(claimScope !== undefined && { [NAMES.claimScopeAnnotation]: claimScope }),
+          },
         },
         spec: { ...spec, renewTime: microTime() },
       });

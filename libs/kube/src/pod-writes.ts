@@ -1,21 +1,22 @@
 import { randomUUID } from 'node:crypto';
 import { NAMES, type PodRef } from '@tender/contracts';
+import type { KubeObject } from '@tender/kube-model';
 import type { KubeClient } from './client.js';
 import { ignoring } from './errors.js';
 import { podPath } from './paths.js';
 
-/** Patches the status of this pod at this version only. False means that it has changed or gone. */
+/** Patches the status of this pod at this version only, and gives the new version. Nothing means that it has changed or gone. */
 export async function patchPodStatus(
   kube: KubeClient,
   pod: PodRef,
   status: object,
   signal?: AbortSignal,
-): Promise<boolean> {
+): Promise<string | undefined> {
   const metadata = { uid: pod.uid, resourceVersion: pod.version };
   const written = await kube
-    .patch<object>(`${podPath(pod)}/status`, 'strategic', { metadata, status }, { signal })
+    .patch<KubeObject>(`${podPath(pod)}/status`, 'strategic', { metadata, status }, { signal })
     .catch(ignoring(404, 409));
-  return written !== undefined;
+  return written?.metadata.resourceVersion;
 }
 
 /** Cluster autoscalers look for exactly this status and reason. */
@@ -27,7 +28,7 @@ export function waitingCondition(message: string) {
  * Voids every claim on this version of the pod. Once it returns, the version is gone, by this write or
  * by another. `reason` also becomes the pod's reason for waiting.
  */
-export function fencePod(
+export async function fencePod(
   kube: KubeClient,
   pod: PodRef,
   { reason, signal }: { reason?: string; signal?: AbortSignal } = {},
@@ -35,5 +36,5 @@ export function fencePod(
   // A patch that changes nothing keeps the version, so the value must be new.
   const fence = { type: NAMES.fenceCondition, status: 'True', reason: 'ClaimVoided', message: randomUUID() };
   const conditions = reason === undefined ? [fence] : [fence, waitingCondition(reason)];
-  return patchPodStatus(kube, pod, { conditions }, signal);
+  return (await patchPodStatus(kube, pod, { conditions }, signal)) !== undefined;
 }

@@ -1,5 +1,5 @@
 import { stored } from '@tender/harness';
-import { Cluster, Matcher, PodReader, readNode } from './index.js';
+import { Cluster, CLUSTER_VIEWER, Matcher, PodReader, readNode } from './index.js';
 
 /** A cluster that is fed manifests. A pod without a node is only read. */
 export class World {
@@ -34,7 +34,10 @@ export class World {
   verdicts(manifest) {
     const filters = this.matcher.filtersFor(this.read(manifest));
     return Object.fromEntries(
-      Array.from(this.cluster.nodes, ([name, node]) => [name, filters.refuse(node)?.detail ?? 'fits']),
+      Array.from(this.cluster.nodes, ([name, node]) => {
+        const refusal = filters.refuse(node);
+        return [name, refusal ? CLUSTER_VIEWER.detailOf(refusal) : 'fits'];
+      }),
     );
   }
 

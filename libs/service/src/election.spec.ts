@@ -77,5 +77,5 @@ test('a refusal ends the process at its start, but not once it has been waiting'
 
 test('a Lease of a newer format is refused, even when it is free', async () => {
   const newer = { holder: '', annotations: { [NAMES.formatAnnotation]: '2' } };
-  await expect(standBy([{}, newer])).rejects.toThrow('has format 2; this Tender reads 1');
+  await expect(standBy([{}, newer])).rejects.toThrow('(format 2; this one reads 1)');
 });

@@ -1,7 +1,8 @@
-import { Notifier } from '@tender/async';
+import { msSince, Notifier, now } from '@tender/async';
 import { wasAnswered } from '@tender/bus';
-import { NAMES, presenceOf, vacancyOf } from '@tender/contracts';
-import { isTransient, LeaseFormatError, messageOf, type Lease, type LeaseRecord } from '@tender/kube';
+import { NAMES, NewerFormatError, presenceOf, vacancyOf } from '@tender/contracts';
+import { epochOf, isTransient, messageOf, type Lease, type LeaseRecord } from '@tender/kube';
+import type { Instant } from '@tender/time';
 import type { ServiceContext } from './service.js';
 
 const POLL_MS = 500;
@@ -15,15 +16,17 @@ export type Predecessor = 'unknown' | 'stopped-cleanly' | 'may-have-work';
 export interface AcquiredLease {
   readonly record: LeaseRecord;
   readonly predecessor: Predecessor;
-  /** When the winning write was sent, on the monotonic clock. */
-  readonly at: number;
+  /** The epoch before, if this same process held the Lease in it. */
+  readonly ownEpochBefore?: number;
+  /** When the winning write was sent. */
+  readonly at: Instant;
 }
 
 /** A leader's record, as we have watched it. Its own `renewTime` is on another clock, so it is not used. */
-interface Rival {
+interface ObservedLeader {
   holder: string;
   version: string;
-  changedAt: number;
+  changedAt: Instant;
   silentRenewals: number;
   answered: boolean;
 }
@@ -49,33 +52,35 @@ async function pollLease(
   const { bus, signal, log } = context;
   // Until the first wait, a refusal is a wrong setting. Later it may be an API server that is starting.
   let starting = first;
-  let rival: Rival | undefined;
+  let leader: ObservedLeader | undefined;
   let leaseExisted = !first;
   let lastProblem: string | undefined;
   while (!signal.aborted) {
     try {
       const previous = await lease.read();
       leaseExisted ||= previous !== undefined;
-      rival = follow(rival, previous, bus.connected);
-      if (!previous || !rival || isGone(rival, previous, context.identity, first)) {
-        const at = performance.now();
+      leader = follow(leader, previous, bus.connected);
+      if (!previous || !leader || isGone(leader, previous, context.identity, first)) {
+        const at = now();
         const record = await lease.take(previous);
         const clean = previous?.metadata.annotations?.[NAMES.cleanStopAnnotation] === 'true';
         const predecessor = clean ? 'stopped-cleanly' : leaseExisted ? 'may-have-work' : 'unknown';
-        if (record) return { record, predecessor, at };
-      } else if (!rival.answered) {
-        await lookFor(rival, context, lease);
+        const ownEpochBefore =
+          previous?.spec?.holderIdentity === context.identity ? epochOf(previous) : undefined;
+        if (record) return { record, predecessor, ownEpochBefore, at };
+      } else if (!leader.answered) {
+        await askPresence(leader, context, lease);
       }
     } catch (error) {
       const problem = `cannot take the Lease ${lease.options.namespace}/${lease.options.name}: ${messageOf(error)}`;
-      if (error instanceof LeaseFormatError || (starting && !isTransient(error)))
+      if (error instanceof NewerFormatError || (starting && !isTransient(error)))
         throw new Error(problem, { cause: error });
       if (problem !== lastProblem) log.warn(problem);
       lastProblem = problem;
     }
-    if (first && rival && rival.silentRenewals >= SILENT_RENEWALS && !rival.answered) {
+    if (first && leader && leader.silentRenewals >= SILENT_RENEWALS && !leader.answered) {
       throw new Error(
-        `another Tender with the scheduler name "${context.settings.schedulerName}" is running (${rival.holder}), ` +
+        `another Tender with the scheduler name "${context.settings.schedulerName}" is running (${leader.holder}), ` +
           'and it uses another bus. Stop it, join its bus with --nats-url, or choose another --scheduler-name.',
       );
     }
@@ -86,47 +91,47 @@ async function pollLease(
 }
 
 function follow(
-  rival: Rival | undefined,
+  leader: ObservedLeader | undefined,
   record: LeaseRecord | undefined,
   connected: boolean,
-): Rival | undefined {
+): ObservedLeader | undefined {
   const holder = record?.spec?.holderIdentity;
   if (!holder) return undefined;
-  const seen = { version: record.metadata.resourceVersion, changedAt: performance.now() };
-  if (rival?.holder !== holder) return { holder, ...seen, silentRenewals: 0, answered: false };
-  const renewed = rival.version !== seen.version;
+  const seen = { version: record.metadata.resourceVersion, changedAt: now() };
+  if (leader?.holder !== holder) return { holder, ...seen, silentRenewals: 0, answered: false };
+  const renewed = leader.version !== seen.version;
   if (record.metadata.annotations?.[NAMES.cutOffAnnotation] === 'true') {
     // A leader without its bus cannot answer, and its renewals keep the Lease only from those who have none either.
-    return { ...rival, ...(renewed && !connected && seen), silentRenewals: 0 };
+    return { ...leader, ...(renewed && !connected && seen), silentRenewals: 0 };
   }
-  return renewed ? { ...rival, ...seen, silentRenewals: rival.silentRenewals + 1 } : rival;
+  return renewed ? { ...leader, ...seen, silentRenewals: leader.silentRenewals + 1 } : leader;
 }
 
-function isGone(rival: Rival, record: LeaseRecord, identity: string, first: boolean): boolean {
+function isGone(leader: ObservedLeader, record: LeaseRecord, identity: string, first: boolean): boolean {
   const placeOf = (holder: string) => holder.slice(0, holder.lastIndexOf('/'));
   // An earlier run in our own place is dead, so there is no need to wait. Safety never rests on this.
-  if (rival.holder === identity || (first && placeOf(rival.holder) === placeOf(identity))) return true;
-  return performance.now() - rival.changedAt > (record.spec?.leaseDurationSeconds ?? 0) * 1000;
+  if (leader.holder === identity || (first && placeOf(leader.holder) === placeOf(identity))) return true;
+  return msSince(leader.changedAt) > (record.spec?.leaseDurationSeconds ?? 0) * 1000;
 }
 
-async function lookFor(
-  rival: Rival,
+async function askPresence(
+  leader: ObservedLeader,
   { bus, name, log, setPhase }: ServiceContext,
   lease: Lease,
 ): Promise<void> {
   // Silence says nothing while our own connection is down.
-  if (!bus.connected) rival.silentRenewals = 0;
-  rival.answered = await bus.request(presenceOf(name), {}, { timeoutMs: PRESENCE_TIMEOUT_MS }).then(
-    ({ holder }) => holder === rival.holder,
+  if (!bus.connected) leader.silentRenewals = 0;
+  leader.answered = await bus.request(presenceOf(name), {}, { timeoutMs: PRESENCE_TIMEOUT_MS }).then(
+    ({ holder }) => holder === leader.holder,
     // A leader of another release that cannot be understood is on this bus all the same.
     wasAnswered,
   );
-  if (rival.answered) {
-    log.info(`standing by for ${rival.holder}`);
+  if (leader.answered) {
+    log.info(`standing by for ${leader.holder}`);
     setPhase('standby');
-  } else if (performance.now() - rival.changedAt < POLL_MS && rival.silentRenewals === 0) {
+  } else if (msSince(leader.changedAt) < POLL_MS && leader.silentRenewals === 0) {
     log.info(
-      `${rival.holder} holds the Lease ${lease.options.name} and does not answer; waiting for it to run out`,
+      `${leader.holder} holds the Lease ${lease.options.name} and does not answer; waiting for it to run out`,
     );
   }
 }

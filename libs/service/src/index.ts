@@ -1,4 +1,3 @@
-export * from './clock.js';
 export * from './leader.js';
 export * from './listen.js';
 export { DEFAULT_HTTP_PORT } from './probes.js';

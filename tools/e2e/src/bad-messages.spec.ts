@@ -2,14 +2,14 @@ import { jetstream } from '@nats-io/jetstream';
 import { ClaimStream } from '@tender/bus';
 import {
   CLAIMS,
+  DUE,
   EXPLAIN,
   LEFT_EVENTS,
-  MATCH,
   NEXT_TRIES,
   OFFERS,
   presenceOf,
   RECOVERED,
-  WAKE,
+  VERDICTS,
 } from '@tender/contracts';
 import { eventually, node, play, pod } from '@tender/harness';
 import { expect } from 'vitest';
@@ -25,7 +25,7 @@ const MALFORMED = [
   { payload: '{"v":1,"body":"text"}', cause: 'expected object' },
   { payload: '{"v":1,"error":"only replies carry errors"}', cause: 'malformed' },
 ];
-const CALLS = [MATCH, EXPLAIN, LEFT_EVENTS, NEXT_TRIES, presenceOf('queue'), presenceOf('offers')];
+const CALLS = [DUE, EXPLAIN, LEFT_EVENTS, NEXT_TRIES, presenceOf('queue'), presenceOf('offers')];
 const TIMEOUT = { timeout: 30_000 };
 
 const STILL_SCHEDULES = [{ create: [node('n1'), pod('a')] }, { expect: { a: 'n1' } }];
@@ -40,9 +40,11 @@ test('a malformed request is answered with its fault', async ({ cluster }) => {
     for (const { payload, cause } of MALFORMED)
       expect(await errorFor(bus.subjectOf(call), payload)).toContain(cause);
   }
-  const batch = (pods: object[]) => errorFor(bus.subjectOf(MATCH), JSON.stringify({ v: 1, body: { pods } }));
+  const batch = (pods: object[]) => errorFor(bus.subjectOf(DUE), JSON.stringify({ v: 1, body: { pods } }));
   expect(await batch([{ uid: 7 }])).toContain('pods.0.uid');
-  expect(await batch(Array.from({ length: 10_000 }, () => ({ uid: 'x' })))).toContain('pods: Too big');
+  expect(
+    await batch(Array.from({ length: 10_000 }, () => ({ uid: 'x', version: '1', quiet: true }))),
+  ).toContain('pods: Too big');
 
   await play(cluster, STILL_SCHEDULES);
 });
@@ -56,7 +58,7 @@ test('a malformed message on any subject or in the stream is logged once, with i
   const refusalsOn = (subject: string) =>
     tender.output.split('\n').filter((line) => line.includes(`"${subject}"`));
 
-  for (const subject of [...[WAKE, OFFERS, ...CALLS].map((topic) => bus.subjectOf(topic)), claims]) {
+  for (const subject of [...[VERDICTS, OFFERS, ...CALLS].map((topic) => bus.subjectOf(topic)), claims]) {
     for (const { payload } of MALFORMED) bus.connection.publish(subject, payload);
     await eventually(() =>
       expect(refusalsOn(subject)).toEqual(MALFORMED.map(({ cause }) => expect.stringContaining(cause))),
@@ -83,14 +85,18 @@ test('well-formed messages about pods that do not exist harm nothing', async ({ 
   const stream = new ClaimStream(bus);
   const ghost = { uid: 'ghost', namespace: 'default', name: 'ghost', version: '1' };
 
-  bus.publish(WAKE, { cause: 'voided', uids: [ghost.uid] });
+  bus.publish(VERDICTS, { verdict: { kind: 'voided' }, uids: [ghost.uid] });
   await stream.append((await stream.epoch()) ?? 0, 'ghost', {
     kind: 'bind',
     claims: [{ pod: ghost, node: 'n1', trace: 'not a traceparent' }],
   });
-  const reply = await bus.request(MATCH, { pods: [{ uid: ghost.uid }] }, { timeoutMs: TIMEOUT.timeout });
+  const reply = await bus.request(
+    DUE,
+    { pods: [{ uid: ghost.uid, version: '1', quiet: true }] },
+    { timeoutMs: TIMEOUT.timeout },
+  );
 
-  expect(reply).toEqual({ verdicts: [{ kind: 'unknown' }] });
+  expect(reply).toEqual({});
   await eventually(async () =>
     expect(await tender.metric('tender_binder_bindings_total', { outcome: 'voided' })).toBe(1),
   );

@@ -259,10 +259,36 @@ test('a gang of 300 waits for its last member, and is then bound whole', async (
   await eventually(async () => expect(await cluster.reasonOf('g1')).toContain('needs 300 members'));
   expect(proxy.exchanges.filter(isBinding)).toEqual([]);
 
-  // The others' reasons may still be on their way, and each that lands late voids a claim.
   await create(last);
   await eventually(async () => expect(await cluster.metric('tender_queue_pods')).toBe(0));
   const perNode = Map.groupBy(await cluster.pods(), ({ spec }) => spec.nodeName);
   expect([...perNode.keys()].sort()).toEqual(numbered('n', 8));
   expect(Math.max(...perNode.values().map(({ length }) => length))).toBeLessThanOrEqual(40);
+});
+
+test("a condition that is on its way to a member does not void the gang's first start", async ({
+  cluster,
+}) => {
+  const { proxy, kubeconfig } = await cluster.startProxy();
+  const conditions = proxy.inject(({ url }) => url.pathname.endsWith('/status'), { kind: 'hold' });
+  const dryRuns = proxy.inject(isBinding, { kind: 'hold' });
+  const [last, ...others] = gang('g', 8, '100m');
+  await cluster.create(node('n1'), ...others);
+  await cluster.up({ kubeconfig }).ready();
+  await eventually(() => expect(conditions.caught).toHaveLength(4));
+
+  await cluster.create(last);
+  // The gang has been decided, whether its claims are made yet or not.
+  await eventually(async () => {
+    const decided = ['starting', 'claimed'].map((kind) =>
+      cluster.metric('tender_offers_verdicts_total', { kind }),
+    );
+    expect((await Promise.all(decided)).some(Boolean)).toBe(true);
+  });
+  conditions.lift();
+  await eventually(() => expect(conditions.caught.map(({ status }) => status)).toEqual([200, 200, 200, 200]));
+  dryRuns.lift();
+
+  await play(cluster, [{ expectBound: { of: numbered('g', 8), count: 8 } }]);
+  expect(proxy.exchanges.filter(isBinding).map(({ status }) => status)).toEqual(Array(16).fill(201));
 });

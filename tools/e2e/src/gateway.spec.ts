@@ -8,6 +8,7 @@ import { promisify } from 'node:util';
 import { Bus, connectToNats, encode, unpack } from '@tender/bus';
 import {
   CLUSTER_QUESTION,
+  DUE,
   EXPLAIN,
   Invitation,
   INVITATION_REQUEST,
@@ -15,7 +16,6 @@ import {
   LIST_MISSES,
   LIST_OFFERS,
   LIST_PODS,
-  MATCH,
   MAX_REQUESTS_WAITING,
   NAMES,
   NEXT_TRIES,
@@ -261,7 +261,7 @@ test('a question stays in its namespace, whatever it says', async () => {
   expect(await namesIn({ query: {}, cursor })).toEqual([]);
 
   await expect(askInTeam(LIST_OFFERS, { query: {} })).rejects.toThrow(/^forbidden/);
-  await expect(askInTeam(MATCH, {})).rejects.toThrow(/answers only explain/);
+  await expect(askInTeam(DUE, {})).rejects.toThrow(/answers only explain/);
   await expect(askInTeam(EXPLAIN, { uid: 7 })).rejects.toThrow(/malformed: uid/);
   await expect(askInTeam(EXPLAIN, { uid: 'x'.repeat(200_000) })).rejects.toThrow(/Too long/);
 });

@@ -447,6 +447,7 @@ test('host ports are distinct and in range, and stay held when Tender restarts',
 
 test('one pod is one trace, from the queue to the executor', async ({ skip }) => {
   await skipWithout(skip, 'jaeger-all-in-one');
+  const before = Date.now();
   await cluster.create(on('desk', 'traced'));
   const url = `${jaeger.uiUrl}/api/traces/${traceIdOf(await uidOf('traced'))}`;
   await eventually(async () => {
@@ -464,6 +465,11 @@ test('one pod is one trace, from the queue to the executor', async ({ skip }) =>
       'tender-queue: schedule pod',
       'tender-relay: launch under bind',
     ]);
+    // Jaeger's times are in microseconds.
+    for (const { operationName, startTime, duration } of spans) {
+      expect(startTime / 1000, operationName).toBeGreaterThanOrEqual(before);
+      expect((startTime + duration) / 1000, operationName).toBeLessThanOrEqual(Date.now());
+    }
   });
 });
 

@@ -1,19 +1,41 @@
 import { traceIdOf } from '@tender/contracts';
-import { checkPods, eventually, isBinding, node, numbered, play, pod, skipWithout } from '@tender/harness';
+import {
+  checkPods,
+  eventually,
+  inGang,
+  isBinding,
+  node,
+  numbered,
+  play,
+  pod,
+  priorityClass,
+  skipWithout,
+} from '@tender/harness';
 import { startJaeger } from '@tender/sandbox';
 import { assert, expect } from 'vitest';
 import { test } from './fixtures.js';
 
 interface JaegerTrace {
-  spans: { spanID: string; operationName: string; processID: string; references: { spanID: string }[] }[];
+  spans: {
+    spanID: string;
+    operationName: string;
+    processID: string;
+    references: { spanID: string }[];
+    startTime: number;
+    duration: number;
+  }[];
   processes: Record<string, { serviceName: string }>;
+}
+
+async function fetchTrace(jaegerUrl: string, traceId: string): Promise<JaegerTrace> {
+  const response = await fetch(`${jaegerUrl}/api/traces/${traceId}`);
+  expect(response.status).toBe(200);
+  return (await response.json()).data[0];
 }
 
 /** Each span as `SERVICE: NAME`, with the name of its parent. */
 async function readTrace(jaegerUrl: string, traceId: string): Promise<string[]> {
-  const response = await fetch(`${jaegerUrl}/api/traces/${traceId}`);
-  expect(response.status).toBe(200);
-  const [{ spans, processes }] = (await response.json()).data as [JaegerTrace];
+  const { spans, processes } = await fetchTrace(jaegerUrl, traceId);
   const nameOf = (id: string) => spans.find(({ spanID }) => spanID === id)?.operationName ?? 'a missing span';
   return spans
     .map(({ operationName, processID, references }) =>
@@ -160,4 +182,46 @@ test('a binder that stops leaves its unwritten events to another', async ({ clus
   held.lift();
   expect(await leaving.exited()).toBe(0);
   for (const name of names) expect(await cluster.eventsOf(name)).toMatchObject([{ reason: 'Scheduled' }]);
+});
+
+test("every span lies within its pod's life", async ({ cluster, skip }) => {
+  await skipWithout(skip, 'jaeger-all-in-one');
+  const jaeger = await startJaeger(cluster.servers);
+  const tender = await cluster.up({ variables: { OTEL_EXPORTER_ZIPKIN_ENDPOINT: jaeger.zipkinUrl } }).ready();
+  const whole = { requests: { cpu: '4' } };
+  const members = numbered('g', 2).map((name) => pod(name, { annotations: inGang('g', 2) }));
+  await cluster.create(
+    node('n1'),
+    priorityClass('high', 1000, 'PreemptLowerPriority'),
+    pod('victim', { nodeName: 'n1', terminationGracePeriodSeconds: 0, ...whole }),
+  );
+
+  const before = Date.now();
+  await play(cluster, [
+    { create: [pod('waiter', whole)] },
+    { expect: { waiter: 'waits' } },
+    { create: [pod('urgent', { priorityClassName: 'high', ...whole }), ...members] },
+    { expect: { urgent: 'n1', g0: 'n1', g1: 'n1' } },
+    { create: [node('n2')] },
+    { expect: { waiter: 'n2' } },
+  ]);
+  await tender.stop();
+  const after = Date.now();
+
+  const expected = { waiter: [], urgent: ['evict'], g0: [], g1: [] };
+  for (const [name, more] of Object.entries(expected)) {
+    const traceId = traceIdOf((await cluster.pod(name)).metadata.uid);
+    const spans = await eventually(async () => {
+      const { spans } = await fetchTrace(jaeger.uiUrl, traceId);
+      expect(new Set(spans.map((span) => span.operationName))).toEqual(
+        new Set(['schedule pod', 'match', 'bind', ...more]),
+      );
+      return spans;
+    });
+    // Jaeger's times are in microseconds.
+    for (const { operationName, startTime, duration } of spans) {
+      expect(startTime / 1000, `the start of ${operationName}`).toBeGreaterThanOrEqual(before);
+      expect((startTime + duration) / 1000, `the end of ${operationName}`).toBeLessThanOrEqual(after);
+    }
+  }
 });

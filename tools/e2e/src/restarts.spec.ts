@@ -33,6 +33,27 @@ async function release(held: Rule): Promise<void> {
   await eventually(() => expect(held.caught.filter(({ status }) => status === undefined)).toEqual([]));
 }
 
+const LEASE = '/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/tender-offers';
+const isFence: Match = ({ method, body }) => method === 'PATCH' && body.includes(NAMES.fenceCondition);
+
+/** As the first release leaves its Lease. */
+const dropClaimScope = (cluster: TestCluster) =>
+  cluster.kube.patch(LEASE, 'merge', { metadata: { annotations: { [NAMES.claimScopeAnnotation]: null } } });
+
+/** Waits until the Lease says that pods as old as this one are claimed only by name. */
+async function outlive(cluster: TestCluster, name: string): Promise<void> {
+  const createdAt = Date.parse((await cluster.pod(name)).metadata.creationTimestamp);
+  await eventually(async () => {
+    const scope = (await cluster.kube.get(LEASE)).metadata.annotations[NAMES.claimScopeAnnotation];
+    expect(JSON.parse(scope).createdSince).toBeGreaterThan(createdAt);
+  });
+}
+
+const fencedPods = async (cluster: TestCluster) =>
+  (await cluster.pods())
+    .filter((one) => conditionOf(one, NAMES.fenceCondition))
+    .map(({ metadata }) => metadata.name);
+
 const fenceOf = async (cluster: TestCluster, name: string) =>
   conditionOf(await cluster.pod(name), NAMES.fenceCondition);
 
@@ -123,7 +144,7 @@ test.for(['its leader runs', 'its leader is dead', 'its leader is dead and NATS 
 
     if (when.includes('dead')) await tender.stop('SIGKILL');
     if (when.endsWith('wiped')) await cluster.loseNats();
-    await cluster.kube.delete('/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/tender-offers');
+    await cluster.kube.delete(LEASE);
     if (when.includes('dead'))
       (await startWithoutWaitReports(cluster)).proxy.inject(bindingOf('early'), { kind: 'hold' });
 
@@ -133,7 +154,7 @@ test.for(['its leader runs', 'its leader is dead', 'its leader is dead and NATS 
   },
 );
 
-test('a clean stop spares pending pods the fence, and a kill does not, even where status writes are refused', async ({
+test('a clean stop spares pending pods the fence, and a kill that leaves no claim scope does not, even where status writes are refused', async ({
   cluster,
 }) => {
   await cluster.create(
@@ -149,6 +170,7 @@ test('a clean stop spares pending pods the fence, and a kill does not, even wher
   expect(await fenceOf(cluster, 'kube-public/ours')).toBeUndefined();
 
   await second.stop('SIGKILL');
+  await dropClaimScope(cluster);
   const { proxy, kubeconfig } = await cluster.startProxy();
   proxy.inject(({ url }) => url.pathname.endsWith('/guarded/status'), { kind: 'answer', status: 403 });
   const third = await cluster.up({ kubeconfig }).ready();
@@ -156,6 +178,67 @@ test('a clean stop spares pending pods the fence, and a kill does not, even wher
   expect(await fenceOf(cluster, 'kube-public/ours')).toBeDefined();
   expect(third.output).toContain('fencing pending pods');
   await play(cluster, [{ expect: { 'kube-public/ours': 'waits', gated: 'untouched', theirs: 'untouched' } }]);
+});
+
+test.for(['is killed', 'is paused past its Lease'])(
+  'after a leader that %s, an old pod with an open claim is fenced, and the pods that merely wait are not',
+  async (fault, { cluster }) => {
+    const { proxy, kubeconfig } = await cluster.startProxy();
+    const held = proxy.inject(bindingOf('early'), { kind: 'hold' });
+    const tooLarge = numbered('waiting', 20).map((name) => pod(name, { requests: { cpu: '9' } }));
+    await cluster.create(priorityClass('high', 1000), ...tooLarge, pod('early', WHOLE_NODE));
+    const flags = ['--lease-duration', '6s', '--claim-timeout', '1h'];
+    const tender = await cluster.up({ kubeconfig, flags }).ready();
+    await outlive(cluster, 'early');
+    await cluster.create(node('n1'));
+    await eventually(() => expect(held.caught).toHaveLength(1));
+    proxy.inject(isWaitReport, { kind: 'hold' });
+
+    if (fault === 'is killed') await tender.stop('SIGKILL');
+    else tender.signal('SIGSTOP');
+    const stoppedAt = Date.now();
+    await cluster.create(pod('urgent', { priorityClassName: 'high', ...WHOLE_NODE }));
+    if (fault === 'is killed') cluster.up({ kubeconfig, flags });
+    else {
+      await eventually(() => expect(Date.now() - stoppedAt, 'the Lease has run out').toBeGreaterThan(6000));
+      tender.signal('SIGCONT');
+    }
+
+    await eventually(() => checkPods(cluster, { urgent: 'n1' }));
+    await release(held);
+    expect(new Set(held.caught.map(({ status }) => status))).toEqual(new Set([409]));
+    // A successor cannot tell whether a new pod was claimed. The leader itself can.
+    expect(await fencedPods(cluster)).toEqual(fault === 'is killed' ? ['early', 'urgent'] : ['early']);
+  },
+);
+
+test('a recovery that keeps fencing outlasts its timeout, and a successor goes on where it was', async ({
+  cluster,
+}) => {
+  const create = (prefix: string) => cluster.create(...numbered(prefix, 6).map((name) => pod(name)));
+  await create('older');
+  const first = await cluster.up().ready();
+  await outlive(cluster, 'older5');
+  await create('newer');
+  await first.stop('SIGKILL');
+  await dropClaimScope(cluster);
+
+  const { proxy, kubeconfig } = await cluster.startProxy();
+  const fenceOfPod = (name: string) => (one) => isFence(one) && one.url.pathname.endsWith(`/${name}/status`);
+  const older = numbered('older', 6).map((name) => proxy.inject(fenceOfPod(name), { kind: 'hold' }));
+  proxy.inject(isFence, { kind: 'hold' });
+  const second = cluster.up({ kubeconfig, flags: ['--recovery-timeout', '7s'] });
+  // It reports every 2 s, so this takes longer than the timeout.
+  for (const [done, rule] of older.entries()) {
+    await second.says(new RegExp(`still recovering: fencing pending pods, ${done} of 12 done`));
+    rule.lift();
+  }
+  await outlive(cluster, 'older5');
+  expect(await second.stop('SIGKILL')).toBe('SIGKILL');
+
+  const third = await cluster.up().ready();
+  expect(third.output).toContain('fencing pending pods, 0 of 6 done');
+  expect(await fencedPods(cluster)).toHaveLength(12);
 });
 
 test('a recovery that cannot finish fails at its deadline, says why, and binds nothing', async ({
@@ -171,7 +254,7 @@ test('a recovery that cannot finish fails at its deadline, says why, and binds n
 
   expect(await tender.exited()).toBe(1);
   expect(tender.output).toContain('still recovering');
-  expect(tender.output).toMatch(/recovery did not finish in 5 s.*\/api\/v1\/pods.*HTTP 500/);
+  expect(tender.output).toMatch(/recovery made no progress for 5 s.*\/api\/v1\/pods.*HTTP 500/);
   expect(tender.output).not.toContain('tender is ready');
   await checkPods(cluster, { a: 'untouched' });
 });

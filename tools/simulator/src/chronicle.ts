@@ -16,6 +16,11 @@ export function keepChronicle({ sim, store }: World): void {
       if (isPreempted(after) && !isPreempted(before)) sim.count('pods preempted');
       if (fenceOf(after) !== fenceOf(before)) sim.count('pods fenced');
     }
+    const scope = change.after?.metadata.annotations?.[NAMES.claimScopeAnnotation];
+    if (scope && scope !== change.before?.metadata.annotations?.[NAMES.claimScopeAnnotation]) {
+      sim.trace?.(`the claim scope is ${scope}`);
+      sim.count('claim scopes written');
+    }
     if (change.kind === 'pods' || change.kind === 'nodes') sim.trace?.(describe(change));
   });
 }

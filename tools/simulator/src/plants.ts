@@ -1,14 +1,17 @@
 import { NAMES, type WantedLaunch, type WantedSet } from '@tender/contracts';
+import type { Scheduler } from '@tender/scheduling';
 import { routeOf, type ApiRequest } from './fakes/api-server.js';
 import type { FakeKubeClient } from './fakes/kube-client.js';
 import type { Packet } from './fakes/nats-server.js';
 import { applyPatch } from './fakes/patch.js';
 import type { Store } from './fakes/store.js';
 
-/** A bug, planted by changing what a service sends. Nothing in place of a request or message swallows it. */
+/** A bug, planted from outside the product. Nothing in place of a request or message swallows it. */
 export interface Plant {
   readonly request?: (request: ApiRequest, client: FakeKubeClient, store: Store) => ApiRequest | undefined;
   readonly message?: (packet: Packet) => Packet | undefined;
+  /** Replaces a part of each new scheduler. */
+  readonly scheduler?: (scheduler: Scheduler) => void;
 }
 
 /** The recovery's fence gives no reason for waiting. That of a stuck claim does. */
@@ -40,7 +43,34 @@ export const PLANTS = {
         ? applyPatch(request, { body: { metadata: { resourceVersion: null } } })
         : request,
   }),
-  'lost-wake': () => ({ message: (packet) => (packet.subject.endsWith('.wake') ? undefined : packet) }),
+  /** A leader that follows itself takes its open claims for ended. */
+  'no-fence-of-own-claims': () => {
+    const terms = new Map<object, Set<unknown>>();
+    return {
+      request(request, client) {
+        const epochs = terms.get(client) ?? new Set();
+        terms.set(client, epochs);
+        const epoch = request.body?.metadata?.annotations?.[NAMES.epochAnnotation];
+        if (epoch) epochs.add(epoch);
+        return epochs.size > 1 && ledgerFenceOf(request, client) === 'recovery' ? undefined : request;
+      },
+    };
+  },
+  /** The Lease's claim scope lists none of the older pods that have claims. */
+  'claim-scope-without-uids': () => ({
+    request(request) {
+      const scope = request.body?.metadata?.annotations?.[NAMES.claimScopeAnnotation];
+      const annotations = { [NAMES.claimScopeAnnotation]: scope?.replace(/"uids":"[^"]*"/, '"uids":""') };
+      return scope ? applyPatch(request, { body: { metadata: { annotations } } }) : request;
+    },
+  }),
+  'paused-try-not-confirmed': () => ({
+    scheduler: ({ planner }) => (planner.confirm = (_unit, decision) => decision),
+  }),
+  /** No change brings a parked pod back. */
+  'lost-wake': () => ({
+    scheduler: (scheduler) => (scheduler['queue'].unschedulable.note = () => undefined),
+  }),
   'gang-member-by-member': () => ({
     message: (packet) => ({ ...packet, text: packet.text.replace('"kind":"gang"', '"kind":"bind"') }),
   }),

@@ -28,7 +28,7 @@ export class Scenario {
   private readonly deployment: Deployment;
 
   constructor(private readonly world: World) {
-    const { sim, store, nats } = world;
+    const { sim, store } = world;
     keepChronicle(world);
     this.safety = new Safety(world);
     this.cluster = new Cluster(world, this.safety);
@@ -36,11 +36,9 @@ export class Scenario {
     for (let nodes = sim.dice.between(2, 4); nodes > 0; nodes--) this.cluster.addRandomNode();
     for (let hosts = sim.dice.one(0, 1, 1, 2); hosts > 0; hosts--) this.cluster.addHost();
     this.deployment = new Deployment(world);
-    nats.taps.add((packet, sender) => {
-      const ledger =
-        sender.role === 'offers' &&
-        this.deployment.replicas.values().find(({ process }) => process === sender);
-      if (ledger) this.safety.checkOrder(packet, ledger.kube.informedUpTo);
+    world.effectTaps.add((effect, scheduler) => {
+      const ledger = this.deployment.replicas.values().find(({ process }) => process === sim.current);
+      if (ledger) this.safety.checkDecision(effect, scheduler, ledger.kube.informedUpTo);
     });
   }
 
@@ -61,6 +59,7 @@ export class Scenario {
     const moment = () => sleep(dice.between(1, dice.one(30, 100, 500)));
     for (const until = dice.between(...STORM_MS); sim.now < until;) {
       if (dice.chance(0.3)) saboteur.delayBindings();
+      if (dice.chance(0.25)) saboteur.slowDecisions();
       workload.submit();
       for (let turns = dice.between(2, 6); turns > 0; turns--) {
         await moment();
@@ -68,6 +67,14 @@ export class Scenario {
         else workload.act();
       }
       await sleep(dice.between(100, 2000));
+    }
+    // By now some pods are too old to be claimed without a word in the Lease. A successor must still fence them.
+    if (dice.chance(0.4)) {
+      saboteur.delayBindings();
+      this.cluster.addRandomNode();
+      await sleep(dice.between(5, 100));
+      saboteur.endTerm();
+      workload.submit();
     }
     sim.trace?.('the faults stop');
     weather.calm();

@@ -32,7 +32,7 @@ test('every kind of fault and of work happens', () => {
       'lost stream',
     ],
     ...['lagging watch', 'broken watch', 'expired watch'],
-    ...['lost request', 'late request', 'lost reply', 'refused request'],
+    ...['lost request', 'late request', 'lost reply', 'refused request', 'slow decision'],
     ...['new host', 'executor crash', 'host reboot', 'host taken back', 'host cut off', 'host asleep'],
     'host gone for good',
   ];
@@ -40,14 +40,17 @@ test('every kind of fault and of work happens', () => {
     ...['pods bound', 'pods preempted', 'pods fenced', 'pods edited', 'pods deleted', 'pods recreated'],
     ...['pods started on hosts', 'gangs bound', 'gangs partly bound for over 1 s', 'node changes'],
     ...['takeovers of queue', 'takeovers of offers', 'takeovers of relay', 'times with two leaders'],
-    ...['orders delivered again', 'steps', 'simulated seconds'],
+    ...['orders delivered again', 'tries paused', 'claim scopes written', 'steps', 'simulated seconds'],
   ];
   expect(happened.sort()).toEqual([...faults.map((fault) => `fault: ${fault}`), ...work].sort());
 });
 
 test.each([
-  ['release-on-timer', 'room|rule'],
-  ['no-fence-in-recovery', 'room|rule'],
+  ['release-on-timer', 'fence|room|rule'],
+  ['no-fence-in-recovery', 'fence|room|rule'],
+  ['no-fence-of-own-claims', 'fence|room|rule'],
+  ['claim-scope-without-uids', 'fence|room|rule'],
+  ['paused-try-not-confirmed', 'room|rule|gang|leak'],
   // A stale Binding lands on room that another pod has, or names a task that its host has dropped.
   ['binding-without-version', 'room|rule|custody'],
   ['lost-wake', 'wake'],

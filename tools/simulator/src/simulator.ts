@@ -2,6 +2,7 @@ import { setMaxListeners } from 'node:events';
 import { takeOverTimeAndChance } from './engine/ambient.js';
 import { Simulation } from './engine/simulation.js';
 import { takeOverMachine } from './fakes/machine.js';
+import { takeOverScheduler } from './fakes/scheduler-hooks.js';
 import type { Plant } from './plants.js';
 import { Scenario } from './scenario.js';
 import { World } from './world.js';
@@ -14,6 +15,7 @@ export class Simulator {
     setMaxListeners(0);
     takeOverTimeAndChance(() => this.world.sim);
     takeOverMachine(() => this.world);
+    takeOverScheduler(() => this.world);
     // Rejections come here too.
     process.on('uncaughtException', (error) => {
       const { sim } = this.world;

@@ -1,3 +1,4 @@
+import type { Effect } from '@tender/scheduling';
 import type { Logger } from '@tender/service';
 import type { Simulation } from './engine/simulation.js';
 import { Weather } from './engine/weather.js';
@@ -18,6 +19,8 @@ export class World {
   readonly watches: Watches;
   readonly nats: NatsServer;
   readonly disk = new Map<string, string>();
+  /** They hear each effect with the scheduler that decided it. An order may be sent much later. */
+  readonly effectTaps = new Set<(effect: Effect, scheduler: object) => void>();
   readonly log: Logger;
 
   constructor(

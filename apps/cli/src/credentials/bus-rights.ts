@@ -2,16 +2,17 @@ import type { User } from '@nats-io/jwt';
 import { claimStreamApi, subjectPrefixOf } from '@tender/bus';
 import {
   CLAIMS,
+  DUE,
   EXPLAIN,
+  EXPLAIN_IN_NAMESPACE,
   LAUNCH,
   LEFT_EVENTS,
-  MATCH,
   NEXT_TRIES,
   OFFERS,
   presenceOf,
   RECOVERED,
   vacancyOf,
-  WAKE,
+  VERDICTS,
 } from '@tender/contracts';
 import { DEPLOYED_SERVICES, SCHEDULER_NAME, type DeployedService } from './deployment.js';
 
@@ -34,11 +35,11 @@ const STREAM = claimStreamApi(SCHEDULER_NAME);
 const QUESTIONS = [EXPLAIN, LISTS, NEXT_TRIES, presenceOf('*')];
 
 const PARTS: Record<DeployedService, Part> = {
-  queue: { leads: true, asks: [MATCH], answers: [NEXT_TRIES], hears: [WAKE, RECOVERED] },
+  queue: { leads: true, asks: [DUE], answers: [NEXT_TRIES], hears: [VERDICTS, RECOVERED] },
   offers: {
     leads: true,
-    answers: [MATCH, EXPLAIN, LISTS, STATS],
-    tells: [WAKE, RECOVERED, { subject: `${CLAIMS.subject}.*` }],
+    answers: [DUE, EXPLAIN, EXPLAIN_IN_NAMESPACE, LISTS, STATS],
+    tells: [VERDICTS, RECOVERED, { subject: `${CLAIMS.subject}.*` }],
     hears: [OFFERS],
     jetStream: STREAM.ledger,
   },
@@ -56,7 +57,7 @@ const PARTS: Record<DeployedService, Part> = {
   },
   endpoints: { leads: true },
   namespaces: { leads: true },
-  gateway: { asks: QUESTIONS },
+  gateway: { asks: [...QUESTIONS, EXPLAIN_IN_NAMESPACE] },
   console: { asks: [...QUESTIONS, STATS] },
 };
 

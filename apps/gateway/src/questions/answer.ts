@@ -15,27 +15,27 @@ import {
   type QuestionSpec,
 } from '@tender/contracts';
 import type { RequestHandler } from '../request-controller.js';
-import { Confined } from './confined.js';
-import { Services } from './services.js';
+import { NamespacedQueries } from './namespaced-queries.js';
+import { ServiceClient } from './service-client.js';
 
 type Within<Message, Reply> = (namespace: string, message: Message) => Promise<Reply>;
 
 /** Only the calls that are named here can be made, and all of them change nothing. */
 export function answerQuestions(bus: Pick<Bus, 'request'>): RequestHandler<QuestionSpec> {
-  const services = new Services(bus);
-  const confined = new Confined(services);
+  const services = new ServiceClient(bus);
+  const namespaced = new NamespacedQueries(services);
   const single = <M, R>(call: Call<M, R>, within: Within<M, R>) =>
     route(call, (message) => services.ask(call, message), within);
   const paged = <Q, I>(listing: Listing<Q, I>, within: Within<PageRequest<Q>, Page<I>>) =>
     route(listing, (request) => services.gather(listing, request), within);
 
   const routes = new Map([
-    single(EXPLAIN, (namespace, { uid }) => confined.explain(namespace, uid)),
-    single(NEXT_TRIES, (namespace, { uids }) => confined.nextTries(namespace, uids)),
-    paged(LIST_PODS, (namespace, request) => confined.list(namespace, LIST_PODS, request)),
-    paged(LIST_CLAIMS, (namespace, request) => confined.list(namespace, LIST_CLAIMS, request)),
-    paged(LIST_GANGS, (namespace, request) => confined.list(namespace, LIST_GANGS, request)),
-    paged(LIST_MISSES, (namespace, { query }) => confined.misses(namespace, query.uid)),
+    single(EXPLAIN, (namespace, { uid }) => namespaced.explain(namespace, uid)),
+    single(NEXT_TRIES, (namespace, { uids }) => namespaced.nextTries(namespace, uids)),
+    paged(LIST_PODS, (namespace, request) => namespaced.list(namespace, LIST_PODS, request)),
+    paged(LIST_CLAIMS, (namespace, request) => namespaced.list(namespace, LIST_CLAIMS, request)),
+    paged(LIST_GANGS, (namespace, request) => namespaced.list(namespace, LIST_GANGS, request)),
+    paged(LIST_MISSES, (namespace, { query }) => namespaced.misses(namespace, query.uid)),
     paged(LIST_OFFERS, () => {
       throw new Error(
         `forbidden: offers need a ${CLUSTER_QUESTION.kind}, and the role ${CLUSTER_QUESTION.role}`,

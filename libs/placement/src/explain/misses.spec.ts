@@ -2,6 +2,7 @@ import { node, pod } from '@tender/harness';
 import { expect, test } from 'vitest';
 import { World } from '../world.fixture.js';
 import { smallestChange, surveyNodes } from './misses.js';
+import { CLUSTER_VIEWER } from './viewer.js';
 
 const taint = (key) => ({ key, effect: 'NoSchedule' });
 const holder = (nodeName, cpu) => pod(`on-${nodeName}`, { nodeName, requests: { cpu } });
@@ -23,13 +24,13 @@ test('nodes are ranked by how little is missing', () => {
     ],
     { requests: { cpu: '2' } },
   );
-  expect(found.misses.map(({ node, reasons }) => `${node.name}: ${reasons}`)).toEqual([
+  expect(found.misses.map((miss) => `${miss.node.name}: ${miss.reasons(CLUSTER_VIEWER)}`)).toEqual([
     'near: needs 2 cpu, 1.5 free',
     'full: needs 2 cpu, 0 free',
     'small: needs 2 cpu, 1 free',
     'cordoned: is cordoned',
   ]);
-  expect(smallestChange(found)).toEqual({
+  expect(smallestChange(found, CLUSTER_VIEWER)).toEqual({
     node: 'near',
     change: 'free 0.5 cpu (or lower the cpu request to 1.5)',
   });
@@ -61,14 +62,14 @@ test.each([
     expected: { change: 'create the persistentvolumeclaim "data"' },
   },
 ])('$name', ({ nodes, options, expected }) => {
-  expect(smallestChange(survey(nodes, options))).toEqual(expected);
+  expect(smallestChange(survey(nodes, options), CLUSTER_VIEWER)).toEqual(expected);
 });
 
 test('the smallest change counts kept room even where the node is too full without it', () => {
   const nominee = pod('first', { requests: { cpu: '4' }, status: { nominatedNodeName: 'n1' } });
   const world = new World([node('n1'), pod('x', { nodeName: 'n1', requests: { cpu: '3' } }), nominee]);
   const survey = surveyNodes(world.read(pod('p', { requests: { cpu: '2' } })), world.matcher);
-  expect(smallestChange(survey).change).toMatch(
+  expect(smallestChange(survey, CLUSTER_VIEWER).change).toMatch(
     /^free 1 cpu .*, and give the pod a higher priority than default\/first$/,
   );
 });

@@ -1,4 +1,4 @@
-import { barringTaint } from '@tender/kube-model';
+import { untoleratedTaint } from '@tender/kube-model';
 import type { Refusal } from '../filters/filter.js';
 import { CORDON_TAINT } from '../filters/node/cordon.js';
 import { OutsidePool } from '../filters/node/pool.js';
@@ -8,6 +8,7 @@ import { RoomReserved } from '../filters/reserved-room.js';
 import type { NodeInfo } from '../model/node.js';
 import type { PodInfo } from '../model/pod.js';
 import type { Matcher } from '../search/matcher.js';
+import type { Viewer } from './viewer.js';
 
 /** Distances, on a scale where lacking the whole of one request counts 1. */
 const PODS_MUST_LEAVE = 1;
@@ -26,12 +27,12 @@ export class NodeMiss {
     this.distance = refusals.reduce((sum, refusal) => sum + distanceOf(refusal), 0);
   }
 
-  get reasons(): string[] {
-    return this.obstacles().map(({ detail }) => detail);
+  reasons(viewer: Viewer): string[] {
+    return this.obstacles().map((refusal) => viewer.detailOf(refusal));
   }
 
-  get remedy(): string {
-    return [...new Set(this.obstacles().map(({ remedy }) => remedy))].join(', and ');
+  remedy(viewer: Viewer): string {
+    return [...new Set(this.obstacles().map((refusal) => viewer.remedyOf(refusal)))].join(', and ');
   }
 
   /** The rule stops at the first taint, but the pod must get past them all. A cordon takes its own away. */
@@ -41,7 +42,7 @@ export class NodeMiss {
       refusal instanceof Tainted
         ? node.taints
             .filter(({ key }) => !(node.cordoned && key === CORDON_TAINT.key))
-            .filter((taint) => barringTaint(pod.requirements.tolerations, [taint]))
+            .filter((taint) => untoleratedTaint(pod.requirements.tolerations, [taint]))
             .map((taint) => new Tainted(taint))
         : refusal,
     );
@@ -70,11 +71,14 @@ export function surveyNodes(pod: PodInfo, matcher: Matcher): Survey {
 }
 
 /** The least that would let the pod fit, or nothing if it fits already. */
-export function smallestChange({ blocked, misses }: Survey): { node?: string; change: string } | undefined {
-  if (blocked) return { change: blocked.remedy };
+export function smallestChange(
+  { blocked, misses }: Survey,
+  viewer: Viewer,
+): { node?: string; change: string } | undefined {
+  if (blocked) return { change: viewer.remedyOf(blocked) };
   const [nearest] = misses;
   if (!nearest) return { change: 'add a node' };
-  return nearest.distance > 0 ? { node: nearest.node.name, change: nearest.remedy } : undefined;
+  return nearest.distance > 0 ? { node: nearest.node.name, change: nearest.remedy(viewer) } : undefined;
 }
 
 /** Shorter names first, which puts n2 before n10 at a fraction of a collator's cost. */

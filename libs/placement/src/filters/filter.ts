@@ -1,30 +1,20 @@
-import type { Selector } from '@tender/kube-model';
+import type { Wording } from '../explain/viewer.js';
 import type { NodeState } from '../model/node.js';
 import type { PodInfo } from '../model/pod.js';
+import type { Policy } from '../model/policy.js';
+import type { Change } from '../state/change.js';
 import type { Cluster } from '../state/cluster.js';
-
-/** What can happen in a cluster that may help a waiting pod. A pod that is edited leaves and arrives. */
-export type Change = 'node' | 'pod-arrived' | 'pod-left' | 'storage' | 'namespace' | 'budget';
-
-export const PROFILES = ['spread', 'pack'] as const;
-
-/** The operator's choices. */
-export interface Policy {
-  /** Tender's own pool of nodes. */
-  readonly pool: Selector;
-  readonly profile: (typeof PROFILES)[number];
-}
 
 /** Why a pod cannot go somewhere: the facts as fields, and their wording on demand. */
 export interface Refusal {
   /** Whether removing pods from the node could cure it. */
   readonly evictionHelps: boolean;
-  /** kube-scheduler's phrases, which the pod's condition counts. */
+  /** kube-scheduler's phrases, which the pod's condition counts. They name no other pod. */
   readonly summary: readonly string[];
   /** The numbers and names. */
-  readonly detail: string;
+  readonly detail: Wording;
   /** The least that would cure it, as an instruction. */
-  readonly remedy: string;
+  readonly remedy: Wording;
 }
 
 export interface Check {

@@ -1,11 +1,14 @@
+import { CLUSTER_VIEWER } from '../explain/viewer.js';
 import type { NodeState } from '../model/node.js';
 import type { PodInfo } from '../model/pod.js';
 import type { Cluster } from '../state/cluster.js';
-import type { Change, Check, Policy, Refusal } from './filter.js';
+import type { Check, Refusal } from './filter.js';
+import type { Policy } from '../model/policy.js';
+import type { Change } from '../state/change.js';
 import { FILTERS } from './index.js';
 import { RoomReserved } from './reserved-room.js';
 
-/** The rules, prepared for one class of pods. It is good for one generation of the cluster. */
+/** The filters, prepared for one class of pods. It is good for one generation of the cluster. */
 export class PreparedFilters {
   readonly blocked: Refusal | undefined;
   readonly curedBy = new Set<Change>();
@@ -20,13 +23,14 @@ export class PreparedFilters {
     readonly cluster: Cluster,
     readonly policy: Policy,
   ) {
-    for (const rule of FILTERS) {
-      const prepared = rule.prepare(pod, cluster, policy);
+    for (const filter of FILTERS) {
+      const prepared = filter.prepare(pod, cluster, policy);
       if (!prepared) continue;
-      for (const change of rule.curedBy) this.curedBy.add(change);
+      for (const change of filter.curedBy) this.curedBy.add(change);
       if ('blocked' in prepared) this.blocked ??= prepared.blocked;
       else this.checks.push(prepared);
     }
+    for (const { key } of pod.requirements.volumes.pvcs) this.curedBy.add(`pvc ${key}`);
     this.localChecks = this.checks.filter(({ groupOf }) => !groupOf);
     this.isLocal = this.localChecks.length === this.checks.length;
   }
@@ -69,7 +73,9 @@ export class PreparedFilters {
     const alone = check.refuse(node);
     const nominees = this.nomineesAhead(node);
     const beside = nominees.length > 0 ? this.besideNominees(nominees, [check], node) : undefined;
-    return beside && beside.detail !== alone?.detail ? new RoomReserved(beside, nominees, alone) : alone;
+    if (!beside || (alone && CLUSTER_VIEWER.detailOf(beside) === CLUSTER_VIEWER.detailOf(alone)))
+      return alone;
+    return new RoomReserved(beside, nominees, alone);
   }
 
   private besideNominees(

@@ -1,13 +1,13 @@
-import { nameOf, type PodInfo } from '../model/pod.js';
+import type { PodName, Viewer } from '../explain/viewer.js';
 import type { Refusal } from './filter.js';
 
-/** The room that is kept for nominees is in the pod's way. */
+/** The room that is reserved for nominees is in the pod's way. */
 export class RoomReserved implements Refusal {
   readonly evictionHelps = true;
 
   constructor(
     readonly cause: Refusal,
-    readonly nominees: readonly PodInfo[],
+    readonly nominees: readonly PodName[],
     /** What the node would refuse it for even without them. */
     readonly besides?: Refusal,
   ) {}
@@ -16,16 +16,17 @@ export class RoomReserved implements Refusal {
     return [...this.cause.summary, 'node(s) keep room for pods that waited first'];
   }
 
-  get detail() {
-    return `${this.cause.detail}, counting the room that is kept for ${this.names}`;
+  detail(viewer: Viewer) {
+    return `${viewer.detailOf(this.cause)}, counting the room that is kept for ${this.names(viewer)}`;
   }
 
-  get remedy() {
-    return `${this.besides ? `${this.besides.remedy}, and ` : ''}give the pod a higher priority than ${this.names}`;
+  remedy(viewer: Viewer) {
+    const first = this.besides ? `${viewer.remedyOf(this.besides)}, and ` : '';
+    return `${first}give the pod a higher priority than ${this.names(viewer)}`;
   }
 
-  private get names() {
-    const [first = '', ...others] = this.nominees.map(nameOf);
-    return others.length > 0 ? `${first} and ${others.length} more` : first;
+  private names(viewer: Viewer): string {
+    const [first, ...others] = this.nominees;
+    return first ? viewer.namesOf(first, others.length) : '';
   }
 }

@@ -1,5 +1,5 @@
 import type { V1NodeSelectorTerm } from '@kubernetes/client-node';
-import { holds, matches, type Requirement } from '@tender/kube-model';
+import { matchesRequirement, matches, type Requirement } from '@tender/kube-model';
 import type { NodeInfo } from './node.js';
 import type { PodRequirements } from './pod-requirements.js';
 
@@ -12,7 +12,7 @@ export function matchesTerm(
 }
 
 export const holdsForName = (field: Requirement, node: NodeInfo) =>
-  holds(field, { 'metadata.name': node.name });
+  matchesRequirement(field, { 'metadata.name': node.name });
 
 export function satisfiesNodeAffinity({ nodeSelector, nodeTerms }: PodRequirements, node: NodeInfo): boolean {
   return (

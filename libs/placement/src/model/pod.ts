@@ -21,9 +21,6 @@ export interface PodInfo extends PodRef {
   readonly debits?: string;
 }
 
-/** A reason that names a pod needs its leading words in the gateway's `redact.ts`, or other namespaces see the name. */
-export const nameOf = ({ namespace, name }: { namespace: string; name: string }) => `${namespace}/${name}`;
-
 /** Pods that differ only in their volume claims count as one. */
 export const oneOfEachKind = (pods: readonly PodInfo[]) => [
   ...new Map(pods.map((pod) => [pod.requirements.withoutPvcs ?? pod.requirements, pod])).values(),
@@ -70,11 +67,11 @@ export class PodReader {
     const known = this.known.get(key);
     if (known) return known;
     const { volumes } = source;
-    const withoutClaims =
+    const withoutPvcs =
       volumes.pvcs.length > 0
         ? this.requirementsOf({ ...source, volumes: { ...volumes, pvcs: [] } })
         : undefined;
-    const requirements = { ...readRequirements(++this.lastId, source), withoutClaims };
+    const requirements: PodRequirements = { ...readRequirements(++this.lastId, source), withoutPvcs };
     this.known.set(key, requirements);
     this.keys.set(requirements, key);
     return requirements;

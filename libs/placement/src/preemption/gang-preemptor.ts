@@ -3,6 +3,7 @@ import type { NodeState } from '../model/node.js';
 import type { PodInfo } from '../model/pod.js';
 import type { Matcher } from '../search/matcher.js';
 import type { Placed } from '../state/cluster.js';
+import type { Steps } from '../state/transaction.js';
 import type { GangPlacer } from '../topology/gang-placer.js';
 import {
   largestFirst,
@@ -31,14 +32,14 @@ export class GangPreemptor {
     private readonly placer: GangPlacer,
   ) {}
 
-  preempt(request: GangRequest, rules: PreemptionSearch): GangPreemption | undefined {
+  *preempt(request: GangRequest, rules: PreemptionSearch): Steps<GangPreemption | undefined> {
     if (!request.members.some((member) => this.preemptor.mayHelp(member))) return undefined;
     for (const domain of this.domainsFor(request)) {
-      const planned = this.filters(request, rules, domain);
+      const planned = yield* this.planEvictions(request, rules, domain);
+      if (planned.placements.length < request.needed) continue;
       // A later victim may be what an earlier member's affinity relied on, so the result is checked afresh.
-      const checked =
-        planned.placements.length >= request.needed && this.fitsWithout(planned.victims, request, planned);
-      if (checked) return this.spare(checked, request);
+      const checked = yield* this.fitsWithout(planned.victims, request, planned);
+      if (checked) return yield* this.spare(checked, request);
     }
     return undefined;
   }
@@ -53,12 +54,12 @@ export class GangPreemptor {
     yield* [...domains.values()].sort((a, b) => b.length - a.length).slice(0, MAX_DOMAINS_TRIED);
   }
 
-  private filters(
+  private *planEvictions(
     request: GangRequest,
     rules: PreemptionSearch,
     domain: readonly NodeState[] | undefined,
-  ): GangPreemption {
-    const { matcher } = this;
+  ): Steps<GangPreemption> {
+    const { matcher, preemptor } = this;
     const preferred = this.placer.nominations(request);
     const victims: Placed[] = [];
     const broken = new Set<string | undefined>();
@@ -69,13 +70,15 @@ export class GangPreemptor {
       sharedBy: request.needed,
       among: domain,
     };
+    const choose = (pod: PodInfo) => {
+      if (!domain) return matcher.choose(pod, preferred.get(pod.uid));
+      const filters = matcher.filtersFor(pod);
+      const free = domain.find((node) => !filters.refuse(node));
+      return free && matcher.choose(pod, free);
+    };
     let failures = 0;
-    const find = (pod: PodInfo) => {
-      const filters = domain && matcher.filtersFor(pod);
-      const free = filters ? domain.find((node) => !filters.refuse(node)) : preferred.get(pod.uid);
-      const placed = filters && !free ? undefined : matcher.choose(pod, free);
-      if (placed || failures >= MAX_FAILED_SEARCHES) return placed;
-      const found = this.preemptor.search(pod, search);
+    function* makeRoom(pod: PodInfo): Steps<Placed | undefined> {
+      const found = failures < MAX_FAILED_SEARCHES ? yield* preemptor.search(pod, search) : undefined;
       if (!found) return void failures++;
       search.allowance.spend(found.pods.filter((victim) => !rules.isLeaving(victim)));
       for (const victim of found.pods) {
@@ -84,38 +87,31 @@ export class GangPreemptor {
         matcher.cluster.unplace(victim.uid);
       }
       return matcher.choose(pod, found.node);
-    };
+    }
     const order = { ...request, members: largestFirst(request.members) };
-    return {
-      ...matcher.withoutNominations(request.members, () => placeGreedily(order, matcher, find)),
-      victims,
-    };
+    const attempt = yield* matcher.withoutNominationsInSteps(request.members, () =>
+      placeGreedily(order, matcher, choose, makeRoom),
+    );
+    return { ...attempt, victims };
   }
 
   /** A later victim may have made room for the earlier members too. */
-  private spare(preemption: GangPreemption, request: GangRequest): GangPreemption {
+  private *spare(preemption: GangPreemption, request: GangRequest): Steps<GangPreemption> {
     let best = preemption;
     for (const victim of preemption.victims.slice(0, MAX_SPARING_WORK / request.needed / MAX_DOMAINS_TRIED)) {
-      best =
-        this.fitsWithout(
-          best.victims.filter((other) => other !== victim),
-          request,
-          best,
-        ) ?? best;
+      const others = best.victims.filter((other) => other !== victim);
+      best = (yield* this.fitsWithout(others, request, best)) ?? best;
     }
     return best;
   }
 
-  private fitsWithout(
+  private *fitsWithout(
     victims: readonly Placed[],
     request: GangRequest,
     earlier: GangAttempt,
-  ): GangPreemption | undefined {
-    const { placements } = this.placer.placeWithout(
-      victims.map(({ pod }) => pod),
-      request,
-      earlier,
-    );
+  ): Steps<GangPreemption | undefined> {
+    const gone = victims.map(({ pod }) => pod);
+    const { placements } = yield* this.placer.placeWithout(gone, request, earlier);
     return placements.length >= request.needed ? { placements, victims } : undefined;
   }
 }

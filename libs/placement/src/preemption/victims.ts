@@ -2,6 +2,7 @@ import type { PreparedFilters } from '../filters/prepared-filters.js';
 import type { NodeState } from '../model/node.js';
 import type { PodInfo } from '../model/pod.js';
 import type { DisruptionAllowance } from './budgets.js';
+import { mayDisplace } from './may-displace.js';
 
 /** Whom to evict from one node. */
 export interface Victims {
@@ -19,8 +20,6 @@ export interface VictimRules {
   readonly isLeaving: (pod: PodInfo) => boolean;
   /** How often its eviction has been refused. */
   readonly refusalsOf: (pod: PodInfo) => number;
-  /** Members of the preemptor's own gang are never its victims. */
-  readonly ownGang: string | undefined;
 }
 
 /** Makes every priority positive, so that one more victim always adds to the sum. */
@@ -28,16 +27,14 @@ const PRIORITY_OFFSET = 2 ** 31;
 
 /** The least that must leave the node for the pod to fit, or nothing if no eviction would do. */
 export function findVictims(
+  taker: PodInfo,
   filters: PreparedFilters,
   node: NodeState,
   rules: VictimRules,
 ): Victims | undefined {
-  const { allowance, weightOf, isLeaving, refusalsOf, ownGang } = rules;
-  const { priority } = filters.pod.requirements;
-  const lower = [...node.pods.values()].filter(
-    (pod) => pod.requirements.priority < priority && (ownGang === undefined || pod.gang?.key !== ownGang),
-  );
-  if (lower.length === 0 || !filters.refuse(node)?.evictionHelps) return undefined;
+  const { allowance, weightOf, isLeaving, refusalsOf } = rules;
+  if (!couldMakeRoom(taker, node) || !filters.refuse(node)?.evictionHelps) return undefined;
+  const lower = [...node.pods.values()].filter((pod) => mayDisplace(taker, pod));
 
   // Pods that are leaving anyway are the last to be spared.
   lower.sort(
@@ -57,6 +54,18 @@ export function findVictims(
   if (pods.length === 0 || (allowance.strict && violations > 0)) return undefined;
   const refusals = lost.reduce((sum, pod) => sum + refusalsOf(pod), 0);
   return { node, pods, cost: [violations, refusals, ...costOf(lost, weightOf)] };
+}
+
+/** Whether the pods that may be displaced request enough. It rules most nodes out far more cheaply than a trial. */
+export function couldMakeRoom(taker: PodInfo, node: NodeState): boolean {
+  const lower: PodInfo[] = [];
+  for (const pod of node.pods.values()) if (mayDisplace(taker, pod)) lower.push(pod);
+  for (const [resource, needs] of taker.requirements.requests) {
+    let free = node.free.get(resource) ?? 0n;
+    for (const { requirements } of lower) free += requirements.requests.get(resource) ?? 0n;
+    if (free < needs) return false;
+  }
+  return lower.length > 0;
 }
 
 /** Takes all the pods off, then puts each back unless the newcomer would no longer fit. */

@@ -1,4 +1,4 @@
-import type { Policy } from '../filters/filter.js';
+import type { Policy } from '../model/policy.js';
 import type { NodeState } from '../model/node.js';
 import type { PodInfo } from '../model/pod.js';
 import type { NodeRange } from '../search/node-range.js';

@@ -1,7 +1,8 @@
 import type { PodInfo } from '../model/pod.js';
-import { readSpreadConstraint, spreadCounter, type SpreadConstraint } from '../model/spread-constraints.js';
+import { readSpreadConstraint, type SpreadConstraint } from '../model/spread-constraints.js';
 import type { Cluster } from '../state/cluster.js';
 import { groupByCounters, type DomainCounter } from '../state/domain-counter.js';
+import { spreadCounter } from '../state/spread-counter.js';
 import { rangeOf, type Candidate, type Scorer } from './score.js';
 
 const HOSTNAME = 'kubernetes.io/hostname';

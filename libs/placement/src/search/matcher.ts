@@ -1,13 +1,14 @@
 import type { VolumeStep } from '@tender/contracts';
 import { LRUCache } from 'lru-cache';
 import { summarize } from '../explain/summary.js';
-import type { Policy } from '../filters/filter.js';
+import type { Policy } from '../model/policy.js';
 import { PreparedFilters } from '../filters/prepared-filters.js';
 import { launchOn } from '../lent/launch.js';
 import type { NodeState } from '../model/node.js';
 import type { PodInfo } from '../model/pod.js';
 import type { Cluster, Placed } from '../state/cluster.js';
-import { VolumeFinder } from '../storage/volume-finder.js';
+import type { Steps } from '../state/transaction.js';
+import { pvcShapeOf, VolumeFinder } from '../storage/volume-finder.js';
 import { NodeFinder } from './node-finder.js';
 
 const MAX_CLASSES = 8192;
@@ -21,7 +22,7 @@ export class Matcher {
     sizeCalculation: () => 1,
   });
   private readonly finder: NodeFinder;
-  private readonly summaries = new WeakMap<PreparedFilters, { stamp: string; text: string }>();
+  private readonly summaries = new WeakMap<PreparedFilters, { stamp: number; text: string }>();
   private generation = -1;
 
   constructor(
@@ -42,25 +43,24 @@ export class Matcher {
 
   /** Use it before the cluster's generation next changes, and before asking for another. */
   filtersFor(pod: PodInfo): PreparedFilters {
-    this.cluster.trimCounters();
-    if (this.generation !== this.cluster.generation) {
-      this.generation = this.cluster.generation;
-      this.prepared.clear();
-      this.finder.forgetRankings();
-    }
     const { pvcs, handles } = pod.requirements.volumes;
-    const key =
-      this.classOf(pod) + (pvcs.length + handles.length > 0 ? `@${this.cluster.storageGeneration}` : '');
-    let filters = this.prepared.get(key);
-    if (!filters) this.prepared.set(key, (filters = new PreparedFilters(pod, this.cluster, this.policy)));
-    return filters;
+    const storage = pvcs.length + handles.length > 0 ? `@${this.cluster.storageGeneration}` : '';
+    return this.prepare(this.classOf(pod) + storage, pod);
   }
 
-  /** Runs `judge` on trial, with the nominations of these pods lifted: room kept for a pod is its to take. */
+  /** Runs `judge` on trial, with the nominations of these pods lifted: a pod may take the room that is reserved for it. */
   withoutNominations<T>(pods: readonly PodInfo[], judge: () => T): T {
-    return this.cluster.onTrial(() => {
+    return this.cluster.log.trial(() => {
       for (const { uid } of pods) this.cluster.unnominate(uid);
       return judge();
+    });
+  }
+
+  *withoutNominationsInSteps<T>(pods: readonly PodInfo[], steps: () => Steps<T>): Steps<T> {
+    const { cluster } = this;
+    return yield* cluster.log.trialInSteps(() => {
+      for (const { uid } of pods) cluster.unnominate(uid);
+      return steps();
     });
   }
 
@@ -80,7 +80,8 @@ export class Matcher {
   /** Why `choose` found nothing. */
   summarize(pod: PodInfo): string {
     return this.withoutNominations([pod], () => {
-      const filters = this.filtersFor(pod);
+      const shared = this.sharedFiltersFor(pod);
+      const filters = shared && !this.finder.best(shared) ? shared : this.filtersFor(pod);
       const { stamp } = this.cluster;
       let summary = this.summaries.get(filters);
       if (summary?.stamp !== stamp)
@@ -89,14 +90,41 @@ export class Matcher {
     });
   }
 
-  /** A pod with volume claims is a class of its own, but usually fits where it would go without them. */
+  /** A pod with PVCs is a class of its own, but usually fits where the pods that it resembles would go. */
   private best(pod: PodInfo): NodeState | undefined {
-    const { withoutPvcs: withoutClaims } = pod.requirements;
-    if (!withoutClaims) return this.finder.best(this.filtersFor(pod));
-    const node = this.finder.best(this.filtersFor({ ...pod, requirements: withoutClaims }));
+    const { withoutPvcs } = pod.requirements;
+    if (!withoutPvcs) return this.finder.best(this.filtersFor(pod));
+    if (this.filtersFor(pod).blocked) return undefined;
+    const node = this.finder.best(
+      this.sharedFiltersFor(pod) ?? this.filtersFor({ ...pod, requirements: withoutPvcs }),
+    );
     if (!node || (this.cluster.nodes.size >= LARGE_CLUSTER && !this.filtersFor(pod).refuse(node)))
       return node;
     return this.finder.best(this.filtersFor(pod));
+  }
+
+  /** For all pods of a class whose PVCs are interchangeable. They refuse no node that the pod's own would pass. */
+  private sharedFiltersFor(pod: PodInfo): PreparedFilters | undefined {
+    const { storage, supplyGeneration } = this.cluster;
+    const { withoutPvcs } = pod.requirements;
+    const shape = withoutPvcs && pvcShapeOf(pod, storage);
+    if (!shape || this.filtersFor(pod).blocked) return undefined;
+    return this.prepare(
+      `${this.classOf({ ...pod, requirements: withoutPvcs })} ${shape}@${supplyGeneration}`,
+      pod,
+    );
+  }
+
+  private prepare(key: string, pod: PodInfo): PreparedFilters {
+    this.cluster.trimCounters();
+    if (this.generation !== this.cluster.generation) {
+      this.generation = this.cluster.generation;
+      this.prepared.clear();
+      this.finder.forgetRankings();
+    }
+    let filters = this.prepared.get(key);
+    if (!filters) this.prepared.set(key, (filters = new PreparedFilters(pod, this.cluster, this.policy)));
+    return filters;
   }
 
   private volumesFor(pod: PodInfo, node: NodeState): VolumeStep[] | undefined {

@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
-import { barringTaint, matches } from '@tender/kube-model';
-import type { Policy } from '../filters/filter.js';
+import { untoleratedTaint, matches } from '@tender/kube-model';
+import type { Policy } from '../model/policy.js';
 import type { PreparedFilters } from '../filters/prepared-filters.js';
 import { satisfiesNodeAffinity } from '../model/node-selector.js';
 import type { NodeInfo, NodeState } from '../model/node.js';
@@ -82,7 +82,7 @@ export class NodeFinder {
     this.wasted.set(reach, worthATree ? 0 : total);
     if (!worthATree) return;
     const admits = (node: NodeInfo) =>
-      satisfiesNodeAffinity(requirements, node) && !barringTaint(requirements.tolerations, node.taints);
+      satisfiesNodeAffinity(requirements, node) && !untoleratedTaint(requirements.tolerations, node.taints);
     this.narrowTrees.set(reach, this.treeOf(admits));
   }
 

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { LaunchTerms, VolumeStep } from '@tender/contracts';
 import type { Selector } from '@tender/kube-model';
-import type { Change } from '../filters/filter.js';
+import type { Change } from './change.js';
 import { absentNode, NodeState, type NodeInfo } from '../model/node.js';
 import type { PodInfo } from '../model/pod.js';
 import { Storage } from '../storage/storage.js';
@@ -12,6 +12,7 @@ import { Images } from './images.js';
 import { Journal } from './journal.js';
 import { KnownTerms } from './known-terms.js';
 import { ObjectCaches } from './object-caches.js';
+import { UndoLog } from './transaction.js';
 
 /** A pod and its node. */
 export interface Placed {
@@ -23,13 +24,18 @@ export interface Placed {
   readonly launch?: LaunchTerms;
 }
 
+/** A placement by the node's name, which stays good while nodes come and go. */
+interface Assignment extends Pick<Placed, 'pod' | 'volumes'> {
+  readonly nodeName: string;
+}
+
 /** How many label keys may pile up before those that nothing selects on any more are swept out. */
 const SPARE_LABEL_KEYS = 64;
 
 /** The nodes, the pods that hold room on them, and the pods for which room is kept. */
 export class Cluster {
   readonly nodes = new Map<string, NodeState>();
-  readonly storage = new Storage(() => this.outdate('storage'));
+  readonly storage = new Storage((change, users) => this.noteStorage(change, users));
   readonly objects = new ObjectCaches({
     namespaces: () => this.dropCounters('namespace'),
     selectors: (selector) => this.noteSelector(selector),
@@ -45,6 +51,8 @@ export class Cluster {
   generation = 0;
   /** The same for storage, which concerns only pods with volumes. */
   storageGeneration = 0;
+  /** Rises only when storage has more to give, so what a class of unbound PVCs was refused holds until then. */
+  supplyGeneration = 0;
   /** The keys of pod labels that a Service or a placed pod's term has selected on. */
   readonly selectedLabelKeys = new Set<string>();
   /** Rises when those keys change. */
@@ -56,13 +64,13 @@ export class Cluster {
   softTaints = 0;
   /** In milliseconds since 1970. The owner keeps it current. */
   now = 0;
+  /** Placements and nominations that are made on trial are taken back, and nobody hears of them. */
+  readonly log = new UndoLog();
   private readonly absent = new Map<string, NodeState>();
   private readonly placed = new Map<string, Placed>();
   private readonly nominated = new Map<string, Placed>();
   private readonly counters = new DomainCounters(this.nodes, this.absent);
   private sweepLabelKeysAt = SPARE_LABEL_KEYS;
-  /** Set during a trial: how to take its changes back. */
-  private undo?: (() => void)[];
   private nodesSeen = 0;
   private state = 0;
   private statesSeen = 0;
@@ -70,8 +78,8 @@ export class Cluster {
   constructor(private readonly onChange: (change: Change, node?: NodeState) => void = () => undefined) {}
 
   /** While this stays the same, so does every answer. A trial leaves it as it was. */
-  get stamp(): string {
-    return String(this.state);
+  get stamp(): number {
+    return this.state;
   }
 
   setNode(info: NodeInfo): void {
@@ -100,7 +108,7 @@ export class Cluster {
     const before = this.placed.get(pod.uid);
     if (
       before?.node.info.name === nodeName &&
-      !this.undo &&
+      !this.log.inTrial &&
       !before.volumes &&
       !volumes &&
       countsAlike(before.pod, pod)
@@ -109,21 +117,11 @@ export class Cluster {
       this.placed.set(pod.uid, { pod, node: before.node });
       return;
     }
-    this.unplace(pod.uid);
-    const placed = { pod, node: this.nodeNamed(nodeName), volumes };
-    this.placed.set(pod.uid, placed);
-    this.undo?.push(() => this.unplace(pod.uid));
-    this.account(placed, true);
+    this.assign('placed', pod.uid, { pod, nodeName, volumes });
   }
 
   unplace(uid: string): void {
-    const placed = this.placed.get(uid);
-    if (!placed) return;
-    const { pod, node, volumes } = placed;
-    this.placed.delete(uid);
-    this.undo?.push(() => this.place(pod, node.info.name, volumes));
-    this.account(placed, false);
-    if (node.pods.size === 0 && node.nominees.size === 0) this.absent.delete(node.info.name);
+    if (this.placed.has(uid)) this.assign('placed', uid, undefined);
   }
 
   nominationOf(uid: string): Placed | undefined {
@@ -134,39 +132,11 @@ export class Cluster {
   nominate(pod: PodInfo, nodeName: string): void {
     const before = this.nominated.get(pod.uid);
     if (before?.node.info.name === nodeName && countsAlike(before.pod, pod)) return;
-    this.unnominate(pod.uid);
-    const node = this.nodeNamed(nodeName);
-    this.nominated.set(pod.uid, { pod, node });
-    this.undo?.push(() => this.unnominate(pod.uid));
-    node.nominees.set(pod.uid, pod);
-    this.terms.hold(pod.requirements.podTerms);
-    this.touch(node);
+    this.assign('nominated', pod.uid, { pod, nodeName });
   }
 
   unnominate(uid: string): void {
-    const nomination = this.nominated.get(uid);
-    if (!nomination) return;
-    const { pod, node } = nomination;
-    this.nominated.delete(uid);
-    this.undo?.push(() => this.nominate(pod, node.info.name));
-    node.nominees.delete(uid);
-    this.terms.release(pod.requirements.podTerms);
-    this.touch(node);
-    if (!this.placed.has(uid)) this.announce('pod-left', node);
-  }
-
-  /** Runs `attempt`, and then takes back its placements and nominations. Nobody hears of them. */
-  onTrial<T>(attempt: () => T): T {
-    const { undo: outer, state } = this;
-    const undo: (() => void)[] = (this.undo = []);
-    try {
-      return attempt();
-    } finally {
-      this.undo = [];
-      for (const step of undo.reverse()) step();
-      this.undo = outer;
-      this.state = state;
-    }
+    if (this.nominated.has(uid)) this.assign('nominated', uid, undefined);
   }
 
   /**
@@ -193,6 +163,55 @@ export class Cluster {
     if (this.counters.overfull) this.dropCounters();
   }
 
+  private assign(table: 'placed' | 'nominated', uid: string, next: Assignment | undefined): void {
+    const set = (assignment: Assignment | undefined) =>
+      table === 'placed' ? this.setPlacement(uid, assignment) : this.setNomination(uid, assignment);
+    this.log.apply(() => {
+      const { state } = this;
+      const before = this[table].get(uid);
+      set(next);
+      return () => {
+        set(before && { pod: before.pod, nodeName: before.node.info.name, volumes: before.volumes });
+        this.state = state;
+      };
+    });
+  }
+
+  private setPlacement(uid: string, next: Assignment | undefined): void {
+    const before = this.placed.get(uid);
+    if (before) {
+      this.placed.delete(uid);
+      this.account(before, false);
+      this.forgetIfUnused(before.node);
+    }
+    if (!next) return;
+    const placed = { pod: next.pod, node: this.nodeNamed(next.nodeName), volumes: next.volumes };
+    this.placed.set(uid, placed);
+    this.account(placed, true);
+  }
+
+  private setNomination(uid: string, next: Assignment | undefined): void {
+    const before = this.nominated.get(uid);
+    if (before) {
+      this.nominated.delete(uid);
+      before.node.nominees.delete(uid);
+      this.terms.release(before.pod.requirements.podTerms);
+      this.touch(before.node);
+      this.forgetIfUnused(before.node);
+      if (!this.placed.has(uid)) this.announce('pod-left', before.node);
+    }
+    if (!next) return;
+    const node = this.nodeNamed(next.nodeName);
+    this.nominated.set(uid, { pod: next.pod, node });
+    node.nominees.set(uid, next.pod);
+    this.terms.hold(next.pod.requirements.podTerms);
+    this.touch(node);
+  }
+
+  private forgetIfUnused({ pods, nominees, info }: NodeState): void {
+    if (pods.size === 0 && nominees.size === 0) this.absent.delete(info.name);
+  }
+
   private account({ pod, node, volumes }: Placed, present: boolean): void {
     this.suppose(pod, node, present);
     addTo(this.priorities, pod.requirements.priority, present ? 1 : -1);
@@ -207,7 +226,18 @@ export class Cluster {
     if (!volumes) return;
     if (present) this.storage.reserve(pod, node.info.name, volumes);
     else this.storage.release(pod, volumes);
-    this.outdate('storage');
+  }
+
+  /** `users` are placed pods whose volumes may now count differently against their nodes' attach limits. */
+  private noteStorage(change: Change | undefined, users: readonly PodInfo[] = []): void {
+    this.storageGeneration++;
+    if (change === 'storage') this.supplyGeneration++;
+    this.state = ++this.statesSeen;
+    if (change) this.announce(change);
+    for (const { node } of users.flatMap(({ uid }) => this.placed.get(uid) ?? [])) {
+      this.touch(node);
+      this.announce('pod-left', node);
+    }
   }
 
   private describe(node: NodeState, info: NodeInfo): void {
@@ -242,8 +272,7 @@ export class Cluster {
   }
 
   private outdate(change?: Change, node?: NodeState): void {
-    if (change === 'storage') this.storageGeneration++;
-    else this.generation++;
+    this.generation++;
     this.state = ++this.statesSeen;
     if (change) this.announce(change, node);
   }
@@ -254,7 +283,7 @@ export class Cluster {
   }
 
   private announce(change: Change, node?: NodeState): void {
-    if (!this.undo) this.onChange(change, node);
+    if (!this.log.inTrial) this.onChange(change, node);
   }
 
   private nodeNamed(name: string): NodeState {

@@ -7,7 +7,7 @@ export interface StoreOptions<Source, Entry> {
   readonly read: (object: Source) => Entry;
   /** What `in` looks entries up by. By default, their namespace. */
   readonly groupOf?: (entry: Entry) => string;
-  readonly onChange: (key: string, entry: Entry | undefined) => void;
+  readonly onChange: (key: string, entry: Entry | undefined, before: Entry | undefined) => void;
 }
 
 export const keyOf = (namespace: string | undefined, name: string) =>
@@ -45,14 +45,15 @@ export class Store<Source extends KubeObject, Entry> {
     this.entries.set(key, { uid, group, entry });
     this.keys.set(uid, key);
     this.groups.set(group, key, entry);
-    this.options.onChange(key, entry);
+    this.options.onChange(key, entry, known?.entry);
   }
 
   forget(uid: string): void {
     const key = this.keys.get(uid);
     if (key === undefined) return;
+    const before = this.get(key);
     this.drop(key);
-    this.options.onChange(key, undefined);
+    this.options.onChange(key, undefined, before);
   }
 
   private drop(key: string): void {

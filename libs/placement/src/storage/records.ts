@@ -107,6 +107,8 @@ export function readCapacity({
   };
 }
 
+export type CapacityInfo = Readonly<ReturnType<typeof readCapacity>>;
+
 export function readCsiNode({ metadata, spec }: CsiNode) {
   const limits = (spec.drivers ?? []).flatMap(({ name, allocatable }) =>
     allocatable?.count === undefined ? [] : [[name, allocatable.count] as const],

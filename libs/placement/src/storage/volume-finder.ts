@@ -2,7 +2,6 @@ import type { VolumeStep } from '@tender/contracts';
 import { matches } from '@tender/kube-model';
 import type { NodeInfo } from '../model/node.js';
 import type { PodInfo } from '../model/pod.js';
-import { ByReach } from './by-reach.js';
 import { reaches, type PvcInfo, type VolumeInfo } from './records.js';
 import type { Storage } from './storage.js';
 
@@ -10,78 +9,111 @@ const NO_PROVISIONER = 'kubernetes.io/no-provisioner';
 
 export type Obstacle = 'selected-elsewhere' | 'no-volume' | 'topology' | 'capacity';
 export type Finding =
-  { readonly steps: VolumeStep[] } | { readonly claim: PvcInfo; readonly obstacle: Obstacle };
+  { readonly steps: VolumeStep[] } | { readonly pvc: PvcInfo; readonly obstacle: Obstacle };
 
-const bySize = (a: { bytes: bigint; name: string }, b: { bytes: bigint; name: string }) =>
-  Number(a.bytes - b.bytes) || a.name.localeCompare(b.name);
+interface UnboundPvc {
+  readonly pvc: PvcInfo;
+  readonly selectedNode: string | undefined;
+  readonly promised: VolumeInfo | undefined;
+  /** For each bucket of the index that has been read: the volumes that suit the PVC, smallest first. */
+  readonly suitable: Map<ReadonlySet<VolumeInfo>, VolumeInfo[]>;
+}
 
-/** Finds volumes, node by node, for the claims of a pod that wait for their first consumer. */
+const bySize = (a: VolumeInfo, b: VolumeInfo) => Number(a.bytes - b.bytes) || a.name.localeCompare(b.name);
+
+/** Finds volumes, node by node, for a pod's PVCs that wait for their first consumer. It is good until supply grows. */
 export class VolumeFinder {
-  private readonly wants;
+  private readonly unbound: UnboundPvc[];
 
   constructor(
     pod: PodInfo,
     private readonly storage: Storage,
   ) {
-    const unbound = pod.requirements.volumes.pvcs
-      .flatMap(({ key }) => storage.pvcs.get(key) ?? [])
-      .filter(({ bound }) => !bound);
     // kube-scheduler's order: those that have their node, then the smallest, and otherwise as the pod lists them.
-    // It decides which claim gets a volume that suits two, and which obstacle is reported.
-    const rankOf = (claim: PvcInfo) => (storage.selectedNodeOf(claim) === undefined ? claim.bytes : -1n);
-    unbound.sort((a, b) => Number(rankOf(a) - rankOf(b)));
-    this.wants = unbound.map((claim) => ({
-      claim,
-      selectedNode: storage.selectedNodeOf(claim),
-      volumes: new ByReach(this.candidatesFor(claim).sort(bySize)),
-      capacities: new ByReach(
-        storage.capacities.in(claim.className).filter(({ bytes }) => bytes >= claim.bytes),
-      ),
-    }));
+    // It decides which PVC gets a volume that suits two, and which obstacle is reported.
+    const rankOf = ({ pvc, selectedNode }: UnboundPvc) => (selectedNode === undefined ? pvc.bytes : -1n);
+    this.unbound = pod.requirements.volumes.pvcs
+      .flatMap(({ key }) => storage.pvcs.get(key) ?? [])
+      .filter(({ bound }) => !bound)
+      .map((pvc) => ({
+        pvc,
+        selectedNode: storage.selectedNodeOf(pvc),
+        promised: storage.promisedTo(pvc).find((volume) => couldHold(volume, pvc)),
+        suitable: new Map(),
+      }))
+      .sort((a, b) => Number(rankOf(a) - rankOf(b)));
   }
 
   find(node: NodeInfo): Finding {
-    const elsewhere = this.wants.find(({ selectedNode = node.name }) => selectedNode !== node.name);
-    if (elsewhere) return { claim: elsewhere.claim, obstacle: 'selected-elsewhere' };
+    const elsewhere = this.unbound.find(({ selectedNode = node.name }) => selectedNode !== node.name);
+    if (elsewhere) return { pvc: elsewhere.pvc, obstacle: 'selected-elsewhere' };
     const steps: VolumeStep[] = [];
-    for (const { claim, selectedNode, volumes, capacities } of this.wants) {
-      const unused = (volume: VolumeInfo) => !steps.some((step) => step.volume === volume.name);
-      const [volume] = selectedNode === undefined ? volumes.firsts(node.labels, unused).sort(bySize) : [];
-      const obstacle = volume
-        ? undefined
-        : this.provisioningObstacle(claim, node, capacities.firsts(node.labels).length > 0);
-      if (obstacle) return { claim, obstacle };
-      steps.push({ claim: claim.name, claimUid: claim.uid, volume: volume?.name });
+    for (const unbound of this.unbound) {
+      const { pvc, selectedNode } = unbound;
+      const volume = selectedNode === undefined ? this.smallestVolume(unbound, node, steps) : undefined;
+      const obstacle = volume ? undefined : this.provisioningObstacle(pvc, node);
+      if (obstacle) return { pvc, obstacle };
+      steps.push({ claim: pvc.name, claimUid: pvc.uid, volume: volume?.name });
     }
     return { steps };
   }
 
-  private candidatesFor(claim: PvcInfo): VolumeInfo[] {
-    const { storage } = this;
-    const suitable = storage.volumes
-      .in(claim.className)
-      .filter((volume) => volume.bytes >= claim.bytes && !volume.terminating)
-      .filter(
-        (volume) =>
-          volume.volumeMode === claim.volumeMode && volume.attributesClass === claim.attributesClass,
-      );
-    const promised = suitable.find((volume) => {
-      const ref = storage.claimRefOf(volume);
-      return ref?.key === claim.key && (!ref.uid || ref.uid === claim.uid);
+  private smallestVolume(
+    { pvc, promised, suitable }: UnboundPvc,
+    { labels }: NodeInfo,
+    taken: readonly VolumeStep[],
+  ): VolumeInfo | undefined {
+    if (promised) return reaches(promised, labels) ? promised : undefined;
+    const isUsable = (volume: VolumeInfo) =>
+      this.storage.isFree(volume) &&
+      reaches(volume, labels) &&
+      !taken.some((step) => step.volume === volume.name);
+    const found = this.storage.unclaimedVolumes.bucketsFor(pvc.className, labels).flatMap((bucket) => {
+      let volumes = suitable.get(bucket);
+      if (!volumes)
+        suitable.set(bucket, (volumes = [...bucket].filter((one) => suits(one, pvc)).sort(bySize)));
+      return volumes.find(isUsable) ?? [];
     });
-    if (promised) return [promised];
-    return suitable
-      .filter(
-        (volume) => volume.available && !storage.claimRefOf(volume) && matches(claim.selector, volume.labels),
-      )
-      .filter((volume) => claim.accessModes.every((mode) => volume.accessModes.includes(mode)));
+    return found.sort(bySize)[0];
   }
 
-  private provisioningObstacle(claim: PvcInfo, node: NodeInfo, hasCapacity: boolean): Obstacle | undefined {
-    const storageClass = this.storage.classes.get(claim.className);
+  private provisioningObstacle({ className, bytes }: PvcInfo, { labels }: NodeInfo): Obstacle | undefined {
+    const { classes, drivers, reportedCapacities } = this.storage;
+    const storageClass = classes.get(className);
     if (!storageClass || storageClass.provisioner === NO_PROVISIONER) return 'no-volume';
-    if (!reaches(storageClass, node.labels)) return 'topology';
-    const reportsCapacity = this.storage.drivers.get(storageClass.provisioner)?.reportsCapacity;
-    return reportsCapacity && !hasCapacity ? 'capacity' : undefined;
+    if (!reaches(storageClass, labels)) return 'topology';
+    if (!drivers.get(storageClass.provisioner)?.reportsCapacity) return undefined;
+    const hasCapacity = reportedCapacities
+      .bucketsFor(className, labels)
+      .some((bucket) =>
+        bucket.values().some((capacity) => capacity.bytes >= bytes && reaches(capacity, labels)),
+      );
+    return hasCapacity ? undefined : 'capacity';
   }
+}
+
+const couldHold = (volume: VolumeInfo, pvc: PvcInfo) =>
+  volume.className === pvc.className &&
+  volume.bytes >= pvc.bytes &&
+  !volume.terminating &&
+  volume.volumeMode === pvc.volumeMode &&
+  volume.attributesClass === pvc.attributesClass;
+
+const suits = (volume: VolumeInfo, pvc: PvcInfo) =>
+  couldHold(volume, pvc) &&
+  matches(pvc.selector, volume.labels) &&
+  pvc.accessModes.every((mode) => volume.accessModes.includes(mode));
+
+/** Equal for pods whose PVCs are interchangeable: new, unused and alike. It is undefined for any other pod. */
+export function pvcShapeOf({ requirements }: PodInfo, storage: Storage): string | undefined {
+  const shapes = [];
+  for (const { key } of requirements.volumes.pvcs) {
+    const pvc = storage.pvcs.get(key);
+    if (!pvc || pvc.volumeName || storage.users.first(key) || pvc.accessModes.includes('ReadWriteOncePod'))
+      return undefined;
+    if (storage.selectedNodeOf(pvc) !== undefined || storage.promisedTo(pvc).length > 0) return undefined;
+    const { className, bytes, accessModes, volumeMode, attributesClass, selector } = pvc;
+    shapes.push([className, String(bytes), accessModes, volumeMode, attributesClass, selector]);
+  }
+  return JSON.stringify(shapes);
 }

@@ -2,6 +2,7 @@ import { loadOf, type NodeState } from '../model/node.js';
 import type { PodInfo } from '../model/pod.js';
 import type { Matcher } from '../search/matcher.js';
 import type { Placed } from '../state/cluster.js';
+import type { Steps } from '../state/transaction.js';
 
 /** Pending members, of which `needed` must be placed together. The rest follow one by one. */
 export interface GangRequest {
@@ -23,27 +24,31 @@ export type Preferences = ReadonlyMap<string, NodeState | undefined>;
 export const MAX_DOMAINS_TRIED = 16;
 
 /** Must run on trial. Members that do not fit are tried again while others do, since they may need them. */
-export function placeGreedily(
+export function* placeGreedily(
   { members, needed }: GangRequest,
   matcher: Matcher,
-  find: (pod: PodInfo) => Placed | undefined,
-): GangAttempt {
+  choose: (pod: PodInfo) => Placed | undefined,
+  makeRoom?: (pod: PodInfo) => Steps<Placed | undefined>,
+): Steps<GangAttempt> {
   const placements: Placed[] = [];
   let left = members;
   for (let before = -1; placements.length > before && placements.length < needed;) {
     before = placements.length;
-    const hopeless = new Set<string>();
-    left = left.filter((pod) => {
-      if (placements.length >= needed || hopeless.has(matcher.classOf(pod))) return true;
-      const placed = find(pod);
-      if (!placed) {
-        hopeless.add(matcher.classOf(pod));
-        return true;
+    const refusedClasses = new Set<string>();
+    const unplaced: PodInfo[] = [];
+    for (const pod of left) {
+      const worthTrying = placements.length < needed && !refusedClasses.has(matcher.classOf(pod));
+      const placed = worthTrying ? (choose(pod) ?? (makeRoom && (yield* makeRoom(pod)))) : undefined;
+      if (placed) {
+        placements.push(placed);
+        matcher.cluster.place(placed.pod, placed.node.info.name, placed.volumes);
+      } else {
+        unplaced.push(pod);
+        if (worthTrying) refusedClasses.add(matcher.classOf(pod));
       }
-      placements.push(placed);
-      matcher.cluster.place(placed.pod, placed.node.info.name, placed.volumes);
-      return false;
-    });
+      if (worthTrying) yield;
+    }
+    left = unplaced;
   }
   return { placements, stuck: left[0] };
 }

@@ -39,6 +39,25 @@ export class Saboteur {
     weather.add({ hazard: 'late request', role: 'binder', rate: sim.dice.one(0.5, 1), until: sim.now + 500 });
   }
 
+  /** Has tries paused, and other pods decided in between. */
+  slowDecisions(): void {
+    const { sim, weather } = this.world;
+    weather.add({
+      hazard: 'slow decision',
+      role: 'offers',
+      rate: 1,
+      until: sim.now + sim.dice.between(100, 1500),
+    });
+  }
+
+  /** Makes the ledger recover, in its own process or another. */
+  endTerm(): void {
+    const { dice } = this.world.sim;
+    const replica = dice.among(this.deployment.active('offers'));
+    const { crash, usurper, pause } = this.serviceFaults;
+    if (replica) this.inflict({ crash, usurper, pause }, replica.process.name, replica);
+  }
+
   private spoilNetwork(): void {
     const { sim, weather } = this.world;
     const { dice } = sim;
@@ -56,7 +75,7 @@ export class Saboteur {
     fault?.(victim);
   }
 
-  private readonly serviceFaults: Record<string, Fault<Replica>> = {
+  private readonly serviceFaults = {
     crash: ({ process }) => this.world.sim.kill(process),
     'clean stop': (replica) => this.world.sim.after(0, replica.process, () => replica.stop.abort()),
     pause: ({ process }) => this.pause(process),
@@ -65,7 +84,7 @@ export class Saboteur {
     'broken watch': ({ process }) =>
       this.world.watches.cut(process, { compact: this.world.sim.dice.chance(0.5) }),
     'lost bus connection': ({ process }) => this.disconnect(process),
-  };
+  } satisfies Record<string, Fault<Replica>>;
 
   private readonly natsFaults: Record<string, Fault<undefined>> = {
     'NATS restart': () => this.world.nats.restart(this.outageMs(), { keepsDisk: true }),

@@ -9,6 +9,7 @@ export const HAZARDS = [
   'late request',
   'lost reply',
   'refused request',
+  'slow decision',
 ] as const;
 export type Hazard = (typeof HAZARDS)[number];
 
@@ -41,7 +42,7 @@ export class Weather {
     this.spells = [];
   }
 
-  strikes(hazard: Hazard, { role }: Process, subject: string): boolean {
+  strikes(hazard: Hazard, { role }: Process, subject?: string): boolean {
     const { sim } = this;
     const struck = this.spells.some(
       (spell) =>
@@ -52,7 +53,7 @@ export class Weather {
     );
     if (!struck) return false;
     sim.count(`fault: ${hazard}`);
-    sim.trace?.(`FAULT ${hazard}: ${subject}`);
+    if (subject) sim.trace?.(`FAULT ${hazard}: ${subject}`);
     return true;
   }
 

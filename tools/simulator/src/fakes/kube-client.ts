@@ -68,7 +68,7 @@ export class FakeKubeClient implements Pick<KubeClient, keyof KubeClient> {
     const asked = { ...line, query, body: body === undefined ? undefined : copy<Body>(body) };
     const request = plant.request ? plant.request(asked, this, store) : asked;
     const label = `${line.method} ${line.path}${query?.dryRun ? ' (dry run)' : ''}`;
-    return copy(await this.exchange(label, signal, () => (request ? api.handle(request) : {})));
+    return copy(await this.exchange(label, signal, () => (request ? api.handle(request) : { metadata: {} })));
   }
 
   /** Once it is sent, a request takes effect whether or not anyone still waits for the reply. */

@@ -18,7 +18,10 @@ const textOf = (payload: Payload = '') =>
 export function connectBus(world: World, options: BusOptions): Bus {
   const { host, schedulerName } = options;
   const inbox = host ? `${hostSubjects(schedulerName, host).inbox}.INBOX` : '_INBOX';
-  return Reflect.construct(Bus, [new FakeConnection(world, world.sim.current, inbox), options]) as Bus;
+  return Bus.over(
+    new FakeConnection(world, world.sim.current, inbox) as unknown as Bus['connection'],
+    options,
+  );
 }
 
 /** As much of a NatsConnection as the Bus and the JetStream client use. */
@@ -74,7 +77,6 @@ class FakeConnection implements Client {
     if (this.ended) throw new errors.ClosedConnectionError();
     const { nats, plant } = this.world;
     const packet = { subject, text: textOf(payload), reply, headers };
-    for (const tap of nats.taps) tap(packet, this.process);
     const sent = plant.message ? plant.message(packet) : packet;
     if (sent && this.online) nats.accept(this, sent);
   }

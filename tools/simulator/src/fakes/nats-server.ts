@@ -24,8 +24,6 @@ export const NO_RESPONDERS = 503;
 /** Routes messages, each way in order and once, unless the weather says otherwise. */
 export class NatsServer {
   readonly clients = new Set<Client>();
-  /** They hear each message in the step that sends it. */
-  readonly taps = new Set<(packet: Packet, sender: Process) => void>();
   /** They hear each message that the stream takes. */
   readonly streamTaps = new Set<(packet: Packet) => void>();
   private readonly jetStream: FakeJetStream;

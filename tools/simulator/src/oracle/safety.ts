@@ -1,5 +1,6 @@
 import type { Claim, Order } from '@tender/contracts';
 import type { Pod } from '@tender/kube-model';
+import type { Effect } from '@tender/scheduling';
 import type { Packet } from '../fakes/nats-server.js';
 import type { World } from '../world.js';
 import {
@@ -14,6 +15,7 @@ import {
   type Tenant,
 } from './rules.js';
 
+const epochOf = ({ subject }: Packet) => Number(subject.split('.').at(-1));
 const orderOf = ({ text }: Packet) => (JSON.parse(text) as { body: Order }).body;
 
 /**
@@ -23,14 +25,13 @@ const orderOf = ({ text }: Packet) => (JSON.parse(text) as { body: Order }).body
 export class Safety {
   /** What each machine really has, also while it has no Node. */
   readonly rooms = new Map<string, Room>();
-  /** By the subject of their epoch, and then by the pod's UID. */
-  private readonly claims = new Map<string, Map<string, Claim>>();
-  private readonly judgedOrders = new Set<string>();
+  /** By their ledger, and then by the pod's UID. */
+  private readonly claims = new Map<object, Map<string, Claim>>();
   /** These two hold `UID NODE`. */
   private readonly claimed = new Set<string>();
   private readonly bound = new Set<string>();
   /** Claims that have reached the stream. Each can become a Binding for as long as its pod keeps the version. */
-  private readonly promises = new Set<Claim>();
+  private readonly promises = new Map<Claim, { epoch: number }>();
   private readonly firstBoundAt = new Map<string, number>();
 
   constructor(private readonly world: World) {
@@ -40,23 +41,19 @@ export class Safety {
     });
     world.nats.streamTaps.add((packet) => {
       const order = orderOf(packet);
-      if (order.kind !== 'evict') for (const claim of order.claims) this.checkPromise(claim);
+      if (order.kind !== 'evict') for (const claim of order.claims) this.checkPromise(claim, epochOf(packet));
     });
   }
 
-  /** Called for every message of a ledger, with the versions up to which it has been told of each kind. */
-  checkOrder(packet: Packet, informedUpTo: ReadonlyMap<string, number>): void {
+  /** Called for every effect of a ledger, with the versions up to which it has been told of each kind. */
+  checkDecision(order: Effect, ledger: object, informedUpTo: ReadonlyMap<string, number>): void {
     const { sim, store } = this.world;
-    const { subject, headers } = packet;
-    const id = `${subject} ${headers?.get('Nats-Msg-Id')}`;
-    if (!/\.claims\.\d+$/.test(subject) || this.judgedOrders.has(id)) return;
-    this.judgedOrders.add(id);
-    const order = orderOf(packet);
     if (order.kind === 'evict')
-      return sim.trace?.(`evicts ${order.evictions.map(({ victim }) => victim.name).join()}`);
+      sim.trace?.(`evicts ${order.evictions.map(({ victim }) => victim.name).join()}`);
+    if (order.kind !== 'bind') return;
 
-    const claims = this.claims.get(subject) ?? new Map<string, Claim>();
-    this.claims.set(subject, claims);
+    const claims = this.claims.get(ledger) ?? new Map<string, Claim>();
+    this.claims.set(ledger, claims);
     const nodes = store.listAt('nodes', informedUpTo.get('nodes') ?? 0);
     const known = store.listAt('pods', informedUpTo.get('pods') ?? 0);
     const withClaims = () =>
@@ -69,9 +66,10 @@ export class Safety {
       sim.trace?.(`claims ${what}`);
       const pod = known.find(({ metadata }) => metadata.uid === claim.pod.uid);
       const pods = withClaims().filter((other) => holdsRoom(other) && other.metadata.uid !== claim.pod.uid);
-      const broken = pod
-        ? brokenNodeRule(placedOn(pod, claim.node), { nodes, pods })
-        : 'there is no such pod';
+      const broken =
+        pod?.metadata.resourceVersion === claim.pod.version
+          ? brokenNodeRule(placedOn(pod, claim.node), { nodes, pods })
+          : 'there is no such pod, or version of it';
       if (broken) return sim.fail('rule', `the ledger claimed ${what}, though it knew that ${broken}`);
       claims.set(claim.pod.uid, claim);
       this.claimed.add(`${claim.pod.uid} ${claim.node}`);
@@ -101,11 +99,18 @@ export class Safety {
     return room ? lackOfRoom(pod, beside, room) : 'there has never been such a machine';
   }
 
-  private checkPromise(claim: Claim): void {
+  private checkPromise(claim: Claim, epoch: number): void {
     const pod = this.promisedBy(claim);
     if (!pod) return;
     this.checkNeighbours(pod, `${claim.pod.name} was promised ${claim.node}`);
-    this.promises.add(claim);
+    // Whether or not the two compete for room this time.
+    const [unfenced] = this.promises.entries().find(([, promise]) => promise.epoch < epoch) ?? [];
+    if (unfenced)
+      this.world.sim.fail(
+        'fence',
+        `epoch ${epoch} gives out room while an earlier Binding of ${unfenced.pod.name} can land`,
+      );
+    this.promises.set(claim, { epoch });
   }
 
   private checkBinding(pod: Pod): void {
@@ -124,7 +129,7 @@ export class Safety {
     const { sim, store } = this.world;
     const { nodeName = '' } = pod.spec;
     const promised = new Map<string, Pod>();
-    for (const claim of this.promises) {
+    for (const claim of this.promises.keys()) {
       const other = this.promisedBy(claim);
       if (other) promised.set(`${claim.pod.uid} ${claim.node}`, other);
       else this.promises.delete(claim);

@@ -1,5 +1,5 @@
 import { ANY_ADDRESS, type HostPort } from '../../model/pod-requirements.js';
-import { nameOf } from '../../model/pod.js';
+import type { PodName, Viewer } from '../../explain/viewer.js';
 import type { Filter, Refusal } from '../filter.js';
 
 export class PortTaken implements Refusal {
@@ -8,17 +8,17 @@ export class PortTaken implements Refusal {
 
   constructor(
     readonly held: HostPort,
-    readonly holder: string,
+    readonly holder: PodName,
   ) {}
 
-  get detail() {
+  detail(viewer: Viewer) {
     const { port, protocol, address } = this.held;
     const socket = `${port}${protocol === 'TCP' ? '' : `/${protocol}`}${address === ANY_ADDRESS ? '' : ` on ${address}`}`;
-    return `port ${socket} is held by ${this.holder}`;
+    return `port ${socket} is held by ${viewer.nameOf(this.holder)}`;
   }
 
-  get remedy() {
-    return `use another host port than ${this.held.port}, or remove ${this.holder}`;
+  remedy(viewer: Viewer) {
+    return `use another host port than ${this.held.port}, or remove ${viewer.nameOf(this.holder)}`;
   }
 }
 
@@ -33,7 +33,7 @@ export const hostPorts: Filter = {
           const held = pod.requirements.ports.find((used) =>
             wanted.get(used.port)?.some((want) => clash(want, used)),
           );
-          if (held) return new PortTaken(held, nameOf(pod));
+          if (held) return new PortTaken(held, pod);
         }
         return undefined;
       },

@@ -1,4 +1,10 @@
-import { formatRequirement, formatSelector, holds, labelOf, type Requirement } from '@tender/kube-model';
+import {
+  formatRequirement,
+  formatSelector,
+  matchesRequirement,
+  labelOf,
+  type Requirement,
+} from '@tender/kube-model';
 import { holdsForName, matchesTerm, satisfiesNodeAffinity } from '../../model/node-selector.js';
 import type { NodeInfo } from '../../model/node.js';
 import type { PodRequirements } from '../../model/pod-requirements.js';
@@ -17,7 +23,7 @@ export class WrongNode implements Refusal {
   get unmet(): Requirement[] {
     const { requirements, node } = this;
     const failing = (requirements: readonly Requirement[] = []) =>
-      requirements.filter((one) => !holds(one, node.labels));
+      requirements.filter((one) => !matchesRequirement(one, node.labels));
     const terms = requirements.nodeTerms?.some((term) => matchesTerm(term, node))
       ? []
       : (requirements.nodeTerms ?? []);

@@ -1,6 +1,7 @@
 import { container, node, pod } from '@tender/harness';
 import { parseSelector } from '@tender/kube-model';
 import { expect, test } from 'vitest';
+import { CLUSTER_VIEWER } from '../../explain/viewer.js';
 import { World } from '../../world.fixture.js';
 
 const listening = (port) => [container('app', {}, { ports: [{ containerPort: 80, ...port }] })];
@@ -81,7 +82,9 @@ test.each([
   const refusal = world.matcher
     .filtersFor(world.read(pod('p', given.pod)))
     .refuse(world.cluster.nodes.get('n1'));
-  expect([refusal.detail, refusal.remedy, refusal.evictionHelps]).toEqual([detail, remedy, evictionHelps]);
+  expect([CLUSTER_VIEWER.detailOf(refusal), CLUSTER_VIEWER.remedyOf(refusal), refusal.evictionHelps]).toEqual(
+    [detail, remedy, evictionHelps],
+  );
 });
 
 test.each([

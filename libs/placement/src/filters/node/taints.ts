@@ -1,4 +1,4 @@
-import { barringTaint, formatTaint, type Taint } from '@tender/kube-model';
+import { untoleratedTaint, formatTaint, type Taint } from '@tender/kube-model';
 import type { Filter, Refusal } from '../filter.js';
 
 export class Tainted implements Refusal {
@@ -20,7 +20,7 @@ export const taints: Filter = {
   curedBy: ['node'],
   prepare: ({ requirements }) => ({
     refuse({ info }) {
-      const taint = barringTaint(requirements.tolerations, info.taints);
+      const taint = untoleratedTaint(requirements.tolerations, info.taints);
       return taint && new Tainted(taint);
     },
   }),

@@ -1,6 +1,6 @@
 import type { NodeState } from '../../model/node.js';
 import { formatTarget, type PodTerm } from '../../model/pod-terms.js';
-import { nameOf } from '../../model/pod.js';
+import type { PodName, Viewer } from '../../explain/viewer.js';
 import { groupByCounters } from '../../state/domain-counter.js';
 import { countHolders, countSelected, type TermCounter } from '../../state/term-counters.js';
 import type { Check, Filter, Refusal } from '../filter.js';
@@ -13,7 +13,7 @@ export class AntiAffinityConflict implements Refusal {
     readonly whose: 'own' | 'theirs',
     readonly term: PodTerm,
     readonly domain: string,
-    readonly rival: string,
+    readonly rival: PodName,
     readonly others: number,
   ) {}
 
@@ -25,23 +25,20 @@ export class AntiAffinityConflict implements Refusal {
     ];
   }
 
-  get detail() {
+  detail(viewer: Viewer) {
     const target = formatTarget(this.term);
-    return this.whose === 'own'
-      ? `the pod avoids ${target}, and ${this.where} has ${this.rivals}`
-      : `the anti-affinity of ${this.rivals} keeps ${target} out of ${this.where}`;
+    const rivals = viewer.namesOf(this.rival, this.others);
+    if (this.whose === 'own') return `the pod avoids ${target}, and ${this.where} has ${rivals}`;
+    // The other pod's selector may hold labels that this pod does not have.
+    return `the anti-affinity of ${rivals} keeps ${viewer.sees(this.rival) ? target : 'the pod'} out of ${this.where}`;
   }
 
-  get remedy() {
-    return `move ${this.rivals} out of ${this.where}`;
+  remedy(viewer: Viewer) {
+    return `move ${viewer.namesOf(this.rival, this.others)} out of ${this.where}`;
   }
 
   private get where() {
     return `${this.term.topologyKey}=${this.domain}`;
-  }
-
-  private get rivals() {
-    return this.others > 0 ? `${this.rival} and ${this.others} more` : this.rival;
   }
 }
 
@@ -78,7 +75,7 @@ function keepApart(
             whose,
             term,
             counter.domainOf(node) ?? '',
-            nameOf(rival),
+            rival,
             (counter.countAt(node) ?? 1) - 1,
           );
       }

@@ -1,6 +1,7 @@
 import { matches } from '@tender/kube-model';
-import { spreadSelector, spreadCounter, type SpreadConstraint } from '../../model/spread-constraints.js';
+import { spreadSelector, type SpreadConstraint } from '../../model/spread-constraints.js';
 import { groupByCounters } from '../../state/domain-counter.js';
+import { spreadCounter } from '../../state/spread-counter.js';
 import type { Filter, Refusal } from '../filter.js';
 
 const PHRASE = "node(s) didn't match pod topology spread constraints";

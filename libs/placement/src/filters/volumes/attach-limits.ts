@@ -58,13 +58,13 @@ function refuse(wanted: readonly Handle[], node: NodeState, storage: Storage): R
 }
 
 function handlesOf({ requirements: { volumes } }: PodInfo, storage: Storage): Handle[] {
-  const ofClaims = volumes.pvcs.flatMap(({ key }) => {
-    const claim = storage.pvcs.get(key);
-    const volume = storage.volumes.get(claim?.volumeName ?? '');
+  const ofPvcs = volumes.pvcs.flatMap(({ key }) => {
+    const pvc = storage.pvcs.get(key);
+    const volume = storage.volumes.get(pvc?.volumeName ?? '');
     if (volume) return volume.handle ?? [];
     // A volume that is yet to be made counts against the provisioner that will make it.
-    const provisioner = claim && storage.classes.get(claim.className)?.provisioner;
+    const provisioner = pvc && storage.classes.get(pvc.className)?.provisioner;
     return provisioner ? handleFrom(provisioner, `claim ${key}`) : [];
   });
-  return [...volumes.handles, ...ofClaims];
+  return [...volumes.handles, ...ofPvcs];
 }

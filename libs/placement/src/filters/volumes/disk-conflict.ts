@@ -1,4 +1,4 @@
-import { nameOf } from '../../model/pod.js';
+import type { PodName, Viewer } from '../../explain/viewer.js';
 import type { Filter, Refusal } from '../filter.js';
 
 export class DiskInUse implements Refusal {
@@ -7,15 +7,15 @@ export class DiskInUse implements Refusal {
 
   constructor(
     readonly disk: string,
-    readonly holder: string,
+    readonly holder: PodName,
   ) {}
 
-  get detail() {
-    return `${this.disk} is in use by ${this.holder}`;
+  detail(viewer: Viewer) {
+    return `${this.disk} is in use by ${viewer.nameOf(this.holder)}`;
   }
 
-  get remedy() {
-    return `remove ${this.holder}`;
+  remedy(viewer: Viewer) {
+    return `remove ${viewer.nameOf(this.holder)}`;
   }
 }
 
@@ -30,7 +30,7 @@ export const diskConflict: Filter = {
           const held = pod.requirements.volumes.disks.find((used) =>
             wanted.some((want) => want.id === used.id && !(want.readOnly && used.readOnly)),
           );
-          if (held) return new DiskInUse(held.id, nameOf(pod));
+          if (held) return new DiskInUse(held.id, pod);
         }
         return undefined;
       },

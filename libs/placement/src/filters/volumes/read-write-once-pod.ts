@@ -1,4 +1,4 @@
-import { nameOf } from '../../model/pod.js';
+import type { PodName, Viewer } from '../../explain/viewer.js';
 import type { Filter, Refusal } from '../filter.js';
 
 export class PvcInUse implements Refusal {
@@ -8,16 +8,16 @@ export class PvcInUse implements Refusal {
   ];
 
   constructor(
-    readonly claim: string,
-    readonly holder: string,
+    readonly pvc: string,
+    readonly holder: PodName,
   ) {}
 
-  get detail() {
-    return `the ReadWriteOncePod claim ${this.claim} is in use by ${this.holder}`;
+  detail(viewer: Viewer) {
+    return `the ReadWriteOncePod claim ${this.pvc} is in use by ${viewer.nameOf(this.holder)}`;
   }
 
-  get remedy() {
-    return `remove ${this.holder}`;
+  remedy(viewer: Viewer) {
+    return `remove ${viewer.nameOf(this.holder)}`;
   }
 }
 
@@ -34,7 +34,7 @@ export const readWriteOncePod: Filter = {
       refuse() {
         for (const { key, name } of exclusive) {
           const holder = storage.users.first(key);
-          if (holder) return new PvcInUse(name, nameOf(holder));
+          if (holder) return new PvcInUse(name, holder);
         }
         return undefined;
       },

@@ -7,7 +7,7 @@ export class NoVolume implements Refusal {
   readonly evictionHelps = false;
 
   constructor(
-    readonly claim: Pick<PvcInfo, 'name' | 'className' | 'bytes'>,
+    readonly pvc: Pick<PvcInfo, 'name' | 'className' | 'bytes'>,
     readonly obstacle: Obstacle,
   ) {}
 
@@ -26,17 +26,17 @@ export class NoVolume implements Refusal {
       topology: "the class's allowedTopologies leave this node out",
       capacity: 'its driver reports no such capacity here',
     }[this.obstacle];
-    return `claim ${this.claim.name} needs ${this.need}, and ${why}`;
+    return `claim ${this.pvc.name} needs ${this.need}, and ${why}`;
   }
 
   get remedy() {
     return this.obstacle === 'selected-elsewhere'
-      ? `remove the selected-node annotation from claim ${this.claim.name}`
+      ? `remove the selected-node annotation from claim ${this.pvc.name}`
       : `provide a volume with ${this.need} that the node can reach`;
   }
 
   private get need() {
-    return `${formatAmount('storage', this.claim.bytes)} of class ${this.claim.className}`;
+    return `${formatAmount('storage', this.pvc.bytes)} of class ${this.pvc.className}`;
   }
 }
 
@@ -49,7 +49,7 @@ export const volumeBinding: Filter = {
     return {
       refuse({ info }) {
         const finding = finder.find(info);
-        return 'obstacle' in finding ? new NoVolume(finding.claim, finding.obstacle) : undefined;
+        return 'obstacle' in finding ? new NoVolume(finding.pvc, finding.obstacle) : undefined;
       },
     };
   },

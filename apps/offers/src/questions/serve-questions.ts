@@ -1,0 +1,66 @@
+import { msSince, now, SYSTEM_CLOCK } from '@tender/async';
+import type { Bus } from '@tender/bus';
+import {
+  EXPLAIN,
+  EXPLAIN_IN_NAMESPACE,
+  LIST_CLAIMS,
+  LIST_GANGS,
+  LIST_MISSES,
+  LIST_MISSES_IN_NAMESPACE,
+  LIST_OFFERS,
+  LIST_PODS,
+  STATS_QUEUE,
+  STATS_ROOM,
+  STATS_TOTALS,
+  type Listing,
+} from '@tender/contracts';
+import {
+  BindingCounts,
+  explain,
+  scanClaims,
+  scanGangs,
+  scanMisses,
+  scanOffers,
+  scanPods,
+  scanQueue,
+  scanRoom,
+  type Scan,
+  type Scheduler,
+} from '@tender/scheduling';
+import { Pager } from './pager.js';
+import { StepRunner } from './step-runner.js';
+
+/** Answers the read-only calls behind `tender why`, `get`, `describe` and the console. */
+export function serveQuestions(bus: Bus, scheduler: Scheduler, epoch: number, signal: AbortSignal): void {
+  const { ledger } = scheduler;
+  const steps = new StepRunner(ledger.cluster.log, signal);
+  const serveListing = <Query, Item>(
+    listing: Listing<Query, Item>,
+    scan: (query: Query) => Scan<Item> | Promise<Scan<Item>>,
+  ) => {
+    const pager = new Pager<Item>(SYSTEM_CLOCK);
+    bus.serve(listing, signal, async ({ query, cursor }) =>
+      cursor ? pager.next(cursor) : pager.first(await scan(query)),
+    );
+  };
+  serveListing(LIST_PODS, (filter) => scanPods(scheduler, filter));
+  serveListing(LIST_OFFERS, (filter) => scanOffers(scheduler, filter));
+  serveListing(LIST_CLAIMS, (filter) => scanClaims(scheduler, filter));
+  serveListing(LIST_GANGS, (filter) => scanGangs(scheduler, filter));
+  serveListing(LIST_MISSES, (question) => steps.run(scanMisses(scheduler, question)));
+  serveListing(LIST_MISSES_IN_NAMESPACE, (question) => steps.run(scanMisses(scheduler, question)));
+  serveListing(STATS_ROOM, () => scanRoom(scheduler));
+  serveListing(STATS_QUEUE, () => scanQueue(scheduler));
+  bus.serve(EXPLAIN, signal, (question) => steps.run(explain(scheduler, question)));
+  bus.serve(EXPLAIN_IN_NAMESPACE, signal, (question) => steps.run(explain(scheduler, question)));
+
+  const since = now();
+  const bindings = new BindingCounts(ledger.options.schedulerName, SYSTEM_CLOCK);
+  ledger.directory.onBound = (record) => bindings.add(record);
+  bus.serve(STATS_TOTALS, signal, () => ({
+    epoch,
+    countedForMs: Math.round(msSince(since)),
+    bound: bindings.byLatency,
+    pending: ledger.pending.size,
+  }));
+}

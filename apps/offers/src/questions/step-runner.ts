@@ -1,0 +1,31 @@
+import { msFromNow, now, sleep } from '@tender/async';
+import { Transaction, type Steps, type UndoLog } from '@tender/placement';
+
+const STRETCH_MS = 40;
+const GAP_MS = 5;
+/** Whoever asked has given up by then. */
+const MAX_RUN_MS = 30_000;
+
+/** Works out answers a stretch at a time, in turns, so that no question holds up scheduling. */
+export class StepRunner {
+  private turn: Promise<unknown> = Promise.resolve();
+
+  constructor(
+    private readonly log: UndoLog,
+    private readonly signal: AbortSignal,
+  ) {}
+
+  async run<T extends object>(steps: Steps<T>): Promise<T> {
+    const transaction = new Transaction(this.log, steps);
+    for (const deadline = msFromNow(MAX_RUN_MS); now() < deadline && !this.signal.aborted;) {
+      const stretch = this.turn.then(() => {
+        const pauseAt = msFromNow(STRETCH_MS);
+        return transaction.run(() => now() >= pauseAt);
+      });
+      this.turn = stretch.catch(() => undefined).then(() => sleep(GAP_MS, this.signal));
+      const answer = await stretch;
+      if (answer) return answer;
+    }
+    throw new Error('the ledger could not work out an answer in time');
+  }
+}

@@ -1,0 +1,174 @@
+import { aborted, every, retryDelayMs, sleep } from '@tender/async';
+import type { ClaimStream } from '@tender/bus';
+import { messageOf } from '@tender/kube';
+import { ClaimScope } from '@tender/scheduling';
+import type { Leadership } from '@tender/service';
+import type { OffersContext } from '../settings.js';
+import type { Watch } from '../watches.js';
+import type { ClaimScopeWriter } from './claim-scope-writer.js';
+import { fenceByAnyWrite, hasPlacedPods, listPendingPods } from './inherited-pods.js';
+
+const PROGRESS_INTERVAL_MS = 2000;
+const FENCERS = 32;
+/** Unanswered tries in a row. They take longer than a NATS cluster does to elect new leaders. */
+const MAX_STREAM_SILENCES = 8;
+const MAX_STREAM_DELAY_MS = 500;
+
+/** `onListed` runs for each object of a first list. */
+type StartWatches = (onListed: () => void) => Watch[];
+
+/** Makes it safe to match: shuts out every earlier leader, voids its claims, and only then counts. */
+export class Recovery {
+  private readonly ended = new AbortController();
+  private readonly signal: AbortSignal;
+  private progress = () => 'starting';
+  private problem?: string;
+  private deadline?: NodeJS.Timeout;
+  /** A request to open the stream went unanswered. If it arrives late, it shuts a successor out and this epoch in. */
+  private epochIsUnsafe = false;
+
+  constructor(
+    private readonly context: OffersContext,
+    private readonly leadership: Leadership,
+    private readonly stream: ClaimStream,
+    private readonly scopeWriter: ClaimScopeWriter,
+  ) {
+    this.signal = AbortSignal.any([context.signal, leadership.signal, this.ended.signal]);
+  }
+
+  /**
+   * False if this term must not match, and a new one is needed. `unsettled` is given if this process led last, and
+   * so knows whose Bindings could still land.
+   */
+  async run(unsettled: ClaimScope | undefined, startWatches: StartWatches): Promise<boolean> {
+    const { log, settings } = this.context;
+    const report = () => `${this.progress()}${this.problem ? ` (${this.problem})` : ''}`;
+    every(PROGRESS_INTERVAL_MS, this.signal, () => log.info(`still recovering: ${report()}`));
+    const overdue = new Promise<never>((_resolve, reject) => {
+      const problem = () =>
+        `recovery made no progress for ${settings.recoveryTimeout / 1000} s; it was ${report()}`;
+      this.deadline = setTimeout(() => reject(new Error(problem())), settings.recoveryTimeout);
+    });
+    const stopped = aborted(this.signal).then(() => this.signal.throwIfAborted());
+    try {
+      await Promise.race([this.steps(unsettled, startWatches), overdue, stopped]);
+      return !this.epochIsUnsafe;
+    } finally {
+      clearTimeout(this.deadline);
+      this.ended.abort();
+    }
+  }
+
+  private async steps(unsettled: ClaimScope | undefined, startWatches: StartWatches): Promise<void> {
+    const { leadership } = this;
+    const hadStream = await this.openStream();
+    if (this.epochIsUnsafe) return;
+    // If we were paused before that step, we have just shut out a newer leader. It will notice; we stop.
+    await this.persist(() => leadership.confirm());
+
+    const scope = unsettled ?? (await this.inheritedScope(hadStream));
+    if (!scope.isEmpty) await this.fence(scope);
+
+    const watches = startWatches(() => this.advance());
+    this.begin(() => ['listing the cluster', ...watches.flatMap(({ problem }) => problem ?? [])].join('; '));
+    await Promise.all(watches.map(({ synced }) => synced));
+  }
+
+  private async inheritedScope(hadStream: boolean): Promise<ClaimScope> {
+    const { predecessor, inheritedClaimScope } = this.leadership;
+    if (predecessor === 'may-have-work') return ClaimScope.parse(inheritedClaimScope);
+    if (predecessor === 'stopped-cleanly') return ClaimScope.NONE;
+    // A stream or a placed pod without a Lease means that the Lease was deleted.
+    const hadPredecessor = hadStream || (await this.persist(() => hasPlacedPods(this.context, this.signal)));
+    return hadPredecessor ? ClaimScope.ALL : ClaimScope.NONE;
+  }
+
+  /** Says whether there was a stream before. */
+  private async openStream(): Promise<boolean> {
+    const { leadership, stream } = this;
+    const { log, settings } = this.context;
+    this.begin(() => `opening the stream of epoch ${leadership.epoch}`);
+    let hadStream: boolean | undefined;
+    let silences = 0;
+    const { config } = await this.persist(
+      async () => {
+        try {
+          if (silences >= MAX_STREAM_SILENCES) {
+            // Its own servers may be gone for good, while the cluster could hold a new one.
+            silences = 0;
+            hadStream = true;
+            await stream.discard();
+          }
+          hadStream ??= (await stream.epoch()) !== undefined;
+          return await stream.recreate(leadership.epoch, settings.streamReplicas).catch((error: unknown) => {
+            this.epochIsUnsafe ||= stream.isOutage(error);
+            throw error;
+          });
+        } catch (error) {
+          // A restart would not bring NATS back.
+          if (stream.isOutage(error)) this.advance();
+          silences = stream.isOutage(error) && stream.connected ? silences + 1 : 0;
+          throw error;
+        }
+      },
+      '',
+      MAX_STREAM_DELAY_MS,
+    );
+    log.info({ replicas: config.num_replicas }, 'the stream of claims is open');
+    return !!hadStream;
+  }
+
+  /** A Binding of an earlier epoch may still be on its way to any pending pod in the scope. */
+  private async fence(scope: ClaimScope): Promise<void> {
+    this.begin(() => 'listing the pending pods');
+    let mostListed = 0;
+    const onPage = (listed: number) => {
+      if (listed > mostListed) this.advance();
+      mostListed = Math.max(listed, mostListed);
+    };
+    const pods = await this.persist(() => listPendingPods(this.context, scope, this.signal, onPage));
+    const left = new Set(pods);
+    this.begin(() => `fencing pending pods, ${pods.length - left.size} of ${pods.length} done`);
+    // If this process ends now, its successor goes on from the oldest pod that is left.
+    every(PROGRESS_INTERVAL_MS, this.signal, () => {
+      const [oldest] = left;
+      if (oldest) void this.scopeWriter.write(() => scope.from(oldest.createdAt));
+    });
+    const remaining = pods.values();
+    const fencer = async () => {
+      for (const pod of remaining) {
+        await this.persist(
+          () => fenceByAnyWrite(this.context, pod, this.signal),
+          `${pod.namespace}/${pod.name}: `,
+        );
+        left.delete(pod);
+        this.advance();
+      }
+    };
+    await Promise.all(Array.from({ length: FENCERS }, fencer));
+  }
+
+  /** Only a recovery that stands still runs out of time. */
+  private advance(): void {
+    if (!this.signal.aborted) this.deadline?.refresh();
+  }
+
+  private begin(progress: () => string): void {
+    this.progress = progress;
+    this.problem = undefined;
+    this.context.log.info(`recovering: ${progress()}`);
+  }
+
+  /** No step may be skipped, so each is repeated until the deadline. */
+  private async persist<T>(step: () => Promise<T>, subject = '', maxDelayMs = Infinity): Promise<T> {
+    for (let failures = 1; ; failures++) {
+      this.signal.throwIfAborted();
+      try {
+        return await step();
+      } catch (error) {
+        this.problem = subject + messageOf(error);
+        await sleep(Math.min(retryDelayMs(error, failures), maxDelayMs), this.signal);
+      }
+    }
+  }
+}

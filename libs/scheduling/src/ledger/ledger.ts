@@ -1,0 +1,166 @@
+import { isDeepStrictEqual } from 'node:util';
+import { NAMES, queueKeyOf } from '@tender/contracts';
+import { awaitsScheduler, conditionOf, hasEnded, type Namespace, type Node, type Pod } from '@tender/kube-model';
+import { Cluster, PodReader, readNode, Store, type Change, type NodeInfo, type NodeState, type PodInfo } from '@tender/placement';
+import type { Clock } from '@tender/time';
+import { Claims } from '../claims/claims.js';
+import { Evictions } from '../evictions/evictions.js';
+import { Gangs } from '../gangs/gangs.js';
+import type { SchedulerOptions } from '../options.js';
+import { Reservations } from '../reservations/reservations.js';
+import { LentOffers } from './lent-offers.js';
+import type { PendingPod } from './pending-pod.js';
+import { PodDirectory } from './pod-directory.js';
+import { TerminatingNamespaces } from './terminating-namespaces.js';
+
+export interface LedgerListener {
+  clusterChanged(change: Change, node?: NodeState): void;
+  /** The watch has shown a new version of it. `voided` means that this has ended its claim. */
+  podObserved(pending: PendingPod, how: { voided: boolean; fenced: boolean }): void;
+  /** What it asks for, or what is reserved for it, has changed, so its last refusal no longer stands. */
+  podOutdated(pending: PendingPod): void;
+  podRemoved(pending: PendingPod): void;
+}
+
+/**
+ * Who holds which room, as the watches show it and as it has been claimed since. A claim ends only when the
+ * watch shows its pod changed or gone: no timer and no reply releases room.
+ */
+export class Ledger {
+  readonly cluster = new Cluster((change, node) => this.listener.clusterChanged(change, node));
+  readonly nodes = new Store<Node, NodeInfo>({ read: readNode, onChange: (name, info) => this.setNode(name, info) });
+  readonly terminating = new TerminatingNamespaces((name) => this.reviewNamespace(name));
+  readonly namespaces = {
+    observe: (namespace: Namespace) => {
+      this.cluster.objects.namespaces.observe(namespace);
+      this.terminating.store.observe(namespace);
+    },
+    forget: (uid: string) => {
+      this.cluster.objects.namespaces.forget(uid);
+      this.terminating.store.forget(uid);
+    },
+  };
+  readonly pods = { observe: (pod: Pod) => this.observePod(pod), forget: (uid: string) => this.forgetPod(uid) };
+  readonly pending = new Map<string, PendingPod>();
+  readonly directory = new PodDirectory();
+  readonly gangs = new Gangs();
+  readonly reservations = new Reservations(this.cluster);
+  readonly offers: LentOffers;
+  readonly claims: Claims;
+  readonly evictions: Evictions;
+  private readonly reader = new PodReader();
+
+  constructor(
+    readonly options: SchedulerOptions,
+    readonly clock: Clock,
+    private readonly listener: LedgerListener,
+  ) {
+    this.claims = new Claims(this.cluster, options, clock);
+    this.evictions = new Evictions(this.cluster, options.strictBudgets, clock);
+    this.offers = new LentOffers(clock, (name) => {
+      const info = this.nodes.get(name);
+      if (info?.lent) this.setNode(name, info);
+    });
+  }
+
+  /** Takes away the room that is reserved for a pod, which must then look for other room. */
+  cancelReservation(uid: string): void {
+    this.reservations.drop(uid);
+    const pending = this.pending.get(uid);
+    if (pending) this.listener.podOutdated(pending);
+  }
+
+  private observePod(object: Pod): void {
+    const { uid, resourceVersion } = object.metadata;
+    const { nodeName } = object.spec;
+    const now = this.clock.now();
+    this.directory.observe(object, now);
+    if (awaitsScheduler(object, this.options.schedulerName)) {
+      if (this.pending.get(uid)?.pod.version !== resourceVersion) this.observePending(object);
+    } else if (nodeName && !hasEnded(object)) {
+      const pod = this.read(object);
+      // The claim ends and the pod is counted in one step, so its room is never seen as free.
+      this.cluster.place(pod, nodeName);
+      this.dropPending(uid, true);
+      if (pod.terminating) this.gangs.remove(uid);
+      else this.gangs.set(pod, { bound: pod }, now);
+    } else {
+      this.releaseRoom(uid);
+      const pod = object.status?.phase === 'Succeeded' ? this.reader.read(object) : undefined;
+      if (pod) this.gangs.set(pod, { succeeded: pod }, now);
+      else this.gangs.remove(uid);
+    }
+  }
+
+  private forgetPod(uid: string): void {
+    this.directory.forget(uid);
+    this.releaseRoom(uid);
+    this.gangs.remove(uid);
+  }
+
+  private observePending(object: Pod): void {
+    const pod = this.read(object);
+    const { uid } = pod;
+    const known = this.pending.get(uid);
+    const fence = conditionOf(object, NAMES.fenceCondition)?.message;
+    const shownReason = conditionOf(object, 'PodScheduled')?.message;
+    const pending = known ?? { kind: 'pod', uid, queueKey: queueKeyOf(object), pod, fence, shownReason };
+    const edited = !asksAlike(pending.pod, pod);
+    const fenced = fence !== pending.fence;
+    this.pending.set(uid, Object.assign(pending, { pod, fence, shownReason }));
+    this.gangs.set(pod, { pending }, this.clock.now());
+
+    // A preemptor's reservation outlives the ledger that made it through the pod's status.
+    const nominated = object.status?.nominatedNodeName;
+    if (known) this.reservations.refresh(pod);
+    else if (nominated && !this.terminating.reasonFor(pod)) this.reservations.restore(pending, nominated);
+
+    const voided = this.claims.end(uid, false);
+    // A preemptor keeps its room over a harmless write, but not if it could not be bound there.
+    if (voided && fenced && this.gangs.unitOf(pending) === pending) this.reservations.drop(uid);
+    this.listener.podObserved(pending, { voided, fenced });
+    if (edited) this.listener.podOutdated(pending);
+  }
+
+  private read(object: Pod): PodInfo {
+    const { uid } = object.metadata;
+    return this.reader.read(object, (this.pending.get(uid) ?? this.cluster.placementOf(uid))?.pod);
+  }
+
+  private setNode(name: string, info: NodeInfo | undefined): void {
+    if (info) return this.cluster.setNode({ ...info, offer: this.offers.of(name) });
+    const node = this.cluster.nodes.get(name);
+    // The API server would bind a pod to a node that does not exist.
+    for (const uid of node?.pods.keys() ?? []) this.claims.revoke(uid, `The pod's node ${name} was deleted.`);
+    for (const uid of node?.nominees.keys() ?? []) this.cancelReservation(uid);
+    this.cluster.removeNode(name);
+  }
+
+  /** Takes back all that is set aside for the pods of a terminating namespace. Claims end by their fences. */
+  private reviewNamespace(name: string): void {
+    for (const { uid, pod } of this.pending.values()) {
+      if (pod.namespace !== name) continue;
+      const reason = this.terminating.reasonFor(pod);
+      if (reason) this.claims.revoke(uid, reason);
+      this.cancelReservation(uid);
+    }
+  }
+
+  private releaseRoom(uid: string): void {
+    this.dropPending(uid, false);
+    this.cluster.unplace(uid);
+    this.evictions.forget(uid);
+  }
+
+  private dropPending(uid: string, bound: boolean): void {
+    const pending = this.pending.get(uid);
+    if (!pending) return;
+    this.pending.delete(uid);
+    this.claims.end(uid, bound);
+    this.reservations.drop(uid);
+    this.listener.podRemoved(pending);
+  }
+}
+
+const asksAlike = (a: PodInfo, b: PodInfo) =>
+  a.requirements === b.requirements && isDeepStrictEqual([a.labels, a.gang], [b.labels, b.gang]);

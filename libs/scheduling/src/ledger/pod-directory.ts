@@ -1,0 +1,75 @@
+import { conditionOf, type Labels, type Pod } from '@tender/kube-model';
+import type { Instant } from '@tender/time';
+
+export interface PodRecord {
+  readonly uid: string;
+  readonly namespace: string;
+  readonly name: string;
+  readonly scheduler: string;
+  readonly priority: number;
+  readonly createdAt: string;
+  /** When the watch first showed it, unless that was in the first list. */
+  readonly arrivedAt: Instant | undefined;
+  labels: Labels | undefined;
+  phase: string | undefined;
+  terminating: boolean;
+  gates: readonly { readonly name: string }[] | undefined;
+  node: string | undefined;
+  /** When the watch first showed it on its node. */
+  boundAt: Instant | undefined;
+  /** The same by the pod's own condition. A pod that was created on its node has none then. */
+  scheduledAt: string | undefined;
+}
+
+/** Every pod in the cluster, also those that the ledger has no use for. Each pod event passes through here. */
+export class PodDirectory {
+  readonly pods = new Map<string, PodRecord>();
+  /** Hears of each pod that the watch showed first without a node, and then on one. */
+  onBound?: (record: PodRecord) => void;
+  private listed = false;
+
+  /** From now on, a pod that is new to the watch has just been created. */
+  markListed(): void {
+    this.listed = true;
+  }
+
+  observe(pod: Pod, now: Instant): void {
+    const { metadata, spec } = pod;
+    const known = this.pods.get(metadata.uid);
+    const record = known ?? this.add(pod, now);
+    record.labels = metadata.labels;
+    record.phase = pod.status?.phase;
+    record.terminating = metadata.deletionTimestamp !== undefined;
+    record.gates = spec.schedulingGates;
+    if (record.node || !spec.nodeName) return;
+    record.node = spec.nodeName;
+    record.boundAt = now;
+    record.scheduledAt = conditionOf(pod, 'PodScheduled')?.lastTransitionTime;
+    if (known) this.onBound?.(record);
+  }
+
+  forget(uid: string): void {
+    this.pods.delete(uid);
+  }
+
+  private add({ metadata, spec }: Pod, now: Instant): PodRecord {
+    const record: PodRecord = {
+      uid: metadata.uid,
+      namespace: metadata.namespace,
+      name: metadata.name,
+      scheduler: spec.schedulerName ?? '',
+      priority: spec.priority ?? 0,
+      createdAt: metadata.creationTimestamp ?? '',
+      arrivedAt: this.listed ? now : undefined,
+      labels: undefined,
+      phase: undefined,
+      terminating: false,
+      gates: undefined,
+      node: undefined,
+      boundAt: undefined,
+      scheduledAt: undefined,
+    };
+    this.pods.set(record.uid, record);
+    return record;
+  }
+}

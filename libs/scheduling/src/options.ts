@@ -1,0 +1,12 @@
+import type { Policy } from '@tender/placement';
+
+/** The operator's settings. Times are in milliseconds. */
+export interface SchedulerOptions {
+  readonly schedulerName: string;
+  readonly policy: Policy;
+  readonly strictBudgets: boolean;
+  readonly claimTimeout: number;
+  readonly volumeTimeout: number;
+  readonly gangWait: number;
+  readonly gangTimeout: number;
+}

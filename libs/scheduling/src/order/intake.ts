@@ -1,0 +1,96 @@
+import type { DuePod } from '@tender/contracts';
+import { msBetween, type Instant } from '@tender/time';
+import type { Gang } from '../gangs/gang.js';
+import type { Ledger } from '../ledger/ledger.js';
+import type { PendingPod } from '../ledger/pending-pod.js';
+import type { DuePods } from './due-pods.js';
+import type { SchedulingQueue } from './scheduling-queue.js';
+import { podsOf } from './unit.js';
+
+/** By then the queue service hands the pod over again. */
+const MAX_EARLY_MS = 15_000;
+
+/** Keeps the scheduling queue holding exactly the units that have a due pod. */
+export class Intake {
+  /** Pods that the queue service has handed over at a version that the ledger's watch has yet to show. */
+  private readonly early = new Map<string, { due: DuePod; since: Instant }>();
+  /** A gang is queued once for all of its members that changed, since each time costs a pass over them. */
+  private readonly outdatedGangs = new Set<Gang>();
+
+  constructor(
+    private readonly ledger: Ledger,
+    private readonly duePods: DuePods,
+    private readonly queue: SchedulingQueue,
+  ) {}
+
+  accept(due: DuePod): void {
+    const pending = this.ledger.pending.get(due.uid);
+    // Versions are compared as numbers only to put off a try. No claim rests on their order.
+    if (pending && !(Number(due.version) > Number(pending.pod.version))) return this.admit(pending, due);
+    this.early.set(due.uid, { due, since: this.early.get(due.uid)?.since ?? this.ledger.clock.now() });
+  }
+
+  observe(pending: PendingPod): void {
+    const early = this.early.get(pending.uid);
+    if (early) this.accept(early.due);
+  }
+
+  /** Has the pod's unit tried again, if the pod is due. */
+  requeue(pending: PendingPod): void {
+    const gang = this.ledger.gangs.of(pending.uid);
+    // Its class may no longer be the right one.
+    this.queue.remove(pending);
+    if (gang) this.requeueGang(gang);
+    else if (this.duePods.isDue(pending)) this.queue.add(pending);
+  }
+
+  requeueGang(gang: Gang): void {
+    this.outdatedGangs.add(gang);
+  }
+
+  /** Queues each changed gang as one unit or, once it runs, as its members. Call it before picking. */
+  flush(): void {
+    const { queue, duePods } = this;
+    for (const gang of new Set([...this.outdatedGangs, ...this.ledger.gangs.takeChanged()])) {
+      const due = podsOf(gang).filter((pending) => duePods.isDue(pending));
+      const running = due.length > 0 && gang.state.kind === 'running';
+      if (due.length > 0 && !running) queue.add(gang);
+      else queue.remove(gang);
+      for (const pending of due) {
+        if (!running) queue.remove(pending);
+        else if (!queue.has(pending)) queue.add(pending);
+      }
+    }
+    this.outdatedGangs.clear();
+  }
+
+  /** For a new ledger: gangs that a predecessor left partly bound go before anyone else, without being handed over. */
+  resumeGangs(): void {
+    for (const gang of this.ledger.gangs.all.values()) {
+      if (gang.bound.size === 0 || gang.state.kind !== 'ready') continue;
+      for (const pending of podsOf(gang)) this.duePods.markDue(pending);
+      this.queue.add(gang, { first: true });
+    }
+  }
+
+  tick(): void {
+    const now = this.ledger.clock.now();
+    for (const [uid, { due, since }] of this.early) {
+      if (msBetween(since, now) < MAX_EARLY_MS) break;
+      this.early.delete(uid);
+      const pending = this.ledger.pending.get(uid);
+      if (pending) this.admit(pending, due);
+    }
+  }
+
+  private admit(pending: PendingPod, due: DuePod): void {
+    const { ledger, duePods, queue } = this;
+    this.early.delete(pending.uid);
+    if (ledger.claims.open.has(pending.uid)) return duePods.claimed(pending);
+    const isRepeat = duePods.isDue(pending) && !duePods.isAnyHeld([pending]);
+    duePods.markDue(pending, due);
+    const gang = ledger.gangs.of(pending.uid);
+    if (isRepeat) queue.refresh(gang && queue.has(gang) ? gang : pending);
+    else this.requeue(pending);
+  }
+}

@@ -1,0 +1,186 @@
+import { budget, inGang, node, numbered, pod } from '@tender/harness';
+import { describe, expect, test, vi } from 'vitest';
+import { TestScheduler } from './scheduler.fixture.js';
+
+const sized = (name, cpu, options?) => pod(name, { requests: { cpu }, ...options });
+const gang = (name, size, cpu, options?) =>
+  numbered(name, size).map((member) => sized(member, cpu, { annotations: inGang(name, size), ...options }));
+const podsOnNodes = ({ ledger }) =>
+  [...ledger.cluster.nodes.values()].flatMap(({ pods }) => [...pods.keys()]).sort();
+
+test('units go by priority and then by age, whatever order they became due in', () => {
+  const sched = new TestScheduler([
+    node('n1'),
+    pod('first'),
+    ...gang('g', 2, '1'),
+    pod('last'),
+    pod('urgent', { priority: 5 }),
+  ]);
+  sched.due('last', 'g1', 'urgent', 'first');
+  expect(sched.run()).toEqual(['urgent', 'first', 'g0', 'g1', 'last']);
+});
+
+test('a parked pod gets freed room before a newer pod that is due at the same time', () => {
+  const sched = new TestScheduler([
+    node('n1'),
+    sized('holder', '4', { nodeName: 'n1' }),
+    sized('parked', '3'),
+  ]);
+  sched.ask('parked');
+  sched.delete('holder');
+  sched.put(sized('newer', '4'));
+  expect(sched.decide('newer').claims).toMatchObject([{ pod: { name: 'parked' } }]);
+});
+
+test('a pod is tried only once it is due, also after its claim was voided', () => {
+  const sched = new TestScheduler([node('n1'), pod('a')]);
+  expect([sched.run(), sched.ask('a')]).toEqual([[], 'n1']);
+  sched.edit('a');
+  expect([sched.pass(60_000), sched.verdicts.get('a')]).toEqual([[], { kind: 'voided' }]);
+  expect(sched.ask('a')).toBe('n1');
+});
+
+test('a pod that is handed over before the watch shows it, or shows its edit, waits for the watch', () => {
+  const sched = new TestScheduler([node('n1'), pod('edited')]);
+  const version = String(Number(sched.objects.get('edited').metadata.resourceVersion) + 1);
+  sched.scheduler.markDue(['edited', 'new'].map((uid) => ({ uid, version, quiet: true })));
+  expect(sched.run()).toEqual([]);
+  sched.edit('edited');
+  sched.put(pod('new'));
+  expect(sched.run()).toEqual(['edited', 'new']);
+});
+
+test('the counts in a reason are renewed when the queue asks, and not at every change', () => {
+  const sched = new TestScheduler([node('n1'), sized('a', '9')]);
+  sched.ask('a');
+  sched.put(node('n2'));
+  sched.run();
+  expect([sched.outcomeOf('a'), sched.ask('a')]).toEqual([
+    expect.stringMatching(/^0\/1 /),
+    expect.stringMatching(/^0\/2 /),
+  ]);
+});
+
+test('members beyond the size follow once the gang runs', () => {
+  const members = numbered('g', 3).map((name) => pod(name, { annotations: inGang('g', 2) }));
+  const sched = new TestScheduler([node('n1'), ...members]);
+  sched.due('g0', 'g1', 'g2');
+  expect(sched.run()).toEqual(['g0', 'g1']);
+  sched.bind('g0', 'g1');
+  expect(sched.run()).toEqual(['g2']);
+});
+
+test('a try that throws is rolled back, and harms no other unit', () => {
+  const sched = new TestScheduler([node('n1'), ...gang('g', 3, '1'), sized('other', '4')]);
+  sched.expectsErrors = true;
+  const { matcher } = sched.scheduler.planner;
+  const choose = matcher.choose.bind(matcher);
+  vi.spyOn(matcher, 'choose').mockImplementation((member, preferred) => {
+    if (member.name === 'g2') throw new Error('a bug');
+    return choose(member, preferred);
+  });
+  sched.due('g0', 'other');
+  expect([sched.run(), podsOnNodes(sched)]).toEqual([['other'], ['other']]);
+  expect(sched.outcomeOf('g0')).toContain('Tender failed to judge this pod.');
+});
+
+describe('a gang with a condition that the queue may yet write', () => {
+  function held() {
+    const [first, second] = gang('g', 2, '2');
+    const sched = new TestScheduler([node('n1'), first]);
+    sched.confirmsHolds = false;
+    sched.pass(1000);
+    const reason = sched.ask('g0');
+    const showReason = () =>
+      sched.edit('g0', { status: { conditions: [{ type: 'PodScheduled', message: reason }] } });
+    return { sched, showReason, complete: () => (sched.put(second), sched.decide('g1').claims) };
+  }
+
+  test('keeps its room, and is claimed at the version that the write made', () => {
+    const { sched, showReason, complete } = held();
+    expect([complete(), sched.verdicts.get('g0')]).toEqual([[], { kind: 'starting' }]);
+    sched.put(sized('other', '1'));
+    expect(sched.ask('other')).toContain('keep room for pods that waited first');
+    showReason();
+    const { resourceVersion } = sched.objects.get('g0').metadata;
+    expect(sched.decide('g0').claims).toMatchObject([{ pod: { version: resourceVersion } }, {}]);
+  });
+
+  test('starts without an answer after a while', () => {
+    const { sched, complete } = held();
+    complete();
+    expect([sched.pass(2750), sched.pass(250)]).toEqual([[], ['g0', 'g1']]);
+  });
+
+  test('does not wait if the condition is there already', () => {
+    const { showReason, complete } = held();
+    showReason();
+    expect(complete()).toHaveLength(2);
+  });
+});
+
+describe('a try that is paused', () => {
+  /** The gang's try is paused with all of its work behind it but the last step. */
+  function paused(...manifests) {
+    const build = () => {
+      const sched = new TestScheduler([node('n1'), node('n2'), ...manifests], { strictBudgets: true });
+      sched.msAReading = 30;
+      sched.due('g0');
+      return sched;
+    };
+    let slices = 0;
+    for (const probe = build(); probe.effects.length === 0; slices++) probe.slice();
+    expect(slices).toBeGreaterThan(1);
+    const sched = build();
+    while (--slices > 0) sched.slice();
+    sched.msAReading = 0;
+    return sched;
+  }
+
+  test('shows nothing of its trials', () => {
+    expect(podsOnNodes(paused(...gang('g', 2, '4')))).toEqual([]);
+  });
+
+  test('claims the version that each pod has by then', () => {
+    const sched = paused(...gang('g', 2, '4'));
+    sched.edit('g0');
+    sched.run();
+    expect(sched.claimsSince(0)[0].pod.version).toBe(sched.objects.get('g0').metadata.resourceVersion);
+  });
+
+  test.each([
+    ['another pod takes a node', (sched) => sched.put(sized('foreign', '1', { nodeName: 'n1' }))],
+    ['a node goes', (sched) => sched.delete('n1')],
+    ['a member goes', (sched) => sched.delete('g1')],
+  ])('claims nothing if %s meanwhile', (_, act) => {
+    const sched = paused(...gang('g', 2, '4'));
+    act(sched);
+    expect([sched.run(), sched.pass(1000)]).toEqual([[], []]);
+    expect(sched.outcomeOf('g0')).toMatch(/^Gang g needs/);
+  });
+
+  test('is made again if it was refused, and room has freed meanwhile', () => {
+    const sched = paused(sized('holder', '4', { nodeName: 'n2' }), ...gang('g', 2, '4'));
+    sched.delete('holder');
+    expect([...sched.run(), ...sched.pass(5000)]).toEqual(['g0', 'g1']);
+  });
+
+  test.each([
+    ['its victim has gone', (sched) => sched.delete('victim'), 2],
+    ['a budget now guards its victim', (sched) => sched.put(budget('b', { app: 'v' }, 0)), 0],
+    [
+      'the other node has been taken',
+      (sched) => sched.put(sized('dear', '1', { nodeName: 'n2', priority: 9 })),
+      0,
+    ],
+  ])('evicts nobody if %s', (_, act, claims) => {
+    const sched = paused(
+      sized('victim', '4', { nodeName: 'n1', labels: { app: 'v' } }),
+      ...gang('g', 2, '4', { priority: 5 }),
+    );
+    act(sched);
+    sched.run();
+    sched.pass(1000);
+    expect([sched.evicted, sched.ledger.claims.open.size]).toEqual([[], claims]);
+  });
+});

@@ -1,0 +1,155 @@
+// No unit's size or shape may hold up another's decision. Time here is counted work, so nothing depends on speed.
+import {
+  inGang,
+  mount,
+  near,
+  node,
+  numbered,
+  pod,
+  podTerm,
+  storageClass,
+  volume,
+  volumeClaim,
+  ZONE,
+} from '@tender/harness';
+import { describe, expect, test } from 'vitest';
+import { explain } from './views/explain.js';
+import { MeteredScheduler } from './work.fixture.js';
+
+const sized = (name, cpu, options?) => pod(name, { requests: { cpu }, ...options });
+const namesOf = (manifests) => manifests.map(({ metadata }) => metadata.name);
+const MAX_SLICE_MS = 250;
+
+describe('a gang that must share a zone and fits none', () => {
+  function hopeless(gangs = ['g']) {
+    const nodes = numbered('n', 200).map((name, at) => node(name, { labels: { [ZONE]: `z${at % 10}` } }));
+    const members = gangs.flatMap((gang) => {
+      const labels = { job: gang };
+      const options = { labels, annotations: inGang(gang, 1500), affinity: near(podTerm(labels, ZONE)) };
+      return numbered(`${gang}-`, 1500).map((name) => sized(name, '100m', options));
+    });
+    const sched = new MeteredScheduler([...nodes, ...members]);
+    let changes = 0;
+    const change = () =>
+      changes++ % 2 ? sched.delete('other') : sched.put(sized('other', '1m', { nodeName: 'n0' }));
+    return { sched, members: namesOf(members), change };
+  }
+
+  test.each([[['g']], [['g', 'h', 'i']]])(
+    '%j let later pods through, while other pods keep changing',
+    (gangs) => {
+      const { sched, members, change } = hopeless(gangs);
+      sched.due(...members);
+      for (const name of numbered('small', 30)) {
+        sched.put(sized(name, '1m'));
+        sched.due(name);
+        expect(sched.runUntil(() => sched.claimOf(name), change)).toBeLessThan(1500);
+        sched.bind(name);
+      }
+      sched.runUntil(() => members.every((name) => sched.verdicts.has(name)), change);
+      expect(sched.outcomeOf(members[0])).toContain(
+        'needs room for 1500 pods at once, and there is room for',
+      );
+      expect(sched.longestSliceMs).toBeLessThan(MAX_SLICE_MS);
+    },
+  );
+
+  test('lets a parked pod have the room that frees for it', () => {
+    const { sched, members, change } = hopeless();
+    sched.put(sized('parked', '1', { nodeSelector: { new: 'yes' } }));
+    sched.due(...members, 'parked');
+    sched.runUntil(() => sched.verdicts.has('parked'), change);
+    sched.put(node('new', { labels: { new: 'yes' } }));
+    expect(sched.runUntil(() => sched.claimOf('parked'), change)).toBeLessThan(2000);
+  });
+
+  test('is tried once for all of its members, and takes under a third of the time after that', () => {
+    const { sched, members, change } = hopeless();
+    const once = sched.costOf(() => sched.due(...members));
+    sched.now += 60_000;
+    const again = sched.costOf(() => {
+      for (let at = 0; at < members.length; at += 100) sched.due(...members.slice(at, at + 100));
+    });
+    expect(again).toBeLessThan(1.5 * once);
+
+    const [startedAt, checks] = [sched.now, sched.checks];
+    sched.runUntil(() => sched.now - startedAt > 20_000, change);
+    expect((sched.checks - checks) * 0.02).toBeLessThan(20_000 / 3);
+  });
+
+  test('is explained in steps that can be paused', () => {
+    const { sched, members } = hopeless();
+    const steps = explain(sched.scheduler, { uid: members[0] });
+    let most = 0;
+    for (let done = false, before = sched.now; !done; before = sched.now) {
+      ({ done } = steps.next());
+      most = Math.max(most, sched.now - before);
+    }
+    expect([sched.checks * 0.02 > MAX_SLICE_MS, most < 50]).toEqual([true, true]);
+  });
+});
+
+test('when one pod ends, pods that no eviction would help look at that node alone', () => {
+  const nodes = numbered('n', 300);
+  const running = nodes.flatMap((name) => [
+    sized(`high-${name}`, '3', { nodeName: name, priority: 100 }),
+    ...['a', 'b'].map((low) => sized(`${low}-${name}`, '500m', { nodeName: name })),
+  ]);
+  const waiting = numbered('p', 500).map((name, at) => sized(name, `${2000 + at}m`, { priority: 10 }));
+  const sched = new MeteredScheduler([...nodes.map((name) => node(name)), ...running, ...waiting]);
+  sched.costOf(() => sched.due(...namesOf(waiting)));
+  expect(sched.outcomeOf('p499')).toContain('No eviction would help.');
+
+  expect(sched.costOf(() => sched.delete('a-n7'))).toBeLessThan(4 * waiting.length);
+  sched.costOf(() => sched.delete('high-n7'));
+  expect([sched.claimOf('p0'), sched.evicted]).toEqual(['n7', []]);
+  expect(sched.longestSliceMs).toBeLessThan(MAX_SLICE_MS);
+});
+
+test('one search for victims is paused on a large cluster, and like pods share its answer', () => {
+  const nodes = numbered('n', 8000);
+  const running = nodes.map((name) => sized(`on-${name}`, '4', { nodeName: name, priority: 100 }));
+  const waiting = numbered('p', 50).map((name) => sized(name, '2', { priority: 10 }));
+  const low = pod('low', { nodeName: 'n0' });
+  const sched = new MeteredScheduler([...nodes.map((name) => node(name)), ...running, low, ...waiting]);
+  sched.due(...namesOf(waiting));
+  expect([sched.slice().idleMs, sched.verdicts.size]).toEqual([0, 0]);
+  expect(sched.costOf(() => undefined)).toBeLessThan(3 * nodes.length);
+  expect(sched.verdicts.size).toBe(50);
+});
+
+describe('pods with local volumes', () => {
+  function withVolumes(count, size) {
+    const nodes = numbered('n', count);
+    const pods = numbered('p', count).map((name) => pod(name, { volumes: [mount(`of-${name}`)] }));
+    const sched = new MeteredScheduler([
+      storageClass(),
+      // A third of the nodes have no volume, and so stay the emptiest.
+      ...[...numbered('bare', count / 2), ...nodes].map((name) => node(name)),
+      ...nodes.map((on) => volume(`at-${on}`, { on, size })),
+      ...namesOf(pods).map((name) => volumeClaim(`of-${name}`, { size: '2Gi' })),
+      ...pods,
+    ]);
+    return { sched, pods: namesOf(pods) };
+  }
+
+  test('are not looked at for an unrelated PVC, and are placed when a volume appears', () => {
+    const { sched, pods } = withVolumes(200, '1Gi');
+    expect(sched.costOf(() => sched.due(...pods))).toBeLessThan(20 * pods.length);
+    expect(sched.costOf(() => sched.put(volumeClaim('unrelated')))).toBe(0);
+    expect(sched.costOf(() => sched.put(volume('large', { on: 'n7', size: '2Gi' })))).toBeLessThan(
+      20 * pods.length,
+    );
+    expect([sched.claimOf('p0'), sched.ledger.claims.open.size]).toEqual(['n7', 1]);
+  });
+
+  test('cost the same each, however many there are', () => {
+    const [few, many] = [200, 800].map((count) => {
+      const { sched, pods } = withVolumes(count, '2Gi');
+      const cost = sched.costOf(() => sched.due(...pods));
+      expect(new Set(pods.map((name) => sched.claimOf(name)))).toEqual(new Set(numbered('n', count)));
+      return cost / count;
+    });
+    expect(many).toBeLessThan(1.5 * few);
+  });
+});

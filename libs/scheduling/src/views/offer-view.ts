@@ -1,0 +1,44 @@
+import { MAX_LISTED, NAMES, type OfferView } from '@tender/contracts';
+import { formatAmount, formatTaint } from '@tender/kube-model';
+import { CLUSTER_VIEWER, liveOfferOf, type NodeInfo, type NodeState } from '@tender/placement';
+import type { Ledger } from '../ledger/ledger.js';
+import { firstEntries } from './first-entries.js';
+
+export function viewOffer(ledger: Ledger, { info, free, pods, podLimit, nominees }: NodeState): OfferView {
+  const resources = [...info.allocatable]
+    .filter(([resource]) => resource !== 'pods')
+    .map(([resource, allocatable]) => {
+      const left = free.get(resource) ?? 0n;
+      const amounts = {
+        free: formatAmount(resource, left > 0n ? left : 0n),
+        allocatable: formatAmount(resource, allocatable),
+      };
+      return [resource, amounts] as const;
+    });
+  return {
+    ...viewSource(info),
+    labels: firstEntries(Object.entries(info.labels)),
+    taints: info.taints.slice(0, MAX_LISTED).map(formatTaint),
+    resources: firstEntries(resources),
+    pods: pods.size,
+    podLimit,
+    claims: [...pods.keys()].filter((uid) => ledger.claims.open.has(uid)).length,
+    keptFor: [...nominees.values()]
+      .filter(({ uid }) => !ledger.cluster.placementOf(uid))
+      .slice(0, MAX_LISTED)
+      .map((pod) => CLUSTER_VIEWER.nameOf(pod)),
+  };
+}
+
+/** Where a node's room comes from, and whether it is on offer. */
+export function viewSource(info: NodeInfo) {
+  const offer = liveOfferOf(info);
+  return {
+    name: info.name,
+    source: offer?.source ?? (info.lent ? (info.labels[NAMES.sourceLabel] ?? 'lent') : 'node'),
+    withheld:
+      info.lent && !offer ? (typeof info.offer === 'string' ? info.offer : 'has no offer') : undefined,
+    until: offer?.until ? new Date(offer.until).toISOString() : undefined,
+    cordoned: info.cordoned,
+  };
+}
