@@ -51,7 +51,7 @@ groups:
         for: 10m
         labels: { severity: warning }
         annotations:
-          summary: The slowest batches take over a second to match. Give offers more CPU.
+          summary: The slowest slices of the scheduling loop take over a second. Give offers more CPU.
 
       - alert: TenderEventsDropped
         expr: |

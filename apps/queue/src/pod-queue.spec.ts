@@ -104,3 +104,11 @@ test('a verdict that nobody asked for is followed too', () => {
   queue.settle('a', { kind: 'claimed' }, 5);
   expect([queue.count('claimed'), nextTaken(queue, 5)]).toEqual([1, 10_005]);
 });
+
+test('a parked pod still counts as waiting while its reason is renewed, so that no alert takes it for stuck', () => {
+  const queue = asked();
+  queue.settle('a', { kind: 'waits' }, 0);
+  expect([queue.take(9, 1000), queue.count('waiting')]).toEqual([['a'], 1]);
+  queue.observe('a', key(), 'v2');
+  expect([queue.take(9, 1000), queue.count('asked')]).toEqual([['a'], 1]);
+});

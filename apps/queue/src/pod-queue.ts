@@ -20,6 +20,8 @@ interface Entry {
   state: QueueState;
   /** When it is due again, unless it is ready. */
   dueAt: Instant;
+  /** Nothing has happened to it since the ledger parked it, so it counts as waiting also while it is asked about. */
+  isRefresh: boolean;
   /** Verdicts of `waits` in a row. */
   failures: number;
   /** Claims that ended without a Binding. */
@@ -49,7 +51,16 @@ export class PodQueue {
   observe(uid: string, key: QueueKey, fingerprint: string): void {
     const known = this.entries.get(uid);
     if (!known) {
-      const entry: Entry = { uid, key, fingerprint, state: 'ready', dueAt: NEVER, failures: 0, voids: 0 };
+      const entry: Entry = {
+        uid,
+        key,
+        fingerprint,
+        state: 'ready',
+        dueAt: NEVER,
+        isRefresh: false,
+        failures: 0,
+        voids: 0,
+      };
       this.entries.set(uid, entry);
       this.counts.ready++;
       this.ready.push(entry);
@@ -77,7 +88,7 @@ export class PodQueue {
       const entry = this.ready.pop();
       if (!entry) break;
       if (!this.isCurrent(entry) || entry.state !== 'ready') continue;
-      this.schedule(entry, 'asked', addMs(now, ASK_AGAIN_MS));
+      this.schedule(entry, entry.isRefresh ? 'waiting' : 'asked', addMs(now, ASK_AGAIN_MS));
       uids.push(entry.uid);
     }
     return uids;
@@ -92,6 +103,7 @@ export class PodQueue {
   settle(uid: string, { kind }: Pick<Verdict, 'kind'>, now: Instant): void {
     const entry = this.entries.get(uid);
     if (!entry || entry.state === 'ready' || kind === 'starting') return;
+    entry.isRefresh = kind === 'waits';
     if (kind === 'claimed') this.schedule(entry, 'claimed', addMs(now, CLAIM_RECHECK_MS));
     else if (kind === 'waits')
       this.schedule(entry, 'waiting', addMs(now, backoffMs(++entry.failures, BACKOFF)));
@@ -102,13 +114,19 @@ export class PodQueue {
 
   makeDue(uid: string): void {
     const entry = this.entries.get(uid);
-    if (!entry || entry.state === 'ready') return;
-    this.move(entry, 'ready');
-    this.ready.push(entry);
+    if (!entry) return;
+    entry.isRefresh = false;
+    this.makeReady(entry);
   }
 
   makeAllDue(): void {
     for (const uid of this.entries.keys()) this.makeDue(uid);
+  }
+
+  private makeReady(entry: Entry): void {
+    if (entry.state === 'ready') return;
+    this.move(entry, 'ready');
+    this.ready.push(entry);
   }
 
   private schedule(entry: Entry, state: QueueState, at: Instant): void {
@@ -120,7 +138,7 @@ export class PodQueue {
   private releaseDue(now: Instant): void {
     for (let timer = this.timers.peek(); timer && timer.at <= now; timer = this.timers.peek()) {
       this.timers.pop();
-      if (this.isCurrent(timer.entry) && timer.entry.dueAt === timer.at) this.makeDue(timer.entry.uid);
+      if (this.isCurrent(timer.entry) && timer.entry.dueAt === timer.at) this.makeReady(timer.entry);
     }
   }
 
