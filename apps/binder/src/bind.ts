@@ -53,7 +53,7 @@ export async function fenceClaim(
   return current?.spec.nodeName === claim.node ? { kind: 'bound' } : { kind: 'voided' };
 }
 
-/** The claim's pod as it is now, and never a namesake. */
+/** The claim's pod as it is now, and never a new pod with the same name. */
 export async function readPod(api: Api, { pod }: Claim): Promise<Pod | undefined> {
   const current = await read<Pod>(api, podPath(pod)).catch(ignoring(404));
   return current?.metadata.uid === pod.uid ? current : undefined;

@@ -91,7 +91,7 @@ export class Binder {
       this.evictions.add(1, { outcome: evicted ? 'evicted' : 'gone' });
       if (!evicted) return;
       const note = `Preempted by pod ${preemptorUid} on node ${node}`;
-      // A pod is preempted once, whatever its version.
+      // The version is part of the event's name. A constant gives each victim one event.
       this.events.record({
         pod: { ...victim, version: 'any' },
         type: 'Normal',

@@ -2,7 +2,7 @@ import { FOREIGN_NAMES, type Eviction } from '@tender/contracts';
 import { hasCode, ignoring, podPath } from '@tender/kube';
 import { retryingWrite, type Api } from './api.js';
 
-/** Deletes the victim gracefully. False means that it had gone already; a namesake is never touched. */
+/** Deletes the victim gracefully. False means that it had gone already; a new pod with its name is never touched. */
 export async function evict(
   api: Api,
   { victim }: Eviction,
@@ -19,7 +19,7 @@ export async function evict(
     message: `${schedulerName}: preempting to accommodate a higher priority pod`,
     lastTransitionTime: new Date().toISOString(),
   };
-  // On a namesake, the UID in a patch is an attempt to change an immutable field: 422.
+  // On a new pod with that name, the UID in a patch is an attempt to change an immutable field: 422.
   const mark = () =>
     kube
       .patch<object>(

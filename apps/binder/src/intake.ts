@@ -22,7 +22,7 @@ export async function takeOrders(
   const underWay = new Map<Delivery, Promise<void>>();
   every(ACK_WAIT_MS / 3, signal, () => underWay.forEach((_done, delivery) => delivery.stillWorking()));
 
-  // Only a dead pull is given up: an order on its way to a live one would be lost until it is sent again.
+  // Restart the pull only if its consumer was replaced. Otherwise an order in flight would wait for redelivery.
   let epoch = new AbortController();
   bus.subscribe(RECOVERED, signal, () => {
     const current = epoch;

@@ -47,7 +47,7 @@ export class Semaphore {
     await Promise.all(started);
   }
 
-  /** Resolves when all who wait now have had their turn. */
+  /** Resolves once every request that is queued now has started. */
   async available(): Promise<void> {
     await this.take();
     this.give();

@@ -46,7 +46,7 @@ function promiseVolume(api: Api, claim: Claim, step: VolumeStep, name: string): 
     if (held.uid === claimRef.uid) return undefined;
     if (held.uid || held.namespace !== claimRef.namespace || held.name !== claimRef.name)
       throw new Error(`another claim has taken the volume ${name}`);
-    // Someone promised it by name. Without the annotation, the volume controller leaves that promise theirs.
+    // The user pre-bound it by name. Leave out the annotation, or the volume controller could undo that.
     return { spec: { claimRef } };
   });
 }

@@ -50,7 +50,7 @@ export class Outbox {
       await sleep(CHECK_INTERVAL_MS, this.signal);
       const epoch = await this.stream.epoch().catch(() => null);
       silences = epoch === null && this.stream.connected ? silences + 1 : 0;
-      // No answer is not yet a missing stream: NATS may come back with it.
+      // A timeout does not mean that the stream is gone: NATS may come back with it.
       if (epoch === this.epoch || (epoch === null && silences < MAX_SILENCES) || this.signal.aborted)
         continue;
       this.log.warn('the stream of claims has gone; recovering again');

@@ -11,7 +11,7 @@ import { conditionOf, type Pod } from '@tender/kube-model';
 import type { Logger } from '@tender/service';
 import { LONG_AGO } from '@tender/time';
 
-/** Few, so that a crowd of pods that cannot fit leaves the API server to those that can. */
+/** Few, so that conditions for many unschedulable pods do not slow down Bindings. */
 const WRITERS = 4;
 /** While pods are being bound, a writer rests after each write, unless the reports are this far behind. */
 const REST_MS = 250;
@@ -27,7 +27,7 @@ interface Report {
   generation: number | undefined;
   /** What the pod's status shows now. */
   shown: Wait;
-  /** What it should show. Nothing means that it is not known to wait. */
+  /** What it should show. Undefined if it is not known to wait. */
   wanted?: Wait & { message: string };
   /** The write that is on its way. */
   writing?: Promise<unknown>;

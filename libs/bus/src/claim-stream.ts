@@ -112,7 +112,7 @@ export class ClaimStream {
           });
     const most = this.bus.connection.info?.cluster ? USUAL_REPLICAS : 1;
     const stream = await (replicas ? write(replicas) : withMostReplicas(most, write));
-    // Only up to here: if we have been paused since, the later orders are a successor's.
+    // Purge only what was there at the update. If this process was paused since, later orders are a successor's.
     if (stream.state.messages > 0) await manager.streams.purge(this.name, { seq: stream.state.last_seq + 1 });
     await manager.consumers.add(this.name, {
       durable_name: CONSUMER,

@@ -12,7 +12,7 @@ const PodEvent = z.object({
   note: z.string(),
 });
 
-/** From a binder that stops to one other: write these Kubernetes events in my stead. */
+/** From a binder that stops to one other: Kubernetes events that it has no time to write. */
 export const LEFT_EVENTS = call({
   subject: 'left-events',
   version: 1,

@@ -15,7 +15,7 @@ export const Explanation = z.object({
   pod: PodView,
   summary: Text,
   gang: GangView.optional(),
-  /** Set if the nodes were judged. `pod` is whom for: in a gang, the member that is stuck. */
+  /** Set if the nodes were judged. `pod` is the one that they were judged for: in a gang, the member that does not fit. */
   misses: z.object({ pod: Name, nodes: z.int(), nearest: z.array(Miss).max(NEAREST_MISSES) }).optional(),
   /** Without a node, the change is not about any one node. */
   smallestChange: z.object({ node: Name.optional(), change: Text }).optional(),

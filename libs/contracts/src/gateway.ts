@@ -53,7 +53,7 @@ export const InviteSpec = z.object({
   action: z.literal('Invite'),
   node,
   publicKey: z.string().regex(/^U[A-Z2-7]{55}$/, "must be a NATS user's public key"),
-  /** Shows that the caller holds the key. Anyone else's could otherwise be invited, and then revoked. */
+  /** Shows that the caller holds the key. Otherwise a caller could invite another host's key, and then revoke it. */
   proof: z.base64(),
   expiresInSeconds: z.int().positive(),
   namespaces,

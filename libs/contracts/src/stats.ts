@@ -43,7 +43,7 @@ export type NodeRoom = z.infer<typeof NodeRoom>;
 export const MAX_QUEUE_GROUPS = 50;
 export const MAX_PODS_NAMED = 20;
 
-/** Pending pods that stand alike. */
+/** Pending pods with the same state and reason. */
 export const QueueGroup = z.object({
   state: z.enum(['Queued', 'Claimed', 'Waiting']),
   /** Why they wait. The one waiting group without it holds those whose reasons are too many to list. */

@@ -7,7 +7,7 @@ export const MAX_TRIES_ASKED = 2048;
 /** When the queue next hands a pod over to the ledger. */
 export const NextTry = z.object({
   state: z.enum(['ready', 'asked', 'claimed', 'waiting']),
-  /** A wait and not a time, since the asker has another clock. A wake cuts it short. */
+  /** A duration, since the caller has another clock. A change that helps the pod has it placed sooner. */
   dueInMs: z.int().nonnegative(),
   /** Tries in a row that ended in a wait. */
   failures: z.int().nonnegative(),

@@ -46,13 +46,15 @@ export class Committer {
     const { ledger } = this;
     for (const { pod, node } of placements)
       for (const nominee of node.nominees.values())
-        if (mayDisplace(pod, nominee) && !ledger.claims.open.has(nominee.uid)) ledger.cancelReservation(nominee.uid);
+        if (mayDisplace(pod, nominee) && !ledger.claims.open.has(nominee.uid))
+          ledger.cancelReservation(nominee.uid);
     ledger.reservations.reserve({ owner: unit, purpose: 'preemption' }, placements);
     if (unit.kind === 'gang') unit.handle({ kind: 'reserved' });
 
     const claimed = victims.flatMap(({ pod }) => ledger.pending.get(pod.uid) ?? []);
     for (const victim of new Set(claimed.map((pending) => ledger.gangs.unitOf(pending))))
-      for (const { uid } of podsOf(victim)) ledger.claims.revoke(uid, 'The room that it had went to a pod of higher priority.');
+      for (const { uid } of podsOf(victim))
+        ledger.claims.revoke(uid, 'The room that it had went to a pod of higher priority.');
     const preemptor = ledger.pending.get(placements[0]?.pod.uid ?? '');
     if (claimed.length > 0 || !preemptor) return false;
     const evictions = ledger.evictions.order(victims).map(({ pod: { uid, namespace, name }, node }) => ({
@@ -68,7 +70,7 @@ export class Committer {
   /** A refused unit keeps room only if its victims are leaving, or it is a gang that is starting or starving. */
   refuse(unit: Unit, wait: Wait, startedAt: Instant): void {
     const { ledger, starving } = this;
-    let keepsRoom = wait.on === 'victims';
+    let keepsRoom = wait.on === 'victims' || wait.on === 'start';
     if (unit.kind === 'gang' && !keepsRoom) {
       const holdsRoom = unit.bound.size > 0 || unit.pending.keys().some((uid) => ledger.claims.open.has(uid));
       const { kind } = unit.handle({ kind: 'refused', forRoom: wait.on === 'room', holdsRoom });
@@ -78,7 +80,8 @@ export class Committer {
     if (!keepsRoom) ledger.reservations.release(unit);
     for (const pending of podsOf(unit)) {
       // Autoscalers add no node for a nominated pod, so only preemption shows its nomination.
-      const nominatedNode = wait.on === 'victims' ? ledger.cluster.nominationOf(pending.uid)?.node.info.name : undefined;
+      const nominatedNode =
+        wait.on === 'victims' ? ledger.cluster.nominationOf(pending.uid)?.node.info.name : undefined;
       const subject = `${wait.on} ${nominatedNode} ${keepsRoom}`;
       this.duePods.waits(pending, wait, { subject, nominatedNode, startedAt });
     }
@@ -101,7 +104,11 @@ export class Committer {
 
   private startGang(gang: Gang, placements: readonly Placed[]): Deadline | undefined {
     const { clock, options } = this.ledger;
-    const state = gang.handle({ kind: 'claimed', now: clock.now(), timeoutMs: startTimeoutMs(placements, options) });
+    const state = gang.handle({
+      kind: 'claimed',
+      now: clock.now(),
+      timeoutMs: startTimeoutMs(placements, options),
+    });
     if (state.kind !== 'starting') return undefined;
     return { at: state.deadline, reason: timeoutReason(gang, msBetween(state.since, state.deadline)) };
   }

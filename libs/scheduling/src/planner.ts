@@ -11,7 +11,7 @@ import {
   type Steps,
 } from '@tender/placement';
 import { msBetween, type Instant } from '@tender/time';
-import { POSTPONE, waitOn, type Decision, type Wait } from './decision.js';
+import { POSTPONE, waitForStart, waitOn, type Decision, type Wait } from './decision.js';
 import { backoffReason } from './gangs/gang-times.js';
 import type { Gang } from './gangs/gang.js';
 import type { Ledger } from './ledger/ledger.js';
@@ -152,8 +152,7 @@ export class Planner {
       .keys()
       .map((uid) => claims.open.get(uid))
       .find(Boolean);
-    if (open && !isRecent(open.madeAt))
-      return { ...waitOn('gang', `Gang ${gang.name} is starting, and this pod follows.`), keepsReason: true };
+    if (open && !isRecent(open.madeAt)) return waitForStart(gang);
     if (open || quorum.kind === 'running') return POSTPONE;
     if (quorum.kind === 'incomplete') return isRecent(gang.grewAt) ? POSTPONE : waitOn('gang', quorum.reason);
     return { members: gang.pendingPods, needed: quorum.needed };

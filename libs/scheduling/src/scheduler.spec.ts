@@ -70,6 +70,20 @@ test('members beyond the size follow once the gang runs', () => {
   expect(sched.run()).toEqual(['g2']);
 });
 
+test('members beyond the size do not cut short the backoff of a start that was refused', () => {
+  const members = numbered('g', 3).map((name) => sized(name, '2', { annotations: inGang('g', 2) }));
+  const sched = new TestScheduler([node('n1'), ...members, sized('other', '1')]);
+  sched.due('g0', 'g1', 'g2');
+  sched.run();
+  for (const name of ['g0', 'g1']) sched.edit(name);
+  expect([sched.pass(5000), sched.outcomeOf('g2')]).toEqual([
+    [],
+    'Gang g is starting, and this pod follows.',
+  ]);
+  expect(sched.ask('other')).toContain('keep room');
+  expect(sched.decide('g1').claims).toHaveLength(2);
+});
+
 test('a try that throws is rolled back, and harms no other unit', () => {
   const sched = new TestScheduler([node('n1'), ...gang('g', 3, '1'), sized('other', '4')]);
   sched.expectsErrors = true;

@@ -2,7 +2,7 @@ import type { DuePod } from '@tender/contracts';
 import { Matcher, Transaction } from '@tender/placement';
 import { addMs, LONG_AGO, later, msBetween, type Clock, type Instant } from '@tender/time';
 import { Committer } from './committer.js';
-import { POSTPONE, waitOn, type Decision, type Wait } from './decision.js';
+import { POSTPONE, waitForStart, waitOn, type Decision, type Wait } from './decision.js';
 import type { Effect } from './effects.js';
 import { Ledger } from './ledger/ledger.js';
 import type { SchedulerOptions } from './options.js';
@@ -49,7 +49,11 @@ export class Scheduler {
     const endsAt = addMs(clock.now(), SLICE_MS);
     this.beginSlice();
     let picks = 0;
-    for (let now = clock.now(); ledger.claims.window.isOpen(now) && (picks === 0 || now < endsAt); now = clock.now()) {
+    for (
+      let now = clock.now();
+      ledger.claims.window.isOpen(now) && (picks === 0 || now < endsAt);
+      now = clock.now()
+    ) {
       // 1. Pick the next unit.
       this.intake.flush();
       this.starving.followRoom();
@@ -133,7 +137,8 @@ export class Scheduler {
   private skipIfUnhelped(attempt: Attempt, startedAt: Instant): boolean {
     const { unit, changes, transaction } = attempt;
     const { matcher } = this.planner;
-    if (transaction || !changes || changes === 'any' || changes.some((batch) => batch.mayHelp(unit, matcher))) return false;
+    if (transaction || !changes || changes === 'any' || changes.some((batch) => batch.mayHelp(unit, matcher)))
+      return false;
     this.queue.skip(attempt, curesOf(unit, matcher), msBetween(startedAt, this.clock.now()));
     return true;
   }
@@ -143,7 +148,12 @@ export class Scheduler {
     const { planner, clock } = this;
     const { unit } = attempt;
     if (unit.kind === 'gang' && this.duePods.isAnyHeld(podsOf(unit))) return POSTPONE;
-    const transaction = (attempt.transaction ??= new Transaction(this.ledger.cluster.log, planner.plan(unit)));
+    // Members beyond its size are still due, and must not have a refused start repeated without a pause.
+    if (unit.kind === 'gang' && this.duePods.isBackingOff(podsOf(unit))) return waitForStart(unit);
+    const transaction = (attempt.transaction ??= new Transaction(
+      this.ledger.cluster.log,
+      planner.plan(unit),
+    ));
     const decision = transaction.run(() => clock.now() >= pauseAt);
     return decision && transaction.wasPaused ? (planner.confirm(unit, decision) ?? POSTPONE) : decision;
   }
@@ -157,10 +167,12 @@ export class Scheduler {
       // A gang's members beyond its size stay due.
       return unit.kind === 'pod' ? queue.remove(unit) : this.intake.requeueGang(unit);
     }
-    const evicting = decision.kind === 'preempt' && committer.preempt(unit, decision.placements, decision.victims);
+    const evicting =
+      decision.kind === 'preempt' && committer.preempt(unit, decision.placements, decision.victims);
     // A pod that has gained a reservation no longer shares the fate of its class.
     const own = queue.separate(attempt);
-    if (evicting) this.park(own, this.planner.waitForVictims(unit.kind === 'pod' ? unit.pod : unit), startedAt);
+    if (evicting)
+      this.park(own, this.planner.waitForVictims(unit.kind === 'pod' ? unit.pod : unit), startedAt);
     else queue.postpone(own);
   }
 

@@ -101,7 +101,7 @@ function follow(
   if (leader?.holder !== holder) return { holder, ...seen, silentRenewals: 0, answered: false };
   const renewed = leader.version !== seen.version;
   if (record.metadata.annotations?.[NAMES.cutOffAnnotation] === 'true') {
-    // A leader without its bus cannot answer, and its renewals keep the Lease only from those who have none either.
+    // The leader has lost NATS. A standby that has NATS ignores its renewals, and so takes over.
     return { ...leader, ...(renewed && !connected && seen), silentRenewals: 0 };
   }
   return renewed ? { ...leader, ...seen, silentRenewals: leader.silentRenewals + 1 } : leader;
@@ -109,7 +109,7 @@ function follow(
 
 function isGone(leader: ObservedLeader, record: LeaseRecord, identity: string, first: boolean): boolean {
   const placeOf = (holder: string) => holder.slice(0, holder.lastIndexOf('/'));
-  // An earlier run in our own place is dead, so there is no need to wait. Safety never rests on this.
+  // An earlier run with the same data folder is dead, so there is no need to wait. Safety never rests on this.
   if (leader.holder === identity || (first && placeOf(leader.holder) === placeOf(identity))) return true;
   return msSince(leader.changedAt) > (record.spec?.leaseDurationSeconds ?? 0) * 1000;
 }
@@ -119,11 +119,11 @@ async function askPresence(
   { bus, name, log, setPhase }: ServiceContext,
   lease: Lease,
 ): Promise<void> {
-  // Silence says nothing while our own connection is down.
+  // While our own connection is down, a missing answer says nothing about the leader.
   if (!bus.connected) leader.silentRenewals = 0;
   leader.answered = await bus.request(presenceOf(name), {}, { timeoutMs: PRESENCE_TIMEOUT_MS }).then(
     ({ holder }) => holder === leader.holder,
-    // A leader of another release that cannot be understood is on this bus all the same.
+    // An unreadable answer, as from another release, still shows that the leader is on this bus.
     wasAnswered,
   );
   if (leader.answered) {

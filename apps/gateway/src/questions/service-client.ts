@@ -5,7 +5,7 @@ const TIMEOUT_MS = 5000;
 /** Each answer costs the API server four writes, so it holds as many of the bus's pages as reach this size. */
 const ANSWER_BYTES = 256 * 1024;
 
-/** Asks the services on the bus, with no regard for who wants to know. */
+/** Asks the services on the bus. It applies no access control. */
 export class ServiceClient {
   constructor(private readonly bus: Pick<Bus, 'request'>) {}
 

@@ -3,7 +3,7 @@ import { Transaction, type Steps, type UndoLog } from '@tender/placement';
 
 const STRETCH_MS = 40;
 const GAP_MS = 5;
-/** Whoever asked has given up by then. */
+/** The caller has timed out by then. */
 const MAX_RUN_MS = 30_000;
 
 /** Works out answers a stretch at a time, in turns, so that no question holds up scheduling. */

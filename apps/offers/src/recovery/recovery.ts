@@ -24,7 +24,7 @@ export class Recovery {
   private progress = () => 'starting';
   private problem?: string;
   private deadline?: NodeJS.Timeout;
-  /** A request to open the stream went unanswered. If it arrives late, it shuts a successor out and this epoch in. */
+  /** A request to open the stream went unanswered. If it arrives late, it reopens the stream for this epoch after a successor has taken over. */
   private epochIsUnsafe = false;
 
   constructor(
@@ -94,7 +94,7 @@ export class Recovery {
       async () => {
         try {
           if (silences >= MAX_STREAM_SILENCES) {
-            // Its own servers may be gone for good, while the cluster could hold a new one.
+            // The NATS servers that hold it may be gone for good, so delete it and make a new one.
             silences = 0;
             hadStream = true;
             await stream.discard();
@@ -105,7 +105,7 @@ export class Recovery {
             throw error;
           });
         } catch (error) {
-          // A restart would not bring NATS back.
+          // An outage of NATS does not count towards the timeout: exiting would not help.
           if (stream.isOutage(error)) this.advance();
           silences = stream.isOutage(error) && stream.connected ? silences + 1 : 0;
           throw error;

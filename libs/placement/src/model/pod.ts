@@ -13,8 +13,8 @@ export interface PodInfo extends PodRef {
   readonly preempted: boolean;
   /** When the kubelet took it, or Infinity if it has not yet. */
   readonly startedAt: number;
-  /** A `task` ends by itself, a `service` runs until it is deleted, and a `fixture` comes back if it is. */
-  readonly life: 'task' | 'service' | 'fixture';
+  /** A `task` ends by itself, and a `service` runs until it is deleted. A `daemon` is a DaemonSet's or a static pod. */
+  readonly life: 'task' | 'service' | 'daemon';
   readonly controllerUid: string | undefined;
   readonly gang: GangRef | undefined;
   /** The offer of net room that its claim debits. */
@@ -43,7 +43,7 @@ export class PodReader {
     const controller = pod.metadata.ownerReferences?.find((owner) => owner.controller);
     const disruption = conditionOf(pod, 'DisruptionTarget');
     // The kubelet's own static pods are owned by their Node.
-    const fixture = controller?.kind === 'DaemonSet' || controller?.kind === 'Node';
+    const isDaemon = controller?.kind === 'DaemonSet' || controller?.kind === 'Node';
     const ends = pod.spec.restartPolicy === 'Never' || pod.spec.restartPolicy === 'OnFailure';
     return {
       ...refOf(pod),
@@ -52,7 +52,7 @@ export class PodReader {
       terminating: pod.metadata.deletionTimestamp !== undefined,
       preempted: disruption?.status === 'True' && disruption.reason === FOREIGN_NAMES.preemptionReason,
       startedAt: pod.status?.startTime ? Date.parse(pod.status.startTime) : Infinity,
-      life: fixture ? 'fixture' : ends ? 'task' : 'service',
+      life: isDaemon ? 'daemon' : ends ? 'task' : 'service',
       controllerUid: controller?.uid,
       gang: readGangRef(pod),
     };

@@ -16,7 +16,7 @@ export class Journal<T> {
     this.start += KEPT;
   }
 
-  /** Nothing means that the reader is too far behind, and must start afresh. */
+  /** Undefined means that the reader is too far behind, and must start afresh. */
   since(position: number): T[] | undefined {
     return position < this.start ? undefined : this.entries.slice(position - this.start);
   }

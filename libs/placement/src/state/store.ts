@@ -39,7 +39,7 @@ export class Store<Source extends KubeObject, Entry> {
     const entry = this.options.read(object);
     const known = this.entries.get(key);
     if (known?.uid === uid && isDeepStrictEqual(known.entry, entry)) return;
-    // A relist shows a namesake before it finds the old object missing.
+    // A relist shows a new object with the same name before it finds the old one missing.
     this.drop(key);
     const group = this.options.groupOf?.(entry) ?? namespace ?? '';
     this.entries.set(key, { uid, group, entry });

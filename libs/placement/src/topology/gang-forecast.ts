@@ -39,7 +39,7 @@ function* nodesToEmpty({ members }: GangRequest, matcher: Matcher): Steps<PodInf
   }
   const gang = members[0]?.gang?.key;
   return Array.from(usable, ({ pods: all, used, size }) => {
-    const pods = [...all.values()].filter((pod) => pod.life !== 'fixture' && pod.gang?.key !== gang);
+    const pods = [...all.values()].filter((pod) => pod.life !== 'daemon' && pod.gang?.key !== gang);
     const services = pods.filter((pod) => pod.life === 'service' && !pod.terminating).length;
     return { pods, services, load: used.cpu / (size.cpu || 1) + used.memory / (size.memory || 1) };
   })

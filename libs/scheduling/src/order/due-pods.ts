@@ -21,6 +21,8 @@ interface Entry {
   /** The queue may be about to write the reason into its condition, which would void a claim. */
   unwritten: boolean;
   heldUntil: Instant;
+  /** Its last claim ended without a Binding. */
+  voided?: boolean;
 }
 
 /** What the queue service has asked about each pending pod, and what it has been told. */
@@ -70,7 +72,8 @@ export class DuePods {
   hold(pods: readonly PendingPod[]): boolean {
     const unwritten = pods.filter((pending) => this.entries.get(pending)?.unwritten);
     const heldUntil = addMs(this.clock.now(), MAX_HOLD_MS);
-    for (const pending of unwritten) this.tell(pending, { kind: 'starting' }, { unwritten: false, heldUntil });
+    for (const pending of unwritten)
+      this.tell(pending, { kind: 'starting' }, { unwritten: false, heldUntil });
     return unwritten.length > 0;
   }
 
@@ -80,26 +83,45 @@ export class DuePods {
     return pods.some((pending) => now < (this.entries.get(pending)?.heldUntil ?? LONG_AGO));
   }
 
+  /** Whether a start has failed, and the queue has yet to hand any of the pods that were in it over again. */
+  isBackingOff(pods: readonly PendingPod[]): boolean {
+    const voided = pods.filter((pending) => this.entries.get(pending)?.voided);
+    return voided.length > 0 && !voided.some((pending) => this.isDue(pending));
+  }
+
   claimed(pending: PendingPod): void {
     if (this.entries.get(pending)?.waitsOn) this.waiting--;
-    this.tell(pending, { kind: 'claimed' }, { due: false, reason: undefined, waitsOn: undefined, unwritten: false });
+    this.tell(
+      pending,
+      { kind: 'claimed' },
+      { due: false, voided: false, reason: undefined, waitsOn: undefined, unwritten: false },
+    );
   }
 
   /** A fence brings its own reason. */
   voided(pending: PendingPod, fenced: boolean): void {
-    this.tell(pending, { kind: 'voided' }, { reason: fenced ? pending.shownReason : undefined });
+    this.tell(
+      pending,
+      { kind: 'voided' },
+      { voided: true, reason: fenced ? pending.shownReason : undefined },
+    );
   }
 
   /**
    * Tells a due pod why it waits. Counts in a reason change with every pod that starts, so while it waits on the
    * same `subject` it hears them only when the queue asks.
    */
-  waits(pending: PendingPod, wait: Wait, details: { subject: string; nominatedNode?: string; startedAt: Instant }): void {
+  waits(
+    pending: PendingPod,
+    wait: Wait,
+    details: { subject: string; nominatedNode?: string; startedAt: Instant },
+  ): void {
     const entry = this.entries.get(pending);
     const { subject, nominatedNode, startedAt } = details;
     const hasCounts = wait.on === 'room' || wait.on === 'victims';
     if (!entry?.due || (hasCounts && !entry.asking && entry.waitsOn === subject)) return;
-    const reason = (wait.keepsReason ? entry.reason : undefined) ?? wait.reason().slice(0, MAX_REASON_LENGTH);
+    const reason =
+      (wait.on === 'start' ? entry.reason : undefined) ?? wait.reason().slice(0, MAX_REASON_LENGTH);
     const isNew = reason !== entry.reason;
     if (!entry.waitsOn) this.waiting++;
     entry.waitsOn = subject;
@@ -117,7 +139,11 @@ export class DuePods {
 
   private entryOf(pending: PendingPod): Entry {
     let entry = this.entries.get(pending);
-    if (!entry) this.entries.set(pending, (entry = { due: false, asking: false, unwritten: false, heldUntil: LONG_AGO }));
+    if (!entry)
+      this.entries.set(
+        pending,
+        (entry = { due: false, asking: false, unwritten: false, heldUntil: LONG_AGO }),
+      );
     return entry;
   }
 }
