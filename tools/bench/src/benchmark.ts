@@ -22,7 +22,7 @@ export async function benchmark(
   const report = { machine, size: { nodes, pods, idlePods }, results };
   await using snapshots = await Snapshots.open(signal);
   for (const workload of workloads) {
-    const chosen = contendersFor(workload).filter(({ name }) => name === (only ?? name));
+    const chosen = contendersFor(workload, only, options.baseline);
     if (chosen.length === 0) continue;
     const size = sizeFor(workload, options);
     const snapshot = await timed(`${workload.name}, set-up`, () =>

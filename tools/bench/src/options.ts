@@ -1,3 +1,5 @@
+import { existsSync } from 'node:fs';
+import { join, resolve } from 'node:path';
 import { refuseStrayFlags, wholeNumber, writableFile } from '@tender/service';
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import { CONTENDER_NAMES, type ContenderName } from './contenders/contender.js';
@@ -8,6 +10,7 @@ export interface Options extends Size {
   readonly workload?: readonly Workload[];
   readonly runs: number;
   readonly only?: ContenderName;
+  readonly baseline?: string;
   readonly json?: string;
 }
 
@@ -22,6 +25,12 @@ function workloadList(text: string): readonly Workload[] {
   });
 }
 
+function builtCheckout(folder: string): string {
+  if (!existsSync(join(folder, 'dist/tender.mjs')))
+    throw new InvalidArgumentError('It has no dist/tender.mjs.');
+  return resolve(folder);
+}
+
 function addRunOptions(command: Command, contenders: readonly string[]): Command {
   return command
     .option('--runs <n>', 'runs to take the median of', wholeNumber(1, 99), 1)
@@ -34,8 +43,16 @@ export function addOptions(command: Command): Command {
     .option('--workload <names>', `some of ${WORKLOAD_KEYS}, or all (default: identical)`, workloadList)
     .option('--nodes <n>', 'nodes in the cluster', wholeNumber(1, 100_000), 5000)
     .option('--pods <n>', 'pods in the backlog', wholeNumber(2, 500_000), 5000)
-    .option('--idle-pods <n>', 'pods created one at a time, for the latency', wholeNumber(1, 10_000), 500);
-  return addRunOptions(command, CONTENDER_NAMES);
+    .option('--idle-pods <n>', 'pods created one at a time, for the latency', wholeNumber(1, 10_000), 500)
+    .option(
+      '--baseline <dir>',
+      'also measure the Tender of this other checkout, which must be built',
+      builtCheckout,
+    );
+  return addRunOptions(
+    command,
+    CONTENDER_NAMES.filter((name) => name !== 'baseline'),
+  );
 }
 
 /** Refuses a size at which some pods could never be bound. */

@@ -12,6 +12,7 @@ export async function startService(
   nats: Nats,
   name: string,
   flags: readonly string[] = [],
+  bundle = TENDER,
 ) {
   const { servers } = cluster;
   const port = await servers.port(name);
@@ -24,7 +25,7 @@ export async function startService(
   };
   await servers.start({
     name,
-    ...(await serviceCommand(cluster, nats, name, flags)),
+    ...(await serviceCommand(cluster, nats, name, flags, bundle)),
     checkReady: () => read('/readyz'),
   });
   return { process: processOf(cluster, name), metrics: () => read('/metrics') };
@@ -35,11 +36,12 @@ export async function serviceCommand(
   nats: Nats,
   name: string,
   flags: readonly string[] = [],
+  bundle = TENDER,
 ) {
   return {
     program: process.execPath,
     args: [
-      TENDER,
+      bundle,
       'run',
       name,
       `--kubeconfig=${kubeconfig}`,

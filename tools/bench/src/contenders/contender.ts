@@ -1,7 +1,7 @@
 import type { Servers, ServerSpec } from '@tender/sandbox';
 import type { Cluster } from '../cluster.js';
 
-export const CONTENDER_NAMES = ['tender', 'kube-scheduler', 'ceiling'] as const;
+export const CONTENDER_NAMES = ['tender', 'baseline', 'kube-scheduler', 'ceiling'] as const;
 export type ContenderName = (typeof CONTENDER_NAMES)[number];
 
 export interface Contender {

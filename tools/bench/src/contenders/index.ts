@@ -1,11 +1,27 @@
+import { join } from 'node:path';
 import type { Workload } from '../workloads.js';
 import { ceiling } from './ceiling.js';
 import type { Contender } from './contender.js';
 import { kubeScheduler } from './kube-scheduler.js';
 import { separateTender } from './separate-tender.js';
-import { tender } from './tender.js';
+import { tender, tenderIn } from './tender.js';
 
-export const contendersFor = ({ contenders, separateProcesses }: Workload): Contender[] =>
-  [separateProcesses ? separateTender : tender, kubeScheduler, ceiling].filter(({ name }) =>
-    contenders.includes(name),
+/** With `baseline`, the built Tender of that checkout runs wherever this one does. */
+export function contendersFor(
+  { contenders, separateProcesses }: Workload,
+  only?: string,
+  baseline?: string,
+): Contender[] {
+  const chosen = [separateProcesses ? separateTender('tender') : tender, kubeScheduler, ceiling].filter(
+    ({ name }) => contenders.includes(name) && name === (only ?? name),
   );
+  if (baseline && chosen[0]?.name === 'tender') {
+    const bundle = join(baseline, 'dist/tender.mjs');
+    chosen.splice(
+      1,
+      0,
+      separateProcesses ? separateTender('baseline', bundle) : tenderIn(baseline, 'baseline'),
+    );
+  }
+  return chosen;
+}

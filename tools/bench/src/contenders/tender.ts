@@ -1,15 +1,16 @@
 import { fileURLToPath } from 'node:url';
 import { retrying } from '@tender/kube';
 import { Servers } from '@tender/sandbox';
-import type { Contender } from './contender.js';
+import type { Contender, ContenderName } from './contender.js';
 
 // This code runs from the bundle in dist/.
 const CHECKOUT = fileURLToPath(new URL('..', import.meta.url));
 
 const dataDirIn = (servers: Servers) => servers.folder('tender');
 
-export const tender: Contender = {
-  name: 'tender',
+/** `npm start` in a checkout. */
+export const tenderIn = (checkout: string, name: ContenderName): Contender => ({
+  name,
   writesEvents: true,
   readyLine: 'tender is ready',
 
@@ -18,7 +19,7 @@ export const tender: Contender = {
     const flags = ['--kubeconfig', kubeconfig, '--data-dir', dataDirIn(servers)];
     return {
       program: 'npm',
-      args: ['--prefix', CHECKOUT, 'start', '--', ...flags],
+      args: ['--prefix', checkout, 'start', '--', ...flags],
       env: { XDG_CACHE_HOME: process.env.XDG_CACHE_HOME, npm_config_update_notifier: 'false' },
     };
   },
@@ -29,4 +30,6 @@ export const tender: Contender = {
     const leftovers = await retrying(() => Servers.open(dataDirIn(servers)), { attempts: 6 });
     await leftovers.stop();
   },
-};
+});
+
+export const tender = tenderIn(CHECKOUT, 'tender');

@@ -45,7 +45,14 @@ export function formatReport({ machine, results }: Report): string {
 }
 
 function formatResult({ workload, size, runs, verdicts }: WorkloadResult): string[] {
-  const { ratios, everyEventWritten, shareOfCeiling, ceilingTargetMet = false, placementsSound } = verdicts;
+  const {
+    ratios,
+    rateOverBaseline,
+    everyEventWritten,
+    shareOfCeiling,
+    ceilingTargetMet = false,
+    placementsSound,
+  } = verdicts;
   const idle = size.idlePods > 0 ? `, then ${size.idlePods} one at a time` : '';
   return [
     `${workload}: ${size.nodes} nodes, ${size.pods} pods${idle} (${basisOf(runs)})`,
@@ -53,6 +60,9 @@ function formatResult({ workload, size, runs, verdicts }: WorkloadResult): strin
     ...formatTable(runs),
     '',
     ...(ratios.length > 0 ? ['Tender against kube-scheduler:', ...ratios.map(formatRatio)] : []),
+    ...(rateOverBaseline === undefined
+      ? []
+      : [`Tender's rate over the baseline's: ${rateOverBaseline.toFixed(2)}x`]),
     ...(everyEventWritten === undefined ? [] : [`Every Scheduled event written: ${mark(everyEventWritten)}`]),
     ...(shareOfCeiling === undefined
       ? []

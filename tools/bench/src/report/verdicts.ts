@@ -39,6 +39,7 @@ export function judge(runs: readonly Run[], pods: number, { rateTarget, isBaseli
       ...compare('CPU a pod', 'cpuMsPerPod'),
       ...compare('idle p99', 'idleP99Ms'),
     ],
+    rateOverBaseline: medianRatio(runs, 'baseline', 'podsPerSecond'),
     everyEventWritten: tenders.length > 0 ? tenders.every((run) => run.scheduledEvents === pods) : undefined,
     shareOfCeiling,
     ceilingTargetMet: shareOfCeiling === undefined ? undefined : shareOfCeiling >= CEILING_TARGET,
