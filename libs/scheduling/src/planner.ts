@@ -70,16 +70,24 @@ export class Planner {
     if (current.some(({ pod }) => terminating.reasonFor(pod))) return undefined;
     if (decision.kind === 'wait') return { ...decision, forecast: { placements: current } };
 
-    const victims =
-      decision.kind === 'preempt'
-        ? decision.victims.flatMap(({ pod }) => cluster.placementOf(pod.uid) ?? [])
-        : [];
-    const placements = this.matcher.withoutNominations([...pods.values(), ...this.yieldingTo(unit)], () => {
+    const lifted = [...pods.values(), ...this.yieldingTo(unit)];
+    // Room may also have freed, and then nobody need be evicted.
+    const free = this.matcher.withoutNominations(lifted, () => this.placeAgain(current));
+    if (free || decision.kind !== 'preempt') return free && { kind: 'place', placements: free };
+
+    const victims = decision.victims.flatMap(({ pod, node }) => {
+      const placed = cluster.placementOf(pod.uid);
+      return placed?.node === node ? placed : [];
+    });
+    const placements = this.matcher.withoutNominations(lifted, () => {
       for (const { pod } of victims) cluster.unplace(pod.uid);
       return this.placeAgain(current);
     });
-    if (!placements || this.breaksStrictBudget(victims)) return undefined;
-    return victims.length > 0 ? { kind: 'preempt', placements, victims } : { kind: 'place', placements };
+    // On other nodes, the pods might not need these victims.
+    const stayed = placements?.every(({ node }, at) => node === current[at]?.node);
+    return placements && stayed && !this.breaksStrictBudget(victims)
+      ? { kind: 'preempt', placements, victims }
+      : undefined;
   }
 
   private *planPod(pod: PodInfo): Steps<Decision> {

@@ -135,7 +135,7 @@ export class TestScheduler {
 
   /** Runs steps, such as those of an explanation, to their end. */
   complete(steps) {
-    return new Transaction(this.ledger.cluster.log, steps).run(() => false);
+    return new Transaction(this.ledger.cluster.log, steps).run({ now: () => 0 }, Infinity);
   }
 
   store(kind) {

@@ -98,6 +98,22 @@ test('a try that throws is rolled back, and harms no other unit', () => {
   expect(sched.outcomeOf('g0')).toContain('Tender failed to judge this pod.');
 });
 
+test('a filter that throws during a search for victims leaves the node as full as it was', () => {
+  const pods = [
+    sized('low', '4', { nodeName: 'n1' }),
+    sized('bad', '4', { priority: 10 }),
+    sized('next', '4'),
+  ];
+  const sched = new TestScheduler([node('n1'), ...pods]);
+  sched.expectsErrors = true;
+  const filters = sched.scheduler.planner.matcher.filtersFor(sched.ledger.pending.get('bad').pod);
+  const refuse = filters.refuse.bind(filters);
+  // As a later filter would, which is reached only once there is room.
+  filters.refuse = (state) => refuse(state) ?? expect.unreachable('a filter failed');
+  expect([sched.ask('bad'), podsOnNodes(sched)]).toEqual([expect.stringContaining('Tender failed'), ['low']]);
+  expect(sched.ask('next')).toContain('Insufficient cpu');
+});
+
 describe('a gang with a condition that the queue may yet write', () => {
   function held() {
     const [first, second] = gang('g', 2, '2');

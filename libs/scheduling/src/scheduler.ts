@@ -1,6 +1,6 @@
 import type { DuePod } from '@tender/contracts';
 import { Matcher, Transaction } from '@tender/placement';
-import { addMs, LONG_AGO, later, msBetween, type Clock, type Instant } from '@tender/time';
+import { addMs, LONG_AGO, msBetween, type Clock, type Instant } from '@tender/time';
 import { Committer } from './committer.js';
 import { POSTPONE, waitForStart, waitOn, type Decision, type Wait } from './decision.js';
 import type { Effect } from './effects.js';
@@ -61,9 +61,9 @@ export class Scheduler {
       if (!attempt) break;
       picks++;
       try {
-        if (this.skipIfUnhelped(attempt, now)) continue;
+        if (this.skip(attempt, now)) continue;
         // 2. Try it in a transaction. 3. If it does not fit, plan evictions or a reservation in the same one.
-        const decision = this.try(attempt, later(endsAt, addMs(now, MIN_TRY_MS)));
+        const decision = this.try(attempt, endsAt);
         // 4. Commit, or park it with the changes that could help. A try that ran out of time goes on later.
         if (decision) this.commit(attempt, decision, now);
         else queue.suspend(attempt, msBetween(now, clock.now()));
@@ -82,7 +82,8 @@ export class Scheduler {
     const emit = (effect: Effect) => void this.effects.push(effect);
     this.ledger = new Ledger(options, clock, {
       clusterChanged: (change, node) => {
-        this.queue.unschedulable.note(change, node);
+        // Budgets that may be broken only rank victims, so a change to one lets nobody in.
+        if (change !== 'budget' || options.strictBudgets) this.queue.unschedulable.note(change, node);
         if (node && change !== 'pod-arrived') this.starving.noteFreed(node);
       },
       podObserved: (pending, { voided, fenced }) => {
@@ -129,39 +130,51 @@ export class Scheduler {
       intake.tick();
       queue.tick();
     }
+    ledger.cluster.now = clock.wallMs();
     intake.flush();
     queue.beginSlice();
   }
 
-  /** Spares a parked unit its try if a cheap test shows that no change has helped it. */
-  private skipIfUnhelped(attempt: Attempt, startedAt: Instant): boolean {
+  /** Puts the unit back without a try, if a cheap test shows that it would be refused. */
+  private skip(attempt: Attempt, startedAt: Instant): boolean {
+    const { queue, planner, clock } = this;
     const { unit, changes, transaction } = attempt;
-    const { matcher } = this.planner;
-    if (transaction || !changes || changes === 'any' || changes.some((batch) => batch.mayHelp(unit, matcher)))
-      return false;
-    this.queue.skip(attempt, curesOf(unit, matcher), msBetween(startedAt, this.clock.now()));
+    if (transaction || changes === 'any') return false;
+    if (changes) {
+      if (changes.some((batch) => batch.mayHelp(unit, planner.matcher))) return false;
+      queue.skip(attempt, curesOf(unit, planner.matcher), msBetween(startedAt, clock.now()));
+      return true;
+    }
+    // While time is short, a new pod that does not fit has its victims and its reason sought among the retries.
+    if (unit.kind === 'gang' || queue.isStrict || planner.matcher.choose(unit.pod)) return false;
+    queue.defer(attempt);
     return true;
   }
 
   /** Nothing if the try has been paused. */
-  private try(attempt: Attempt, pauseAt: Instant): Decision | undefined {
+  private try(attempt: Attempt, endsAt: Instant): Decision | undefined {
     const { planner, clock } = this;
     const { unit } = attempt;
     if (unit.kind === 'gang' && this.duePods.isAnyHeld(podsOf(unit))) return POSTPONE;
     // Members beyond its size are still due, and must not have a refused start repeated without a pause.
     if (unit.kind === 'gang' && this.duePods.isBackingOff(podsOf(unit))) return waitForStart(unit);
+    if (attempt.unconfirmed) return planner.confirm(unit, attempt.unconfirmed) ?? POSTPONE;
     const transaction = (attempt.transaction ??= new Transaction(
       this.ledger.cluster.log,
       planner.plan(unit),
     ));
-    const decision = transaction.run(() => clock.now() >= pauseAt);
-    return decision && transaction.wasPaused ? (planner.confirm(unit, decision) ?? POSTPONE) : decision;
+    const decision = transaction.run(clock, endsAt, MIN_TRY_MS);
+    if (!transaction.wasPaused) return decision;
+    // Confirming cannot be paused, so it does not start in a slice that has already run out.
+    attempt.unconfirmed = decision;
+    return undefined;
   }
 
   private commit(attempt: Attempt, decision: Decision, startedAt: Instant): void {
     const { queue, committer } = this;
     const { unit } = attempt;
     if (decision.kind === 'wait') return this.park(attempt, decision, startedAt);
+    if (queue.giveWay(attempt)) return;
     if (decision.kind === 'place' && committer.claim(unit, decision.placements, startedAt)) {
       queue.finish(attempt);
       // A gang's members beyond its size stay due.

@@ -1,5 +1,6 @@
 // No unit's size or shape may hold up another's decision. Time here is counted work, so nothing depends on speed.
 import {
+  budget,
   inGang,
   mount,
   near,
@@ -12,7 +13,7 @@ import {
   volumeClaim,
   ZONE,
 } from '@tender/harness';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { explain } from './views/explain.js';
 import { MeteredScheduler } from './work.fixture.js';
 
@@ -85,25 +86,108 @@ describe('a gang that must share a zone and fits none', () => {
       ({ done } = steps.next());
       most = Math.max(most, sched.now - before);
     }
-    expect([sched.checks * 0.02 > MAX_SLICE_MS, most < 50]).toEqual([true, true]);
+    expect([sched.checks * 0.02 > MAX_SLICE_MS, most < MAX_SLICE_MS]).toEqual([true, true]);
   });
 });
 
-test('when one pod ends, pods that no eviction would help look at that node alone', () => {
-  const nodes = numbered('n', 300);
-  const running = nodes.flatMap((name) => [
-    sized(`high-${name}`, '3', { nodeName: name, priority: 100 }),
-    ...['a', 'b'].map((low) => sized(`${low}-${name}`, '500m', { nodeName: name })),
-  ]);
-  const waiting = numbered('p', 500).map((name, at) => sized(name, `${2000 + at}m`, { priority: 10 }));
-  const sched = new MeteredScheduler([...nodes.map((name) => node(name)), ...running, ...waiting]);
-  sched.costOf(() => sched.due(...namesOf(waiting)));
-  expect(sched.outcomeOf('p499')).toContain('No eviction would help.');
+describe('many unlike pods that no eviction would help', () => {
+  function crowded(others = [], options?) {
+    const nodes = numbered('n', 300);
+    const running = nodes.flatMap((name) => [
+      sized(`high-${name}`, '3', { nodeName: name, priority: 100 }),
+      ...['a', 'b'].map((low) => sized(`${low}-${name}`, '500m', { nodeName: name })),
+    ]);
+    const waiting = numbered('p', 900).map((name, at) => sized(name, `${2000 + at}m`, { priority: 10 }));
+    const manifests = [...nodes.map((name) => node(name)), ...running, ...waiting, ...others];
+    const sched = new MeteredScheduler(manifests, options);
+    sched.due(...namesOf([...waiting, ...others]));
+    return { sched, count: waiting.length };
+  }
 
-  expect(sched.costOf(() => sched.delete('a-n7'))).toBeLessThan(4 * waiting.length);
-  sched.costOf(() => sched.delete('high-n7'));
-  expect([sched.claimOf('p0'), sched.evicted]).toEqual(['n7', []]);
-  expect(sched.longestSliceMs).toBeLessThan(MAX_SLICE_MS);
+  test('look at one node alone when a pod ends there, and at none when a budget changes', () => {
+    const { sched, count } = crowded();
+    sched.runUntil(() => sched.verdicts.size === count);
+    expect(sched.outcomeOf('p899')).toContain('No eviction would help.');
+
+    expect(sched.costOf(() => sched.delete('a-n7'))).toBeLessThan(4 * count);
+    expect(sched.costOf(() => sched.put(budget('unrelated', { app: 'other' }, 1)))).toBe(0);
+    sched.costOf(() => sched.delete('high-n7'));
+    expect([sched.claimOf('p0'), sched.evicted]).toEqual(['n7', []]);
+    expect(sched.longestSliceMs).toBeLessThan(MAX_SLICE_MS);
+  });
+
+  test('do not hold up a later pod that fits while they are first tried', () => {
+    const { sched } = crowded([pod('small', { priority: 10 })]);
+    expect(sched.runUntil(() => sched.claimOf('small'))).toBeLessThan(1500);
+  });
+
+  test.each([
+    ['room that frees', sized('parked', '3', { priority: 50 }), (sched) => sched.delete('high-n7')],
+    [
+      'a new node',
+      sized('parked', '1', { priority: 50, nodeSelector: { new: 'yes' } }),
+      (sched) => sched.put(node('new', { labels: { new: 'yes' }, allocatable: { cpu: '1' } })),
+    ],
+  ])('leave %s to a parked pod ahead of them while they are all tried again', (_, parked, help) => {
+    const { sched, count } = crowded([parked], { strictBudgets: true });
+    sched.runUntil(() => sched.verdicts.size > count);
+    sched.pass(60_000);
+    sched.put(budget('unrelated', { app: 'other' }, 1));
+    const startedAt = sched.now;
+    sched.runUntil(() => sched.now - startedAt > 1200);
+    help(sched);
+    expect(sched.runUntil(() => sched.ledger.claims.open.size > 0)).toBeLessThan(1500);
+    expect([...sched.ledger.claims.open.keys()][0]).toBe('parked');
+  });
+});
+
+test.each([
+  { does: 'preempts', priority: 10, done: (sched) => sched.evicted.length > 0 },
+  { does: 'starves', priority: 0, done: (sched) => sched.scheduler.starving.holder },
+])(
+  'a gang that $does gets on, although each pause takes back and applies thousands of changes',
+  ({ priority, done }) => {
+    const nodes = numbered('n', 400);
+    const running = nodes.flatMap((nodeName) =>
+      numbered(`${nodeName}-`, 10).map((name) => sized(name, '400m', { nodeName })),
+    );
+    const members = numbered('g', 400).map((name) =>
+      sized(name, '4', { priority, annotations: inGang('g', 400) }),
+    );
+    const sched = new MeteredScheduler([...nodes.map((name) => node(name)), ...running, ...members], {
+      gangWait: 0,
+    });
+    const { planner, starving, ledger } = sched.scheduler;
+    const forecast = vi.spyOn(starving, 'wantsForecast').mockReturnValue(true);
+    sched.complete(planner.plan(ledger.gangs.of('g0')));
+    const unpaused = sched.checks;
+    forecast.mockRestore();
+
+    sched.due(...namesOf(members));
+    sched.runUntil(() => done(sched));
+    expect(sched.checks - unpaused).toBeLessThan(4 * unpaused);
+  },
+);
+
+test('a paused search evicts nobody from a node that the pod will not use', () => {
+  const nodes = numbered('n', 8000);
+  const running = nodes.map((name) =>
+    sized(`on-${name}`, '4', { nodeName: name, priority: name === 'n7' ? 0 : 100 }),
+  );
+  const sched = new MeteredScheduler([
+    ...nodes.map((name) => node(name)),
+    ...running,
+    sized('p', '4', { priority: 10 }),
+  ]);
+  const { planner } = sched.scheduler;
+  const confirm = planner.confirm.bind(planner);
+  const confirmed = vi.spyOn(planner, 'confirm').mockImplementationOnce((...args) => {
+    sched.edit('n7', { spec: { unschedulable: true } });
+    sched.put(node('empty'));
+    return confirm(...args);
+  });
+  expect([sched.ask('p'), sched.evicted]).toEqual(['empty', []]);
+  expect(confirmed.mock.calls[0][1].kind).toBe('preempt');
 });
 
 test('one search for victims is paused on a large cluster, and like pods share its answer', () => {

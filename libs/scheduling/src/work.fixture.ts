@@ -5,7 +5,7 @@ import { TestScheduler } from './scheduler.fixture.js';
 /** Far slower than a real check, so that small clusters behave as large ones. */
 const MS_A_CHECK = 0.02;
 
-/** A scheduler whose clock is driven by its work: by how often a filter or a victim search looks at a node. */
+/** A scheduler whose clock is driven by its work: by how often it looks at a node, or puts a pod on or off one. */
 export class MeteredScheduler extends TestScheduler {
   checks = 0;
   /** The most time that one slice has taken. */
@@ -24,6 +24,9 @@ export class MeteredScheduler extends TestScheduler {
       return firstRefusal.apply(this, args);
     };
     onTestFinished(() => void (prototype.firstRefusal = firstRefusal));
+    const { cluster } = this.ledger;
+    const suppose = cluster.suppose.bind(cluster);
+    cluster.suppose = (...args) => (count(), suppose(...args));
     // A search for victims rules most nodes out by their pods alone.
     for (const { pods } of this.ledger.cluster.nodes.values()) {
       const values = pods.values.bind(pods);

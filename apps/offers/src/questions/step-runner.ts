@@ -1,4 +1,4 @@
-import { msFromNow, now, sleep } from '@tender/async';
+import { msFromNow, now, sleep, SYSTEM_CLOCK } from '@tender/async';
 import { Transaction, type Steps, type UndoLog } from '@tender/placement';
 
 const STRETCH_MS = 40;
@@ -18,10 +18,7 @@ export class StepRunner {
   async run<T extends object>(steps: Steps<T>): Promise<T> {
     const transaction = new Transaction(this.log, steps);
     for (const deadline = msFromNow(MAX_RUN_MS); now() < deadline && !this.signal.aborted;) {
-      const stretch = this.turn.then(() => {
-        const pauseAt = msFromNow(STRETCH_MS);
-        return transaction.run(() => now() >= pauseAt);
-      });
+      const stretch = this.turn.then(() => transaction.run(SYSTEM_CLOCK, msFromNow(STRETCH_MS)));
       this.turn = stretch.catch(() => undefined).then(() => sleep(GAP_MS, this.signal));
       const answer = await stretch;
       if (answer) return answer;

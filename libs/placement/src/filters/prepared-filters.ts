@@ -84,9 +84,11 @@ export class PreparedFilters {
     node: NodeState,
   ): Refusal | undefined {
     for (const nominee of nominees) this.cluster.suppose(nominee, node, true);
-    const refusal = firstOf(checks, node);
-    for (const nominee of nominees) this.cluster.suppose(nominee, node, false);
-    return refusal;
+    try {
+      return firstOf(checks, node);
+    } finally {
+      for (const nominee of nominees) this.cluster.suppose(nominee, node, false);
+    }
   }
 
   private nomineesAhead({ nominees }: NodeState): PodInfo[] {

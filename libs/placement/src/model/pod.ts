@@ -33,7 +33,7 @@ const MAX_KEY_CHARACTERS = 1024 * 1024;
 export class PodReader {
   private readonly known = new LRUCache<string, PodRequirements>({
     maxSize: MAX_KEY_CHARACTERS,
-    sizeCalculation: (_demand, key) => key.length,
+    sizeCalculation: (_requirements, key) => key.length,
   });
   private readonly keys = new WeakMap<PodRequirements, string>();
   private lastId = 0;

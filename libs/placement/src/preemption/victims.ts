@@ -72,15 +72,17 @@ export function couldMakeRoom(taker: PodInfo, node: NodeState): boolean {
 function spareWhoCan(filters: PreparedFilters, node: NodeState, pods: readonly PodInfo[]): PodInfo[] {
   const { cluster } = filters;
   for (const pod of pods) cluster.suppose(pod, node, false);
-  const hopeless = filters.refuse(node) !== undefined;
-  const victims = pods.filter((pod) => {
-    cluster.suppose(pod, node, true);
-    if (hopeless || !filters.refuse(node)) return false;
-    cluster.suppose(pod, node, false);
-    return true;
-  });
-  for (const pod of victims) cluster.suppose(pod, node, true);
-  return victims;
+  try {
+    if (filters.refuse(node)) return [];
+    return pods.filter((pod) => {
+      cluster.suppose(pod, node, true);
+      if (!filters.refuse(node)) return false;
+      cluster.suppose(pod, node, false);
+      return true;
+    });
+  } finally {
+    for (const pod of pods) if (!node.pods.has(pod.uid)) cluster.suppose(pod, node, true);
+  }
 }
 
 /** The highest priority lost, the sum of priorities, the number of pods, and how long the highest have run. */

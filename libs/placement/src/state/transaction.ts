@@ -1,3 +1,5 @@
+import { addMs, later, msBetween, type Clock, type Instant } from '@tender/time';
+
 /** A computation that may be paused at each `yield`. The cluster can change during a pause. */
 export type Steps<T> = Generator<undefined, T, undefined>;
 
@@ -77,13 +79,17 @@ export class Transaction<T> {
     private readonly steps: Steps<T>,
   ) {}
 
-  /** The result, or nothing if it has paused. */
-  run(shouldPause: () => boolean): T | undefined {
+  /** The result, or nothing if it has paused. It works for at least `minMs`, and pauses once `until` has passed too. */
+  run(clock: Pick<Clock, 'now'>, until: Instant, minMs = 0): T | undefined {
+    const startedAt = clock.now();
     this.resume?.();
+    // The more there is to apply again, the longer it must work for a pause to leave any progress.
+    const resumedAt = this.resume ? clock.now() : startedAt;
+    const pauseAt = later(until, addMs(resumedAt, Math.max(minMs, msBetween(startedAt, resumedAt))));
     for (;;) {
       const step = this.steps.next();
       if (step.done) return step.value;
-      if (shouldPause()) break;
+      if (clock.now() >= pauseAt) break;
     }
     this.wasPaused = true;
     this.resume = this.log.suspend();

@@ -3,32 +3,55 @@ import { labelOf, type Labels, type Selector } from '@tender/kube-model';
 interface Reachable {
   readonly className: string;
   readonly reach: readonly Selector[] | undefined;
+  readonly bytes: bigint;
+  readonly name?: string;
+}
+
+export type Sized = Pick<Reachable, 'bytes' | 'name'>;
+
+export const bySize = ({ bytes: a, name: x = '' }: Sized, { bytes: b, name: y = '' }: Sized) =>
+  Number(a - b) || x.localeCompare(y);
+
+/** Where the first item that is not smaller than this one stands in a bucket. */
+export function positionIn(bucket: readonly Sized[], item: Sized): number {
+  let [low, high] = [0, bucket.length];
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if (bySize(bucket[middle] ?? item, item) < 0) low = middle + 1;
+    else high = middle;
+  }
+  return low;
 }
 
 /** Volumes or capacities, by class and by a node label that they need, so that a node's own are found directly. */
 export class ReachIndex<T extends Reachable> {
-  private readonly buckets = new Map<string, Set<T>>();
+  /** Each has its smallest item first. */
+  private readonly buckets = new Map<string, T[]>();
   private readonly labelKeys = new Set<string>();
 
   add(item: T): void {
     for (const { id, key } of bucketsOf(item)) {
       if (key !== undefined) this.labelKeys.add(key);
-      this.buckets.set(id, (this.buckets.get(id) ?? new Set<T>()).add(item));
+      const bucket = this.buckets.get(id) ?? [];
+      this.buckets.set(id, bucket);
+      bucket.splice(positionIn(bucket, item), 0, item);
     }
   }
 
   delete(item: T): void {
     for (const { id } of bucketsOf(item)) {
-      const bucket = this.buckets.get(id);
-      if (bucket?.delete(item) && bucket.size === 0) this.buckets.delete(id);
+      const bucket = this.buckets.get(id) ?? [];
+      const at = bucket.indexOf(item, positionIn(bucket, item));
+      if (at >= 0) bucket.splice(at, 1);
+      if (bucket.length === 0) this.buckets.delete(id);
     }
   }
 
   /** These hold all that the node reaches, and maybe more. */
-  bucketsFor(className: string, node: Labels): ReadonlySet<T>[] {
+  bucketsFor(className: string, node: Labels): (readonly T[])[] {
     const ids = [className];
     for (const key of this.labelKeys) ids.push(`${className} ${key}=${labelOf(node, key)}`);
-    return ids.flatMap((id) => this.buckets.get(id) ?? []);
+    return ids.map((id) => this.buckets.get(id)).filter((bucket) => bucket !== undefined);
   }
 }
 

@@ -26,8 +26,8 @@ export class Storage {
   readonly drivers;
   readonly csiNodes;
   readonly attachments;
-  /** Volumes that are promised to no PVC. Some may be reserved. */
-  readonly unclaimedVolumes = new ReachIndex<VolumeInfo>();
+  /** Volumes that any PVC which they suit could have now. */
+  readonly freeVolumes = new ReachIndex<VolumeInfo>();
   readonly reportedCapacities = new ReachIndex<CapacityInfo>();
   /** By PVC key: the placed pods that use it. */
   readonly users = new Groups<PodInfo>();
@@ -44,11 +44,11 @@ export class Storage {
       read: readVolume,
       groupOf: ({ claimRef }) => claimRef?.key ?? '',
       onChange: (_name, volume, before) => {
-        if (before) this.unclaimedVolumes.delete(before);
+        if (before) this.freeVolumes.delete(before);
         if (before?.claimRef && before.claimRef.key !== volume?.claimRef?.key)
           pvcChanged(before.claimRef.key);
         if (volume?.claimRef) return pvcChanged(volume.claimRef.key);
-        if (volume) this.unclaimedVolumes.add(volume);
+        if (volume && this.isFree(volume)) this.freeVolumes.add(volume);
         supplyChanged();
       },
     });
@@ -76,13 +76,6 @@ export class Storage {
     });
   }
 
-  /** Whether any PVC that it suits could have it now. */
-  isFree(volume: VolumeInfo): boolean {
-    return (
-      this.volumes.get(volume.name) === volume && volume.available && !this.reservedVolumes.first(volume.name)
-    );
-  }
-
   /** The volumes that name this PVC, or will once a binder has written them. */
   promisedTo({ key, uid }: PvcInfo): VolumeInfo[] {
     const named = this.volumes.in(key).filter(({ claimRef }) => !claimRef?.uid || claimRef.uid === uid);
@@ -98,7 +91,10 @@ export class Storage {
   reserve(pod: PodInfo, node: string, steps: readonly VolumeStep[]): void {
     for (const { claimUid, volume } of steps) {
       this.reservedPvcs.set(claimUid, pod.uid, { node, volume });
-      if (volume) this.reservedVolumes.set(volume, pod.uid, true);
+      if (!volume) continue;
+      this.reservedVolumes.set(volume, pod.uid, true);
+      const taken = this.volumes.get(volume);
+      if (taken) this.freeVolumes.delete(taken);
     }
     this.onChange();
   }
@@ -109,7 +105,13 @@ export class Storage {
       this.reservedVolumes.delete(volume, pod.uid);
       this.onChange(`pvc ${keyOf(pod.namespace, claim)}`);
       const released = this.volumes.get(volume);
-      if (released && !released.claimRef) this.onChange('storage');
+      if (!released || !this.isFree(released)) continue;
+      this.freeVolumes.add(released);
+      this.onChange('storage');
     }
+  }
+
+  private isFree({ name, available, claimRef }: VolumeInfo): boolean {
+    return available && !claimRef && !this.reservedVolumes.first(name);
   }
 }

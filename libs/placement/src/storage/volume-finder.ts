@@ -2,6 +2,7 @@ import type { VolumeStep } from '@tender/contracts';
 import { matches } from '@tender/kube-model';
 import type { NodeInfo } from '../model/node.js';
 import type { PodInfo } from '../model/pod.js';
+import { bySize, positionIn, type Sized } from './reach-index.js';
 import { reaches, type PvcInfo, type VolumeInfo } from './records.js';
 import type { Storage } from './storage.js';
 
@@ -15,11 +16,9 @@ interface UnboundPvc {
   readonly pvc: PvcInfo;
   readonly selectedNode: string | undefined;
   readonly promised: VolumeInfo | undefined;
-  /** For each bucket of the index that has been read: the volumes that suit the PVC, smallest first. */
-  readonly suitable: Map<ReadonlySet<VolumeInfo>, VolumeInfo[]>;
+  /** For each bucket that has been read: the smallest volume that suited the PVC. No smaller one can come. */
+  readonly smallest: Map<readonly VolumeInfo[], VolumeInfo | undefined>;
 }
-
-const bySize = (a: VolumeInfo, b: VolumeInfo) => Number(a.bytes - b.bytes) || a.name.localeCompare(b.name);
 
 /** Finds volumes, node by node, for a pod's PVCs that wait for their first consumer. It is good until supply grows. */
 export class VolumeFinder {
@@ -39,7 +38,7 @@ export class VolumeFinder {
         pvc,
         selectedNode: storage.selectedNodeOf(pvc),
         promised: storage.promisedTo(pvc).find((volume) => couldHold(volume, pvc)),
-        suitable: new Map(),
+        smallest: new Map(),
       }))
       .sort((a, b) => Number(rankOf(a) - rankOf(b)));
   }
@@ -59,20 +58,21 @@ export class VolumeFinder {
   }
 
   private smallestVolume(
-    { pvc, promised, suitable }: UnboundPvc,
+    { pvc, promised, smallest }: UnboundPvc,
     { labels }: NodeInfo,
     taken: readonly VolumeStep[],
   ): VolumeInfo | undefined {
     if (promised) return reaches(promised, labels) ? promised : undefined;
     const isUsable = (volume: VolumeInfo) =>
-      this.storage.isFree(volume) &&
-      reaches(volume, labels) &&
-      !taken.some((step) => step.volume === volume.name);
-    const found = this.storage.unclaimedVolumes.bucketsFor(pvc.className, labels).flatMap((bucket) => {
-      let volumes = suitable.get(bucket);
-      if (!volumes)
-        suitable.set(bucket, (volumes = [...bucket].filter((one) => suits(one, pvc)).sort(bySize)));
-      return volumes.find(isUsable) ?? [];
+      suits(volume, pvc) && reaches(volume, labels) && !taken.some((step) => step.volume === volume.name);
+    const found = this.storage.freeVolumes.bucketsFor(pvc.className, labels).flatMap((bucket) => {
+      if (!smallest.has(bucket))
+        smallest.set(
+          bucket,
+          findFrom(bucket, { bytes: pvc.bytes }, (one) => suits(one, pvc)),
+        );
+      const from = smallest.get(bucket);
+      return (from && findFrom(bucket, from, isUsable)) ?? [];
     });
     return found.sort(bySize)[0];
   }
@@ -85,11 +85,17 @@ export class VolumeFinder {
     if (!drivers.get(storageClass.provisioner)?.reportsCapacity) return undefined;
     const hasCapacity = reportedCapacities
       .bucketsFor(className, labels)
-      .some((bucket) =>
-        bucket.values().some((capacity) => capacity.bytes >= bytes && reaches(capacity, labels)),
-      );
+      .some((bucket) => bucket.some((capacity) => capacity.bytes >= bytes && reaches(capacity, labels)));
     return hasCapacity ? undefined : 'capacity';
   }
+}
+
+function findFrom(bucket: readonly VolumeInfo[], from: Sized, accept: (volume: VolumeInfo) => boolean) {
+  for (let at = positionIn(bucket, from); at < bucket.length; at++) {
+    const volume = bucket[at];
+    if (volume && accept(volume)) return volume;
+  }
+  return undefined;
 }
 
 const couldHold = (volume: VolumeInfo, pvc: PvcInfo) =>

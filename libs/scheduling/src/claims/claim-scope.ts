@@ -56,7 +56,11 @@ export class ClaimScope {
   }
 
   toString(): string {
-    return JSON.stringify({ format: FORMAT, createdSince: this.createdSince, uids: [...this.prefixes].join(' ') });
+    return JSON.stringify({
+      format: FORMAT,
+      createdSince: this.createdSince,
+      uids: [...this.prefixes].join(' '),
+    });
   }
 }
 

@@ -44,7 +44,10 @@ export class Claims {
     const now = this.clock.now();
     // Volumes can take minutes, in which other pods go ahead.
     if (!placements.some(({ volumes }) => volumes))
-      this.window.opened(placements.map(({ pod }) => pod.uid), now);
+      this.window.opened(
+        placements.map(({ pod }) => pod.uid),
+        now,
+      );
     return placements.map((placed) => {
       const { uid, namespace, name, version } = placed.pod;
       const { volumes, launch } = placed;

@@ -1,4 +1,10 @@
-import { DisruptionAllowance, mayDisplace, type Cluster, type PodInfo, type PreemptionSearch } from '@tender/placement';
+import {
+  DisruptionAllowance,
+  mayDisplace,
+  type Cluster,
+  type PodInfo,
+  type PreemptionSearch,
+} from '@tender/placement';
 import { msBetween, type Clock, type Instant } from '@tender/time';
 
 /** A victim that is not terminating by then was refused by the API server, and the search starts over. */
@@ -20,7 +26,8 @@ export class Evictions {
   /** Records the victims, and returns those that no earlier order covers. */
   order<T extends { readonly pod: PodInfo }>(victims: readonly T[]): T[] {
     const fresh = victims.filter(({ pod }) => !this.isLeaving(pod));
-    for (const { pod } of victims) if (!this.orderedAt.has(pod.uid)) this.orderedAt.set(pod.uid, this.clock.now());
+    for (const { pod } of victims)
+      if (!this.orderedAt.has(pod.uid)) this.orderedAt.set(pod.uid, this.clock.now());
     return fresh;
   }
 
@@ -33,7 +40,8 @@ export class Evictions {
   expire(): boolean {
     const [now, before] = [this.clock.now(), this.orderedAt.size];
     for (const [uid, at] of this.orderedAt) {
-      if (msBetween(at, now) < EVICTION_TIMEOUT_MS || this.cluster.placementOf(uid)?.pod.terminating) continue;
+      if (msBetween(at, now) < EVICTION_TIMEOUT_MS || this.cluster.placementOf(uid)?.pod.terminating)
+        continue;
       this.orderedAt.delete(uid);
       this.refusals.set(uid, (this.refusals.get(uid) ?? 0) + 1);
     }

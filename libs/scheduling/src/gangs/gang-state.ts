@@ -2,16 +2,17 @@ import { addMs, msBetween, type Instant } from '@tender/time';
 import type { Quorum } from './quorum.js';
 
 /** Every state has the quorum: what the members and the size allow, whatever the room. */
-export type GangState = { readonly quorum: Quorum } & (
+export type GangState = { readonly quorum: Quorum } &
   /** Nothing is under way: it is invalid, incomplete, ready to be tried, or running. */
-  | { readonly kind: Quorum['kind'] }
-  /** It is ready, and its last try found no room. */
-  | { readonly kind: 'unschedulable' }
-  /** From its first claims until enough members are bound. Its room is reserved. */
-  | { readonly kind: 'starting'; readonly since: Instant; readonly deadline: Instant }
-  /** Its start took `tookMs` and ran out of time, so it leaves the room to others for a while. */
-  | { readonly kind: 'backoff'; readonly until: Instant; readonly tookMs: number }
-);
+  (
+    | { readonly kind: Quorum['kind'] }
+    /** It is ready, and its last try found no room. */
+    | { readonly kind: 'unschedulable' }
+    /** From its first claims until enough members are bound. Its room is reserved. */
+    | { readonly kind: 'starting'; readonly since: Instant; readonly deadline: Instant }
+    /** Its start took `tookMs` and ran out of time, so it leaves the room to others for a while. */
+    | { readonly kind: 'backoff'; readonly until: Instant; readonly tookMs: number }
+  );
 
 export type GangEvent =
   | { readonly kind: 'counted'; readonly quorum: Quorum; readonly pending: number }

@@ -6,7 +6,10 @@ import type { Gang } from './gang.js';
 const MAX_BACKOFF_MS = 30_000;
 
 /** How long a gang may take from its first claims until it is bound. */
-export function startTimeoutMs(placements: readonly Placed[], { gangTimeout, volumeTimeout }: SchedulerOptions) {
+export function startTimeoutMs(
+  placements: readonly Placed[],
+  { gangTimeout, volumeTimeout }: SchedulerOptions,
+) {
   const launchMs = placements.reduce((most, placed) => Math.max(most, launchPatienceOf(placed)), 0);
   return gangTimeout + launchMs + (placements.some(({ volumes }) => volumes) ? volumeTimeout : 0);
 }

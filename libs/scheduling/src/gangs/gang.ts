@@ -4,7 +4,8 @@ import type { PendingPod } from '../ledger/pending-pod.js';
 import { idle, transition, type GangEvent, type GangState } from './gang-state.js';
 import { countQuorum, type Members } from './quorum.js';
 
-export type Membership = { readonly pending: PendingPod } | { readonly bound: PodInfo } | { readonly succeeded: PodInfo };
+export type Membership =
+  { readonly pending: PendingPod } | { readonly bound: PodInfo } | { readonly succeeded: PodInfo };
 
 /** The pods of one namespace that name the same gang. */
 export class Gang {
@@ -46,7 +47,11 @@ export class Gang {
   }
 
   get members(): Members {
-    return { pending: this.pendingPods, bound: [...this.bound.values()], succeeded: [...this.succeeded.values()] };
+    return {
+      pending: this.pendingPods,
+      bound: [...this.bound.values()],
+      succeeded: [...this.succeeded.values()],
+    };
   }
 
   get isEmpty(): boolean {

@@ -278,3 +278,24 @@ test.each([
   sched.ask('g0');
   expect(sched.evicted.sort()).toEqual(evicted);
 });
+
+test.each([
+  { waits: 'for its victims', priority: 5, order: ['x', 'y'] },
+  { waits: 'for its victims', priority: 5, order: ['y', 'x'] },
+  { waits: 'with reserved room', priority: 0, order: ['x', 'y'] },
+  { waits: 'with reserved room', priority: 0, order: ['y', 'x'] },
+])(
+  'a gang that waits $waits starts as soon as the last of $order has left',
+  ({ priority, order: [first, last] }) => {
+    const held = [sized('x', '4', { nodeName: 'n1' }), sized('y', '4', { nodeName: 'n2' })];
+    const sched = new TestScheduler([...TWO_NODES, ...held, ...gang('g', 2, '4', { priority })], {
+      gangWait: 0,
+    });
+    sched.ask('g0');
+    sched.pass(250);
+    sched.delete(first);
+    sched.run();
+    sched.delete(last);
+    expect(sched.run()).toEqual(['g0', 'g1']);
+  },
+);

@@ -24,7 +24,11 @@ export function countQuorum(name: string, members: Members, minMember: number | 
   if (needed <= 0) return { kind: 'running', size };
   if (needed <= members.pending.length) return { kind: 'ready', size, needed };
   // Without the count so far, which would rewrite every member's condition as each one arrives.
-  return { kind: 'incomplete', size, reason: `Gang ${name} needs ${size} members, and not all of them exist yet.` };
+  return {
+    kind: 'incomplete',
+    size,
+    reason: `Gang ${name} needs ${size} members, and not all of them exist yet.`,
+  };
 }
 
 /** Members that are done count for the run that they were part of, but not for a later one of the same name. */
@@ -47,9 +51,14 @@ function readSize(name: string, { pending, bound, succeeded }: Members, minMembe
       return `Gang ${name} has no size: the PodGroup ${name} (scheduling.x-k8s.io/v1alpha1) does not exist.`;
     sizes = [String(minMember)];
   }
-  const bad = sizes.find((size) => !/^\d+$/.test(size) || Number(size) < 1 || Number(size) > MAX_CLAIMS_A_MESSAGE);
+  const bad = sizes.find(
+    (size) => !/^\d+$/.test(size) || Number(size) < 1 || Number(size) > MAX_CLAIMS_A_MESSAGE,
+  );
   if (bad !== undefined)
     return `Gang ${name} has the size ${JSON.stringify(bad)}, which must be a whole number from 1 to ${MAX_CLAIMS_A_MESSAGE}.`;
-  if (sizes.length > 1) return `The members of gang ${name} disagree about its size: ${sizes.slice(0, 2).join(' and ')}.`;
-  return sizes.length > 0 ? Number(sizes[0]) : `Gang ${name} has no size: set the annotation ${NAMES.gangSizeAnnotation}.`;
+  if (sizes.length > 1)
+    return `The members of gang ${name} disagree about its size: ${sizes.slice(0, 2).join(' and ')}.`;
+  return sizes.length > 0
+    ? Number(sizes[0])
+    : `Gang ${name} has no size: set the annotation ${NAMES.gangSizeAnnotation}.`;
 }

@@ -1,7 +1,23 @@
 import { isDeepStrictEqual } from 'node:util';
 import { NAMES, queueKeyOf } from '@tender/contracts';
-import { awaitsScheduler, conditionOf, hasEnded, type Namespace, type Node, type Pod } from '@tender/kube-model';
-import { Cluster, PodReader, readNode, Store, type Change, type NodeInfo, type NodeState, type PodInfo } from '@tender/placement';
+import {
+  awaitsScheduler,
+  conditionOf,
+  hasEnded,
+  type Namespace,
+  type Node,
+  type Pod,
+} from '@tender/kube-model';
+import {
+  Cluster,
+  PodReader,
+  readNode,
+  Store,
+  type Change,
+  type NodeInfo,
+  type NodeState,
+  type PodInfo,
+} from '@tender/placement';
 import type { Clock } from '@tender/time';
 import { Claims } from '../claims/claims.js';
 import { Evictions } from '../evictions/evictions.js';
@@ -28,7 +44,10 @@ export interface LedgerListener {
  */
 export class Ledger {
   readonly cluster = new Cluster((change, node) => this.listener.clusterChanged(change, node));
-  readonly nodes = new Store<Node, NodeInfo>({ read: readNode, onChange: (name, info) => this.setNode(name, info) });
+  readonly nodes = new Store<Node, NodeInfo>({
+    read: readNode,
+    onChange: (name, info) => this.setNode(name, info),
+  });
   readonly terminating = new TerminatingNamespaces((name) => this.reviewNamespace(name));
   readonly namespaces = {
     observe: (namespace: Namespace) => {
@@ -40,7 +59,10 @@ export class Ledger {
       this.terminating.store.forget(uid);
     },
   };
-  readonly pods = { observe: (pod: Pod) => this.observePod(pod), forget: (uid: string) => this.forgetPod(uid) };
+  readonly pods = {
+    observe: (pod: Pod) => this.observePod(pod),
+    forget: (uid: string) => this.forgetPod(uid),
+  };
   readonly pending = new Map<string, PendingPod>();
   readonly directory = new PodDirectory();
   readonly gangs = new Gangs();

@@ -1,4 +1,11 @@
-import { couldMakeRoom, oneOfEachKind, type Change, type Matcher, type NodeState, type PodInfo } from '@tender/placement';
+import {
+  couldMakeRoom,
+  oneOfEachKind,
+  type Change,
+  type Matcher,
+  type NodeState,
+  type PodInfo,
+} from '@tender/placement';
 import { podsOf, type Unit } from './unit.js';
 
 /** For a gang with more kinds of member, checking each costs about as much as trying the gang. */
@@ -20,13 +27,17 @@ export class ClusterChanges {
 
   /** A cheap test for a unit that was refused before these changes. It may say yes wrongly, but never no. */
   mayHelp(unit: Unit, matcher: Matcher): boolean {
+    // Its own reservation would refuse each member on the nodes of the others.
+    if (unit.kind === 'gang' && unit.pending.keys().some((uid) => matcher.cluster.nominationOf(uid)))
+      return true;
     return kindsOf(unit)?.some((pod) => this.mayHelpPod(pod, matcher)) ?? true;
   }
 
   private mayHelpPod(pod: PodInfo, matcher: Matcher): boolean {
     const filters = matcher.filtersFor(pod);
     const { mayPreempt } = pod.requirements;
-    if ((mayPreempt && this.global.has('budget')) || !filters.curedBy.isDisjointFrom(this.global)) return true;
+    if ((mayPreempt && this.global.has('budget')) || !filters.curedBy.isDisjointFrom(this.global))
+      return true;
     if (filters.blocked || filters.curedBy.isDisjointFrom(this.kinds)) return false;
     const nominated = matcher.cluster.nominationOf(pod.uid)?.node;
     if (!filters.isLocal || (nominated && this.nodes.has(nominated))) return true;

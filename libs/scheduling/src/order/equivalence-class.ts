@@ -8,11 +8,13 @@ import type { Unit } from './unit.js';
 
 /** One try of a class's first unit, which may go on over several slices. */
 export interface Attempt {
-  readonly group: EquivalenceClass;
+  readonly eqClass: EquivalenceClass;
   readonly unit: Unit;
   /** Set if the class was parked: the unit is worth trying only if one of these may help it. */
   readonly changes: readonly ClusterChanges[] | 'any' | undefined;
   transaction?: Transaction<Decision>;
+  /** What a paused transaction has come to, until that is confirmed. */
+  unconfirmed?: Decision;
   spentMs: number;
 }
 
@@ -30,6 +32,10 @@ export class EquivalenceClass {
   /** How long its last try took, if that was refused. */
   refusalMs = 0;
   notBefore = LONG_AGO;
+  /** How often it has been refused since the retries last ran out. */
+  refusalsInRound = 0;
+  /** It has found room, and has let the classes ahead of it look at that room first. */
+  gaveWay = false;
   /** Takes the place of its first unit's key, for one try. */
   override?: QueueKey;
 

@@ -7,7 +7,7 @@ import { TimeBudget } from './time-budget.js';
 import { queueKeyOfUnit, type Unit } from './unit.js';
 import { UnschedulablePods } from './unschedulable-pods.js';
 
-/** While tries that are long, or refused again, stay within this budget, the order is strict. */
+/** While tries that are paused or refused stay within this budget, the order is strict. */
 const SLOW_WORK_SHARE = 0.25;
 const SLOW_WORK_BURST_MS = 500;
 /** Past the budget, parked classes are still reviewed this often. */
@@ -47,116 +47,139 @@ export class SchedulingQueue {
     return this.active.size + this.retries.size + this.paused.size > 0;
   }
 
+  /** Whether units are still picked in order alone. */
+  get isStrict(): boolean {
+    return this.budget.leftMs > 0;
+  }
+
   has(unit: Unit): boolean {
     return this.classOf.has(unit);
   }
 
   /** Has the unit tried, as it is now. `first` puts it before all others, once. */
   add(unit: Unit, { first = false } = {}): void {
-    const group = this.file(unit);
-    if (first) group.override = FIRST;
-    if (group.paused || group.refusalMs > CHEAP_REFUSAL_MS) this.unschedulable.force(group);
-    else this.activate(group);
+    const eqClass = this.file(unit);
+    if (first) eqClass.override = FIRST;
+    if (eqClass.paused || eqClass.refusalMs > CHEAP_REFUSAL_MS) this.unschedulable.force(eqClass);
+    else this.activate(eqClass);
   }
 
   /** The unit is owed a verdict again, although nothing has happened to it. */
   refresh(unit: Unit): void {
-    const group = this.classOf.get(unit);
-    group?.asking.add(unit);
-    if (group) this.unschedulable.refresh(group);
+    const eqClass = this.classOf.get(unit);
+    eqClass?.asking.add(unit);
+    if (eqClass) this.unschedulable.refresh(eqClass);
   }
 
   remove(unit: Unit): void {
-    const group = this.classOf.get(unit);
-    if (!group) return;
+    const eqClass = this.classOf.get(unit);
+    if (!eqClass) return;
     this.classOf.delete(unit);
-    group.units.delete(unit);
-    group.asking.delete(unit);
-    if (group.units.size > 0) {
-      if (group.paused?.unit === unit) this.activate(group);
+    eqClass.units.delete(unit);
+    eqClass.asking.delete(unit);
+    if (eqClass.units.size > 0) {
+      if (eqClass.paused?.unit === unit) this.activate(eqClass);
       return;
     }
-    this.classes.delete(group.key);
-    this.detach(group);
+    this.classes.delete(eqClass.key);
+    this.detach(eqClass);
   }
 
   /** Brings back the postponed classes. */
   tick(): void {
-    for (const group of this.postponed) this.activate(group);
+    for (const eqClass of this.postponed) this.activate(eqClass);
   }
 
-  /** Moves the classes that changes may have helped into their lane. */
   beginSlice(): void {
-    const { unschedulable, retries, budget, clock } = this;
+    const { unschedulable, budget } = this;
     this.slices++;
-    if (!unschedulable.needsReview) return;
-    // Going back to the first class at every change could keep the last from its turn, so that takes time to spare.
-    const overdue = retries.size === 0 && unschedulable.msSinceReview >= REVIEW_INTERVAL_MS;
-    if (!overdue && budget.leftMs < SLOW_WORK_BURST_MS / 2) return;
-    const startedAt = clock.now();
-    for (const group of unschedulable.review()) this.enqueue(retries, group);
-    budget.spend(msBetween(startedAt, clock.now()));
+    // Each review checks the parked classes from the first again, so reviews are rarer while time is short.
+    const mayReview =
+      budget.leftMs >= SLOW_WORK_BURST_MS / 2 || unschedulable.msSinceReview >= REVIEW_INTERVAL_MS;
+    if (unschedulable.needsReview && mayReview) this.review();
   }
 
-  /** The caller must `suspend`, `finish`, `postpone` or `park` it before anything else changes. */
+  /** The caller must settle it, by one of the methods below, before anything else changes. */
   pick(): Attempt | undefined {
     this.splitClasses();
     const heads = [this.headOf(this.active), this.headOf(this.retries), this.nextPaused()];
     const turn = this.slices % heads.length;
     const waiting = [...heads.slice(turn), ...heads.slice(0, turn)].filter((head) => head !== undefined);
-    if (waiting.length > 1 && this.budget.leftMs > 0) waiting.sort((a, b) => compareQueueKeys(a.key, b.key));
-    const group = waiting[0]?.item;
-    const unit = group?.units.peek()?.item;
-    if (!group || !unit) return undefined;
+    if (waiting.length > 1 && (this.isStrict || waiting.some(({ key }) => key === FIRST)))
+      waiting.sort((a, b) => compareQueueKeys(a.key, b.key));
+    const eqClass = waiting[0]?.item;
+    const unit = eqClass?.units.peek()?.item;
+    if (!eqClass || !unit) return undefined;
     // Only a refusal can stand when the cheap test finds no help.
-    if (this.postponed.has(group)) group.changes = 'any';
-    const attempt = group.paused ?? {
-      group,
+    if (this.postponed.has(eqClass)) eqClass.changes = 'any';
+    const attempt = eqClass.paused ?? {
+      eqClass,
       unit,
-      changes: this.retries.has(group) ? group.changes : undefined,
+      changes: this.retries.has(eqClass) ? eqClass.changes : undefined,
       spentMs: 0,
     };
-    if (!group.paused) group.changes = [];
-    group.paused = undefined;
-    for (const lane of [this.active, this.retries, this.paused, this.postponed]) lane.delete(group);
+    if (!eqClass.paused) eqClass.changes = [];
+    eqClass.paused = undefined;
+    for (const lane of [this.active, this.retries, this.paused, this.postponed]) lane.delete(eqClass);
     return attempt;
   }
 
   /** The try has run out of time, after `ms` in this slice. */
   suspend(attempt: Attempt, ms: number): void {
-    const { group } = attempt;
+    const { eqClass } = attempt;
     this.budget.spend(ms);
     attempt.spentMs += ms;
-    group.paused = attempt;
-    this.paused.add(group);
-    this.unschedulable.add(group, undefined);
+    eqClass.paused = attempt;
+    this.paused.add(eqClass);
+    this.unschedulable.add(eqClass, undefined);
+  }
+
+  /** Moves a new class to the retries, untried. */
+  defer({ eqClass }: Attempt): void {
+    eqClass.changes = 'any';
+    this.unschedulable.add(eqClass, undefined);
+    this.enqueue(this.retries, eqClass);
+  }
+
+  /**
+   * A retry has found room that may have freed since the last review. If so, it goes back in line, once, so that
+   * the parked classes ahead of it are asked first.
+   */
+  giveWay(attempt: Attempt): boolean {
+    const { eqClass, changes, transaction } = attempt;
+    const isUnfair = changes !== undefined && !transaction?.wasPaused && this.unschedulable.hasUnreviewedRoom;
+    eqClass.gaveWay = isUnfair && !eqClass.gaveWay;
+    if (!eqClass.gaveWay) return false;
+    this.review();
+    this.defer(attempt);
+    return true;
   }
 
   /** The try was not refused, so the class's first unit is worth another. */
-  finish({ group }: Attempt): void {
-    group.override = undefined;
-    this.activate(group);
+  finish({ eqClass }: Attempt): void {
+    eqClass.override = undefined;
+    this.activate(eqClass);
   }
 
   /** Moves the unit to a class of its own if it now needs one, and gives the attempt as one of that class. */
   separate(attempt: Attempt): Attempt {
     const { unit } = attempt;
-    if (this.classKeyOf(unit) === attempt.group.key) return attempt;
+    if (this.classKeyOf(unit) === attempt.eqClass.key) return attempt;
     this.finish(attempt);
-    const group = this.file(unit);
-    return { ...attempt, group };
+    const eqClass = this.file(unit);
+    return { ...attempt, eqClass };
   }
 
   /** Until the next tick, or an earlier change. */
-  postpone({ group }: Attempt): void {
-    this.postponed.add(group);
-    this.unschedulable.add(group, group.curedBy, 0);
+  postpone({ eqClass }: Attempt): void {
+    this.postponed.add(eqClass);
+    this.unschedulable.add(eqClass, eqClass.curedBy, 0);
   }
 
   /** The cheap test has found that nothing has helped. */
-  skip({ group }: Attempt, curedBy: ReadonlySet<Change> | undefined, ms: number): void {
+  skip({ eqClass }: Attempt, curedBy: ReadonlySet<Change> | undefined, ms: number): void {
     this.budget.spend(ms);
-    this.unschedulable.add(group, curedBy);
+    this.unschedulable.add(eqClass, curedBy);
   }
 
   /** Parks the class until a change of these kinds. `tell` gives the refusal to each unit that is owed it. */
@@ -166,45 +189,54 @@ export class SchedulingQueue {
     startedAt: Instant,
     tell: (unit: Unit) => void,
   ): void {
-    const { group, unit, changes, transaction } = attempt;
-    for (const asking of new Set([unit, ...group.asking.values().take(MAX_TOLD_AT_ONCE)])) {
-      group.asking.delete(asking);
+    const { eqClass, unit } = attempt;
+    for (const asking of new Set([unit, ...eqClass.asking.values().take(MAX_TOLD_AT_ONCE)])) {
+      eqClass.asking.delete(asking);
       tell(asking);
     }
     const ms = msBetween(startedAt, this.clock.now());
-    if (changes || transaction?.wasPaused) this.budget.spend(ms);
-    group.override = undefined;
-    this.unschedulable.add(group, curedBy, attempt.spentMs + ms);
-    this.unschedulable.rest(group);
-    if (group.asking.size > 0) this.unschedulable.force(group);
+    this.budget.spend(ms);
+    eqClass.gaveWay = false;
+    eqClass.override = undefined;
+    this.unschedulable.add(eqClass, curedBy, attempt.spentMs + ms);
+    this.unschedulable.rest(eqClass);
+    if (eqClass.asking.size > 0) this.unschedulable.force(eqClass);
+  }
+
+  /** Moves the classes that changes may have helped into their lane. */
+  private review(): void {
+    const { unschedulable, retries, clock } = this;
+    const startedAt = clock.now();
+    for (const eqClass of unschedulable.review(retries.size === 0)) this.enqueue(retries, eqClass);
+    this.budget.spend(msBetween(startedAt, clock.now()));
   }
 
   private file(unit: Unit): EquivalenceClass {
     const key = this.classKeyOf(unit);
     if (this.classOf.get(unit)?.key !== key) this.remove(unit);
-    const group = this.classes.get(key) ?? new EquivalenceClass(key);
-    this.classes.set(key, group);
-    this.classOf.set(unit, group);
-    group.units.set(unit, queueKeyOfUnit(unit));
-    group.asking.add(unit);
-    return group;
+    const eqClass = this.classes.get(key) ?? new EquivalenceClass(key);
+    this.classes.set(key, eqClass);
+    this.classOf.set(unit, eqClass);
+    eqClass.units.set(unit, queueKeyOfUnit(unit));
+    eqClass.asking.add(unit);
+    return eqClass;
   }
 
-  private activate(group: EquivalenceClass): void {
-    this.detach(group);
-    group.refusalMs = 0;
-    this.enqueue(this.active, group);
+  private activate(eqClass: EquivalenceClass): void {
+    this.detach(eqClass);
+    eqClass.refusalMs = 0;
+    this.enqueue(this.active, eqClass);
   }
 
-  private detach(group: EquivalenceClass): void {
-    group.paused = undefined;
+  private detach(eqClass: EquivalenceClass): void {
+    eqClass.paused = undefined;
     for (const lane of [this.active, this.retries, this.paused, this.postponed, this.unschedulable])
-      lane.delete(group);
+      lane.delete(eqClass);
   }
 
-  private enqueue(lane: IndexedHeap<EquivalenceClass>, group: EquivalenceClass): void {
-    const key = keyOf(group);
-    if (key) lane.set(group, key);
+  private enqueue(lane: IndexedHeap<EquivalenceClass>, eqClass: EquivalenceClass): void {
+    const key = keyOf(eqClass);
+    if (key) lane.set(eqClass, key);
   }
 
   /** A class moves back when its first unit has gone. */
@@ -240,4 +272,4 @@ export class SchedulingQueue {
   }
 }
 
-const keyOf = (group: EquivalenceClass) => group.override ?? group.units.peek()?.key;
+const keyOf = (eqClass: EquivalenceClass) => eqClass.override ?? eqClass.units.peek()?.key;

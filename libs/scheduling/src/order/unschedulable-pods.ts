@@ -9,6 +9,8 @@ const MAX_BATCHES = 8;
 /** A refusal that took longer than this is not repeated until several times as long has passed. */
 const SLOW_REFUSAL_MS = 20;
 const REST_FACTOR = 3;
+/** Otherwise classes that every change seems to help could keep the later ones from their retries. */
+const MAX_REFUSALS_A_ROUND = 2;
 /** The time for tries that only renew a reason. */
 const REFRESH_SHARE = 0.1;
 const REFRESH_BURST_MS = 50;
@@ -31,29 +33,40 @@ export class UnschedulablePods {
     return this.stale || this.refreshes.size > 0;
   }
 
+  get hasUnreviewedRoom(): boolean {
+    return this.batch.kinds.values().some((kind) => kind !== 'pod-arrived');
+  }
+
   get msSinceReview(): number {
     return msBetween(this.reviewedAt, this.clock.now());
   }
 
-  has(group: EquivalenceClass): boolean {
-    return this.classes.has(group);
+  has(eqClass: EquivalenceClass): boolean {
+    return this.classes.has(eqClass);
   }
 
   /** From now on the class collects the changes of these kinds, or of any. */
-  add(group: EquivalenceClass, curedBy: ReadonlySet<Change> | undefined, refusalMs = group.refusalMs): void {
-    this.classes.add(group);
-    group.curedBy = curedBy;
-    group.refusalMs = refusalMs;
-    this.stale ||= group.hasChanges;
+  add(
+    eqClass: EquivalenceClass,
+    curedBy: ReadonlySet<Change> | undefined,
+    refusalMs = eqClass.refusalMs,
+  ): void {
+    this.classes.add(eqClass);
+    eqClass.curedBy = curedBy;
+    eqClass.refusalMs = refusalMs;
+    this.stale ||= eqClass.hasChanges;
   }
 
-  rest(group: EquivalenceClass): void {
-    if (group.refusalMs > SLOW_REFUSAL_MS) group.notBefore = addMs(this.clock.now(), REST_FACTOR * group.refusalMs);
+  /** Counts a refusal, and has the class rest if that was slow. */
+  rest(eqClass: EquivalenceClass): void {
+    eqClass.refusalsInRound++;
+    if (eqClass.refusalMs > SLOW_REFUSAL_MS)
+      eqClass.notBefore = addMs(this.clock.now(), REST_FACTOR * eqClass.refusalMs);
   }
 
-  delete(group: EquivalenceClass): void {
-    this.classes.delete(group);
-    this.refreshes.delete(group);
+  delete(eqClass: EquivalenceClass): void {
+    this.classes.delete(eqClass);
+    this.refreshes.delete(eqClass);
   }
 
   note(change: Change, node: NodeState | undefined): void {
@@ -63,18 +76,18 @@ export class UnschedulablePods {
   }
 
   /** Has the class tried at the next review, whatever has changed. */
-  force(group: EquivalenceClass): void {
-    group.changes = 'any';
+  force(eqClass: EquivalenceClass): void {
+    eqClass.changes = 'any';
     this.stale = true;
   }
 
   /** The same, as the time for refreshes allows. */
-  refresh(group: EquivalenceClass): void {
-    if (this.classes.has(group)) this.refreshes.add(group);
+  refresh(eqClass: EquivalenceClass): void {
+    if (this.classes.has(eqClass)) this.refreshes.add(eqClass);
   }
 
-  /** Gives each class the changes that concern it, and returns those that may be tried now. */
-  review(): EquivalenceClass[] {
+  /** Gives each class the changes that concern it, and returns those that may be tried now. A round ends when no retry is left. */
+  review(newRound: boolean): EquivalenceClass[] {
     this.releaseRefreshes();
     if (!this.stale) return [];
     const { batch } = this;
@@ -82,23 +95,25 @@ export class UnschedulablePods {
     this.batch = new ClusterChanges();
     this.stale = false;
     const due = [];
-    for (const group of this.classes) {
-      const helps = batch.kinds.size > 0 && !group.curedBy?.isDisjointFrom(batch.kinds);
-      if (helps && group.changes !== 'any' && group.changes.push(batch) > MAX_BATCHES) group.changes = 'any';
-      if (!group.hasChanges || group.paused) continue;
-      if (now >= group.notBefore) due.push(group);
+    for (const eqClass of this.classes) {
+      if (newRound) eqClass.refusalsInRound = 0;
+      const helps = batch.kinds.size > 0 && !eqClass.curedBy?.isDisjointFrom(batch.kinds);
+      if (helps && eqClass.changes !== 'any' && eqClass.changes.push(batch) > MAX_BATCHES)
+        eqClass.changes = 'any';
+      if (!eqClass.hasChanges || eqClass.paused) continue;
+      if (now >= eqClass.notBefore && eqClass.refusalsInRound < MAX_REFUSALS_A_ROUND) due.push(eqClass);
       else this.stale = true;
     }
     return due;
   }
 
   private releaseRefreshes(): void {
-    for (const group of this.refreshes) {
+    for (const eqClass of this.refreshes) {
       if (this.refreshBudget.leftMs <= 0) return;
-      this.refreshes.delete(group);
-      if (group.asking.size === 0) continue;
-      this.refreshBudget.spend(group.refusalMs);
-      this.force(group);
+      this.refreshes.delete(eqClass);
+      if (eqClass.asking.size === 0) continue;
+      this.refreshBudget.spend(eqClass.refusalMs);
+      this.force(eqClass);
     }
   }
 }

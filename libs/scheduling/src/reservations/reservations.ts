@@ -38,7 +38,8 @@ export class Reservations {
 
   /** With a purpose, only if that is what the room is reserved for. */
   release(owner: Unit, purpose?: Reservation['purpose']): void {
-    for (const { uid } of podsOf(owner)) if (!purpose || this.byUid.get(uid)?.purpose === purpose) this.drop(uid);
+    for (const { uid } of podsOf(owner))
+      if (!purpose || this.byUid.get(uid)?.purpose === purpose) this.drop(uid);
   }
 
   drop(uid: string): void {

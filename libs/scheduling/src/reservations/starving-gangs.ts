@@ -1,4 +1,11 @@
-import { sharedTopologyOf, type Matcher, type NodeState, type Placed, type PodInfo, type PodRequirements } from '@tender/placement';
+import {
+  sharedTopologyOf,
+  type Matcher,
+  type NodeState,
+  type Placed,
+  type PodInfo,
+  type PodRequirements,
+} from '@tender/placement';
 import { addMs, LONG_AGO, msBetween, type Instant } from '@tender/time';
 import type { Gang } from '../gangs/gang.js';
 import type { Ledger } from '../ledger/ledger.js';
@@ -52,7 +59,12 @@ export class StarvingGangs {
       reservations.reserve({ owner: gang, purpose: 'starvation' }, placements);
     } else if (gang === this.current) this.handOver(undefined);
     const validUntil = addMs(clock.now(), placements ? FORECAST_INTERVAL_MS : HOPELESS_INTERVAL_MS);
-    this.forecasts.set(gang, { fits: !!placements, revision: gang.revision, stamp: cluster.stamp, validUntil });
+    this.forecasts.set(gang, {
+      fits: !!placements,
+      revision: gang.revision,
+      stamp: cluster.stamp,
+      validUntil,
+    });
     this.candidate = undefined;
   }
 
@@ -91,7 +103,11 @@ export class StarvingGangs {
     const now = this.ledger.clock.now();
     const { holder } = this;
     if (holder && msBetween(this.progressAt, now) > STALL_MS && this.waitsOnServices(holder))
-      this.forecasts.set(holder, { fits: false, revision: holder.revision, validUntil: addMs(now, STALL_MS) });
+      this.forecasts.set(holder, {
+        fits: false,
+        revision: holder.revision,
+        validUntil: addMs(now, STALL_MS),
+      });
     if (!holder || this.forecastOf(holder, now)?.fits === false) this.handOver(undefined);
     const oldest = this.starving().find((gang) => this.forecastOf(gang, now)?.fits !== false);
     const next = oldest && (oldest !== this.current || !this.forecastOf(oldest, now)) ? oldest : undefined;

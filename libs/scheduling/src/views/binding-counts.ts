@@ -14,7 +14,8 @@ export class BindingCounts {
   add({ scheduler, arrivedAt, createdAt }: PodRecord): void {
     if (scheduler !== this.schedulerName) return;
     const { clock } = this;
-    const ms = arrivedAt === undefined ? clock.wallMs() - Date.parse(createdAt) : msBetween(arrivedAt, clock.now());
+    const ms =
+      arrivedAt === undefined ? clock.wallMs() - Date.parse(createdAt) : msBetween(arrivedAt, clock.now());
     const bucket = bucketOfLatency(ms);
     this.byLatency[bucket] = (this.byLatency[bucket] ?? 0) + 1;
   }

@@ -32,7 +32,9 @@ export function* diagnose(scheduler: Scheduler, pending: PendingPod, viewer: Vie
       return { summary: 'Its gang is starting, and this pod follows.' };
     case 'place': {
       const node = decision.placements[0]?.node.info.name;
-      return { summary: `${gang ? `Gang ${gang.name} fits now` : `It fits on ${node} now`}, and waits for its turn.` };
+      return {
+        summary: `${gang ? `Gang ${gang.name} fits now` : `It fits on ${node} now`}, and waits for its turn.`,
+      };
     }
     case 'preempt': {
       const room = gang ? `for gang ${gang.name}` : `on ${decision.placements[0]?.node.info.name}`;
@@ -63,7 +65,12 @@ function incomplete(scheduler: Scheduler, gang: Gang, size: number): Diagnosis {
   };
 }
 
-function podWait({ ledger, planner }: Scheduler, pod: PodInfo, { on, reason }: Wait, viewer: Viewer): Diagnosis {
+function podWait(
+  { ledger, planner }: Scheduler,
+  pod: PodInfo,
+  { on, reason }: Wait,
+  viewer: Viewer,
+): Diagnosis {
   if (on === 'victims') {
     const node = ledger.cluster.nominationOf(pod.uid)?.node.info.name;
     return {
@@ -72,14 +79,21 @@ function podWait({ ledger, planner }: Scheduler, pod: PodInfo, { on, reason }: W
     };
   }
   const survey = surveyNodes(pod, planner.matcher);
-  return { summary: survey.blocked ? `No node can take it: ${viewer.detailOf(survey.blocked)}.` : reason(), survey };
+  return {
+    summary: survey.blocked ? `No node can take it: ${viewer.detailOf(survey.blocked)}.` : reason(),
+    survey,
+  };
 }
 
 function gangWait({ ledger, planner }: Scheduler, gang: Gang, { on, reason, closest }: Wait): Diagnosis {
   const members = gang.pendingPods;
   if (on === 'victims')
-    return { summary: reason(), victims: [...new Set(members.flatMap((member) => ledger.evictions.awaitedBy(member)))] };
+    return {
+      summary: reason(),
+      victims: [...new Set(members.flatMap((member) => ledger.evictions.awaitedBy(member)))],
+    };
   const stuck = closest?.stuck;
-  const survey = stuck && planner.gangPlacer.supposing(members, closest, () => surveyNodes(stuck, planner.matcher));
+  const survey =
+    stuck && planner.gangPlacer.supposing(members, closest, () => surveyNodes(stuck, planner.matcher));
   return { summary: reason(), survey };
 }

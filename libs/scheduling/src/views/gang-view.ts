@@ -13,13 +13,17 @@ export function viewGang({ ledger, duePods, starving }: Scheduler, gang: Gang): 
       ? quorum.reason
       : state.kind === 'backoff'
         ? backoffReason(gang, state.tookMs, ledger.options)
-        : pending.values().map((member) => duePods.reasonOf(member)).find(Boolean);
+        : pending
+            .values()
+            .map((member) => duePods.reasonOf(member))
+            .find(Boolean);
   return {
     namespace,
     name,
     state: shown,
     size: 'size' in quorum ? quorum.size : undefined,
-    members: pending.size + bound.size + (shown === 'Finished' ? succeeded.size : countFinished(gang.members)),
+    members:
+      pending.size + bound.size + (shown === 'Finished' ? succeeded.size : countFinished(gang.members)),
     pending: pending.size,
     claimed: [...pending.keys()].filter((uid) => ledger.claims.open.has(uid)).length,
     bound: bound.size,
@@ -32,6 +36,7 @@ export function viewGang({ ledger, duePods, starving }: Scheduler, gang: Gang): 
 function shownStateOf({ state, pending, bound }: Gang): GangView['state'] {
   if (pending.size + bound.size === 0) return 'Finished';
   const { kind } = state.quorum;
-  if (kind !== 'ready') return ({ invalid: 'Faulty', incomplete: 'Incomplete', running: 'Running' } as const)[kind];
+  if (kind !== 'ready')
+    return ({ invalid: 'Faulty', incomplete: 'Incomplete', running: 'Running' } as const)[kind];
   return state.kind === 'backoff' ? 'Resting' : state.kind === 'starting' ? 'Starting' : 'Waiting';
 }

@@ -49,7 +49,8 @@ export function* scanGangs(scheduler: Scheduler, filter: Filter): Scan<GangView>
   const named = testFor({ ...filter, selector: undefined });
   const selected = testFor({ selector: filter.selector });
   for (const gang of scheduler.ledger.gangs.all.values()) {
-    yield named(gang) && [...gang.pendingPods, ...gang.bound.values(), ...gang.succeeded.values()].some(selected)
+    yield named(gang) &&
+    [...gang.pendingPods, ...gang.bound.values(), ...gang.succeeded.values()].some(selected)
       ? viewGang(scheduler, gang)
       : undefined;
   }

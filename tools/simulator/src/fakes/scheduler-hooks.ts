@@ -22,8 +22,8 @@ export function takeOverScheduler(active: () => World): void {
   };
 
   const { run } = Transaction.prototype;
-  Transaction.prototype.run = function (shouldPause) {
-    const result: unknown = run.call(this, shouldPause);
+  Transaction.prototype.run = function (...args) {
+    const result: unknown = run.apply(this, args);
     if (result !== undefined) return result;
     const { sim, weather } = active();
     sim.count('tries paused');
