@@ -12,6 +12,7 @@ export * from './preemption/budgets.js';
 export * from './preemption/gang-preemptor.js';
 export * from './preemption/may-displace.js';
 export * from './preemption/preemptor.js';
+export * from './preemption/trim-victims.js';
 export * from './preemption/victims.js';
 export * from './search/matcher.js';
 export * from './state/change.js';

@@ -44,7 +44,8 @@ export class Committer {
   /** False if some victim is only claimed. It is fenced with its gang, not deleted, and the unit then plans again. */
   preempt(unit: Unit, placements: readonly Placed[], victims: readonly Placed[]): boolean {
     const { ledger } = this;
-    for (const { pod, node } of placements)
+    // Whoever was nominated to a node after the pod has left room for it.
+    for (const { pod, node } of placements.filter(({ pod, node }) => !node.nominees.has(pod.uid)))
       for (const nominee of node.nominees.values())
         if (mayDisplace(pod, nominee) && !ledger.claims.open.has(nominee.uid))
           ledger.cancelReservation(nominee.uid);

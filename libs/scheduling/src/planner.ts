@@ -3,6 +3,8 @@ import {
   GangPlacer,
   GangPreemptor,
   Preemptor,
+  trimVictims,
+  type GangPreemption,
   type GangRequest,
   type Matcher,
   type Placed,
@@ -71,7 +73,7 @@ export class Planner {
     if (decision.kind === 'wait') return { ...decision, forecast: { placements: current } };
 
     const lifted = [...pods.values(), ...this.yieldingTo(unit)];
-    // Room may also have freed, and then nobody need be evicted.
+    // Room may also have freed, and then fewer pods or none need be evicted.
     const free = this.matcher.withoutNominations(lifted, () => this.placeAgain(current));
     if (free || decision.kind !== 'preempt') return free && { kind: 'place', placements: free };
 
@@ -79,12 +81,20 @@ export class Planner {
       const placed = cluster.placementOf(pod.uid);
       return placed?.node === node ? placed : [];
     });
+    const whole = { placements: current, victims };
+    const trimmed = this.matcher.withoutNominations(lifted, () => trimVictims(whole, this.matcher));
+    return this.confirmEvictions(trimmed, lifted) ?? this.confirmEvictions(whole, lifted);
+  }
+
+  private confirmEvictions(plan: GangPreemption, lifted: readonly PodInfo[]): Decision | undefined {
+    const { victims } = plan;
     const placements = this.matcher.withoutNominations(lifted, () => {
-      for (const { pod } of victims) cluster.unplace(pod.uid);
-      return this.placeAgain(current);
+      for (const { pod } of victims) this.ledger.cluster.unplace(pod.uid);
+      return this.placeAgain(plan.placements);
     });
+    if (victims.length === 0) return placements && { kind: 'place', placements };
     // On other nodes, the pods might not need these victims.
-    const stayed = placements?.every(({ node }, at) => node === current[at]?.node);
+    const stayed = placements?.every(({ node }, at) => node === plan.placements[at]?.node);
     return placements && stayed && !this.breaksStrictBudget(victims)
       ? { kind: 'preempt', placements, victims }
       : undefined;

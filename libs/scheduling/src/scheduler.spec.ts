@@ -32,6 +32,82 @@ test('a parked pod gets freed room before a newer pod that is due at the same ti
   expect(sched.decide('newer').claims).toMatchObject([{ pod: { name: 'parked' } }]);
 });
 
+test('room that one unit gives up goes to a parked pod, before a later one of the same slice', () => {
+  const sched = new TestScheduler([
+    node('n1'),
+    sized('victim', '2', { nodeName: 'n1' }),
+    sized('urgent', '4', { priority: 9, tolerations: [{ key: 'kept', operator: 'Exists' }] }),
+    sized('parked', '2', { priority: 5, preemptionPolicy: 'Never' }),
+    sized('later', '2'),
+  ]);
+  sched.ask('urgent');
+  sched.ask('parked');
+  sched.put(node('n2', { taints: [{ key: 'kept', effect: 'NoSchedule' }] }));
+  sched.due('later');
+  expect(sched.run()).toEqual(['urgent', 'parked']);
+});
+
+test('a pod that was refused many times goes before a backlog of lower priority, whatever is parked behind that', () => {
+  const backlog = numbered('b', 200);
+  const sched = new TestScheduler([
+    node('n1'),
+    sized('high', '6', { priority: 100 }),
+    sized('hopeless', '100'),
+    ...backlog.map((name) => sized(name, '10m', { priority: 10 })),
+  ]);
+  const bindTen = () => sched.bind(...sched.ledger.claims.open.keys().take(10));
+  sched.due('high', 'hopeless');
+  sched.run();
+  // The window of claims lets a few pods of the backlog through in each round.
+  sched.due(...backlog);
+  for (let round = 0; round < 4; round++) {
+    sched.due('high', 'hopeless');
+    sched.run();
+    bindTen();
+  }
+  sched.put(node('large', { allocatable: { cpu: '8' } }));
+  expect(sched.run()[0]).toBe('high');
+});
+
+test('two pods that preempt the same claimed pod wait for its claim to end', () => {
+  const sched = new TestScheduler([
+    node('n1'),
+    sized('claimed', '4'),
+    sized('high', '2', { priority: 9 }),
+    sized('middle', '2', { priority: 5 }),
+    sized('parked', '1'),
+  ]);
+  sched.ask('claimed');
+  sched.due('high', 'middle', 'parked');
+  sched.run();
+  sched.now += 300;
+  // Neither takes the other's reservation, which would have all parked pods tried again.
+  expect(sched.slice()).toMatchObject({ picks: 2, idleMs: 250 });
+  expect([...sched.ledger.reservations.uids].sort()).toEqual(['high', 'middle']);
+});
+
+test('a preemptor whose plan keeps changing while its victim is only claimed is tried once a slice', () => {
+  const sched = new TestScheduler([
+    ...['n1', 'n2'].flatMap((name) => [node(name), sized(`for-${name}`, '4')]),
+    sized('urgent', '4', { priority: 9 }),
+    sized('parked', '1', { nodeSelector: { nowhere: 'yes' } }),
+  ]);
+  sched.due('for-n1', 'for-n2', 'parked');
+  sched.run();
+  let plans = 0;
+  vi.spyOn(sched.scheduler.planner, 'plan').mockImplementation(function* ({ pod }) {
+    yield;
+    expect(++plans).toBeLessThan(10);
+    const victim = sched.ledger.cluster.placementOf(`for-n${1 + (plans % 2)}`);
+    return { kind: 'preempt', placements: [{ pod, node: victim.node }], victims: [victim] };
+  });
+  sched.due('urgent');
+  sched.slice();
+  sched.now += 300;
+  sched.slice();
+  expect(plans).toBe(2);
+});
+
 test('a pod is tried only once it is due, also after its claim was voided', () => {
   const sched = new TestScheduler([node('n1'), pod('a')]);
   expect([sched.run(), sched.ask('a')]).toEqual([[], 'n1']);
@@ -212,5 +288,19 @@ describe('a try that is paused', () => {
     sched.run();
     sched.pass(1000);
     expect([sched.evicted, sched.ledger.claims.open.size]).toEqual([[], claims]);
+  });
+
+  test('evicts only the victims that room which has freed meanwhile does not make up for', () => {
+    const victims = ['n1', 'n2'].flatMap((nodeName) =>
+      numbered(`${nodeName}-`, 3).map((name) => sized(name, '1', { nodeName })),
+    );
+    const ending = ['n1', 'n2'].map((nodeName) => sized(`ends-${nodeName}`, '1', { nodeName, priority: 9 }));
+    const sched = paused(...victims, ...ending, ...gang('g', 2, '3', { priority: 5 }));
+    sched.put(node('new'));
+    sched.delete('ends-n1', 'ends-n2');
+    sched.run();
+    // One member has the new node. The other has 1 CPU free on its own, and needs 2 more.
+    expect(sched.evicted).toHaveLength(2);
+    expect(new Set(sched.evicted.map((name) => name.slice(0, 2))).size).toBe(1);
   });
 });

@@ -141,6 +141,60 @@ describe('many unlike pods that no eviction would help', () => {
   });
 });
 
+describe('while there is time, freed room goes to a parked pod before one of lower priority', () => {
+  function full(count, others = []) {
+    const nodes = numbered('n', count);
+    const sched = new MeteredScheduler([
+      ...nodes.map((name) => node(name)),
+      ...nodes.map((name) => sized(`on-${name}`, '4', { nodeName: name, priority: 100 })),
+      sized('high', '4', { priority: 100 }),
+      sized('low', '3'),
+      ...others,
+    ]);
+    return sched;
+  }
+
+  test('after a burst of refusals that took most of the budget', () => {
+    const hopeless = numbered('x', 80).map((name, at) => sized(name, `${9000 + at}m`));
+    const sched = full(300, hopeless);
+    sched.ask('high');
+    sched.put(sized('tiny', '0', { nodeName: 'n1', priority: 100 }));
+    sched.pass(10_000);
+    const startedAt = sched.now;
+    sched.due(...namesOf(hopeless));
+    sched.run();
+    expect(sched.now - startedAt).toBeGreaterThan(400);
+    sched.delete('on-n7');
+    expect(sched.decide('low').claims).toMatchObject([{ pod: { name: 'high' } }]);
+  });
+
+  test('right after its own slow refusal', () => {
+    const sched = full(1500);
+    sched.due('high', 'low');
+    sched.run();
+    sched.put(sized('tiny', '0', { nodeName: 'n1', priority: 100 }));
+    sched.pass(60_000);
+    const startedAt = sched.now;
+    sched.ask('high');
+    expect(sched.now - startedAt).toBeGreaterThan(20);
+    sched.delete('on-n7');
+    expect(sched.run()).toEqual(['high']);
+  });
+});
+
+test('a paused gang goes before a backlog of lower priority, whatever was paused before it', () => {
+  const gangOf = (name, priority) =>
+    numbered(name, 1500).map((member) => sized(member, '10m', { priority, annotations: inGang(name, 1500) }));
+  const backlog = numbered('b', 20).map((name) => sized(name, '10m', { priority: 5 }));
+  const [low, high] = [gangOf('low', 0), gangOf('high', 10)];
+  const nodes = numbered('n', 40).map((name) => node(name));
+  const sched = new MeteredScheduler([...nodes, ...low, ...high, ...backlog]);
+  sched.due(...namesOf(low));
+  expect(sched.slice()).toMatchObject({ picks: 1, effects: [] });
+  sched.due(...namesOf([...high, ...backlog]));
+  expect(sched.run()[0]).toBe('high0');
+});
+
 test.each([
   { does: 'preempts', priority: 10, done: (sched) => sched.evicted.length > 0 },
   { does: 'starves', priority: 0, done: (sched) => sched.scheduler.starving.holder },

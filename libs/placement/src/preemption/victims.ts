@@ -69,7 +69,7 @@ export function couldMakeRoom(taker: PodInfo, node: NodeState): boolean {
 }
 
 /** Takes all the pods off, then puts each back unless the newcomer would no longer fit. */
-function spareWhoCan(filters: PreparedFilters, node: NodeState, pods: readonly PodInfo[]): PodInfo[] {
+export function spareWhoCan(filters: PreparedFilters, node: NodeState, pods: readonly PodInfo[]): PodInfo[] {
   const { cluster } = filters;
   for (const pod of pods) cluster.suppose(pod, node, false);
   try {

@@ -91,22 +91,23 @@ export class SchedulingQueue {
   }
 
   beginSlice(): void {
-    const { unschedulable, budget } = this;
+    const { unschedulable } = this;
     this.slices++;
     // Each review checks the parked classes from the first again, so reviews are rarer while time is short.
-    const mayReview =
-      budget.leftMs >= SLOW_WORK_BURST_MS / 2 || unschedulable.msSinceReview >= REVIEW_INTERVAL_MS;
-    if (unschedulable.needsReview && mayReview) this.review();
+    const mayReview = this.isStrict || unschedulable.msSinceReview >= REVIEW_INTERVAL_MS;
+    if (unschedulable.needsReview && mayReview) this.review(new Set());
   }
 
   /** The caller must settle it, by one of the methods below, before anything else changes. */
   pick(): Attempt | undefined {
     this.splitClasses();
-    const heads = [this.headOf(this.active), this.headOf(this.retries), this.nextPaused()];
+    const { isStrict } = this;
+    // An earlier decision of this slice may have given up a reservation.
+    if (isStrict && this.unschedulable.hasUnreviewedRoom) this.review();
+    const heads = [this.headOf(this.active), this.headOf(this.retries), this.nextPaused(isStrict)];
     const turn = this.slices % heads.length;
     const waiting = [...heads.slice(turn), ...heads.slice(0, turn)].filter((head) => head !== undefined);
-    if (waiting.length > 1 && (this.isStrict || waiting.some(({ key }) => key === FIRST)))
-      waiting.sort((a, b) => compareQueueKeys(a.key, b.key));
+    if (waiting.length > 1 && (isStrict || waiting.some(({ key }) => key === FIRST))) waiting.sort(byKey);
     const eqClass = waiting[0]?.item;
     const unit = eqClass?.units.peek()?.item;
     if (!eqClass || !unit) return undefined;
@@ -203,11 +204,17 @@ export class SchedulingQueue {
     if (eqClass.asking.size > 0) this.unschedulable.force(eqClass);
   }
 
-  /** Moves the classes that changes may have helped into their lane. */
-  private review(): void {
+  /**
+   * Moves the classes that changes may have helped into their lane. Within a slice that leaves out the postponed
+   * ones, since one that has just moved its own reservation would be picked without end.
+   */
+  private review(except: ReadonlySet<EquivalenceClass> = this.postponed): void {
     const { unschedulable, retries, clock } = this;
     const startedAt = clock.now();
-    for (const eqClass of unschedulable.review(retries.size === 0)) this.enqueue(retries, eqClass);
+    // Retries may wait behind a backlog for any time, so a round cannot depend on them while there is time for all.
+    const newRound = retries.size === 0 || this.isStrict;
+    const limits = { newRound, affordableMs: this.budget.leftMs / 2, except };
+    for (const eqClass of unschedulable.review(limits)) this.enqueue(retries, eqClass);
     this.budget.spend(msBetween(startedAt, clock.now()));
   }
 
@@ -248,11 +255,13 @@ export class SchedulingQueue {
     return undefined;
   }
 
-  /** Paused tries take turns. */
-  private nextPaused(): Keyed<EquivalenceClass> | undefined {
-    const [item] = this.paused;
-    const key = item && keyOf(item);
-    return key && { item, key };
+  /** Past the budget, paused tries take turns. */
+  private nextPaused(isStrict: boolean): Keyed<EquivalenceClass> | undefined {
+    const keyed = [...this.paused].flatMap((item) => {
+      const key = keyOf(item);
+      return key ? { item, key } : [];
+    });
+    return (isStrict ? keyed.sort(byKey) : keyed)[0];
   }
 
   /** A label that nothing selected on before may tell the pods of a class apart. */
@@ -272,4 +281,5 @@ export class SchedulingQueue {
   }
 }
 
+const byKey = (a: Keyed<EquivalenceClass>, b: Keyed<EquivalenceClass>) => compareQueueKeys(a.key, b.key);
 const keyOf = (eqClass: EquivalenceClass) => eqClass.override ?? eqClass.units.peek()?.key;

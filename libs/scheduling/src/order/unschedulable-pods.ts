@@ -15,6 +15,15 @@ const MAX_REFUSALS_A_ROUND = 2;
 const REFRESH_SHARE = 0.1;
 const REFRESH_BURST_MS = 50;
 
+interface ReviewLimits {
+  /** Starts the count of each class's refusals again. */
+  readonly newRound: boolean;
+  /** A class whose refusal took no longer than this need not finish its rest. */
+  readonly affordableMs: number;
+  /** These keep their changes for a later review. */
+  readonly except: ReadonlySet<EquivalenceClass>;
+}
+
 /** The classes that were refused or are being tried, and the changes that could help them. */
 export class UnschedulablePods {
   private readonly classes = new Set<EquivalenceClass>();
@@ -86,8 +95,8 @@ export class UnschedulablePods {
     if (this.classes.has(eqClass)) this.refreshes.add(eqClass);
   }
 
-  /** Gives each class the changes that concern it, and returns those that may be tried now. A round ends when no retry is left. */
-  review(newRound: boolean): EquivalenceClass[] {
+  /** Gives each class the changes that concern it, and returns those that may be tried now. */
+  review({ newRound, affordableMs, except }: ReviewLimits): EquivalenceClass[] {
     this.releaseRefreshes();
     if (!this.stale) return [];
     const { batch } = this;
@@ -101,7 +110,9 @@ export class UnschedulablePods {
       if (helps && eqClass.changes !== 'any' && eqClass.changes.push(batch) > MAX_BATCHES)
         eqClass.changes = 'any';
       if (!eqClass.hasChanges || eqClass.paused) continue;
-      if (now >= eqClass.notBefore && eqClass.refusalsInRound < MAX_REFUSALS_A_ROUND) due.push(eqClass);
+      const hasRested = now >= eqClass.notBefore || eqClass.refusalMs <= affordableMs;
+      if (hasRested && eqClass.refusalsInRound < MAX_REFUSALS_A_ROUND && !except.has(eqClass))
+        due.push(eqClass);
       else this.stale = true;
     }
     return due;
