@@ -1,4 +1,6 @@
+import type { PodInfo } from '../model/pod.js';
 import type { Matcher } from '../search/matcher.js';
+import type { Placed } from '../state/cluster.js';
 import type { GangPreemption } from './gang-preemptor.js';
 import { spareWhoCan } from './victims.js';
 
@@ -21,11 +23,25 @@ export function trimVictims(plan: GangPreemption, matcher: Matcher): GangPreempt
   const victims = [...Map.groupBy(plan.victims, ({ node }) => node)].flatMap(([node, onNode]) => {
     const taker = takers.get(node);
     if (!taker) return [];
-    cluster.unplace(taker.pod.uid);
     const candidates = onNode.map(({ pod }) => pod);
+    if (!hasRoomForOne(taker, candidates)) return onNode;
+    cluster.unplace(taker.pod.uid);
     const needed = spareWhoCan(matcher.filtersFor(taker.pod), node, candidates);
     cluster.place(taker.pod, node.info.name, taker.volumes);
     return needed.map((pod) => ({ pod, node }));
   });
   return { placements, victims };
+}
+
+/** Whether the taker's overfull node could keep any of its victims, by requests alone. That is far cheaper than a trial. */
+function hasRoomForOne({ pod, node }: Placed, victims: readonly PodInfo[]): boolean {
+  const requestOf = ({ requirements }: PodInfo, resource: string) =>
+    requirements.requests.get(resource) ?? 0n;
+  const spare = [...pod.requirements.requests.keys()].map((resource) => ({
+    resource,
+    amount: victims.reduce((sum, victim) => sum + requestOf(victim, resource), node.free.get(resource) ?? 0n),
+  }));
+  return victims.some((victim) =>
+    spare.every(({ resource, amount }) => requestOf(victim, resource) <= amount),
+  );
 }
