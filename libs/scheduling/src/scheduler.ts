@@ -174,7 +174,7 @@ export class Scheduler {
     const { queue, committer } = this;
     const { unit } = attempt;
     if (decision.kind === 'wait') return this.park(attempt, decision, startedAt);
-    if (queue.giveWay(attempt)) return;
+    if (queue.giveWay(attempt, decision)) return;
     if (decision.kind === 'place' && committer.claim(unit, decision.placements, startedAt)) {
       queue.finish(attempt);
       // A gang's members beyond its size stay due.

@@ -223,6 +223,23 @@ test.each([
   },
 );
 
+test('a backlog of preemptors costs one search each, although victims keep leaving', () => {
+  const nodes = numbered('n', 600);
+  const waiting = numbered('p', 200).map((name) => sized(name, '3', { priority: 10 }));
+  const running = nodes.map((name) => sized(`on-${name}`, '3', { nodeName: name }));
+  const sched = new MeteredScheduler([...nodes.map((name) => node(name)), ...running, ...waiting]);
+  const search = vi.spyOn(sched.scheduler.planner['preemptor'], 'search');
+  sched.due(...namesOf(waiting));
+  sched.runUntil(
+    () => sched.ledger.pending.size === 0,
+    () => {
+      sched.bind(...sched.ledger.claims.open.keys());
+      sched.delete(...sched.evicted.splice(0));
+    },
+  );
+  expect(search).toHaveBeenCalledTimes(waiting.length);
+});
+
 test('a paused search evicts nobody from a node that the pod will not use', () => {
   const nodes = numbered('n', 8000);
   const running = nodes.map((name) =>

@@ -25,6 +25,10 @@ export class ClusterChanges {
     else if (change !== 'pod-arrived') this.nodes.add(node);
   }
 
+  mayConcern(node: NodeState): boolean {
+    return this.global.size > 0 || this.nodes.has(node);
+  }
+
   /** A cheap test for a unit that was refused before these changes. It may say yes wrongly, but never no. */
   mayHelp(unit: Unit, matcher: Matcher): boolean {
     // Its own reservation would refuse each member on the nodes of the others.

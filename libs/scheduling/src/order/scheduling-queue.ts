@@ -1,6 +1,7 @@
 import { compareQueueKeys, type QueueKey } from '@tender/contracts';
 import type { Change, Matcher } from '@tender/placement';
 import { msBetween, type Clock, type Instant } from '@tender/time';
+import type { Decision } from '../decision.js';
 import { EquivalenceClass, type Attempt } from './equivalence-class.js';
 import { IndexedHeap, type Keyed } from './indexed-heap.js';
 import { TimeBudget } from './time-budget.js';
@@ -146,9 +147,15 @@ export class SchedulingQueue {
    * A retry has found room that may have freed since the last review. If so, it goes back in line, once, so that
    * the parked classes ahead of it are asked first.
    */
-  giveWay(attempt: Attempt): boolean {
+  giveWay(attempt: Attempt, decision: Decision): boolean {
+    const { unschedulable } = this;
     const { eqClass, changes, transaction } = attempt;
-    const isUnfair = changes !== undefined && !transaction?.wasPaused && this.unschedulable.hasUnreviewedRoom;
+    // A search for victims costs too much to repeat for room that has freed on other nodes.
+    const tookNewRoom =
+      decision.kind === 'preempt'
+        ? decision.placements.some(({ node }) => unschedulable.hasUnreviewedRoomOn(node))
+        : unschedulable.hasUnreviewedRoom;
+    const isUnfair = changes !== undefined && !transaction?.wasPaused && tookNewRoom;
     eqClass.gaveWay = isUnfair && !eqClass.gaveWay;
     if (!eqClass.gaveWay) return false;
     this.review();

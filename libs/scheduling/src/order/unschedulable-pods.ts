@@ -50,6 +50,10 @@ export class UnschedulablePods {
     return msBetween(this.reviewedAt, this.clock.now());
   }
 
+  hasUnreviewedRoomOn(node: NodeState): boolean {
+    return this.batch.mayConcern(node);
+  }
+
   has(eqClass: EquivalenceClass): boolean {
     return this.classes.has(eqClass);
   }
