@@ -17,6 +17,7 @@ import { takeBackTime } from './take-back-time.js';
 import type { TaskTable } from './tasks/task-table.js';
 import { isOver, uidOf } from './tasks/task.js';
 
+const PORT_CHECK_MS = 5000;
 const DISK_CHECK_MS = 5000;
 /** A paused host needs this much more than the threshold to go on, so that it does not flap. */
 const DISK_RESUME_FACTOR = 1.1;
@@ -98,10 +99,12 @@ export class Executor {
       wake: () => driver.wake(),
       isConnected: () => !!this.reporter.bus?.connected,
     });
+    await this.checkPorts();
     await this.checkDisk();
     if (!(await this.reporter.flush())) throw new Error(`cannot write ${this.parts.file}`);
     void driver.run(() => this.reporter.flush(), signal);
     every(DISK_CHECK_MS, signal, () => void this.checkDisk());
+    every(PORT_CHECK_MS, signal, () => void this.checkPorts());
     every(BEAT_INTERVAL_MS, signal, () => {
       this.reporter.beat();
       this.fetcher?.fetchMissing();
@@ -143,7 +146,8 @@ export class Executor {
       bus.subscribe(LOG_DEMAND, signal, (demand) => {
         if (!this.superseded) logs.demand(demand, now());
       });
-      if (!table.isClosing && !this.options.supervisor) say(describeLoan(invitation.node, loan));
+      if (!table.isClosing && !this.options.supervisor)
+        say(describeLoan(invitation.node, loan, table.usablePorts?.length !== 0));
       onReady();
     }
     void this.reporter.flush({ evenUnchanged: true });
@@ -192,6 +196,18 @@ export class Executor {
     } catch (error) {
       log.warn(`cannot tell how full the disk is: ${messageOf(error)}`);
     }
+  }
+
+  private async checkPorts(): Promise<void> {
+    const { findUsablePorts, log } = this.options;
+    const { table } = this.parts;
+    const held = table.tasks.flatMap((task) =>
+      isOver(task) ? [] : task.ports.map(({ hostPort }) => hostPort),
+    );
+    await findUsablePorts?.(new Set(held)).then(
+      (ranges) => table.setUsablePorts(ranges),
+      (error: unknown) => log.warn(`cannot tell which ports are in use: ${messageOf(error)}`),
+    );
   }
 
   /** Waits until the loan must end, and gives the time that pods then have to stop. */

@@ -1,4 +1,4 @@
-import type { Invitation, Loan } from '@tender/contracts';
+import type { Invitation, Loan, PortRanges } from '@tender/contracts';
 import type { Logger } from '@tender/service';
 import type { Devices } from './pods/devices.js';
 import type { Runtime, RuntimeOptions } from './runtime.js';
@@ -29,6 +29,8 @@ export interface ExecutorOptions extends Partial<typeof EXECUTOR_DEFAULTS> {
   /** The CDI names of the loan's devices. A simulated host makes names up. */
   readonly devices?: Devices;
   readonly cdiDirs?: readonly string[];
+  /** The lent ports that pods may take now, given those that they hold. Without it, all. */
+  readonly findUsablePorts?: (held: ReadonlySet<number>) => Promise<PortRanges>;
   /** Gets the lines for the host's owner, which otherwise go to the log. */
   readonly say?: (line: string) => void;
   /** Called when it has connected to NATS. */
@@ -36,5 +38,7 @@ export interface ExecutorOptions extends Partial<typeof EXECUTOR_DEFAULTS> {
   readonly supervisor?: Supervisor;
 }
 
-export type ResolvedOptions = Required<Omit<ExecutorOptions, 'cdiDirs' | 'devices' | 'supervisor'>> &
-  Pick<ExecutorOptions, 'supervisor'>;
+export type ResolvedOptions = Required<
+  Omit<ExecutorOptions, 'cdiDirs' | 'devices' | 'findUsablePorts' | 'supervisor'>
+> &
+  Pick<ExecutorOptions, 'findUsablePorts' | 'supervisor'>;

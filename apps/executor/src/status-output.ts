@@ -10,12 +10,15 @@ const shownResources = ({ resources }: Loan) =>
 /** Text from the cluster must not send control characters to the owner's terminal. */
 export const printable = (text: string) => text.replace(/\p{Cc}+/gu, ' ');
 
-export function describeLoan(node: string, loan: Loan): string {
+export function describeLoan(node: string, loan: Loan, hasPorts: boolean): string {
   const amounts = shownResources(loan).map(
     (resource) => `${amount(resource, loan.resources[resource])} ${resource}`,
   );
+  const ports = hasPorts
+    ? `ports ${loan.ports.from}-${loan.ports.to}`
+    : 'no host ports (they need --address)';
   return (
-    `lending ${amounts.join(', ')} and ports ${loan.ports.from}-${loan.ports.to} as the Node ${node}` +
+    `lending ${amounts.join(', ')} and ${ports} as the Node ${node}` +
     (loan.until ? `, until ${new Date(loan.until).toString().replace(/ \(.*/, '')}` : '') +
     (loan.simulated ? ' (simulated: no container runs)' : '')
   );

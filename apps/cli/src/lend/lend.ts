@@ -5,6 +5,7 @@ import {
   createSimulatedRuntime,
   describeChanges,
   EXECUTOR_DEFAULTS,
+  findUsablePorts,
   KILL_MARGIN_MS,
   runExecutor,
   runtimeFolderOf,
@@ -53,6 +54,7 @@ export async function lend(flags: Flags): Promise<void> {
     createRuntime: loan.simulated
       ? createSimulatedRuntime
       : (options) => startKubeletRuntime({ ...options, settings }),
+    findUsablePorts: loan.simulated ? undefined : (held) => findUsablePorts(loan, settings, held),
     log,
     say: (line) => console.log(line),
     signal: shutdownSignal(

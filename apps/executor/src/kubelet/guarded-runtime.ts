@@ -114,7 +114,7 @@ async function removePreviousRuntime(log: Logger): Promise<void> {
   const record = readVersionedFile(RECORD_FILE, FORMAT, RuntimeRecord);
   if (!record) return;
   const { cniDir, sandboxImage } = record.settings;
-  const settings = { ...record.settings, cniDir, sandboxImage, imageArchives: undefined };
+  const settings = { ...record.settings, cniDir, sandboxImage, imageArchives: undefined, allowNetwork: [] };
   const layout = layoutOf(record.folder);
   log.info(`ending what a dead executor left in ${record.folder}`);
   // Only the kubelet's own teardown removes a pod's NAT rules, so it is tried before everything is killed.

@@ -5,7 +5,7 @@ import { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { msSince, now, waitUntil } from '@tender/async';
 import type { LogOptions, TaskStatus } from '@tender/contracts';
-import { containersOf, type Pod } from '@tender/kube-model';
+import type { Pod } from '@tender/kube-model';
 import { LONG_AGO, type Instant } from '@tender/time';
 import { resolveDevices } from '../cdi/device-edits.js';
 import { CDI_DIRS } from '../cdi/specs.js';
@@ -21,6 +21,7 @@ import { gatherPrograms, linkPrograms, type Programs } from './host/programs.js'
 import { layoutOf, type Layout } from './layout.js';
 import { chooseRun, isStillRunning, keepLogs } from './logs/log-files.js';
 import { readLog } from './logs/read-log.js';
+import { PodNetwork } from './network/pod-network.js';
 import { hasEnded, type PodRecord } from './pods/pod-record.js';
 import { PodStore } from './pods/pod-store.js';
 import { sandboxNameOf, staticNameOf } from './pods/static-pod.js';
@@ -49,6 +50,7 @@ export async function startKubeletRuntime(options: KubeletOptions): Promise<Runt
 
 class KubeletRuntime implements Runtime {
   private readonly store: PodStore;
+  private readonly network: PodNetwork;
   private readonly containerd: Containerd;
   private readonly kubelet: Kubelet;
   private readonly daemons: { readonly containerd: Daemon; readonly kubelet: Daemon };
@@ -66,6 +68,7 @@ class KubeletRuntime implements Runtime {
     private readonly programs: Programs,
   ) {
     this.store = new PodStore(layout);
+    this.network = new PodNetwork(options, layout, programs);
     this.containerd = new Containerd(layout, programs, options.settings);
     this.kubelet = new Kubelet(layout, programs.kubelet, options.loan.ports);
     this.daemons = {
@@ -78,6 +81,7 @@ class KubeletRuntime implements Runtime {
     try {
       // Each pod's limits fit the loan, but pods that request little could exceed it together.
       limitCgroup('', this.layout.cgroup, this.options.loan.resources);
+      await this.network.sync(this.store.attachedPods);
       await this.daemons.containerd.start();
       await this.containerd.importImages();
       await this.daemons.kubelet.start();
@@ -89,16 +93,15 @@ class KubeletRuntime implements Runtime {
     this.supervision = this.supervise();
   }
 
-  put({ body, devices }: RuntimePod): Promise<void> {
+  async put({ body, devices }: RuntimePod): Promise<void> {
+    await this.network.checkRegistries(body);
+    if (!this.store.records.has(body.metadata.uid)) await this.network.checkPorts(body);
     return Promise.try(() => {
       const record = this.store.records.get(body.metadata.uid);
       if (record) {
         if (!hasEnded(record) && !record.stop) this.store.update(record, body);
         return;
       }
-      const publishesPorts = containersOf(body.spec).some(({ ports }) => ports?.some((it) => it.hostPort));
-      if (publishesPorts && !body.spec.hostNetwork && this.options.settings.podNetwork !== 'nat')
-        throw new Error('this host publishes no host ports: it is lent with --pod-network host-only');
       const edits = resolveDevices(devices, this.options.cdiDirs ?? CDI_DIRS);
       const limits = body.spec.resources?.limits;
       limitCgroup(this.layout.cgroup, sandboxNameOf(body.metadata.uid), {
@@ -164,7 +167,6 @@ class KubeletRuntime implements Runtime {
   }
 
   private async shutDown(): Promise<void> {
-    // Only the kubelet's own teardown removes a pod's NAT rules, so it gets a moment for that.
     // A pod whose stop fails is killed with the rest, below.
     await Promise.allSettled(Array.from(this.store.records.keys(), (uid) => this.stop(uid, 0)));
     await waitUntil(async () => {
@@ -211,6 +213,7 @@ class KubeletRuntime implements Runtime {
   private async supervise(): Promise<void> {
     const warn = (error: unknown) => this.options.log.warn({ err: error }, 'cannot tend the containers');
     while (this.isSupervising) {
+      await this.network.sync(this.store.attachedPods).catch(warn);
       for (const daemon of Object.values(this.daemons)) await this.keepRunning(daemon).catch(warn);
       for (const record of this.store.records.values()) await this.killIfOverdue(record).catch(warn);
       await sleep(SUPERVISE_EVERY_MS);

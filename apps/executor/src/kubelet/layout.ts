@@ -13,12 +13,16 @@ export function layoutOf(dataFolder: string) {
   return {
     run,
     bridge: `tender${id}`,
+    /** The device group of the bridge and the pods' veths, by which the firewall knows them. */
+    linkGroup: 1 + parseInt(id.slice(1), 16),
     cgroup: `tender-${id}`,
     marker: join(run, 'runtime.json'),
     mountNamespace: join(run, 'mount-namespace'),
     bin: join(run, 'bin'),
     cniBin: join(run, 'cni-bin'),
     cniConfig: join(run, 'cni-config'),
+    addresses: join(run, 'addresses'),
+    resolvConf: join(run, 'resolv.conf'),
     socket: join(run, 'containerd.sock'),
     manifests: join(run, 'manifests'),
     pods: join(run, 'pods'),
@@ -36,3 +40,4 @@ export function layoutOf(dataFolder: string) {
 export type Layout = ReturnType<typeof layoutOf>;
 
 export const BRIDGE_NAME = /^tender[0-9a-f]{8}$/;
+export const POD_LINK_NAME = /^tender-\d+-\d+$/;

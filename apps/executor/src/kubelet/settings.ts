@@ -1,5 +1,6 @@
 import { delimiter, resolve } from 'node:path';
-import { integer, oneOf, text, type SettingsOf, type SettingTable } from '@tender/service';
+import { integer, listOf, oneOf, text, type SettingsOf, type SettingTable } from '@tender/service';
+import { z } from 'zod';
 import type { RuntimeOptions } from '../runtime.js';
 
 const paths = text.transform((list) => list.split(delimiter).map((path) => resolve(path)));
@@ -8,13 +9,21 @@ export const KUBELET_SETTINGS = {
   podNetwork: {
     value: 'mode',
     description:
-      'nat: pods reach what this host reaches, and have host ports. host-only: they reach only this host and each other, and iptables is never run',
+      "nat: pods reach the public internet, and have host ports. host-only: they reach only this host and their namespace's pods",
     schema: oneOf(['nat', 'host-only']),
     default: 'nat',
   },
+  allowNetwork: {
+    value: 'list',
+    description:
+      'ranges that pods may reach and pull images from besides the public internet, such as 10.1.0.0/16',
+    schema: listOf(
+      z.union([z.cidrv4(), z.cidrv6(), z.ipv4(), z.ipv6()], 'must be ranges such as 10.1.0.0/16'),
+    ),
+  },
   cniDir: {
     value: 'folder',
-    description: 'where the CNI plugins are, if not in one of the usual places',
+    description: 'where the CNI plugin loopback is, if not in one of the usual places',
     schema: text.transform((path) => resolve(path)).optional(),
   },
   sandboxImage: {

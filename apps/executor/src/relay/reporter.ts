@@ -95,6 +95,7 @@ export class Reporter {
         answers: this.answers,
         loan: this.options.loan,
         closesAt: this.options.closesAt,
+        usablePorts: this.options.table.usablePorts,
         tasks,
       });
     });

@@ -1,4 +1,4 @@
-import type { Loan, PortMapping, WantedLaunch } from '@tender/contracts';
+import type { Loan, PortMapping, PortRanges, WantedLaunch } from '@tender/contracts';
 import { formatAmount } from '@tender/kube-model';
 import { isDeviceResource, type Devices } from '../pods/devices.js';
 import type { Fault } from './task.js';
@@ -8,7 +8,12 @@ type Holder = Pick<WantedLaunch, 'requests' | 'ports'>;
 const ANY_ADDRESS = new Set([undefined, '', '0.0.0.0', '::']);
 
 /** Why `wanted` does not fit the loan beside the others, if it does not. */
-export function checkFit(loan: Loan, wanted: Holder, others: readonly Holder[]): Fault | undefined {
+export function checkFit(
+  loan: Loan,
+  wanted: Holder,
+  others: readonly Holder[],
+  usablePorts: PortRanges = [loan.ports],
+): Fault | undefined {
   for (const [resource, amount] of Object.entries({ ...wanted.requests, pods: 1 })) {
     const used = resource === 'pods' ? others.length : amountHeld(others, resource);
     const free = Math.max((loan.resources[resource] ?? 0) - used, 0);
@@ -25,7 +30,8 @@ export function checkFit(loan: Loan, wanted: Holder, others: readonly Holder[]):
     const name = `host port ${port.hostPort}/${port.protocol}`;
     if (port.hostPort < from || port.hostPort > to)
       return { reason: 'PortNotLent', message: `${name} is outside the lent range ${from}-${to}` };
-    if (taken.some((other) => clash(port, other)))
+    const isUsable = usablePorts.some((range) => range.from <= port.hostPort && port.hostPort <= range.to);
+    if (!isUsable || taken.some((other) => clash(port, other)))
       return { reason: 'PortInUse', message: `${name} is in use` };
     taken.push(port);
   }

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import {
+  type PortRanges,
   compareSetNumbers,
   type HostReport,
   type Loan,
@@ -51,6 +52,7 @@ export class TaskTable {
   changes = 0;
   applied: SetNumber | undefined;
   pausedBecause: string | undefined;
+  usablePorts: PortRanges | undefined;
   /** The highest `question` received from any relay. */
   asked: SetNumber = BEFORE_ANY_SET;
   /** Some tasks count as ended although nobody saw their containers stop. */
@@ -117,6 +119,11 @@ export class TaskTable {
   pause(because: string | undefined): void {
     if (because !== this.pausedBecause) this.changes++;
     this.pausedBecause = because;
+  }
+
+  setUsablePorts(ranges: PortRanges): void {
+    if (JSON.stringify(ranges) !== JSON.stringify(this.usablePorts)) this.changes++;
+    this.usablePorts = ranges;
   }
 
   /** Pods are stopped at the next `observe`, which tells those that have just finished by themselves. */
@@ -239,7 +246,9 @@ export class TaskTable {
     if (duplicate)
       return faultOf('DuplicatePod', `the pod already has the task ${duplicate.id} on this host`);
     const { grants, devices, loan } = this.options;
-    return grants ? checkDevices(devices, launch) : checkFit(loan, launch, tasks.filter(isLive));
+    return grants
+      ? checkDevices(devices, launch)
+      : checkFit(loan, launch, tasks.filter(isLive), this.usablePorts);
   }
 
   private loanFor(task: Task): Loan {

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { call, topic } from '../contract.js';
 import { ObjectName } from '../pod-ref.js';
 import { Amounts, Loan, MAX_PODS_A_HOST, PortMappings } from './loan.js';
+import { PortRanges } from './offers.js';
 import { TaskId } from './task-record.js';
 import { MAX_STATUS_MESSAGE, TaskStatus } from './task-status.js';
 
@@ -103,6 +104,8 @@ export const HostReport = Beat.extend({
   state: z.enum(['open', 'paused', 'closing', 'gone']),
   /** Why it is paused, following the host's name in a sentence: "is low on disk". */
   pausedBecause: z.string().max(256).optional(),
+  /** The lent ports that it can publish and that its owner does not use. Absent means all. */
+  usablePorts: PortRanges.optional(),
   tasks: z.array(TaskReport).max(2 * MAX_TASKS),
 });
 export type HostReport = z.infer<typeof HostReport>;

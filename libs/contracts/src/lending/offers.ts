@@ -13,13 +13,15 @@ export const OFFER_LINGER_MS = 120_000;
 const OfferId = z.string().max(128);
 
 export const MAX_PORT_RANGES = 256;
+export const PortRanges = z.array(Loan.shape.ports).max(MAX_PORT_RANGES);
+export type PortRanges = z.infer<typeof PortRanges>;
 const PatienceMs = z.int().positive().max(3_600_000);
 
 /** Room that is already net of running pods. Only the claims that name its offer debit it, and it is used once. */
 export const NetRoom = z.object({
   resources: Amounts,
   /** These replace the offer's own port range. */
-  ports: z.array(Loan.shape.ports).max(MAX_PORT_RANGES),
+  ports: PortRanges,
   /** What a pod is charged if it asks for less. */
   least: Amounts,
 });
@@ -33,6 +35,8 @@ export const Offer = Loan.pick({ ports: true, allows: true, until: true }).exten
   source: z.string().max(63),
   /** Only pods of these namespaces may use it. */
   namespaces: z.array(ObjectName).max(MAX_NAMESPACES_A_HOST).optional(),
+  /** What pods may have of the port range, if not all of it. */
+  usablePorts: PortRanges.optional(),
   net: NetRoom.optional(),
   /** A launch may take this long, because something must first be started there. */
   patienceMs: PatienceMs.optional(),

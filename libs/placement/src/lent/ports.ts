@@ -3,7 +3,7 @@ import type { WantedPort } from '../model/lent-requirements.js';
 import type { NodeState } from '../model/node.js';
 import type { PodInfo } from '../model/pod.js';
 
-export const portRangesOf = ({ net, ports }: Offer) => net?.ports ?? [ports];
+export const portRangesOf = ({ net, usablePorts, ports }: Offer) => net?.ports ?? usablePorts ?? [ports];
 
 /** Gives each port without a host port the lowest free one. The result is shorter than `wanted` if they run out. */
 export function assignPorts(wanted: readonly WantedPort[], node: NodeState, offer: Offer): PortMapping[] {

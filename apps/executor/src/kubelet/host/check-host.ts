@@ -1,9 +1,8 @@
 import { existsSync, readFileSync } from 'node:fs';
-import { networkInterfaces } from 'node:os';
-import { BlockList } from 'node:net';
-import { LENT_POD_SUBNET } from '@tender/contracts';
-import type { Progress } from '@tender/host-os';
-import { BRIDGE_NAME } from '../layout.js';
+import { executablesNamed, type Progress } from '@tender/host-os';
+import { networkProblemsOf } from '../network/check-network.js';
+import { readHostNetwork } from '../network/host-network.js';
+import { readResolvers } from '../network/resolvers.js';
 import type { KubeletSettings } from '../settings.js';
 import { CGROUP_ROOT } from './cgroups.js';
 import { gatherPrograms, UnfitHostError } from './programs.js';
@@ -30,7 +29,7 @@ export async function checkHost({ settings, progress }: HostCheck): Promise<stri
   return [
     ...(isRoot ? [] : ['Containers need root: run this with sudo, or try --simulate']),
     ...checkCgroups(),
-    ...checkSubnet(),
+    ...(await checkNetwork(settings)),
     ...missingPrograms,
   ];
 }
@@ -46,13 +45,7 @@ function checkCgroups(): string[] {
   );
 }
 
-function checkSubnet(): string[] {
-  const [network = '', prefix] = LENT_POD_SUBNET.split('/');
-  const subnet = new BlockList();
-  subnet.addSubnet(network, Number(prefix));
-  return Object.entries(networkInterfaces())
-    .filter(
-      ([name, addresses]) => !BRIDGE_NAME.test(name) && addresses?.some((it) => subnet.check(it.address)),
-    )
-    .map(([name]) => `${name} has an address in ${LENT_POD_SUBNET}, which pods use: give it another`);
+async function checkNetwork(settings: KubeletSettings): Promise<string[]> {
+  const [ip] = executablesNamed('ip');
+  return ip ? networkProblemsOf(await readHostNetwork(ip), readResolvers(), settings) : [];
 }

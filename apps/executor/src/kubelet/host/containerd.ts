@@ -1,11 +1,11 @@
 import { existsSync, mkdirSync, statfsSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { writeJsonFile, writePrivateFile } from '@tender/host-os';
+import { writePrivateFile } from '@tender/host-os';
 import { digestOf, type Layout } from '../layout.js';
+import { PULLING_GROUP } from '../network/ruleset.js';
 import type { KubeletSettings } from '../settings.js';
 import type { DaemonSpec } from './daemon.js';
 import { CONTAINERD_STATE } from './mount-namespace.js';
-import { cniConfigOf } from './network.js';
 import type { Programs } from './programs.js';
 import { runProgram } from './run-program.js';
 import { installRuncWrapper } from './runc-wrapper.js';
@@ -17,6 +17,7 @@ const NO_OVERLAYS_ON = [0x794c7630, 0x2fc12fc1];
 /** The private containerd. The kubelet does nearly all the talking to it. */
 export class Containerd implements DaemonSpec {
   readonly name = 'containerd';
+  readonly gid = PULLING_GROUP;
   readonly fingerprint: string;
   private readonly snapshotter: string;
   private readonly config: string;
@@ -28,11 +29,11 @@ export class Containerd implements DaemonSpec {
   ) {
     this.snapshotter = NO_OVERLAYS_ON.includes(statfsSync(layout.disk).type) ? 'native' : 'overlayfs';
     this.config = this.configWith(installRuncWrapper(layout, programs.runc, settings.maxProcesses));
-    this.fingerprint = digestOf(`${programs.containerd} ${settings.podNetwork} ${this.config}`, 16);
+    this.fingerprint = digestOf(`${programs.containerd} ${this.gid} ${this.config}`, 16);
   }
 
   prepare(): Promise<string[]> {
-    const { run, disk, cniConfig } = this.layout;
+    const { run, disk } = this.layout;
     // Its database holds every container's variables, and so belongs on the tmpfs.
     const database = join(disk, 'containerd', 'io.containerd.metadata.v1.bolt');
     if (!existsSync(database)) {
@@ -40,7 +41,6 @@ export class Containerd implements DaemonSpec {
         mkdirSync(folder, { recursive: true });
       symlinkSync(join(run, 'database'), database);
     }
-    writeJsonFile(join(cniConfig, 'tender.conflist'), cniConfigOf(this.layout, this.settings.podNetwork));
     const file = writePrivateFile(join(run, 'containerd.toml'), this.config);
     return Promise.resolve([this.programs.containerd, '--config', file]);
   }

@@ -13,6 +13,8 @@ import {
   writeJsonFile,
 } from '@tender/host-os';
 import type { Layout } from '../layout.js';
+import { proxyVariables } from '../network/proxies.js';
+import { moveToCgroup } from './cgroups.js';
 import { inside } from './mount-namespace.js';
 
 const READY_WITHIN_MS = 120_000;
@@ -26,6 +28,9 @@ export interface DaemonSpec {
   readonly name: string;
   /** A copy that was left running with another fingerprint is replaced. */
   readonly fingerprint: string;
+  /** Its group and cgroup, if not the executor's. */
+  readonly gid?: number;
+  readonly cgroup?: string;
   /** Writes its configuration, and gives its command. */
   readonly prepare: () => Promise<readonly string[]>;
   /** Throws until it answers. */
@@ -83,6 +88,7 @@ export class Daemon {
     const log = openSync(this.logFile, 'a', 0o600);
     const child = spawn(this.nsenter, inside(this.layout, command), {
       detached: true,
+      gid: this.spec.gid,
       stdio: ['ignore', log, log],
       // With the owner's HOME, the kubelet would pull images with the owner's Docker credentials.
       env: { ...proxyVariables(), PATH: this.layout.bin, HOME: this.layout.run },
@@ -93,6 +99,7 @@ export class Daemon {
     const identity = child.pid === undefined ? undefined : identify(child.pid);
     this.record = identity && { ...identity, fingerprint: this.spec.fingerprint };
     if (this.record) writeJsonFile(this.recordFile, this.record);
+    if (this.record && this.spec.cgroup) moveToCgroup(this.spec.cgroup, this.record.pid);
   }
 
   async stop(): Promise<void> {
@@ -108,6 +115,3 @@ export class Daemon {
     return new Error(`${this.spec.name} ${what}. The end of its log:\n${lines.join('\n')}`);
   }
 }
-
-const proxyVariables = () =>
-  Object.fromEntries(Object.entries(process.env).filter(([name]) => /^(https?|no)_proxy$/i.test(name)));

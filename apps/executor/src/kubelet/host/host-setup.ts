@@ -6,14 +6,16 @@ import { z } from 'zod';
 import { waitUntil } from '@tender/async';
 import { readJsonFile, writeJsonFile } from '@tender/host-os';
 import type { Layout } from '../layout.js';
+import { releaseForwarding } from '../network/forwarding.js';
+import { migrateNetwork } from '../network/migrate-network.js';
+import { addBridge, lentBridges, removeNetwork } from '../network/network-setup.js';
 import { processesInCgroup, removeCgroup } from './cgroups.js';
 import { createMountNamespace, processesInMountNamespace } from './mount-namespace.js';
-import { isForwarding, lentBridges, stopForwarding } from './network.js';
 import type { Programs } from './programs.js';
 import { runProgram } from './run-program.js';
 
 /** The format of every file on the tmpfs. */
-const FORMAT = 1;
+const FORMAT = 2;
 const KILLED_WITHIN_MS = 10_000;
 
 const Marker = z.object({ format: z.int(), wasForwarding: z.boolean().optional() });
@@ -23,7 +25,7 @@ export async function setUpHost(layout: Layout, programs: Programs): Promise<voi
   const marker = readJsonFile(layout.marker, Marker);
   const remedy = 'Its pods may still be running. Use that version, or reboot.';
   refuseNewerFormat({ what: layout.marker, found: marker?.format, supported: FORMAT, remedy });
-  if (marker) return;
+  if (marker) return migrate(layout, programs);
 
   const other = (await lentBridges(programs.ip)).find((name) => name !== layout.bridge);
   if (other)
@@ -44,8 +46,8 @@ export async function setUpHost(layout: Layout, programs: Programs): Promise<voi
       layout.run,
     ]);
     await createMountNamespace(layout, programs);
-    await runProgram(programs.ip, ['link', 'add', layout.bridge, 'type', 'bridge']);
-    writeJsonFile(layout.marker, { format: FORMAT, wasForwarding: isForwarding() });
+    await addBridge(layout, programs);
+    writeJsonFile(layout.marker, { format: FORMAT });
   } catch (error) {
     await tearDownHost(layout, programs);
     throw error;
@@ -54,13 +56,21 @@ export async function setUpHost(layout: Layout, programs: Programs): Promise<voi
 
 /** Kills whatever still runs and undoes `setUpHost`, however far that got. */
 export async function tearDownHost(layout: Layout, programs: Programs): Promise<void> {
+  await migrate(layout, programs);
+  // The table goes with its owner, and until then it keeps the host from routing.
+  releaseForwarding(layout);
   await killEverything(layout);
-  if ((await lentBridges(programs.ip)).includes(layout.bridge))
-    await runProgram(programs.ip, ['link', 'delete', layout.bridge]);
-  if (readJsonFile(layout.marker, Marker)?.wasForwarding === false) stopForwarding();
+  await removeNetwork(layout, programs);
   // The namespace goes with the tmpfs that holds it, and every container's mounts with the namespace.
   if (isMountPoint(layout.run)) await runProgram(programs.umount, ['--recursive', '--lazy', layout.run]);
   for (const folder of [layout.run, layout.disk]) await rm(folder, { recursive: true, force: true });
+}
+
+async function migrate(layout: Layout, programs: Programs): Promise<void> {
+  const marker = readJsonFile(layout.marker, Marker);
+  if (marker?.format !== 1) return;
+  await migrateNetwork(layout, programs, marker.wasForwarding ?? true);
+  writeJsonFile(layout.marker, { format: FORMAT });
 }
 
 async function killEverything(layout: Layout): Promise<void> {

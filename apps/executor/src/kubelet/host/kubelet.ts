@@ -16,8 +16,6 @@ import { KUBELET_ROOT } from './mount-namespace.js';
 
 const LOOPBACK = '127.0.0.1';
 const ANSWER_WITHIN_MS = 10_000;
-/** Where systemd lists the real name servers. /etc/resolv.conf then names a stub that pods cannot reach. */
-const SYSTEMD_RESOLVERS = '/run/systemd/resolve/resolv.conf';
 
 /** The standalone kubelet, and its API. */
 export class Kubelet implements DaemonSpec {
@@ -82,7 +80,7 @@ function configOf(layout: Layout) {
     fileCheckFrequency: '5s',
     containerRuntimeEndpoint: `unix://${layout.socket}`,
     podLogsDir: join(layout.diskInside, 'logs'),
-    resolvConf: existsSync(SYSTEMD_RESOLVERS) ? SYSTEMD_RESOLVERS : '/etc/resolv.conf',
+    resolvConf: layout.resolvConf,
     clusterDomain: 'cluster.local',
     // Its list of pods shows their variables, so it answers only the holder of the key.
     address: LOOPBACK,

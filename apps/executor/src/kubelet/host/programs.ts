@@ -11,7 +11,9 @@ const SYSTEM_TOOLS = {
   umount: 'mount',
   unshare: 'util-linux',
   nsenter: 'util-linux',
+  mkfifo: 'coreutils',
   ip: 'iproute2',
+  nft: 'nftables',
 };
 /** containerd uses these where the host has them. */
 const OPTIONAL_TOOLS = ['apparmor_parser', 'unpigz'];
@@ -19,9 +21,9 @@ const OPTIONAL_TOOLS = ['apparmor_parser', 'unpigz'];
 type Needed = (typeof FETCHED)[number] | keyof typeof SYSTEM_TOOLS | 'ctr';
 
 export interface Programs extends Readonly<Record<Needed, string>> {
-  /** All that the daemons find on their PATH. Without NAT, iptables is not among them. */
+  /** All that the daemons find on their PATH. */
   readonly helpers: readonly string[];
-  /** All the CNI plugins that containerd can find. */
+  /** The CNI plugins that containerd needs beside Tender's own. */
   readonly plugins: readonly string[];
 }
 
@@ -34,7 +36,6 @@ export class UnfitHostError extends Error {
 /** Finds or fetches every program. One error names all that are missing, each with how to get it. */
 export async function gatherPrograms(settings: KubeletSettings, progress?: Progress): Promise<Programs> {
   const problems: string[] = [];
-  const nat = settings.podNetwork === 'nat';
   const need = (name: string, advice: string, folders?: readonly string[]) => {
     const [path] = executablesNamed(name, folders);
     if (!path) problems.push(`${name} is missing: ${advice}`);
@@ -47,20 +48,17 @@ export async function gatherPrograms(settings: KubeletSettings, progress?: Progr
     umount: tool('umount'),
     unshare: tool('unshare'),
     nsenter: tool('nsenter'),
+    mkfifo: tool('mkfifo'),
     ip: tool('ip'),
+    nft: tool('nft'),
   };
-  const natTools = nat
-    ? ['iptables', 'ip6tables'].map((name) =>
-        need(name, 'install the package iptables, or use --pod-network host-only'),
-      )
-    : [];
   const folders = settings.cniDir ? [settings.cniDir] : CNI_FOLDERS;
-  const pluginNames = ['bridge', 'host-local', 'loopback', ...(nat ? ['portmap', 'firewall'] : [])];
-  const absent = pluginNames.filter((name) => executablesNamed(name, folders).length === 0);
-  if (absent.length > 0)
-    problems.push(
-      `The CNI plugins ${absent.join(', ')} are not in ${folders.join(' or ')}: install the package containernetworking-plugins, or name their folder with --cni-dir`,
-    );
+  // containerd runs it for every pod.
+  const loopback = need(
+    'loopback',
+    `install the package containernetworking-plugins, or name the folder of the CNI plugins with --cni-dir`,
+    folders,
+  );
   for (const archive of settings.imageArchives ?? [])
     if (!existsSync(archive)) problems.push(`The image archive ${archive} does not exist`);
 
@@ -78,8 +76,8 @@ export async function gatherPrograms(settings: KubeletSettings, progress?: Progr
     ...fetched,
     ...tools,
     ctr,
-    helpers: [shim, fetched.runc, tools.mount, tools.umount, ...natTools, ...optional],
-    plugins: pluginNames.flatMap((name) => executablesNamed(name, folders).slice(0, 1)),
+    helpers: [shim, fetched.runc, tools.mount, tools.umount, ...optional],
+    plugins: [loopback],
   };
 }
 

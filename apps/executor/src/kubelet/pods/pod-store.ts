@@ -1,11 +1,14 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { PodBody, TaskStatus } from '@tender/contracts';
-import { readJsonFile, writeJsonFile } from '@tender/host-os';
-import { containersOf } from '@tender/kube-model';
+import { readJsonFile, writeJsonFile, writePrivateFile } from '@tender/host-os';
+import { containersOf, type PodSpec } from '@tender/kube-model';
 import type { DeviceEdits } from '../../cdi/device-edits.js';
 import { isFinal } from '../../pods/status.js';
 import type { Layout } from '../layout.js';
+import { freePodAddress, linkNameOf } from '../network/addresses.js';
+import { hostPortsOf } from '../network/host-ports.js';
+import type { AttachedPod } from '../network/ruleset.js';
 import { aliasOf, credentialsFor, imageForKubelet, parseImage } from './images.js';
 import { hasEnded, PodRecord } from './pod-record.js';
 import { removeAlias, writeAlias } from './registries.js';
@@ -37,10 +40,21 @@ export class PodStore {
       if (hasEnded(record)) this.removeSecrets(record);
       else if (!existsSync(this.manifestFile(record.uid))) this.forget(record.uid);
     }
+    // In format 1 a pod got its address from CNI. It keeps that until its sandbox is made again.
+    for (const record of this.byUid.values())
+      if (!hasEnded(record) && !record.network) this.attach(record, this.readManifest(record.uid).spec);
   }
 
   get records(): ReadonlyMap<string, PodRecord> {
     return this.byUid;
+  }
+
+  get attachedPods(): AttachedPod[] {
+    return [...this.byUid.values()].flatMap((record) => {
+      const { namespace, network, status } = record;
+      if (!network || hasEnded(record)) return [];
+      return { namespace, ports: network.ports, address: status?.podIP ?? network.address };
+    });
   }
 
   add(body: PodBody, devices: readonly DeviceEdits[]): void {
@@ -50,7 +64,7 @@ export class PodStore {
     try {
       this.save(record);
       if (devices.length > 0) writeJsonFile(this.devicesFile(uid), devices);
-      this.update(record, body, manifest);
+      this.update(this.attach(record, manifest.spec), body, manifest);
     } catch (error) {
       this.forget(uid);
       throw error;
@@ -96,13 +110,28 @@ export class PodStore {
   forget(uid: string): void {
     const record = this.byUid.get(uid);
     if (record) this.removeSecrets(record);
-    rmSync(this.folderOf(uid), { recursive: true, force: true });
+    for (const path of [this.addressFile(uid), this.folderOf(uid)])
+      rmSync(path, { recursive: true, force: true });
     this.byUid.delete(uid);
   }
 
   /** Where the kubelet has the pod's logs written. */
   logFolder({ namespace, uid }: PodRecord): string {
     return join(this.layout.disk, 'logs', `${namespace}_${sandboxNameOf(uid)}_${uid}`);
+  }
+
+  /** Gives the pod its address, and tells the CNI plugin. */
+  private attach(record: PodRecord, spec: PodSpec): PodRecord {
+    if (spec.hostNetwork) return record;
+    const taken = this.byUid.values().flatMap(({ network, status }) => [network?.address, status?.podIP]);
+    const address = freePodAddress(record.uid, new Set(taken));
+    writePrivateFile(this.addressFile(record.uid), `${address} ${linkNameOf(address)}\n`);
+    const attached = {
+      ...record,
+      network: PodRecord.shape.network.parse({ address, ports: hostPortsOf(spec) }),
+    };
+    this.save(attached);
+    return attached;
   }
 
   private removeSecrets({ uid, aliases }: PodRecord): void {
@@ -132,6 +161,7 @@ export class PodStore {
   private folderOf = (uid: string) => join(this.layout.pods, staticNameOf(uid));
   private volumeFolder = (uid: string, name: string) => join(this.folderOf(uid), 'volumes', name);
   private manifestFile = (uid: string) => join(this.layout.manifests, `${staticNameOf(uid)}.json`);
+  private addressFile = (uid: string) => join(this.layout.addresses, sandboxNameOf(uid));
   private devicesFile = (uid: string) => join(this.layout.devices, `${sandboxNameOf(uid)}.json`);
 }
 

@@ -1,7 +1,5 @@
 import type { PodBody } from '@tender/contracts';
 import { expect, test } from 'vitest';
-import { layoutOf } from '../layout.js';
-import { cniConfigOf } from '../host/network.js';
 import { staticPodOf } from './static-pod.js';
 
 function translate(spec = {}, container = {}, metadata = {}) {
@@ -71,17 +69,6 @@ test('a limit does not become a request', () => {
 test('what the kubelet would drop in silence is refused', () => {
   expect(() => translate({ volumes: [{ name: 'data', csi: {} }] })).toThrow('the csi volume data');
   expect(() => translate({}, { envFrom: [{ secretRef: {} }] })).toThrow('not resolved');
-});
-
-test('host ports reach the manifest, and only NAT has the plugins that run iptables', () => {
-  const ports = [{ containerPort: 80, hostPort: 31000, protocol: 'TCP' }];
-  expect(translate({}, { ports }).spec.containers[0].ports).toEqual(ports);
-  expect(cniConfigOf(layoutOf('/a'), 'nat').plugins).toMatchObject([
-    { type: 'bridge', ipMasq: true },
-    { type: 'portmap', capabilities: { portMappings: true } },
-    { type: 'firewall' },
-  ]);
-  expect(cniConfigOf(layoutOf('/a'), 'host-only').plugins).toMatchObject([{ type: 'bridge', ipMasq: false }]);
 });
 
 test.each([

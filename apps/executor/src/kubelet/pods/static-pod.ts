@@ -88,8 +88,8 @@ function containerOf(container: Container, resolved: ReadonlySet<string>): Conta
 }
 
 /**
- * Publishing a host port lets the bridge route to 127.0.0.0/8, so with raw sockets a pod could reach what the owner
- * serves on loopback (CVE-2020-8558). Asking for them takes `--allow privileged`.
+ * With raw sockets a pod could send with the address of a pod in another namespace, and so pass the firewall.
+ * Asking for them takes `--allow privileged`.
  */
 function withoutRawSockets(context: Container['securityContext'] = {}): Container['securityContext'] {
   const { add = [], drop = [] } = context.capabilities ?? {};

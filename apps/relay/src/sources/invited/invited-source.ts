@@ -31,6 +31,7 @@ function offerOf(host: HostStatus, nodeIsCurrent: boolean, now: Instant): Offer 
     node,
     source: 'lent',
     ports,
+    ...(report.usablePorts && { usablePorts: report.usablePorts }),
     allows,
     until: Math.min(until, report.closesAt, Date.parse(invitation.expiresAt)),
     namespaces: invitation.namespaces,
