@@ -9,6 +9,8 @@ interface Bundle {
   readonly output: string;
   /** For a script that runs in a browser: the HTML that loads it, which is copied beside it. */
   readonly page?: string;
+  /** Another tool's bundle that this one needs. */
+  readonly carries?: string;
 }
 
 export const BUNDLES: readonly Bundle[] = [
@@ -24,6 +26,8 @@ export const BUNDLES: readonly Bundle[] = [
   { entry: 'tools/differential/src/main.ts', output: 'dist/differential.mjs' },
   { entry: 'tools/simulator/src/main.ts', output: 'dist/simulator.mjs' },
   { entry: 'tools/versions/src/main.ts', output: 'dist/versions.mjs' },
+  { entry: 'tools/guest/src/main.ts', output: 'dist/guest.mjs', carries: 'dist/guest-tests.mjs' },
+  { entry: 'tools/guest/src/inside/main.ts', output: 'dist/guest-tests.mjs' },
 ];
 
 const SOURCE_FOLDERS = ['apps', 'libs', 'tools'];

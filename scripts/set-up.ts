@@ -25,10 +25,10 @@ async function build(command: readonly string[]): Promise<void> {
   const named = BUNDLES.find(({ output }) =>
     command.some((argument) => resolve(argument) === resolve(output)),
   );
-  const outputs = named && [...PRODUCT, named.output];
+  const outputs = named && [...PRODUCT, named.output, named.carries ?? []].flat();
   for (const { output, problem } of await buildIfChanged(resolve('.'), progress, outputs)) {
     // The linter, the compiler and unit tests are most needed when the code is broken.
-    if (output === named?.output) throw new Error(problem);
+    if (output === named?.output || output === named?.carries) throw new Error(problem);
     progress(problem);
   }
 }

@@ -1,7 +1,9 @@
 // The real runtime by itself. The tests run in order, on one kubelet, and never with NAT.
+import { execFileSync } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { globSync, mkdtempSync, readdirSync, readFileSync } from 'node:fs';
 import { get } from 'node:https';
+import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
@@ -199,6 +201,28 @@ describeInPrivateNamespaces(
       for (const other of others) await reaches(other, { phase: 'Failed' });
       expect(readdirSync(`${tmpfs}/registries`)).toEqual([]);
       registry.close();
+    });
+
+    test("a pod reaches only its own namespace's pods, and pulls only from an allowed range", async () => {
+      execFileSync('nft', ['flush ruleset']);
+      // The rules for a new pod are in force within a moment, so the one that may reach the server tries again.
+      const fetches = `wget -q -O /dev/null http://${(await statusOf(server))?.podIP}:8080/a/b`;
+      const peer = body('peer', `until ${fetches}; do sleep 0.1; done`);
+      const stranger = body('stranger', fetches);
+      stranger.metadata.namespace = 'other';
+      let pulls = 0;
+      const registry = createServer((socket) => socket.destroy(void pulls++)).listen(5000, '127.0.0.2');
+      const puller = body('puller', '', { image: '127.0.0.2:5000/app:1' });
+      for (const pod of [peer, stranger, puller]) await put(pod);
+      await reaches(peer, { phase: 'Succeeded' });
+      await reaches(stranger, { phase: 'Failed' });
+      expect(await logsOf(stranger)).toContain('No route to host');
+      const waiting = { message: expect.stringContaining('connection refused') };
+      await reaches(puller, { containerStatuses: [{ state: { waiting } }] });
+      expect(pulls).toBe(0);
+      await runtime.stop(puller.metadata.uid, 0);
+      registry.close();
+      expect(readFileSync('/proc/sys/net/ipv4/ip_forward', 'utf8')).toBe('0\n');
     });
 
     test('a pod outlives containerd and the kubelet, and its files change under it', async () => {

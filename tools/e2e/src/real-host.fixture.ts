@@ -29,7 +29,7 @@ export function describeInPrivateNamespaces(
     });
   test(title, { timeout: 600_000 }, async ({ skip }) => {
     // The programs are fetched only for root.
-    await skipWithout(skip, 'root');
+    await skipWithout(skip, 'root', 'nft');
     await skipWithout(skip, ...CONTAINER_PROGRAMS);
     await runInPrivateNamespaces(file);
   });
@@ -121,6 +121,10 @@ export function leftovers(announced: string): string[] {
     ...pidsOf(/^\S*(containerd|kubelet)|^(sleep|httpd) /).map((pid) => readOrEmpty(`/proc/${pid}/cmdline`)),
     ...lines(readFileSync('/proc/self/mountinfo', 'utf8')),
     ...lines(execFileSync('ip', ['link'], { encoding: 'utf8' })),
+    ...execFileSync('nft', ['list tables'], { encoding: 'utf8' }).split('\n').filter(Boolean),
+    ...execFileSync('ip', ['link'], { encoding: 'utf8' })
+      .split('\n')
+      .filter((line) => / tender-\d/.test(line)),
     ...globSync([`/sys/fs/cgroup/tender-${id}`, `/sys/fs/cgroup/*/tender-${id}`, `/run/tender-${id}`]),
     ...(existsSync(disk) ? [disk] : []),
   ];

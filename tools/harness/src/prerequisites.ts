@@ -18,6 +18,8 @@ export const findChromium = () => process.env.CHROMIUM ?? executablesNamed('chro
 const NOT_FETCHED = {
   linux: () => process.platform !== 'linux' && 'Linux',
   root: () => !canRunContainers() && 'root on Linux, with the right to make namespaces',
+  // Its package comes without the library that does the work.
+  nft: () => executablesNamed('nft').length === 0 && 'nft (apt-get install nftables)',
   // It needs dozens of libraries and fonts, so it is left to the system's package manager.
   chromium: () =>
     !existsSync(findChromium() ?? '') && 'Chromium (apt-get install chromium, or set CHROMIUM to its path)',

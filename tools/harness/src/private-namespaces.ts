@@ -15,6 +15,7 @@ const REPORTERS = ['--reporter=verbose', '--reporter=./scripts/skipped-tests.ts'
 // The shell stays as process 1, to collect orphans. Its end kills every process in the namespaces.
 const SET_UP = `set -e
 ip link set lo up
+echo 0 >/proc/sys/net/ipv4/ip_forward
 mount -t tmpfs tmpfs /run
 mask() { echo "$2" >"/run/mask-$2-\${1##*/}"; mount --bind "/run/mask-$2-\${1##*/}" "/proc/sys/$1"; }
 mask kernel/panic 10
@@ -37,7 +38,7 @@ export function isInPrivateNamespaces(): boolean {
 export async function runInPrivateNamespaces(file: string): Promise<void> {
   // Nothing can be fetched in there.
   const { ip } = await findPrograms(CONTAINER_PROGRAMS);
-  const PATH = [dirname(process.execPath), dirname(ip), process.env.PATH].join(delimiter);
+  const PATH = [dirname(process.execPath), dirname(ip), process.env.PATH, '/usr/sbin'].join(delimiter);
   const scratch = mkdtempSync(join(tmpdir(), 'tender-private-'));
   const inherited = Object.entries(process.env).filter(([name]) => !/^VITEST|_proxy$/i.test(name));
   const vitest = [process.execPath, 'node_modules/vitest/vitest.mjs', 'run', ...REPORTERS, file];

@@ -13,6 +13,13 @@ const DEBIAN_KEYRING = '/usr/share/keyrings/debian-archive-keyring.gpg';
 /** Prints the address of each source that mirrors Debian's main archive. Security updates have another label. */
 const LIST_MIRRORS = ['indextargets', '--format', '$(REPO_URI)', 'Origin: Debian', 'Label: Debian'];
 
+/** The Debian mirror in the system's apt sources, as of the last `apt-get update`. */
+export async function findDebianMirror(): Promise<string> {
+  const [mirror] = (await runTool('apt-get', LIST_MIRRORS, {})).split('\n');
+  if (!mirror) throw new Error("none of apt's lists is of a Debian mirror: run apt-get update");
+  return mirror;
+}
+
 /**
  * Unpacks a package from the system's apt sources, or from another `suite` of the system's Debian mirror. Private
  * lists make it need no root, nor fresh lists.
