@@ -146,6 +146,13 @@ test.each([
   expect(host.table.tasks).toMatchObject([{ id: 'a.1', state: 'running' }]);
 });
 
+test("a launch is refused for a port that the host's owner has opened", () => {
+  const host = new Host();
+  host.table.setUsablePorts([{ from: 31001, to: 31001 }]);
+  host.want([launch('a', {}, [port(31000)]), launch('b', {}, [port(31001)])]);
+  expect([host.task('a').fault.reason, host.task('b').state]).toEqual(['PortInUse', 'accepted']);
+});
+
 test('the number of pods is part of the loan, and a paused host accepts none', () => {
   const host = new Host();
   host.want(['a', 'b', 'c', 'd'].map((uid) => launch(uid)));
