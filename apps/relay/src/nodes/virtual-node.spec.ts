@@ -84,3 +84,10 @@ test.each([
 ])('the address %s, invited for %j, is believed: %s', (address, addresses, believed) => {
   expect(hostAddressOf(hostWith({ address }, { addresses }))).toBe(believed ? address : undefined);
 });
+
+test('an offer has only the ports that the host can give, and changes with them', () => {
+  const host = hostWith();
+  const before = offerOf(host, true, 0);
+  host.observeReport({ ...host.report, revision: 2, usablePorts: [] }, 0);
+  expect(offerOf(host, true, 0)).toMatchObject({ usablePorts: [], id: expect.not.stringMatching(before.id) });
+});

@@ -5,6 +5,7 @@ import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 import { temporaryFolder } from '@tender/harness';
 import { cacheFolder, newStoreFolder } from './cache.js';
 import { findPrograms, findSeries } from './find-programs.js';
+import { isSuitable } from './version.js';
 
 let bin: string;
 
@@ -40,7 +41,6 @@ test.each([
   { name: 'too old', body: 'echo Client Version: v1.32.4' },
   { name: 'too new', body: 'echo Client Version: v1.35.0' },
   { name: 'broken', body: 'echo v1.34.0; exit 1' },
-  { name: 'hanging', body: 'exec sleep 600' },
 ])('a program that is $name is passed over for a later one on PATH', async ({ body }) => {
   const later = temporaryFolder();
   vi.stubEnv('PATH', `${bin}:${later}`);
@@ -50,6 +50,10 @@ test.each([
 
   expect(await findPrograms(['kubectl'], { progress })).toEqual({ kubectl });
   expect(progress).not.toHaveBeenCalled();
+});
+
+test('a program that hangs is unsuitable', async () => {
+  expect(await isSuitable('kubectl', script('kubectl', 'exec sleep 600'), 100)).toBe(false);
 });
 
 test('a busybox that needs a loader is passed over', async () => {

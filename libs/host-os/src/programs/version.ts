@@ -3,7 +3,8 @@ import { readFileSync, realpathSync } from 'node:fs';
 import { devNull } from 'node:os';
 import { CATALOG, type Program, type ProgramName } from './catalog.js';
 
-const ANSWER_WITHIN_MS = 5_000;
+/** A large program is slow to start on a small or busy machine, and would be taken for missing. */
+const ANSWER_WITHIN_MS = 45_000;
 
 /** Without this, etcd 3.4 refuses to run on Arm. */
 export const ETCD_ON_ANY_ARCHITECTURE = process.arch === 'arm64' ? { ETCD_UNSUPPORTED_ARCH: 'arm64' } : {};

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { PAYLOAD } from '../parts.js';
 import { buildImage, importStandIn, SOURCE } from './image.js';
-import { eventually, sh, step } from './shell.js';
+import { setUpStep, eventually, sh, step } from './shell.js';
 
 const compose = (command: string) =>
   sh(`cd ${SOURCE}; DOCKER_HOST=unix:///run/podman/podman.sock docker-compose --progress plain ${command}`);
@@ -16,7 +16,7 @@ const PROGRAMS = {
 };
 
 export function testCompose(): void {
-  step("compose starts every service under podman, over stand-ins for the others' images", async () => {
+  setUpStep("compose starts every service under podman, over stand-ins for the others' images", async () => {
     await buildImage();
     await sh('systemctl start podman.socket');
     const { services } = JSON.parse(await compose('config --format json')) as {

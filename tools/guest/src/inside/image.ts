@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { PAYLOAD } from '../parts.js';
-import { sh, step } from './shell.js';
+import { setUpStep, sh, step } from './shell.js';
 
 export const SOURCE = `${PAYLOAD}/source`;
 
@@ -38,7 +38,7 @@ export function testImage(): void {
       `podman run --rm --read-only --read-only-tmpfs=false --network none --cap-drop all ${options} tender ${command}`,
     );
 
-  step('the Dockerfile builds over a stand-in base', async () => void (await buildImage()));
+  setUpStep('the Dockerfile builds over a stand-in base', async () => void (await buildImage()));
 
   step('the image runs read-only as its user', async () => {
     const { version } = JSON.parse(readFileSync(`${SOURCE}/package.json`, 'utf8')) as { version: string };

@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { apply, flagsOf, invite, kubectl, podSpec, startCluster } from './cluster.js';
 import { readHostState } from './host-state.js';
 import { OWNERS_PORT, ownerServes, testPodNetwork } from './pod-network.js';
-import { Background, sh, step } from './shell.js';
+import { setUpStep, Background, sh, step } from './shell.js';
 import { addFirewalls, ALLOWED, LENT_ADDRESS } from './stand-ins.js';
 
 export function testLending(): void {
@@ -11,7 +11,7 @@ export function testLending(): void {
   let settings: Record<string, string>;
   let lend: Background;
 
-  step('`sudo tender lend` works the first time, from the installed package', async () => {
+  setUpStep('`sudo tender lend` works the first time, from the installed package', async () => {
     assert.equal(
       await sh('stat --file-system --format %T /sys/fs/cgroup; cat /proc/1/comm'),
       'cgroup2fs\nsystemd',

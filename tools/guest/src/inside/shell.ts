@@ -39,14 +39,26 @@ export async function eventually<T>(check: () => T | Promise<T>, patienceMs = PA
   }
 }
 
+let failedSetUp: string | undefined;
+
 /** A test that shows its failure at once: the report lists failures only when all tests have ended. */
 export function step(name: string, run: () => Promise<void>): void {
-  void test(name, () =>
-    run().catch((error: unknown) => {
+  void test(name, async () => {
+    if (failedSetUp) throw new Error(`it needs: ${failedSetUp}`);
+    await run().catch((error: unknown) => {
       console.log(error);
       throw error;
-    }),
-  );
+    });
+  });
+}
+
+/** A step without which the later ones would only wait in vain. */
+export function setUpStep(name: string, run: () => Promise<void>): void {
+  step(name, async () => {
+    failedSetUp = name;
+    await run();
+    failedSetUp = undefined;
+  });
 }
 
 /** A command in the background, whose lines go to the console. */

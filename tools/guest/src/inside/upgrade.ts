@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { PAYLOAD } from '../parts.js';
 import { apply, flagsOf, insidePod, invite, processOf, reaches, serverOf, startCluster } from './cluster.js';
 import { readHostState } from './host-state.js';
-import { Background, eventually, sh, step } from './shell.js';
+import { setUpStep, Background, eventually, sh, step } from './shell.js';
 import {
   CLOSED,
   FROM_LAN,
@@ -23,7 +23,7 @@ export function testUpgrade(): void {
   let flags: string;
   let lend: Background;
 
-  step(
+  setUpStep(
     'under the release a pod reaches the LAN, its port is open everywhere, and the host routes',
     async () => {
       const settings = await startCluster();
