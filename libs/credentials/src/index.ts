@@ -12,19 +12,18 @@ export {
 } from './certificates/x509.js';
 export { inviteHost, revokeHost, type InvitedHost } from './invitations/local-invitations.js';
 export { draftInvitation, invitationRecordsPath, type InvitationTerms } from './invitations/records.js';
+export {
+  accountJwts,
+  accountsConfig,
+  hostsAccountOf,
+  MAX_PAYLOAD_BYTES,
+  secondAfter,
+  type AccountJwts,
+} from './nats/accounts.js';
 export { NATS_FILE_FORMAT, natsFile } from './nats/files.js';
 export { HostSigner, makeHostKey, verifyHostKeyProof } from './nats/host-keys.js';
+export { admitHost, natsIssuerFile, readIssuer, recordIssuer, type NatsIssuer } from './nats/issuer.js';
 export {
-  admitHost,
-  MAX_PAYLOAD_BYTES,
-  natsIssuerFile,
-  readIssuer,
-  recordIssuer,
-  type NatsIssuer,
-} from './nats/issuer.js';
-export {
-  accountJwt,
-  accountsConfig,
   createKeys,
   createUserSeed,
   credsText,
@@ -34,5 +33,10 @@ export {
   readKeysFile,
   signUserKey,
 } from './nats/keys.js';
-export { accountUpdateSubject, checkNatsRuns, pushAccountJwt, recordLocation } from './nats/local-server.js';
+export {
+  accountUpdateSubjects,
+  checkNatsRuns,
+  pushAccountJwts,
+  recordLocation,
+} from './nats/local-server.js';
 export { forgetExpiredRevocations, readRevocations, REVOCATION_RETENTION_S } from './nats/revocations.js';

@@ -1,6 +1,7 @@
 import { X509Certificate } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { decode } from '@nats-io/jwt';
+import { accountJwts } from '@tender/credentials';
 import { expect, test } from 'vitest';
 import { completeKeyring, Keyring } from './keyring.js';
 import { secretFilesOf } from './secret-files.js';
@@ -57,4 +58,15 @@ test("the base's pods get no signing key, and no user but their own", () => {
     ...Object.entries(first.users).map(([service, { seed }]) => [`tender-${service}`, [seed]]),
   ]);
   expect(JSON.stringify(secretFilesOf(first))).not.toContain(JSON.stringify(first.authority.key));
+});
+
+test("a keyring without the hosts' account gets it, dated before anything that a gateway signed since", async () => {
+  const issuedAt = 1_700_000_000;
+  const { services: accountJwt } = await accountJwts(first.keys, { issuedAt });
+  const next = await completeKeyring({ ...first, accountJwt, hostsAccountJwt: undefined });
+  expect(next).toEqual({ ...first, accountJwt: next.accountJwt, hostsAccountJwt: next.hostsAccountJwt });
+  expect([next.accountJwt, next.hostsAccountJwt].map((jwt) => decode(jwt).iat)).toEqual([
+    issuedAt + 1,
+    issuedAt + 1,
+  ]);
 });

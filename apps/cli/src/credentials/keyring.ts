@@ -2,13 +2,14 @@ import { randomBytes } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import { inboxOf, publicKeyOf } from '@tender/bus';
 import {
-  accountJwt,
+  accountJwts,
   createKeys,
   createNatsAuthority,
   createUserSeed,
   KeyPairText,
   NatsKeys,
   NatsUser,
+  secondAfter,
   signNatsCertificate,
   signUserKey,
 } from '@tender/credentials';
@@ -24,6 +25,8 @@ export const Keyring = z.object({
   keys: NatsKeys,
   /** It is never signed again: NATS prefers the newest, and this one lacks the gateway's revocations. */
   accountJwt: z.string(),
+  /** The same holds for this one. A keyring from before the hosts had an account lacks it. */
+  hostsAccountJwt: z.string().optional(),
   authority: KeyPairText,
   certificate: KeyPairText.extend({ hosts: z.array(z.string()) }),
   /** By service, each with the rights that its JWT was signed for. */
@@ -33,9 +36,10 @@ export const Keyring = z.object({
   advertised: z.object({ host: z.string(), port: z.int() }).optional(),
 });
 export type Keyring = z.infer<typeof Keyring>;
+export type CompleteKeyring = Keyring & { hostsAccountJwt: string };
 
 /** Creates what is missing, and signs again what no longer matches this release or address. The rest is kept. */
-export async function completeKeyring(kept: Partial<Keyring>): Promise<Keyring> {
+export async function completeKeyring(kept: Partial<Keyring>): Promise<CompleteKeyring> {
   const { advertised } = kept;
   const keys = kept.keys ?? (await createKeys());
   const authority = kept.authority ?? (await createNatsAuthority());
@@ -43,7 +47,7 @@ export async function completeKeyring(kept: Partial<Keyring>): Promise<Keyring> 
   return {
     format: KEYRING_FORMAT,
     keys,
-    accountJwt: kept.accountJwt ?? (await accountJwt(keys, {})),
+    ...(await completeAccounts(keys, kept)),
     authority,
     certificate:
       kept.certificate && isDeepStrictEqual(kept.certificate.hosts, hosts)
@@ -53,6 +57,13 @@ export async function completeKeyring(kept: Partial<Keyring>): Promise<Keyring> 
     consoleToken: kept.consoleToken ?? randomBytes(32).toString('hex'),
     advertised,
   };
+}
+
+async function completeAccounts(keys: NatsKeys, { accountJwt, hostsAccountJwt }: Partial<Keyring>) {
+  if (accountJwt && hostsAccountJwt) return { accountJwt, hostsAccountJwt };
+  // Just late enough to replace the keyring's earlier one, and not the gateway's.
+  const jwts = await accountJwts(keys, { issuedAt: accountJwt ? secondAfter(accountJwt) : undefined });
+  return { accountJwt: jwts.services, hostsAccountJwt: jwts.hosts };
 }
 
 async function completeUsers({ account }: NatsKeys, kept: Keyring['users']): Promise<Keyring['users']> {

@@ -1,6 +1,12 @@
-import { accountsConfig, credsText, NATS_FILE_FORMAT, type NatsIssuer } from '@tender/credentials';
+import {
+  accountsConfig,
+  credsText,
+  hostsAccountOf,
+  NATS_FILE_FORMAT,
+  type NatsIssuer,
+} from '@tender/credentials';
 import { hostAndPort } from '@tender/kube';
-import type { Keyring } from './keyring.js';
+import type { CompleteKeyring, Keyring } from './keyring.js';
 
 export type Files = Readonly<Record<string, string>>;
 
@@ -9,8 +15,8 @@ export const NATS_SECRET = 'tender-nats';
 const json = (value: object) => `${JSON.stringify(value, undefined, 2)}\n`;
 
 /** The files of each Secret that a pod mounts, by the Secret's name. */
-export function secretFilesOf(keyring: Keyring): Record<string, Files> {
-  const { keys, accountJwt, authority, certificate, users, consoleToken } = keyring;
+export function secretFilesOf(keyring: CompleteKeyring): Record<string, Files> {
+  const { keys, accountJwt, hostsAccountJwt, authority, certificate, users, consoleToken } = keyring;
   const trust = { 'ca.crt': authority.cert };
   const ofServices = Object.entries(users).map(([service, user]): [string, Files] => [
     `tender-${service}`,
@@ -19,7 +25,7 @@ export function secretFilesOf(keyring: Keyring): Record<string, Files> {
   return {
     [NATS_SECRET]: {
       ...trust,
-      'accounts.conf': json(accountsConfig(keys, accountJwt)),
+      'accounts.conf': json(accountsConfig(keys, { services: accountJwt, hosts: hostsAccountJwt })),
       'tls.crt': certificate.cert,
       'tls.key': certificate.key,
     },
@@ -32,7 +38,7 @@ export function secretFilesOf(keyring: Keyring): Record<string, Files> {
 function admissionFilesOf({ keys, authority, advertised }: Keyring): Record<string, Files> {
   if (!advertised) return {};
   const url = `tls://${hostAndPort(advertised.host, advertised.port)}`;
-  const issuer: NatsIssuer = { seed: keys.account.seed, url, ca: authority.cert };
+  const issuer: NatsIssuer = { seed: hostsAccountOf(keys).seed, url, ca: authority.cert };
   return {
     'tender-issuer': { 'issuer.json': json({ format: NATS_FILE_FORMAT, ...issuer }) },
     'tender-signing-keys': { 'keys.json': json({ format: NATS_FILE_FORMAT, ...keys }) },

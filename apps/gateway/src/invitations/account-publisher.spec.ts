@@ -1,7 +1,10 @@
 // NATS is real. A variable stands in for the ConfigMap.
-import { decode } from '@nats-io/jwt';
+import { createHmac } from 'node:crypto';
+import { decode, encodeAccount, encodeUser, fromSeed } from '@nats-io/jwt';
+import { Prefix } from '@nats-io/nkeys';
+import { Codec } from '@nats-io/nkeys/lib/codec.js';
 import { connectToNats } from '@tender/bus';
-import { ensureKeys, makeHostKey } from '@tender/credentials';
+import { ensureKeys, hostsAccountOf, HostSigner, makeHostKey } from '@tender/credentials';
 import { startLoneNats } from '@tender/harness';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { AccountPublisher } from './account-publisher.js';
@@ -33,11 +36,11 @@ async function setUp() {
   };
   const witness = await connect();
   const pushed = [];
-  witness.subscribe('$SYS.REQ.ACCOUNT.*.CLAIMS.UPDATE', {
+  witness.subscribe(`$SYS.REQ.ACCOUNT.${hostsAccountOf(keys).id}.CLAIMS.UPDATE`, {
     callback: (_error, message) => void pushed.push(decode(message.string())),
   });
   await witness.flush();
-  return { startGateway, pushes: () => witness.flush().then(() => pushed) };
+  return { nats, keys, configMaps, startGateway, pushes: () => witness.flush().then(() => pushed) };
 }
 
 test('a gateway whose read was slow does not send its list after a newer one', async () => {
@@ -65,4 +68,35 @@ test('each list is dated after the one before, although the clock stands still o
   }
 
   expect((await pushes()).map(({ iat }) => iat - start)).toEqual([0, 1, 2]);
+});
+
+test("the first release's ConfigMap still admits its hosts, and new ones beside them", async () => {
+  const { nats, keys, configMaps, startGateway } = await setUp();
+  const host = { schedulerName: 'tender', node: 'lab' };
+  const [kept, revoked, fresh] = [1, 2, 3].map(() => makeHostKey(host));
+  const exp = 4_000_000_000;
+  const signer = fromSeed(
+    Codec.encodeSeed(
+      Prefix.Account,
+      createHmac('sha256', keys.account.seed).update('tender hosts s').digest(),
+    ),
+  );
+  const revocations = { [revoked.publicKey]: exp };
+  const account = { revocations, signing_keys: [signer.getPublicKey()] };
+  await configMaps.put({
+    data: {
+      'register.json': JSON.stringify({ format: 1, salt: 's', issued: {}, revoked: revocations }),
+      'account.jwt': await encodeAccount('tender', keys.account.id, account, { signer: keys.operator.seed }),
+    },
+  });
+  const asReleased = ({ publicKey }) =>
+    encodeUser('lab', publicKey, signer, { issuer_account: keys.account.id }, { exp });
+  const dial = async ({ seed }, jwt) =>
+    (await connectToNats({ ...nats, user: { seed, jwt: await jwt } }, { reconnect: false })).close();
+
+  await (await startGateway()).publisher.publish();
+
+  await dial(kept, asReleased(kept));
+  await dial(fresh, new HostSigner(keys, 's').userJwt(host, fresh.publicKey, exp));
+  await expect(dial(revoked, asReleased(revoked))).rejects.toThrow(/authori[sz]ation/i);
 });

@@ -1,6 +1,7 @@
+import { isDeepStrictEqual } from 'node:util';
 import { sleep } from '@tender/async';
 import type { Bus } from '@tender/bus';
-import { accountUpdateSubject, pushAccountJwt, type NatsKeys } from '@tender/credentials';
+import { accountUpdateSubjects, pushAccountJwts, type AccountJwts, type NatsKeys } from '@tender/credentials';
 import { messageOf } from '@tender/kube';
 import type { Logger } from '@tender/service';
 import type { IssuedKeysStore } from './issued-keys-store.js';
@@ -9,8 +10,8 @@ const INTERVAL_MS = 2000;
 const MAX_READS = 20;
 
 /**
- * Pushes the account JWT, with its signing key and revocations, to NATS. Servers keep it only in memory, so it
- * is pushed periodically.
+ * Pushes the account JWTs, with their signing key and revocations, to NATS. Servers may lose them, so they
+ * are pushed periodically.
  */
 export class AccountPublisher {
   constructor(
@@ -22,9 +23,9 @@ export class AccountPublisher {
   /** NATS takes whichever JWT comes last, so an old one could undo another gateway's revocation. */
   async publish(): Promise<void> {
     let published;
-    // Our push may have crossed a newer one, so repeat until the stored JWT is unchanged.
-    for (let jwt; (jwt = await this.readLatest()) && jwt !== published; published = jwt)
-      await pushAccountJwt(this.system.connection, this.keys, jwt);
+    // Our push may have crossed a newer one, so repeat until the stored JWTs are unchanged.
+    for (let jwts; (jwts = await this.readLatest()) && !isDeepStrictEqual(jwts, published); published = jwts)
+      await pushAccountJwts(this.system.connection, this.keys, jwts);
   }
 
   async keepPublishing(log: Logger, signal: AbortSignal): Promise<void> {
@@ -38,23 +39,26 @@ export class AccountPublisher {
   }
 
   /** A read can take long. If anyone pushes another JWT meanwhile, that may be the newer, so it reads again. */
-  private async readLatest(): Promise<string | undefined> {
+  private async readLatest(): Promise<AccountJwts | undefined> {
     const { connection } = this.system;
     const overheard = new Set<string>();
-    const pushes = connection.subscribe(accountUpdateSubject(this.keys), {
-      callback: (error, message) => void (error ?? overheard.add(message.string())),
-    });
+    const pushes = Object.values(accountUpdateSubjects(this.keys)).map((subject) =>
+      connection.subscribe(subject, {
+        callback: (error, message) => void (error ?? overheard.add(message.string())),
+      }),
+    );
     try {
       for (let reads = 1; reads <= MAX_READS; reads++) {
         overheard.clear();
-        const jwt = (await this.store.read())?.accountJwt;
+        const jwts = await this.store.read();
         // Takes in what arrived while this process was busy or paused.
         await connection.flush();
-        if (!jwt || [...overheard].every((other) => other === jwt)) return jwt;
+        if (!jwts || [...overheard].every((other) => other === jwts.services || other === jwts.hosts))
+          return jwts;
       }
       throw new Error('other gateways keep sending NATS other lists of hosts; try again');
     } finally {
-      pushes.unsubscribe();
+      for (const subscription of pushes) subscription.unsubscribe();
     }
   }
 }

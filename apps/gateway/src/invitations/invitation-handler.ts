@@ -10,6 +10,7 @@ import {
 } from '@tender/contracts';
 import {
   draftInvitation,
+  hostsAccountOf,
   HostSigner,
   readIssuer,
   readKeysFile,
@@ -38,7 +39,7 @@ export class InvitationHandler {
     if (!natsIssuerFile) throw new UsageError('--nats-keys-file needs --nats-issuer-file');
     const keys = readKeysFile(natsKeysFile);
     const issuer = readIssuer(natsIssuerFile);
-    if (issuer.seed !== keys.account.seed)
+    if (![hostsAccountOf(keys).seed, keys.account.seed].includes(issuer.seed))
       throw new UsageError('--nats-keys-file and --nats-issuer-file are for different accounts');
     const options = { ...context.bus.options, user: keys.system.user, log: context.log };
     const system = await Bus.connect(options).catch((cause: unknown) => {

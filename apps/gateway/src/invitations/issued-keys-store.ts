@@ -1,12 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import { formatOf, NewerFormatError, refuseNewerFormat } from '@tender/contracts';
-import { HostSigner, type NatsKeys } from '@tender/credentials';
+import { HostSigner, type AccountJwts, type NatsKeys } from '@tender/credentials';
 import type { ConfigMaps } from './config-maps.js';
 import { ISSUED_KEYS_FORMAT, IssuedKeys, withoutExpired } from './issued-keys.js';
 
 const ISSUED_KEYS_FILE = 'register.json';
 const ACCOUNT_JWT_FILE = 'account.jwt';
+const HOSTS_JWT_FILE = 'hosts.jwt';
 const MAX_CONFLICTS = 10;
 
 interface Stored {
@@ -14,6 +15,8 @@ interface Stored {
   readonly issuedKeys: IssuedKeys;
   /** Stored so that every gateway pushes the same bytes, and NATS treats a repeat as no change. */
   readonly accountJwt: string;
+  /** A ConfigMap from before the hosts had an account lacks it. */
+  readonly hostsJwt?: string;
 }
 
 /** Keeps the issued keys in a ConfigMap for each NATS account, which several schedulers may share. */
@@ -28,8 +31,16 @@ export class IssuedKeysStore {
     this.name = `tender.keys.${keys.account.id.toLowerCase()}`;
   }
 
-  /** As the API server has it now. There is none before the first invitation. */
-  async read(): Promise<Stored | undefined> {
+  /** As the API server has them now. There are none before the first invitation. */
+  async read(): Promise<AccountJwts | undefined> {
+    const stored = await this.readStored();
+    if (!stored) return undefined;
+    if (stored.hostsJwt) return { services: stored.accountJwt, hosts: stored.hostsJwt };
+    await this.update((unchanged) => unchanged);
+    return this.read();
+  }
+
+  private async readStored(): Promise<Stored | undefined> {
     const { last } = this;
     const version = await this.configMaps.versionOf(this.name);
     if (!version) return undefined;
@@ -44,15 +55,19 @@ export class IssuedKeysStore {
    */
   async update(change: (issuedKeys: IssuedKeys) => IssuedKeys): Promise<IssuedKeys> {
     for (let conflicts = 0; conflicts < MAX_CONFLICTS; conflicts++) {
-      const stored = await this.read();
+      const stored = await this.readStored();
       const fresh: IssuedKeys = { format: ISSUED_KEYS_FORMAT, salt: randomUUID(), issued: {}, revoked: {} };
       const before = withoutExpired(stored?.issuedKeys ?? fresh, Date.now());
       const after = change(before);
-      const accountJwt =
-        stored && isDeepStrictEqual(after.revoked, stored.issuedKeys.revoked)
-          ? stored.accountJwt
-          : await new HostSigner(this.keys, after.salt).accountJwt(after.revoked, stored?.accountJwt);
-      const data = { [ISSUED_KEYS_FILE]: JSON.stringify(after), [ACCOUNT_JWT_FILE]: accountJwt };
+      const jwts =
+        stored?.hostsJwt && isDeepStrictEqual(after.revoked, stored.issuedKeys.revoked)
+          ? { services: stored.accountJwt, hosts: stored.hostsJwt }
+          : await new HostSigner(this.keys, after.salt).accountJwts(after.revoked, stored?.accountJwt);
+      const data = {
+        [ISSUED_KEYS_FILE]: JSON.stringify(after),
+        [ACCOUNT_JWT_FILE]: jwts.services,
+        [HOSTS_JWT_FILE]: jwts.hosts,
+      };
       if (await this.configMaps.put({ metadata: { name: this.name }, data }, stored?.version)) return before;
     }
     throw new Error('too many hosts are being invited at once; try again');
@@ -65,7 +80,7 @@ export class IssuedKeysStore {
       refuseNewerFormat({ what, found: formatOf(value), supported: ISSUED_KEYS_FORMAT });
       const accountJwt = data[ACCOUNT_JWT_FILE];
       if (!accountJwt) throw new Error(`it has no ${ACCOUNT_JWT_FILE}`);
-      return { version, accountJwt, issuedKeys: IssuedKeys.parse(value) };
+      return { version, accountJwt, hostsJwt: data[HOSTS_JWT_FILE], issuedKeys: IssuedKeys.parse(value) };
     } catch (cause) {
       if (cause instanceof NewerFormatError) throw cause;
       throw new Error(`${what} is damaged`, { cause });

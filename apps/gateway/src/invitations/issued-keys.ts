@@ -3,7 +3,7 @@ import { z } from 'zod';
 
 export const ISSUED_KEYS_FORMAT = 1;
 
-/** With the longest names, they and the account's JWT fit in the 1 MiB of a ConfigMap. */
+/** With the longest names, they and both accounts' JWTs fit in the 1 MiB of a ConfigMap. */
 export const MAX_KEYS = 4000;
 
 /** Seconds since 1970. */

@@ -1,5 +1,6 @@
 import { configMapOfRecord, HostName, type Invitation, type InvitationRecord } from '@tender/contracts';
 import { hasCode, ignoring } from '@tender/kube';
+import { hostsAccountOf } from '../nats/accounts.js';
 import { admitHost } from '../nats/issuer.js';
 import { loadLocalNats, pushRevocations } from '../nats/local-server.js';
 import { markRevoked, recordUser } from '../nats/revocations.js';
@@ -23,7 +24,7 @@ export async function inviteHost(host: InvitedHost & InvitationTerms): Promise<I
   const access = loadLocalNats(dataDir);
   const { terms, addresses, expires } = await draftInvitation(host);
 
-  const issuer = { seed: access.keys.account.seed, url: access.advertisedUrl, ca: access.local.ca };
+  const issuer = { seed: hostsAccountOf(access.keys).seed, url: access.advertisedUrl, ca: access.local.ca };
   const { id, nats } = await admitHost(issuer, host, expires);
   recordUser(dataDir, node, id, expires);
   // Revoke the previous credential first, so that the new terms never apply to it.

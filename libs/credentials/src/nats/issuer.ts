@@ -1,16 +1,13 @@
 import type { User } from '@nats-io/jwt';
 import { hostSubjects } from '@tender/bus';
 import { z } from 'zod';
+import { MAX_HOST_SUBSCRIPTIONS, MAX_PAYLOAD_BYTES } from './accounts.js';
 import { natsFile, readNatsFile, writeNatsFile } from './files.js';
 import { issueUser } from './keys.js';
 
-export const MAX_PAYLOAD_BYTES = 8 * 1024 * 1024;
-/** An executor needs three. */
-const MAX_SUBSCRIPTIONS = 32;
-
 /** What is needed to issue a NATS credential to a host. The seed is a secret. */
 const NatsIssuer = z.object({
-  /** Of the services' NATS account. */
+  /** Of the hosts' NATS account, or of the services' if they share one. */
   seed: z.string().regex(/^SA[A-Z2-7]{56}$/, "must be an account's seed"),
   /** Where hosts reach NATS. */
   url: z.string(),
@@ -41,7 +38,7 @@ export function hostPermissions({ schedulerName, node }: NamedHost): Partial<Use
   return {
     pub: { allow: [publish] },
     sub: { allow: [subscribe] },
-    subs: MAX_SUBSCRIPTIONS,
+    subs: MAX_HOST_SUBSCRIPTIONS,
     payload: MAX_PAYLOAD_BYTES,
     allowed_connection_types: ['STANDARD'],
   };

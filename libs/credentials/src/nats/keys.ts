@@ -1,3 +1,4 @@
+import { createHmac } from 'node:crypto';
 import {
   createAccount,
   createOperator,
@@ -8,16 +9,16 @@ import {
   fmtCreds,
   fromSeed,
   type KeyPair,
-  type RevocationList,
   type User,
 } from '@nats-io/jwt';
+import { Prefix } from '@nats-io/nkeys';
+import { Codec } from '@nats-io/nkeys/lib/codec.js';
 import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
 import { natsFile, readNatsFile, writeNatsFile } from './files.js';
 
-const UNLIMITED = -1;
-const CONNECTION_LIMITS = { conn: UNLIMITED, subs: UNLIMITED, data: UNLIMITED, payload: UNLIMITED };
-const STREAM_LIMITS = { disk_storage: UNLIMITED, streams: UNLIMITED, consumer: UNLIMITED };
+export const UNLIMITED = -1;
+export const CONNECTION_LIMITS = { conn: UNLIMITED, subs: UNLIMITED, data: UNLIMITED, payload: UNLIMITED };
 
 export const NatsUser = z.object({ jwt: z.string(), seed: z.string() });
 export type NatsUser = z.infer<typeof NatsUser>;
@@ -26,7 +27,7 @@ export const NatsKeys = z.object({
   operator: z.object({ jwt: z.string(), seed: z.string() }),
   /** The system account. Its user can push revocations. */
   system: z.object({ id: z.string(), jwt: z.string(), user: NatsUser }),
-  /** The account of the services and the hosts. `user` is the services' user. */
+  /** The services' account and their user. The hosts' account is derived from it. */
   account: z.object({ id: z.string(), seed: z.string(), user: NatsUser }),
 });
 export type NatsKeys = z.infer<typeof NatsKeys>;
@@ -75,24 +76,13 @@ export async function createKeys(): Promise<NatsKeys> {
   };
 }
 
-/** The operator and account settings of a server's configuration. `jwt` is from `accountJwt`. */
-export function accountsConfig({ operator, system, account }: NatsKeys, jwt: string) {
-  return {
-    operator: operator.jwt,
-    system_account: system.id,
-    resolver_preload: { [system.id]: system.jwt, [account.id]: jwt },
-  };
+/** The seed of another account key. It does not reveal `seed`. */
+export function deriveAccountSeed(seed: string, purpose: string): string {
+  const secret = createHmac('sha256', seed).update(purpose).digest();
+  return Buffer.from(Codec.encodeSeed(Prefix.Account, secret)).toString();
 }
 
-export function accountJwt({ operator, account }: NatsKeys, revocations: RevocationList): Promise<string> {
-  const limits = { ...CONNECTION_LIMITS, ...STREAM_LIMITS, disallow_bearer: true };
-  return encodeAccount(
-    'tender',
-    account.id,
-    { limits, revocations },
-    { signer: signers.memo(operator.seed) },
-  );
-}
+export const keyPairOf = (seed: string): KeyPair => signers.memo(seed);
 
 /** A new user of the account. `expires` is in seconds since 1970. */
 export function issueUser(accountSeed: string, name: string, rights: Partial<User>, expires: number) {

@@ -3,8 +3,8 @@ import { connectToNats } from '@tender/bus';
 import { eventually, startLoneNats } from '@tender/harness';
 import * as hostOs from '@tender/host-os';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import * as accounts from './accounts.js';
 import { natsFile } from './files.js';
-import * as keysModule from './keys.js';
 import { loadLocalNats, pushRevocations } from './local-server.js';
 import { markRevoked, recordUser } from './revocations.js';
 
@@ -15,7 +15,7 @@ async function setUp() {
   const witness = await connectToNats({ ...nats, user: access.keys.system.user });
   onTestFinished(() => witness.close());
   const lengths = [];
-  witness.subscribe('$SYS.REQ.ACCOUNT.*.CLAIMS.UPDATE', {
+  witness.subscribe(`$SYS.REQ.ACCOUNT.${accounts.hostsAccountOf(access.keys).id}.CLAIMS.UPDATE`, {
     callback: (_error, message) =>
       void lengths.push(Object.keys(decode(message.string()).nats.revocations).length),
   });
@@ -30,14 +30,14 @@ async function setUp() {
 
 test('a command that is slow to sign its list does not send it after a newer one', async () => {
   const { revoke, pushes } = await setUp();
-  const { accountJwt } = keysModule;
+  const { accountJwts } = accounts;
   const locking = vi.spyOn(hostOs, 'lockFolder');
   let second;
-  vi.spyOn(keysModule, 'accountJwt').mockImplementationOnce(async (...args) => {
+  vi.spyOn(accounts, 'accountJwts').mockImplementationOnce(async (...args) => {
     let hasOvertaken = false;
     second = revoke('b').then(() => (hasOvertaken = true));
     await eventually(() => expect(hasOvertaken || locking.mock.results.at(-1)?.type === 'throw').toBe(true));
-    return accountJwt(...args);
+    return accountJwts(...args);
   });
   onTestFinished(() => void vi.restoreAllMocks());
 

@@ -6,8 +6,9 @@ import { connectToNats } from '@tender/bus';
 import { FolderInUseError, lockFolder } from '@tender/host-os';
 import { messageOf } from '@tender/kube';
 import { z } from 'zod';
+import { accountJwts, hostsAccountOf, type AccountJwts } from './accounts.js';
 import { natsFile, readNatsFile, writeNatsFile } from './files.js';
-import { accountJwt, readKeys, type NatsKeys, type NatsUser } from './keys.js';
+import { readKeys, type NatsKeys, type NatsUser } from './keys.js';
 import { readRevocations } from './revocations.js';
 
 const TIMEOUT_MS = 10_000;
@@ -54,6 +55,7 @@ export async function checkNatsRuns(dataDir: string): Promise<void> {
 export async function pushRevocations(access: LocalNats, patienceMs = TIMEOUT_MS): Promise<void> {
   const { dataDir, keys } = access;
   // The server ignores updates of an account that nobody has used since it started, so connect to it first.
+  // The services' account imports from the hosts', which loads that one too.
   await checkNatsRuns(dataDir);
   const system = await connectAs(access, keys.system.user);
   let turn;
@@ -63,7 +65,7 @@ export async function pushRevocations(access: LocalNats, patienceMs = TIMEOUT_MS
     // A suspended command must not keep a host connected, so one that gets no turn sends its list too.
     // Ours may have overwritten such a list, so repeat until the list is unchanged.
     for (let list; !isDeepStrictEqual((list = readRevocations(dataDir)), pushed); pushed = list)
-      await pushAccountJwt(system, keys, await accountJwt(keys, list));
+      await pushAccountJwts(system, keys, await accountJwts(keys, { revocations: list }));
     if (turn instanceof FolderInUseError)
       throw new Error(
         `NATS has the revocation, but process ${turn.pid} is stuck while it sends an older list, which could undo it. ` +
@@ -87,16 +89,27 @@ async function awaitTurn(dataDir: string, patienceMs: number): Promise<(() => vo
   }
 }
 
-export const accountUpdateSubject = ({ account }: NatsKeys) => `$SYS.REQ.ACCOUNT.${account.id}.CLAIMS.UPDATE`;
+export function accountUpdateSubjects(keys: NatsKeys): Record<keyof AccountJwts, string> {
+  const subjectOf = ({ id }: { id: string }) => `$SYS.REQ.ACCOUNT.${id}.CLAIMS.UPDATE`;
+  return { services: subjectOf(keys.account), hosts: subjectOf(hostsAccountOf(keys)) };
+}
 
 /**
- * Every server of a cluster receives it, and only the first reply is checked. `system` must be connected as the
+ * Every server of a cluster receives them, and only the first reply is checked. `system` must be connected as the
  * system user.
  */
-export async function pushAccountJwt(system: NatsConnection, keys: NatsKeys, jwt: string): Promise<void> {
-  const reply = await system.request(accountUpdateSubject(keys), jwt, { timeout: TIMEOUT_MS });
-  const { error } = reply.json<{ error?: { description: string } }>();
-  if (error) throw new Error(`NATS refused the revocation: ${error.description}`);
+export async function pushAccountJwts(
+  system: NatsConnection,
+  keys: NatsKeys,
+  jwts: AccountJwts,
+): Promise<void> {
+  const subjects = accountUpdateSubjects(keys);
+  // A server that does not know the hosts' account yet could not import from it.
+  for (const account of ['hosts', 'services'] as const) {
+    const reply = await system.request(subjects[account], jwts[account], { timeout: TIMEOUT_MS });
+    const { error } = reply.json<{ error?: { description: string } }>();
+    if (error) throw new Error(`NATS refused the revocation: ${error.description}`);
+  }
 }
 
 async function connectAs({ local, dataDir }: LocalNats, user: NatsUser) {

@@ -1,10 +1,11 @@
 import type { BusAddress } from '@tender/bus';
 import {
-  accountJwt,
+  accountJwts,
   accountsConfig,
   credsText,
   ensureKeys,
   forgetExpiredRevocations,
+  hostsAccountOf,
   issueNatsCertificate,
   MAX_PAYLOAD_BYTES,
   natsFile,
@@ -74,7 +75,7 @@ async function launch(servers: Servers, options: NatsOptions): Promise<Nats> {
   const keys = await ensureKeys(dataDir);
   const nats = { ...local, user: keys.account.user };
   writePrivateFile(natsCredsFile(dataDir), credsText(nats.user));
-  recordIssuer(dataDir, { seed: keys.account.seed, url: advertisedUrl, ca: local.ca });
+  recordIssuer(dataDir, { seed: hostsAccountOf(keys).seed, url: advertisedUrl, ca: local.ca });
   const config = await writeNatsConfig(dataDir, hostAndPort(host, port), keys, certificate);
   await servers.start({
     name: 'nats-server',
@@ -99,6 +100,6 @@ export async function writeNatsConfig(
     authorization: { timeout: HANDSHAKE_TIMEOUT_S },
     tls: tls && { cert_file: tls.certFile, key_file: tls.keyFile, timeout: HANDSHAKE_TIMEOUT_S },
     resolver: 'MEMORY',
-    ...accountsConfig(keys, await accountJwt(keys, readRevocations(dataDir))),
+    ...accountsConfig(keys, await accountJwts(keys, { revocations: readRevocations(dataDir) })),
   });
 }

@@ -140,6 +140,14 @@ describe.each([
     );
   });
 
+  test('a load balancer admits only private networks', () => {
+    const balancers = ofKind(objects, 'Service').filter(({ spec }) => spec.type && spec.type !== 'ClusterIP');
+    const isOpened = addOns.includes('lent-hosts') || addOns.includes('mesos');
+    expect(balancers.map(({ spec }) => spec.loadBalancerSourceRanges)).toEqual(
+      isOpened ? [['10.0.0.0/8', '172.16.0.0/12', '192.168.0.0/16']] : [],
+    );
+  });
+
   test('only the replacement controllers have a wildcard, and no role names Secrets', () => {
     const wide = ofKind(objects, 'Role', 'ClusterRole').filter(({ rules }) =>
       /\*|secrets/.test(JSON.stringify(rules)),
