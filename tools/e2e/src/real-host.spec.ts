@@ -71,6 +71,7 @@ const OBJECTS = [
         spec: {
           ...podSpec(JOB_SCRIPT, { resources: { limits: { 'example.com/fake': '1' } } }),
           restartPolicy: 'Never',
+          automountServiceAccountToken: true,
         },
       },
     },

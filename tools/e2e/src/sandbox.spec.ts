@@ -157,7 +157,10 @@ test('the example Job finishes on the lent host, and its log can be read', async
   await kubectl('apply', '-f', 'examples/lent-job.yaml');
   await kubectl('wait', 'job/lent-hello', '--for=condition=Complete', '--timeout=90s');
   expect((await pods()).map(({ node }) => node)).toContain('simulated-lent');
-  expect(await kubectl('logs', 'job/lent-hello')).toMatch(/simulated/i);
+  const log = await kubectl('logs', 'job/lent-hello');
+  expect(log).toMatch(/simulated/i);
+  // Admission gave it a token too, which it did not ask for.
+  expect(log.match(/(?<=serviceaccount\/)\S+/g)).toEqual(['ca.crt', 'namespace']);
   await kubectl('delete', 'job/lent-hello', '--cascade=foreground');
 });
 

@@ -49,7 +49,7 @@ export function describeUpdate(was: SimulatedContainer, body: PodBody, wallMs: n
   const container = containersOf(body.spec).find(({ name }) => name === was.name);
   if (!container || was.role === 'init') return was;
   const { image = '' } = container;
-  const files = filesOf(container, body);
+  const files = { ...keptFilesOf(was, container, body), ...filesOf(container, body) };
   const changes = Object.keys({ ...was.files, ...files })
     .filter((path) => files[path] !== was.files[path])
     .map((path) => (files[path] ? `changed file ${path} ${files[path]}` : `removed file ${path}`));
@@ -62,6 +62,16 @@ export function describeUpdate(was: SimulatedContainer, body: PodBody, wallMs: n
     files,
     lines: [...opening, ...lines.slice(opening.length).slice(-MAX_LATER_LINES)],
   };
+}
+
+/** The files of the volumes that the update omits. */
+function keptFilesOf(was: SimulatedContainer, { volumeMounts = [] }: Container, { volumes }: PodBody) {
+  const innermostFirst = volumeMounts.toSorted((a, b) => b.mountPath.length - a.mountPath.length);
+  const kept = Object.entries(was.files).filter(([path]) => {
+    const mount = innermostFirst.find(({ mountPath }) => `${path}/`.startsWith(posix.join(mountPath, '/')));
+    return !volumes.some(({ name }) => name === mount?.name);
+  });
+  return Object.fromEntries(kept);
 }
 
 function filesOf({ volumeMounts = [] }: Container, { volumes }: PodBody): Record<string, string> {

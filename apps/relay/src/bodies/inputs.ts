@@ -8,6 +8,8 @@ export interface PodPlacement {
   readonly ports: readonly PortMapping[];
   readonly hostIP: string | undefined;
   readonly loan: Pick<Loan, 'resources'>;
+  /** The host's runtime has the pod, so a body only updates it. */
+  readonly isOnHost?: boolean;
 }
 
 /** All of a pod and its host that its body depends on. */

@@ -12,7 +12,7 @@ beforeEach(() => void vi.useFakeTimers());
 afterEach(() => void vi.useRealTimers());
 const pass = (ms = 10) => vi.advanceTimersByTimeAsync(ms);
 
-function setUp(maps: Record<string, unknown> = {}) {
+function setUp(maps: Record<string, unknown> = {}, settings = {}) {
   const reads: string[] = [];
   const changes: string[] = [];
   let tokens = 0;
@@ -32,7 +32,7 @@ function setUp(maps: Record<string, unknown> = {}) {
     kube,
     log: pino({ enabled: false }),
     signal: new AbortController().signal,
-    settings: { podRefreshInterval: MINUTE },
+    settings: { podRefreshInterval: MINUTE, ...settings },
     onChange: (uid) => changes.push(uid),
   });
   const track = (uid: string, source?: object, labels = {}) => {
@@ -41,7 +41,16 @@ function setUp(maps: Record<string, unknown> = {}) {
     bodies.track({ metadata: { uid, name: uid, namespace: 'shop', labels }, spec }, PLACE);
   };
   const fileOf = (uid: string) => fromBase64(JSON.parse(bodies.get(uid).body.bytes).volumes[0].files[0].data);
-  return { bodies, reads, changes, track, fileOf };
+  const trackSpec = (fields: object, isOnHost = false) => {
+    const spec = { containers: [{ name: 'app', image: 'app' }], ...fields };
+    bodies.track({ metadata: { uid: 'a', name: 'a', namespace: 'shop' }, spec }, { ...PLACE, isOnHost });
+  };
+  const files = () =>
+    JSON.parse(bodies.get('a').body.bytes).volumes.map(({ name, files }) => [
+      name,
+      ...files.map(({ path, data }) => `${path}=${fromBase64(data)}`),
+    ]);
+  return { bodies, reads, changes, track, fileOf, trackSpec, files, tokenCount: () => tokens };
 }
 
 const map = (name: string) => ({ configMap: { name } });
@@ -133,4 +142,61 @@ test('a token is renewed at 80% of the life that it was granted', async () => {
   expect(fileOf('a')).toBe('token 1');
   await pass(0.5 * MINUTE + 10);
   expect(fileOf('a')).toBe('token 2');
+});
+
+test.each([
+  { name: 'by default', hasToken: false },
+  { name: 'with automountServiceAccountToken: false', automount: false, hasToken: false },
+  { name: 'with automountServiceAccountToken: true', automount: true, hasToken: true },
+  { name: 'with --pod-api-server', settings: { podApiServer: 'https://api.example' }, hasToken: true },
+  { name: "in a volume of the pod's own", volume: 'kube-api-access', hasToken: true },
+])(
+  'an API token $name: $hasToken',
+  async ({ automount, settings, volume = 'kube-api-access-x7k2p', hasToken }) => {
+    const { trackSpec, files, tokenCount } = setUp({ 'kube-root-ca.crt': 'authority' }, settings);
+    const sources = [
+      { serviceAccountToken: { path: 'token', expirationSeconds: 3607 } },
+      { configMap: { name: 'kube-root-ca.crt', items: [{ key: 'file', path: 'ca.crt' }] } },
+      { downwardAPI: { items: [{ path: 'namespace', fieldRef: { fieldPath: 'metadata.namespace' } }] } },
+    ];
+    trackSpec({
+      automountServiceAccountToken: automount,
+      volumes: [{ name: volume, projected: { sources } }],
+    });
+    await pass();
+    expect(files()).toEqual([
+      [volume, ...(hasToken ? ['token=token 1'] : []), 'ca.crt=authority', 'namespace=shop'],
+    ]);
+    expect(tokenCount()).toBe(hasToken ? 1 : 0);
+  },
+);
+
+test("a new relay renews a running pod's token although its other objects are gone", async () => {
+  const maps = {};
+  const { bodies, trackSpec, files } = setUp(maps);
+  const spec = {
+    containers: [{ name: 'app', image: 'app', envFrom: [{ configMapRef: { name: 'gone' } }] }],
+    volumes: [
+      { name: 'config', ...map('gone') },
+      { name: 'api', projected: { sources: [{ serviceAccountToken: { path: 'token' } }] } },
+    ],
+  };
+  trackSpec(spec);
+  await pass();
+  expect(bodies.get('a').body, 'a pod must not start without them').toBeUndefined();
+
+  trackSpec(spec, true);
+  await pass();
+  expect(files()).toEqual([['api', 'token=token 1']]);
+  expect(JSON.parse(bodies.get('a').body.bytes).spec.volumes).toEqual([{ name: 'config' }, { name: 'api' }]);
+  await pass(8 * MINUTE);
+  expect(files()).toEqual([['api', 'token=token 2']]);
+  expect(bodies.get('a').problem).toBe('the ConfigMap shop/gone does not exist');
+
+  maps.gone = 'back';
+  await pass(MINUTE);
+  expect(files()).toEqual([
+    ['config', 'file=back'],
+    ['api', 'token=token 2'],
+  ]);
 });

@@ -6,6 +6,7 @@ import { messageOf, type KubeClient } from '@tender/kube';
 import type { Pod } from '@tender/kube-model';
 import { aboutPod, type Logger, type SettingsOf } from '@tender/service';
 import { LRUCache } from 'lru-cache';
+import { withoutDefaultToken } from './default-token.js';
 import {
   tooLarge,
   Unresolved,
@@ -19,7 +20,7 @@ import {
 } from './inputs.js';
 import { readObject, requestToken } from './reads.js';
 import { keyOf, referencesOf } from './references.js';
-import { renderBody } from './render-body.js';
+import { renderBody, UNKNOWN_BODY } from './render-body.js';
 import type { BODY_SETTINGS } from './settings.js';
 import { SharedReads } from './shared-reads.js';
 
@@ -47,6 +48,7 @@ interface Tracked {
   pod: PlacedPod;
   /** Computed once: a pod's references never change. */
   readonly references: readonly Reference[];
+  isOnHost: boolean;
   rendered?: PodBody;
   resolution: Resolution;
 }
@@ -81,21 +83,24 @@ export class PodBodies {
   }
 
   /** Called at every version of a bound pod. It is cheap when nothing that matters has changed. */
-  track({ metadata, spec }: Pod, { ports, hostIP, loan }: PodPlacement): void {
+  track({ metadata, spec }: Pod, { ports, hostIP, loan, isOnHost = false }: PodPlacement): void {
     const { uid, namespace, name, labels = {}, annotations = {} } = metadata;
     const pod = {
       metadata: { uid, namespace, name, labels, annotations },
-      spec,
+      spec: this.options.settings.podApiServer ? spec : withoutDefaultToken(spec),
       ports,
       hostIP,
       lent: loan.resources,
     };
     const tracked = this.pods.get(uid);
-    if (tracked && isDeepStrictEqual(tracked.pod, pod)) return;
-    if (tracked) tracked.pod = pod;
-    else {
+    if (tracked) {
+      const mayGetBody = isOnHost && !tracked.isOnHost && !tracked.resolution.body;
+      tracked.isOnHost = isOnHost;
+      if (!mayGetBody && isDeepStrictEqual(tracked.pod, pod)) return;
+      tracked.pod = pod;
+    } else {
       const references = referencesOf(pod);
-      this.pods.set(uid, { pod, references, resolution: {} });
+      this.pods.set(uid, { pod, references, isOnHost, resolution: {} });
       for (const reference of references) this.readsOf(reference).use(uid, reference);
     }
     this.markStale(uid);
@@ -164,7 +169,9 @@ export class PodBodies {
       token: (reference) => this.tokens.valueOf(reference),
     };
     try {
-      const { body, problems } = renderBody(tracked.pod, lookup, this.apiServer, tracked.rendered);
+      // After a restart of the relay, only the host has what a running pod was given.
+      const previous = tracked.rendered ?? (tracked.isOnHost ? UNKNOWN_BODY : undefined);
+      const { body, problems } = renderBody(tracked.pod, lookup, this.apiServer, previous);
       if (!body) return { problems };
       const bytes = toJson(body);
       if (bytes.length > MAX_BODY_BYTES) return { problems: [tooLarge()] };

@@ -28,6 +28,11 @@ const CLUSTER_FIELDS = {
   priorityClassName: undefined,
 } satisfies Partial<PodSpec>;
 
+type PreviousBody = Omit<PodBody, 'metadata'>;
+
+/** In place of a body that the host has and the relay does not. A host keeps the files of a volume that an update omits. */
+export const UNKNOWN_BODY: PreviousBody = { spec: { containers: [] }, volumes: [], registries: [] };
+
 export interface Rendered {
   readonly body?: PodBody;
   readonly problems: readonly Unresolved[];
@@ -37,7 +42,12 @@ export interface Rendered {
  * A part that cannot be resolved is taken from the `previous` body, so that a deleted ConfigMap does not keep a
  * running pod from its next token. Without such a body, any problem means that there is none.
  */
-export function renderBody(pod: PlacedPod, lookup: Lookup, apiServer: URL, previous?: PodBody): Rendered {
+export function renderBody(
+  pod: PlacedPod,
+  lookup: Lookup,
+  apiServer: URL,
+  previous?: PreviousBody,
+): Rendered {
   const features = clusterOnlyFeaturesOf(pod.spec);
   if (features.length > 0)
     return { problems: [new Unresolved(`the pod uses ${features.join(' and ')}, which a lent host lacks`)] };
@@ -61,10 +71,11 @@ export function renderBody(pod: PlacedPod, lookup: Lookup, apiServer: URL, previ
   const volumes = (pod.spec.volumes ?? []).flatMap((volume) => {
     const projected = asProjected(volume);
     if (!projected) return [];
-    const kept = previous?.volumes.find(({ name }) => name === volume.name)?.files ?? [];
-    return { name: volume.name, files: attempt(() => renderFiles(rendering, projected), kept) };
+    const kept = previous?.volumes.find(({ name }) => name === volume.name)?.files;
+    const files = attempt(() => renderFiles(rendering, projected), kept);
+    return files ? { name: volume.name, files } : [];
   });
-  const filled = new Set(volumes.map(({ name }) => name));
+  const filled = new Set(pod.spec.volumes?.filter(asProjected).map(({ name }) => name));
   const renderContainer = (container: Container): Container => {
     const kept = previous && containersOf(previous.spec).find(({ name }) => name === container.name);
     return {

@@ -4,7 +4,8 @@ import { z } from 'zod';
 export const BODY_SETTINGS = {
   podApiServer: {
     value: 'url',
-    description: "the API server's address for pods on lent hosts (default: the one that Tender uses)",
+    description:
+      "the API server's address for pods on lent hosts; with it, they get the default API token too",
     schema: z
       .string()
       .refine((value) => {

@@ -33,7 +33,7 @@ export const PodBody = z.object({
   spec: z
     .looseObject({ containers: Containers.min(1), initContainers: Containers.optional() })
     .transform((spec) => spec as PodSpec),
-  /** ConfigMap, Secret, downward API and projected volumes. They change while the pod runs. */
+  /** ConfigMap, Secret, downward API and projected volumes. They change while the pod runs, and one that an update omits stays as it is. */
   volumes: z.array(
     z.object({
       name: ObjectName,
