@@ -442,3 +442,38 @@ describe('wantedOf', () => {
     expect(released()).toBeUndefined();
   });
 });
+
+describe("the host ports in a pod's status", () => {
+  const at = (hostPort: number) => [{ container: 'app', protocol: 'TCP', containerPort: 80, hostPort }];
+  const recording = (hostPort: number) => [
+    {
+      type: 'scheduling.tender/HostPorts',
+      status: 'True',
+      message: JSON.stringify({ format: 1, ports: at(hostPort) }),
+    },
+  ];
+
+  test.each([
+    {
+      name: "are the host's, whatever the annotation says",
+      annotated: 31005,
+      reported: at(31000),
+      want: at(31000),
+    },
+    { name: "are the annotation's if the host reports none", annotated: 31005, want: at(31005) },
+    { name: 'but never outside the lent range', annotated: 22, want: [] },
+    { name: 'and only the first time', annotated: 31005, conditions: recording(31000), want: at(31000) },
+  ])('$name', ({ annotated, reported, conditions, want }) => {
+    const pod = podOf({
+      metadata: { annotations: annotationsOfTask({ taskId: 'a.1', agent: 'one', ports: at(annotated) }) },
+      spec: { containers: [{ name: 'app', image: 'app', ports: [{ containerPort: 80 }] }] },
+      conditions,
+    });
+    const host = hostWith({ pods: [pod] });
+    const loan = { ...LOAN, ports: { from: 31000, to: 32000 } };
+    host.observeReport(reportOf({ loan, tasks: [taskOf({ ports: reported })] }), 0);
+    const written = actionFor(pod, host, undefined, 0).status.conditions;
+    const { message } = written.find(({ type }) => type === 'scheduling.tender/HostPorts');
+    expect(JSON.parse(message)).toEqual({ format: 1, ports: want });
+  });
+});

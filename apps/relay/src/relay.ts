@@ -5,7 +5,7 @@ import type { EventRecorder } from '@tender/kube';
 import { hasEnded } from '@tender/kube-model';
 import type { Leadership } from '@tender/service';
 import { PodBodies } from './bodies/index.js';
-import { hostAddressOf } from './hosts/addresses.js';
+import { addressProblemOf, hostAddressOf } from './hosts/addresses.js';
 import type { HostCache } from './hosts/host-cache.js';
 import type { Host } from './hosts/host.js';
 import { OfferPublisher } from './hosts/offer-publisher.js';
@@ -115,7 +115,8 @@ export class Relay {
     this.pods.reconcile(host);
     host.source.reconcile?.(now());
     const offer = host.source.offerOf(host, this.nodes?.reconcile(host) ?? false, now());
-    this.offers.set(host.node, offer, !!host.object);
+    const entry = typeof offer === 'string' ? offer : { ...offer, addressProblem: addressProblemOf(host) };
+    this.offers.set(host.node, entry, !!host.object);
     this.sendSet(host);
     this.launcher.reconcile(host);
     // Mesos offers come and go all the time, and would flood the log.
@@ -162,7 +163,12 @@ export class Relay {
       if (hasEnded(pod) || ownership.kind === 'foreign' || ownership.task?.state === 'ended')
         this.bodies.forget(uid);
       else if (loan && ownership.kind === 'launched' && ownership.task)
-        this.bodies.track(pod, { ports: ownership.record.ports, hostIP, loan });
+        this.bodies.track(pod, {
+          ports: ownership.task.ports ?? ownership.record.ports,
+          hostIP,
+          loan,
+          isOnHost: !!ownership.task.status,
+        });
     }
   }
 

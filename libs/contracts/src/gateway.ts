@@ -49,16 +49,22 @@ export interface QuestionSpec {
 
 const { node, namespaces, addresses } = InvitationRecord.shape;
 
-export const InviteSpec = z.object({
-  action: z.literal('Invite'),
-  node,
-  publicKey: z.string().regex(/^U[A-Z2-7]{55}$/, "must be a NATS user's public key"),
-  /** Shows that the caller holds the key. Otherwise a caller could invite another host's key, and then revoke it. */
-  proof: z.base64(),
-  expiresInSeconds: z.int().positive(),
-  namespaces,
-  addresses,
-});
+export const InviteSpec = z
+  .object({
+    action: z.literal('Invite'),
+    node,
+    publicKey: z.string().regex(/^U[A-Z2-7]{55}$/, "must be a NATS user's public key"),
+    /** Shows that the caller holds the key. Otherwise a caller could invite another host's key, and then revoke it. */
+    proof: z.base64(),
+    expiresInSeconds: z.int().positive(),
+    namespaces,
+    allNamespaces: z.boolean().optional(),
+    addresses,
+  })
+  .refine((spec) => !!spec.namespaces !== !!spec.allNamespaces, {
+    path: ['namespaces'],
+    error: 'give either these or allNamespaces',
+  });
 export type InviteSpec = z.infer<typeof InviteSpec>;
 
 export const InvitationSpec = z.discriminatedUnion('action', [

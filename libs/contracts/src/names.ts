@@ -25,6 +25,7 @@ export const NAMES = {
   taskAnnotation: 'scheduling.tender/task',
   agentAnnotation: 'scheduling.tender/agent',
   portsAnnotation: 'scheduling.tender/ports',
+  portsCondition: 'scheduling.tender/HostPorts',
   untilAnnotation: 'scheduling.tender/until',
   hostLabelsAnnotation: 'scheduling.tender/host-labels',
   /** On a virtual Node that was not lent by invitation: where its room comes from. */

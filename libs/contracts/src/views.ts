@@ -84,6 +84,8 @@ export const OfferView = z.object({
   source: Name,
   /** Why a source outside the cluster offers nothing now. */
   withheld: Text.optional(),
+  /** Why the address of a host outside the cluster is not published. */
+  addressProblem: Text.optional(),
   /** When it is taken back, in RFC 3339. */
   until: Text.optional(),
   cordoned: z.boolean(),

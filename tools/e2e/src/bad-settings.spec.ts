@@ -61,6 +61,11 @@ test.for<{ name: string; args: string[]; variables?: Variables; says: string[] }
     says: ["--nats-tls is for Tender's own NATS"],
   },
   { name: 'a certificate without its key', args: ['up', '--nats-tls-cert=x'], says: ['needs both'] },
+  {
+    name: 'some and all namespaces',
+    args: ['invite', 'a', '-n', 'x', '-A'],
+    says: ['--namespace or --all-namespaces, not both'],
+  },
   { name: 'a bad name for a host', args: ['invite', '../a.>'], says: ["a host's name must be"] },
   {
     name: 'bad terms for a host',

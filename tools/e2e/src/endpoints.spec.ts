@@ -19,6 +19,7 @@ import {
   slicesOf,
   startControllers,
   stopControllers,
+  TenderProcess,
   type Exchange,
   type TestCluster,
 } from '@tender/harness';
@@ -271,10 +272,10 @@ test("a load balancer's status outlasts errors, and never brings a Service back"
 
 test('one Service spans the cluster and lent hosts, as far as they can be believed', async ({ cluster }) => {
   const invite = { addresses: ['198.51.100.0/24'] };
-  const [tender, desk] = await Promise.all([
+  const [tender, desk, stray] = await Promise.all([
     cluster.up().ready(),
     cluster.lend('desk', { invite, flags: ['--address', '198.51.100.7'] }),
-    cluster.lend('stray', { invite, flags: ['--address', '203.0.113.7'] }),
+    cluster.lend('stray', { flags: ['--address', '203.0.113.7'] }),
   ]);
   const lent = (name: string, host: string, port: object, assign = true) =>
     pod(name, {
@@ -303,24 +304,40 @@ test('one Service spans the cluster and lent hosts, as far as they can be believ
     /Pod unmapped is not published: .*host-ports=assign/,
   ];
   await hasEvents(cluster, 'web', ...told);
+  const why = 'not published: no range was allowed with tender invite --address';
+  await stray.says(new RegExp(`the relay says: .*${why}`));
+  for (const args of [
+    ['why', 'astray'],
+    ['describe', 'offer', 'stray'],
+  ])
+    await new TenderProcess([...args, '--data-dir', cluster.servers.folder('tender')]).says(new RegExp(why));
 
   // An edit of the record moves no traffic, whether it is seen as it happens or only after a restart.
   const ports = JSON.stringify([{ container: 'app', protocol: 'TCP', containerPort: 8080, hostPort: 31999 }]);
-  for (const name of ['assigned', 'fixed'])
+  for (const name of ['assigned', 'fixed', 'unmapped']) {
     await cluster.patch({ pod: name }, { metadata: { annotations: { [NAMES.portsAnnotation]: ports } } });
+    await cluster.patch({ pod: name }, { metadata: { managedFields: [{}] } });
+  }
   await cluster.delete({ pod: 'inside' });
   await publishes(cluster, 'web', '198.51.100.7:31000', '198.51.100.7:31500');
   await tender.stop('SIGKILL');
   await cluster.up().ready();
-  await publishes(cluster, 'web', '198.51.100.7:31500');
-  await hasEvents(cluster, 'web', /Pod assigned is not published: .*ports was edited/, ...told);
+  // The new leader has written the slices once this pod is in them.
+  await cluster.create(
+    readyPod('later', '192.0.2.2', {
+      ...WEB,
+      containers: [container('app', {}, { ports: [{ name: 'http', containerPort: 3000 }] })],
+    }),
+  );
+  await publishes(cluster, 'web', '192.0.2.2:3000', '198.51.100.7:31000', '198.51.100.7:31500');
+  await cluster.delete({ pod: 'later' });
 
   // A host takes no traffic while it is silent, long before its pods are given up.
   desk.signal('SIGSTOP');
   await publishes(cluster, 'web');
   await hasHosts(cluster, 'web');
   desk.signal('SIGCONT');
-  await publishes(cluster, 'web', '198.51.100.7:31500');
+  await publishes(cluster, 'web', '198.51.100.7:31000', '198.51.100.7:31500');
 
   // Nor at an address that a new invitation refuses.
   await desk.stop('SIGKILL');

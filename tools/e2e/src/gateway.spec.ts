@@ -134,7 +134,7 @@ const expectAdmitted = (invitation: Invitation) =>
 /** As the command does it, without the cost of a process. */
 async function invite(node: string, changes = {}): Promise<Invitation> {
   const { seed, ...key } = makeHostKey({ schedulerName: 'tender', node });
-  const spec = { action: 'Invite', node, ...key, expiresInSeconds: 3600, ...changes };
+  const spec = { action: 'Invite', node, ...key, expiresInSeconds: 3600, namespaces: ['team'], ...changes };
   const answer = unpack(InviteAnswer, 1, await send('inviter', INVITATION_REQUEST, spec));
   return { ...answer, nats: { ...answer.nats, seed } };
 }
@@ -312,11 +312,13 @@ test('a request can have no finalizer', async () => {
 });
 
 test('an invited host runs a pod, and is cut off by revoke', async () => {
-  const { output } = await as('inviter', 'invite lab --namespace=team --address=192.0.2.0/24');
-  const invitation = Invitation.parse(JSON.parse(output));
+  const { output } = await as('inviter', 'invite lab --address=192.0.2.0/24');
+  const invitation = Invitation.parse(JSON.parse(/^\{.*^\}$/ms.exec(output)[0]));
+  expect(output).toContain('lab is invited for pods of the namespace team.');
   expect(recordOfConfigMap(await cluster.kube.get(`${RECORDS}/tender.host.lab`))).toEqual({
     ...invitation,
     nats: undefined,
+    namespaces: ['team'],
     addresses: ['192.0.2.0/24'],
     user: expect.stringMatching(/^U/),
   });
@@ -351,6 +353,16 @@ test("neither a Node's name nor somebody else's key is invited", async () => {
   await expect(invite('a.>')).rejects.toThrow(/^node: must be/);
   const { publicKey } = makeHostKey({ schedulerName: 'tender', node: 'a' });
   await expect(invite('a', { publicKey })).rejects.toThrow(/not a signature of that key/);
+});
+
+test('a request gets every namespace only if it says so, and no address unless it names one', async () => {
+  await expect(invite('wide', { namespaces: undefined })).rejects.toThrow(/either these or allNamespaces/);
+  expect((await as('inviter', 'invite wide -A')).output).toContain('of every namespace.');
+  const recordOf = async (name: string) =>
+    recordOfConfigMap(await cluster.kube.get(`${RECORDS}/tender.host.${name}`));
+  expect(await recordOf('wide')).not.toHaveProperty('namespaces');
+  await invite('narrow');
+  expect(await recordOf('narrow')).toMatchObject({ namespaces: ['team'], addresses: [] });
 });
 
 test('of two invitations of one name at once, none works on the terms of the other', async () => {

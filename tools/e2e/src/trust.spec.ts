@@ -60,6 +60,13 @@ async function records({ kube }: TestCluster, namespace = 'kube-system') {
   return all.filter(({ metadata }) => metadata.name.includes('.host.')).map(recordOfConfigMap);
 }
 
+async function invited(cluster: TestCluster, home: string, ...args: string[]) {
+  const process = new TenderProcess(['invite', ...args, '--data-dir', cluster.servers.folder(home)]);
+  expect(await process.exited(), process.output).toBe(0);
+  const { stdout, output } = process;
+  return { invitation: Invitation.parse(JSON.parse(stdout)), note: output.replace(stdout, '') };
+}
+
 async function tender(cluster: TestCluster, home: string, ...args: string[]) {
   const process = new TenderProcess([...args, '--data-dir', cluster.servers.folder(home)]);
   return { code: await process.exited(), output: process.output };
@@ -203,7 +210,10 @@ test('tender invite and tender revoke work through a running tender up', async (
   expect(await run('invite', 'real')).toEqual(refusal(/real is a Node of the cluster/));
 
   const terms = ['--expires=2h', '--namespace=x,y', '--namespace=z', '--address=192.0.2.0/24'];
-  const invitation = Invitation.parse(JSON.parse((await run('invite', 'lab.a', ...terms)).output));
+  const { invitation, note } = await invited(cluster, 'own', 'lab.a', ...terms);
+  expect(note).toBe(
+    'lab.a is invited for pods of the namespaces x, y, z. Its address is published if it is in 192.0.2.0/24.\n',
+  );
   const { nats, ...said } = invitation;
   expect(said).toMatchObject({ schedulerName: 'night', node: 'lab.a', namespaces: ['x', 'y', 'z'] });
   expect((Date.parse(said.expiresAt) - Date.now()) / 3_600_000).toBeCloseTo(2, 1);
@@ -239,7 +249,10 @@ test("a certificate of one's own serves the advertised name, and the services on
 
   await up('--nats-advertise=other.example').says(/--nats-tls-cert does not cover other.example/);
   await up('--nats-advertise=bus.example:443').ready();
-  const { nats } = Invitation.parse(JSON.parse((await tender(cluster, 'named', 'invite', 'a')).output));
+  const { invitation, note } = await invited(cluster, 'named', 'a');
+  expect(note).toMatch(/^a is invited for pods of the namespace default\. Its address is not published/);
+  expect(await records(cluster)).toMatchObject([{ namespaces: ['default'], addresses: [] }]);
+  const { nats } = invitation;
   expect(nats.url).toBe('tls://bus.example:443');
   expect(nats.ca).toContain('CERTIFICATE');
   expect(nats.ca).not.toContain('PRIVATE');

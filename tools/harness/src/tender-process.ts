@@ -16,6 +16,7 @@ export type Variables = Readonly<Record<string, string>>;
 export class TenderProcess {
   /** Standard output and error together. */
   output = '';
+  stdout = '';
   /** The exit code, or the signal that ended it. */
   exit?: number | NodeJS.Signals;
   private readonly child: ChildProcess;
@@ -31,6 +32,7 @@ export class TenderProcess {
     });
     for (const stream of [this.child.stdout, this.child.stderr])
       stream?.setEncoding('utf8').on('data', (text: string) => (this.output += text));
+    this.child.stdout?.on('data', (text: string) => (this.stdout += text));
     const kill = () => this.signal('SIGKILL');
     process.once('exit', kill);
     this.child.once('close', (code, signal) => {

@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import { Servers, startNats } from '@tender/sandbox';
 import { afterAll, beforeAll, expect, test, vi } from 'vitest';
 import { recordLocalTender } from '../data-dir.js';
-import { chooseTender } from './choose-tender.js';
+import { chooseTender, kubectlNamespace } from './choose-tender.js';
 
 // Only NATS runs. The clusters are names that are never dialled.
 
@@ -18,9 +18,9 @@ function write(file, content) {
   writeFileSync(at(file), typeof content === 'string' ? content : JSON.stringify(content));
 }
 
-const configOf = (name) => ({
+const configOf = (name, namespace?) => ({
   'current-context': name,
-  contexts: [{ name, context: { cluster: name, user: 'me' } }],
+  contexts: [{ name, context: { cluster: name, user: 'me', namespace } }],
   clusters: [{ name, cluster: { server: `https://${name}.invalid` } }],
   users: [{ name: 'me', user: { tokenFile: 'token' } }],
 });
@@ -44,6 +44,8 @@ beforeAll(async () => {
   write('prod', configOf('prod'));
   write('copy', configOf('tender'));
   write('copy-of-stopped', configOf('stopped'));
+  write('in-team', configOf('tender', 'team'));
+  write('prod-in-shop', configOf('prod', 'shop'));
   write('empty', '');
   write('broken', 'token: "hunter2');
   write('pointer', { 'current-context': 'home' });
@@ -142,4 +144,15 @@ test.each([
   [{ kubeconfig: at('absent'), context: 'x' }, {}, /no such file.*absent/],
 ])('a bad choice is refused: %j', async (settings, env, says) => {
   await expect(chooseTender(settings, env)).rejects.toThrow(says);
+});
+
+test.each([
+  ['no kubeconfig', {}, { KUBECONFIG: at('absent') }, 'default'],
+  ['a deployed Tender', { kubeconfig: at('prod-in-shop') }, {}, 'shop'],
+  ['a context without one', { kubeconfig: at('prod') }, { KUBECONFIG: at('in-team') }, 'default'],
+  ["kubectl's, for the local cluster", { dataDir: at('tender') }, { KUBECONFIG: at('in-team') }, 'team'],
+  ["not kubectl's, for another cluster", {}, { KUBECONFIG: at('prod-in-shop') }, 'default'],
+  ["not kubectl's, if it is broken", {}, { KUBECONFIG: at('broken') }, 'default'],
+])('the current namespace: %s', async (_, settings, env, expected) => {
+  expect(kubectlNamespace(await chooseTender(settings, env), env)).toBe(expected);
 });

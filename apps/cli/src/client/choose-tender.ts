@@ -79,6 +79,27 @@ export async function chooseTender(
   return { kind: 'deployed', schedulerName: named, config };
 }
 
+/** The namespace of the kubeconfig that was given, or else of the local Tender's own. */
+export function defaultNamespace(tender: ChosenTender): string {
+  const config =
+    tender.config ??
+    (tender.kind === 'local' ? loadKubeconfig(tender.local.kubeconfig, tender.local.context) : undefined);
+  return config?.namespace ?? 'default';
+}
+
+/** The same, but without a given kubeconfig kubectl's own counts, if that leads to the local Tender's cluster. */
+export function kubectlNamespace(tender: ChosenTender, env: NodeJS.ProcessEnv): string {
+  if (tender.config || tender.kind !== 'local') return defaultNamespace(tender);
+  let config;
+  try {
+    config = loadKubeconfig(kubectlFiles(env));
+  } catch {
+    // There is none, or kubectl could not use it either.
+    return defaultNamespace(tender);
+  }
+  return defaultNamespace(sharesCluster(tender.local, config) ? { ...tender, config } : tender);
+}
+
 /**
  * The user's default kubeconfig is read only when run as `kubectl tender`, and then not if a data folder is
  * named.

@@ -1,6 +1,5 @@
-import { loadKubeconfig } from '@tender/kube';
 import { readSettings } from '@tender/service';
-import { chooseTender, DEPLOYED_HINT, type ChosenTender } from '../client/choose-tender.js';
+import { chooseTender, defaultNamespace, DEPLOYED_HINT, type ChosenTender } from '../client/choose-tender.js';
 import { GatewayClient } from '../client/gateway-client.js';
 import { namedBus } from '../connect.js';
 import type { Flags } from '../flags.js';
@@ -55,11 +54,4 @@ async function transportTo(tender: ChosenTender, namespace: string | undefined):
       throw new Error(`Tender is not running in ${tender.dataDir}. ${remedy} ${DEPLOYED_HINT}`);
     }
   }
-}
-
-function defaultNamespace(tender: ChosenTender): string {
-  const config =
-    tender.config ??
-    (tender.kind === 'local' ? loadKubeconfig(tender.local.kubeconfig, tender.local.context) : undefined);
-  return config?.namespace ?? 'default';
 }

@@ -3,15 +3,21 @@ import {
   dnsName,
   duration,
   readSettings,
+  toggle,
   UsageError,
   type SettingsOf,
   type SettingTable,
 } from '@tender/service';
 import type { Command } from 'commander';
 import { z } from 'zod';
-import { CHOICE_SETTINGS, chooseTender } from '../client/choose-tender.js';
+import {
+  CHOICE_SETTINGS,
+  chooseTender,
+  kubectlNamespace,
+  type FoundTender,
+} from '../client/choose-tender.js';
 import { addFlags, type Flags } from '../flags.js';
-import { inviterOf, type Inviter } from './inviter.js';
+import { inviterOf, type Terms } from './inviter.js';
 
 const MAX_ADDRESS_RANGES = 64;
 
@@ -32,23 +38,33 @@ const INVITE_SETTINGS = {
   },
   namespace: {
     value: 'names',
-    description: 'only pods of these namespaces go there; repeat it or use commas (default: all)',
+    description:
+      'only pods of these namespaces go there; repeat it or use commas (default: your current one)',
     schema: listOf(dnsName({ dots: false, max: 63 }), MAX_NAMESPACES_A_HOST),
   },
+  allNamespaces: { description: 'pods of every namespace may go there', schema: toggle },
   address: {
     value: 'cidrs',
-    description: "believe the host's own address only within these ranges; repeat it or use commas",
+    description:
+      "publish the host's own address if it is in these ranges; repeat it or use commas (default: none)",
     schema: listOf(z.union([z.cidrv4(), z.cidrv6()], 'must be like 192.0.2.0/24'), MAX_ADDRESS_RANGES),
   },
 } satisfies SettingTable;
 
 export function addInvitationCommands(program: Command): void {
-  const command = addFlags(program.command('invite'), INVITE_SETTINGS)
+  const command = addFlags(program.command('invite'), INVITE_SETTINGS, {
+    namespace: '-n',
+    allNamespaces: '-A',
+  })
     .description('print an invitation, with which one host can lend itself as the Node <name>')
     .argument('<name>')
     .action((node: string, flags: Flags) => invite(node, flags));
   for (const option of command.options.filter((option) => ['namespace', 'address'].includes(option.name())))
-    option.argParser((value, earlier?: string) => (earlier === undefined ? value : `${earlier},${value}`));
+    option.argParser((text, earlier?: string) => {
+      // kubectl also accepts `-n=batch`.
+      const value = text.replace(/^=/, '');
+      return earlier === undefined ? value : `${earlier},${value}`;
+    });
 
   addFlags(program.command('revoke'), CHOICE_SETTINGS)
     .description("end a host's invitation, and cut the host off")
@@ -58,27 +74,43 @@ export function addInvitationCommands(program: Command): void {
 
 async function invite(node: string, flags: Flags): Promise<void> {
   const settings = readSettings(INVITE_SETTINGS, flags, process.env);
-  const inviter = await inviterFor(node, settings);
-  const invitation = await inviter.invite({
+  const { namespace, allNamespaces } = settings;
+  if (namespace && allNamespaces) throw new UsageError('give --namespace or --all-namespaces, not both');
+  const tender = await tenderFor(node, settings);
+  const inviter = await inviterOf(tender, node);
+  const terms = {
     expiresInMs: settings.expires,
-    namespaces: settings.namespace,
-    addresses: settings.address,
-  });
-  console.log(JSON.stringify(invitation, undefined, 2));
+    namespaces: allNamespaces ? undefined : (namespace ?? [kubectlNamespace(tender, process.env)]),
+    addresses: settings.address ?? [],
+  };
+  console.log(JSON.stringify(await inviter.invite(terms), undefined, 2));
+  console.error(describeTerms(node, terms));
+}
+
+function describeTerms(node: string, { namespaces, addresses }: Terms): string {
+  const covered = namespaces
+    ? `the namespace${namespaces.length > 1 ? 's' : ''} ${namespaces.join(', ')}`
+    : 'every namespace';
+  const address =
+    addresses.length > 0
+      ? `Its address is published if it is in ${addresses.join(' or ')}.`
+      : 'Its address is not published, so Services do not lead there; --address allows that.';
+  return `${node} is invited for pods of ${covered}. ${address}`;
 }
 
 async function revoke(node: string, flags: Flags): Promise<void> {
-  const inviter = await inviterFor(node, readSettings(CHOICE_SETTINGS, flags, process.env));
+  const tender = await tenderFor(node, readSettings(CHOICE_SETTINGS, flags, process.env));
+  const inviter = await inviterOf(tender, node);
   if (!(await inviter.revoke())) throw new Error(`${node} has no invitation`);
   console.log(`The invitation of ${node} is revoked.`);
 }
 
-async function inviterFor(node: string, settings: SettingsOf<typeof CHOICE_SETTINGS>): Promise<Inviter> {
+async function tenderFor(node: string, settings: SettingsOf<typeof CHOICE_SETTINGS>): Promise<FoundTender> {
   if (!HostName.safeParse(node).success) {
     throw new UsageError(
       "a host's name must be at most 63 lower-case letters, digits, dots and dashes, " +
         'with a letter or digit at each end and beside each dot',
     );
   }
-  return inviterOf(await chooseTender(settings, process.env), node);
+  return chooseTender(settings, process.env);
 }

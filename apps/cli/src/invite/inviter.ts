@@ -15,9 +15,16 @@ import { DEPLOYED_HINT, type FoundTender } from '../client/choose-tender.js';
 import { GatewayClient } from '../client/gateway-client.js';
 import { clientFor } from '../connect.js';
 
+export interface Terms {
+  readonly expiresInMs: number;
+  /** Undefined for every namespace. */
+  readonly namespaces: string[] | undefined;
+  readonly addresses: string[];
+}
+
 /** Invites or revokes one host. */
 export interface Inviter {
-  invite(terms: { expiresInMs: number; namespaces?: string[]; addresses?: string[] }): Promise<Invitation>;
+  invite(terms: Terms): Promise<Invitation>;
   /** Returns whether it had an invitation. */
   revoke(): Promise<boolean>;
 }
@@ -43,10 +50,11 @@ function throughGateway(
   const ask = async <Answer>(spec: InvitationSpec, answer: z.ZodType<Answer>) =>
     unpack(answer, INVITATION_ANSWER_VERSION, await gateway.request(INVITATION_REQUEST, spec));
   return {
-    async invite({ expiresInMs, ...limits }) {
+    async invite({ expiresInMs, namespaces, addresses }) {
       // The seed never leaves this process but in the invitation that it prints.
       const { seed, ...key } = makeHostKey({ schedulerName, node });
       const expiresInSeconds = Math.ceil(expiresInMs / 1000);
+      const limits = { addresses, ...(namespaces ? { namespaces } : { allNamespaces: true }) };
       const answer = await ask({ action: 'Invite', node, ...key, expiresInSeconds, ...limits }, InviteAnswer);
       return { ...answer, nats: { ...answer.nats, seed } };
     },

@@ -9,6 +9,9 @@ export const SANDBOX_HOST = 'simulated-lent';
 
 const TEN_YEARS_MS = 3650 * 86_400_000;
 
+/** Reserved for documentation. docker-compose.yml gives its host the same. */
+const ADDRESS = '192.0.2.10';
+
 const LOAN: Loan = {
   resources: { cpu: 4000, memory: 8 * 2 ** 30, 'ephemeral-storage': 50 * 2 ** 30, pods: 110 },
   ports: { from: 31000, to: 32000 },
@@ -16,16 +19,17 @@ const LOAN: Loan = {
   allows: [],
   simulated: true,
   architecture: 'amd64',
-  address: '192.0.2.10',
+  address: ADDRESS,
 };
 
+/** For every namespace: the host is part of the sandbox, and runs nothing. */
 export function inviteSandboxHost(
   dataDir: string,
   kube: KubeClient,
   { schedulerName, leaseNamespace }: CommonSettings,
 ): Promise<Invitation> {
   const host = { dataDir, kube, schedulerName, leaseNamespace, node: SANDBOX_HOST };
-  return inviteHost({ ...host, expiresInMs: TEN_YEARS_MS });
+  return inviteHost({ ...host, expiresInMs: TEN_YEARS_MS, addresses: [`${ADDRESS}/32`] });
 }
 
 /** Runs the sandbox's simulated lent host. An abort does not end the loan, so its pods are there next time. */

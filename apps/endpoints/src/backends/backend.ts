@@ -115,7 +115,7 @@ function addressProblem(reported: readonly string[], served: readonly string[], 
   if (!readyOnLentHost || served.length > 0) return undefined;
   return reported.length > 0
     ? "its host has no address in the Service's IP families"
-    : 'its host has no address that its invitation allows; see tender lend --address';
+    : 'its host has no address that its invitation allows; see --address of tender invite and tender lend, or --mesos-address';
 }
 
 function declaredPorts({ ports }: PodRecord, { target, protocol }: ServicePort): WantedPort[] {

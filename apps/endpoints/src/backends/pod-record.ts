@@ -1,9 +1,9 @@
-import { NAMES, readTaskRecord, type PortMapping } from '@tender/contracts';
+import { NAMES, readPortsCondition, readTaskRecord, type PortMapping } from '@tender/contracts';
 import { conditionOf, hasEnded, type Labels, type Node, type Pod } from '@tender/kube-model';
 import { containerPortsOf, type WantedPort } from '@tender/placement';
 import { LABELS } from '../labels.js';
 
-/** The host ports that a Binding recorded, or why that record is not trusted. */
+/** The host ports that the relay or a Binding recorded, or why that record is not trusted. */
 export type AssignedPorts = { readonly ports: readonly PortMapping[] } | { readonly untrusted: string };
 
 export interface PodRecord {
@@ -56,8 +56,17 @@ export function readPod(pod: Pod, earlier: PodRecord | undefined): PodRecord | u
     ready: conditionOf(pod, 'Ready')?.status === 'True',
     terminating: metadata.deletionTimestamp !== undefined,
     // Ports are assigned once, at binding. Later changes to the annotations are ignored.
-    assignedPorts: earlier?.nodeName ? earlier.assignedPorts : assignedPortsOf(pod),
+    assignedPorts: portsInStatusOf(pod) ?? (earlier?.nodeName ? earlier.assignedPorts : assignedPortsOf(pod)),
   };
+}
+
+/**
+ * The relay writes these together with the host's address. So the annotations decide only for a pod that got its
+ * address from an earlier release, until the relay has caught up with it.
+ */
+function portsInStatusOf(pod: Pod): AssignedPorts | undefined {
+  const record = readPortsCondition(pod);
+  return record && 'damage' in record ? { untrusted: record.damage } : record;
 }
 
 function assignedPortsOf({

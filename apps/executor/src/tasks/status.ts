@@ -69,7 +69,7 @@ export function fitTasks(tasks: readonly TaskReport[], maxBytes: number): TaskRe
   return tasks.map((task) => {
     if (bytesOf(task) <= share) return task;
     const terse = JSON.parse(
-      JSON.stringify(task, (key, value: unknown) =>
+      JSON.stringify({ ...task, ports: undefined }, (key, value: unknown) =>
         key === 'message' ? String(value).slice(0, 128) : value,
       ),
     ) as TaskReport;

@@ -32,6 +32,7 @@ export const isLive = ({ state }: Task) => state === 'accepted' || state === 'ru
 
 export const isOver = ({ state }: Task) => state === 'ended' || state === 'refused';
 
-export function reportOf({ id, namespace, name, state, status, fault, disrupted, spans }: Task): TaskReport {
-  return { id, namespace, name, state, status, fault, disrupted, spans };
+export function reportOf(task: Task): TaskReport {
+  const { id, namespace, name, state, status, fault, ports, disrupted, spans } = task;
+  return { id, namespace, name, state, status, fault, ports, disrupted, spans };
 }

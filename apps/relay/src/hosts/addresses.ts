@@ -1,5 +1,6 @@
 import { BlockList, isIPv6 } from 'node:net';
 import { LENT_POD_SUBNET } from '@tender/contracts';
+import { INVITED } from '../sources/invited/invited-source.js';
 import type { Host } from './host.js';
 
 function rangesOf(cidrs: readonly string[]): (address: string) => boolean {
@@ -30,4 +31,15 @@ export function hostAddressOf({ report, invitation }: Host): string | undefined 
   const address = report?.loan.address;
   if (!address || isSpecial(address)) return undefined;
   return !invitation?.addresses || rangesOf(invitation.addresses)(address) ? address : undefined;
+}
+
+/** Why the address that the host reports is not published. Tenants read it too, so it names no address. */
+export function addressProblemOf(host: Host): string | undefined {
+  const address = host.report?.loan.address;
+  if (!address || hostAddressOf(host)) return undefined;
+  if (isSpecial(address)) return 'it is a loopback, link-local, multicast or unspecified one';
+  const flag = host.source === INVITED ? 'tender invite --address' : '--mesos-address';
+  return host.invitation?.addresses?.length
+    ? `it is outside the ranges of ${flag}`
+    : `no range was allowed with ${flag}`;
 }

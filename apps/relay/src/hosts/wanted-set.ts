@@ -1,6 +1,7 @@
 import { MAX_FINISHED_A_HOST, type WantedPod, type WantedSet } from '@tender/contracts';
 import { hasEnded, type Pod } from '@tender/kube-model';
 import { ownershipOf } from '../pods/task-ownership.js';
+import { addressProblemOf } from './addresses.js';
 import type { Host } from './host.js';
 import { unusableReasonOf } from './unusable-reason.js';
 
@@ -26,13 +27,18 @@ export function wantedOf(host: Host, hashOf: (uid: string) => string | undefined
     launches: Array.from(host.launches.values(), ({ wanted }) => wanted),
     pods: [...active, ...finished.slice(-MAX_FINISHED_A_HOST)],
     released: isReleased(host) || undefined,
-    complaint: unusableReasonOf(host),
+    complaint: unusableReasonOf(host) ?? addressComplaintOf(host),
   };
 }
 
 /** Whether every pod that was launched there has its final status. */
 export function allPodsEnded(host: Host): boolean {
   return host.pods.values().every((pod) => hasEnded(pod) || ownershipOf(host, pod).kind === 'foreign');
+}
+
+function addressComplaintOf(host: Host): string | undefined {
+  const problem = addressProblemOf(host);
+  return problem && `the host is used, but its address is not published: ${problem}`;
 }
 
 function isReleased(host: Host): boolean {

@@ -1,6 +1,6 @@
-import { NAMES } from '@tender/contracts';
+import { NAMES, recordOfConfigMap } from '@tender/contracts';
 import { expect, test } from 'vitest';
-import { hostAddressOf } from '../hosts/addresses.js';
+import { addressProblemOf, hostAddressOf } from '../hosts/addresses.js';
 import { Host } from '../hosts/host.js';
 import { INVITED } from '../sources/invited/invited-source.js';
 import { newNode, nodePatch, statusPatch } from './virtual-node.js';
@@ -75,6 +75,7 @@ test.each([
 
 test.each([
   ['192.0.2.7', undefined, true],
+  ['192.0.2.7', [], false],
   ['192.0.2.7', ['192.0.2.0/24'], true],
   ['192.0.2.7', ['198.51.100.0/24', '2001:db8::/32'], false],
   ['2001:db8::7', ['2001:db8::/32'], true],
@@ -83,4 +84,23 @@ test.each([
   ['::1', undefined, false],
 ])('the address %s, invited for %j, is believed: %s', (address, addresses, believed) => {
   expect(hostAddressOf(hostWith({ address }, { addresses }))).toBe(believed ? address : undefined);
+});
+
+test.each([
+  [undefined, [], undefined],
+  ['192.0.2.7', ['192.0.2.0/24'], undefined],
+  ['192.0.2.7', [], 'no range was allowed with tender invite --address'],
+  ['192.0.2.7', ['198.51.100.0/24'], 'it is outside the ranges of tender invite --address'],
+  ['127.0.0.1', ['0.0.0.0/0'], 'it is a loopback, link-local, multicast or unspecified one'],
+])('the problem with the address %s, invited for %j: %s', (address, addresses, problem) => {
+  expect(addressProblemOf(hostWith({ address }, { addresses }))).toBe(problem);
+});
+
+test('a record as the first release wrote it covers every namespace and any ordinary address', () => {
+  const text =
+    '{"format":1,"schedulerName":"tender","node":"desk","expiresAt":"2100-01-01T00:00:00.000Z","user":"UA"}';
+  const host = hostWith({ address: '192.0.2.7' }, recordOfConfigMap({ data: { 'invitation.json': text } }));
+  host.inSync = true;
+  expect(hostAddressOf(host)).toBe('192.0.2.7');
+  expect(offerOf(host, true, 0)).toMatchObject({ node: 'desk', namespaces: undefined });
 });

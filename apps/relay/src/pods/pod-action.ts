@@ -3,6 +3,7 @@ import { TaskStatus, type TaskReport } from '@tender/contracts';
 import { hasEnded, type Pod } from '@tender/kube-model';
 import { hostAddressOf } from '../hosts/addresses.js';
 import type { Host } from '../hosts/host.js';
+import { launchedPortsOf } from './launched-ports.js';
 import { statusOf } from './pod-status.js';
 import { ownershipOf, taskIdIn } from './task-ownership.js';
 
@@ -77,7 +78,7 @@ export function actionFor(pod: Pod, host: Host, problem: string | undefined, wal
     pod.status?.phase === 'Pending'
   )
     return { warning };
-  const status = statusOf(pod, task, context);
+  const status = statusOf(pod, task, { ...context, ports: launchedPortsOf(pod, host, ownership) });
   return { status: isDeepStrictEqual(status, pod.status) ? undefined : status, warning };
 }
 

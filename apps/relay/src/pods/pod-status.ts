@@ -1,4 +1,4 @@
-import type { ContainerStatus, TaskReport } from '@tender/contracts';
+import { portsCondition, type ContainerStatus, type PortMapping, type TaskReport } from '@tender/contracts';
 import { conditionOf, type Pod } from '@tender/kube-model';
 import { isLentPodAddress } from '../hosts/addresses.js';
 
@@ -7,6 +7,8 @@ type Containers = Pod['spec']['containers'];
 
 export interface StatusContext {
   readonly hostIP: string | undefined;
+  /** The host ports to record. Without them, an earlier record stays. */
+  readonly ports?: readonly PortMapping[];
   /** Why the pod's body cannot be resolved. */
   readonly problem: string | undefined;
   /** The time, to the second, as the API server stores it. */
@@ -17,7 +19,7 @@ export interface StatusContext {
 export function statusOf(
   pod: Pod,
   task: Omit<TaskReport, 'id' | 'namespace' | 'name'>,
-  { hostIP, problem, time }: StatusContext,
+  { hostIP, ports, problem, time }: StatusContext,
 ): Status {
   const { spec } = pod;
   const { status: reported, fault } = task;
@@ -60,7 +62,11 @@ export function statusOf(
     containerStatuses: containers,
     conditions: withConditions(
       pod,
-      [...readiness(pod, phase, inits ?? [], containers), ...disruption(task)],
+      [
+        ...readiness(pod, phase, inits ?? [], containers),
+        ...disruption(task),
+        ...(ports ? [portsCondition(ports)] : []),
+      ],
       time,
     ),
   };

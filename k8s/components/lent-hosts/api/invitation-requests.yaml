@@ -50,14 +50,17 @@ spec:
                   minimum: 1
                   maximum: 315360000
                 namespaces:
-                  description: Only pods of these namespaces go to the host. By default, those of all.
+                  description: Only pods of these namespaces go to the host. To invite, give these or allNamespaces.
                   type: array
                   maxItems: 64
                   items:
                     type: string
                     maxLength: 63
+                allNamespaces:
+                  description: Pods of every namespace may go to the host.
+                  type: boolean
                 addresses:
-                  description: The CIDR ranges in which the host's own address is believed.
+                  description: The CIDR ranges in which the host's own address is published. By default, none.
                   type: array
                   maxItems: 64
                   items:

@@ -44,7 +44,7 @@ export const WantedSet = z.object({
   pods: z.array(WantedPod).max(MAX_TASKS),
   /** The answer to a host that is `gone`: every status is written and the Node is deleted. */
   released: z.boolean().optional(),
-  /** Why the relay will not use this host, for its owner to read. */
+  /** Why the relay will not use this host, or its address, for its owner to read. */
   complaint: z.string().max(1024).optional(),
 });
 export type WantedSet = z.infer<typeof WantedSet>;
@@ -63,6 +63,8 @@ export const TaskReport = Task.extend({
   fault: z
     .object({ reason: z.string().regex(/^\w{1,64}$/), message: z.string().max(MAX_STATUS_MESSAGE) })
     .optional(),
+  /** Those of its launch. Unlike the pod's annotations, they cannot be edited in the cluster. */
+  ports: PortMappings.optional(),
   /** It was stopped because the host is being taken back, or its disk is full. */
   disrupted: z.boolean().optional(),
   /** Finished steps, which the relay adds to the pod's trace: a host cannot reach the cluster's collector. */

@@ -5,6 +5,7 @@ export * from './logs.js';
 export * from './mesos.js';
 export * from './offers.js';
 export * from './pod-body.js';
+export * from './ports-condition.js';
 export * from './privileges.js';
 export * from './task-record.js';
 export * from './task-status.js';

@@ -25,7 +25,10 @@ export type Invitation = z.infer<typeof Invitation>;
 export const InvitationRecord = Terms.extend({
   /** The public key of the host's NATS user. */
   user: z.string().max(128),
-  /** The ranges in which the host's reported address must lie. Absent means any ordinary address. */
+  /**
+   * The ranges in which the host's reported address must lie, so an empty list allows none. Every new record has
+   * a list. One without it was issued for any ordinary address.
+   */
   addresses: z
     .array(z.union([z.cidrv4(), z.cidrv6()]))
     .max(64)

@@ -33,6 +33,8 @@ export const Offer = Loan.pick({ ports: true, allows: true, until: true }).exten
   source: z.string().max(63),
   /** Only pods of these namespaces may use it. */
   namespaces: z.array(ObjectName).max(MAX_NAMESPACES_A_HOST).optional(),
+  /** Why the host's address is not published. */
+  addressProblem: z.string().max(256).optional(),
   net: NetRoom.optional(),
   /** A launch may take this long, because something must first be started there. */
   patienceMs: PatienceMs.optional(),

@@ -14,8 +14,9 @@ export interface HostInCluster {
 export interface InvitationTerms {
   /** By default 30 days. */
   readonly expiresInMs?: number;
+  /** Absent means every namespace. */
   readonly namespaces?: readonly string[];
-  /** In CIDR notation. */
+  /** In CIDR notation. By default none, so the host's address is not published. */
   readonly addresses?: readonly string[];
 }
 
@@ -29,7 +30,7 @@ export async function draftInvitation(host: HostInCluster & InvitationTerms) {
     node,
     expiresAt: new Date(expires * 1000).toISOString(),
     namespaces: host.namespaces,
-    addresses: host.addresses,
+    addresses: host.addresses ?? [],
   });
   await refuseRealNode(host);
   return { terms, addresses, expires };

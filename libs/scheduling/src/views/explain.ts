@@ -7,7 +7,14 @@ import {
   type Miss,
   type PodView,
 } from '@tender/contracts';
-import { poolAdviceFor, smallestChange, Viewer, type NodeMiss, type Steps } from '@tender/placement';
+import {
+  liveOfferOf,
+  poolAdviceFor,
+  smallestChange,
+  Viewer,
+  type NodeMiss,
+  type Steps,
+} from '@tender/placement';
 import type { Scheduler } from '../scheduler.js';
 import { diagnose, type Diagnosis } from './diagnosis.js';
 import { viewGang } from './gang-view.js';
@@ -33,7 +40,7 @@ export function* explain(
   const gang = ledger.gangs.of(uid);
   const { summary, survey, remedy, victims, queue, expectedStart }: Diagnosis = pending
     ? yield* diagnose(scheduler, pending, viewer)
-    : { summary: describeSettled(pod, ledger.options.schedulerNames) };
+    : { summary: describeSettled(pod, ledger.options.schedulerNames) + describeAddress(scheduler, pod) };
   const change = remedy ? { change: remedy } : survey && smallestChange(survey, viewer);
   const pool =
     survey && !survey.blocked
@@ -96,6 +103,12 @@ function describeSettled(
     default:
       return 'Tender could not read this pod. The log of its offers service has the error.';
   }
+}
+
+function describeAddress({ ledger }: Scheduler, { state, node }: PodView): string {
+  const info = state === 'Bound' && node ? ledger.cluster.nodes.get(node)?.info : undefined;
+  const problem = info && liveOfferOf(info)?.addressProblem;
+  return problem ? ` No Service leads to it, because its host's address is not published: ${problem}.` : '';
 }
 
 function describeTime({ ms, witnessed }: NonNullable<PodView['took']>): string {

@@ -24,6 +24,7 @@ export function viewOffer(
     });
   return {
     ...viewSource(info),
+    addressProblem: liveOfferOf(info)?.addressProblem,
     labels: firstEntries(Object.entries(info.labels)),
     taints: info.taints.slice(0, MAX_LISTED).map(formatTaint),
     resources: firstEntries(resources),

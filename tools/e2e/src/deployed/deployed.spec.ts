@@ -473,7 +473,7 @@ describe('with every add-on', () => {
   async function invite(name: string) {
     const { code, output } = await deployment.tender('invite', name);
     expect(code, output).toBe(0);
-    return JSON.parse(output);
+    return JSON.parse(/^\{.*^\}$/ms.exec(output)[0]);
   }
 
   function lend(invitation) {

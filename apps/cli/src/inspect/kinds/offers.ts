@@ -8,6 +8,8 @@ import { pods } from './pods.js';
 const stateOf = ({ cordoned, withheld }: OfferView) =>
   withheld ? 'Withheld' : cordoned ? 'Cordoned' : 'Open';
 
+const addressNoteOf = ({ addressProblem }: OfferView) => addressProblem && `not published: ${addressProblem}`;
+
 function room({ resources }: OfferView, resource: string): string | undefined {
   const amounts = resources[resource];
   return amounts && `${amounts.free}/${amounts.allocatable}`;
@@ -34,6 +36,7 @@ export const offers: Kind<OfferView> = {
     },
     { heading: 'UNTIL', wide: true, cell: ({ until }) => until },
     { heading: 'TAINTS', wide: true, cell: ({ taints }) => taints.join(',') },
+    { heading: 'ADDRESS', wide: true, cell: addressNoteOf },
   ],
   list: (client, filter) => client.list(LIST_OFFERS, filter),
 
@@ -64,6 +67,7 @@ export const offers: Kind<OfferView> = {
         ['Source', offer.source],
         ['State', offer.withheld ? `Withheld: it ${offer.withheld}` : stateOf(offer)],
         ['Lent until', offer.until],
+        ['Address', addressNoteOf(offer)],
         ['Labels', pairs(offer.labels)],
         ['Taints', offer.taints],
         ['Pods', `${offer.pods} of ${offer.podLimit}, ${offer.claims} of them claimed`],

@@ -195,7 +195,7 @@ export class Framework {
     host.source = agent;
     host.invitation = {
       expiresAt: AGENTS_INVITED_UNTIL,
-      addresses: mesosAddress.length > 0 ? mesosAddress : undefined,
+      addresses: mesosAddress,
     };
     this.agents.set(record.id, agent);
     return agent;

@@ -79,7 +79,7 @@ export const MESOS_SETTINGS = {
   },
   mesosAddress: {
     value: 'cidrs',
-    description: "believe an agent's own address only within these ranges",
+    description: "publish an agent's own address if it is in these ranges (default: none)",
     schema: listOf(z.union([z.cidrv4(), z.cidrv6()], 'must be like 192.0.2.0/24')),
   },
   mesosSimulate: { description: 'run no containers on agents, and label their Nodes so', schema: toggle },
