@@ -37,6 +37,8 @@ export const Offer = Loan.pick({ ports: true, allows: true, until: true }).exten
   namespaces: z.array(ObjectName).max(MAX_NAMESPACES_A_HOST).optional(),
   /** What pods may have of the port range, if not all of it. */
   usablePorts: PortRanges.optional(),
+  /** Why the host's address is not published. */
+  addressProblem: z.string().max(256).optional(),
   net: NetRoom.optional(),
   /** A launch may take this long, because something must first be started there. */
   patienceMs: PatienceMs.optional(),
