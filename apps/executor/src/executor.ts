@@ -109,6 +109,7 @@ export class Executor {
     });
     void keepConnected({
       invitation,
+      renewed: supervisor && (() => supervisor.credential()),
       log,
       signal,
       // Before the first connection, and with no pod running, a refused invitation fails at once.
@@ -117,7 +118,6 @@ export class Executor {
       onRejected: (why) => {
         this.rejection ??= why;
         this.changed.notify();
-        supervisor?.onUnusable(why);
       },
       onRetry: (why) => {
         if (!this.reporter.bus) supervisor?.onUnusable(why);
@@ -131,6 +131,7 @@ export class Executor {
     if (bus !== this.reporter.bus) {
       this.reporter.bus = bus;
       this.fetcher = new BodyFetcher(bus, table, { onBody: () => driver.wake(), log, signal });
+      this.logs?.expire(NEVER);
       const logs = (this.logs = new LogStreams(
         async (id, logOptions, closed) => {
           const task = table.tasks.find((candidate) => candidate.id === id);

@@ -1,3 +1,4 @@
+import type { Invitation } from '@tender/contracts';
 import type { Grants } from './tasks/grants.js';
 import type { TaskTable } from './tasks/task-table.js';
 
@@ -15,9 +16,11 @@ export interface Supervisor {
   readonly agent: string;
   readonly revision: number;
   readonly grants: Grants;
+  /** The latest NATS credential. One that is refused or has expired ends no pod, as another may come. */
+  credential(): Invitation;
   onStart(executor: SupervisedExecutor): void;
   /** The table has changed. */
   onChange(): void;
-  /** NATS failed at the first try, or has rejected the credential for good. */
+  /** NATS failed at the first try. */
   onUnusable(why: string): void;
 }

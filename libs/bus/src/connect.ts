@@ -11,7 +11,7 @@ export interface BusAddress {
   /** One URL, or several with commas between them. */
   readonly url: string;
   readonly token?: string;
-  /** A user of a NATS in operator mode. */
+  /** A user of a NATS in operator mode. It is read again at each reconnection. */
   readonly user?: { readonly jwt: string; readonly seed: string };
   /** In PEM. With it, TLS is required, and only this authority is trusted. */
   readonly ca?: string;
@@ -45,7 +45,12 @@ export async function connectToNats(
   return connect({
     servers,
     token,
-    authenticator: user && jwtAuthenticator(user.jwt, Buffer.from(user.seed)),
+    authenticator:
+      user &&
+      jwtAuthenticator(
+        () => user.jwt,
+        () => Buffer.from(user.seed),
+      ),
     tls: needsTls ? tls : undefined,
     ...options,
     inboxPrefix: options.inboxPrefix ?? (user && inboxOf(publicKeyOf(user.seed))),

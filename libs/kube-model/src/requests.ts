@@ -153,3 +153,27 @@ function combine(a: Resources, b: Resources, join: (x: bigint, y: bigint) => big
 
 const sum = (a: Resources, b: Resources) => combine(a, b, (x, y) => x + y);
 const larger = (a: Resources, b: Resources) => combine(a, b, (x, y) => (x > y ? x : y));
+
+/** The most that a pod is meant to use: its limits, or else its requests, or else the `defaults` for each container. */
+export function totalLimits({ spec }: Pod, defaults: ResourceList): Resources {
+  const candidatesOf = ({ resources }: Pick<V1Container, 'resources'>) => [
+    resources?.requests,
+    resources?.limits,
+  ];
+  const ofContainers = milliRequests(
+    {
+      containers: spec.containers.map(candidatesOf),
+      initContainers: (spec.initContainers ?? []).map((container) => ({
+        sidecar: isSidecar(container),
+        candidates: candidatesOf(container),
+      })),
+      podLevel: undefined,
+      claimed: undefined,
+      overhead: undefined,
+      bound: false,
+    },
+    read(defaults),
+  );
+  const { requests, limits } = spec.resources ?? {};
+  return inUnits(new Map([...larger(ofContainers, read(requests)), ...read(limits)]));
+}

@@ -1,3 +1,5 @@
+import { urlToHttpOptions } from 'node:url';
+import { tlsOptionsOf } from './agent-tls.js';
 import type { OnInvalidMessage } from './errors.js';
 import type { ExecutorEnvironment } from './executor-environment.js';
 import type { ExecutorEvent } from './executor-messages.js';
@@ -13,17 +15,13 @@ export interface Unacknowledged {
 
 /** An executor's side of the executor API. */
 export class AgentClient {
-  readonly #endpoint: Endpoint;
+  readonly #endpoint: Promise<Endpoint>;
   readonly #ids: object;
 
-  constructor({ agent, token, frameworkId, executorId }: ExecutorEnvironment) {
+  constructor(environment: ExecutorEnvironment) {
+    const { frameworkId, executorId } = environment;
     this.#ids = { framework_id: { value: frameworkId }, executor_id: { value: executorId } };
-    this.#endpoint = {
-      url: new URL('/api/v1/executor', agent),
-      dispatcher: newDispatcher(),
-      headers: token ? { authorization: `Bearer ${token}` } : {},
-      secrets: token ? [token] : [],
-    };
+    this.#endpoint = endpointOf(environment);
   }
 
   /** The events of one subscription, until its stream ends. SUBSCRIBED need not come first, or at all. */
@@ -36,17 +34,28 @@ export class AgentClient {
       unacknowledged_tasks: tasks,
       unacknowledged_updates: updates.map((status) => ({ status })),
     };
-    const response = await post(this.#endpoint, { ...this.#ids, type: 'SUBSCRIBE', subscribe }, signal);
-    if (response.statusCode !== 200) throw await refusalOf(response, this.#endpoint);
+    const endpoint = await this.#endpoint;
+    const response = await post(endpoint, { ...this.#ids, type: 'SUBSCRIBE', subscribe }, signal);
+    if (response.statusCode !== 200) throw await refusalOf(response, endpoint);
     yield* readExecutorEvents(response.body, onInvalidMessage);
   }
 
   /** The status needs a `uuid`, the same on each resend, and the source SOURCE_EXECUTOR. */
-  update(status: MesosStatus): Promise<void> {
-    return send(this.#endpoint, { ...this.#ids, type: 'UPDATE', update: { status } });
+  async update(status: MesosStatus): Promise<void> {
+    return send(await this.#endpoint, { ...this.#ids, type: 'UPDATE', update: { status } });
   }
 
-  close(): Promise<void> {
-    return this.#endpoint.dispatcher.destroy();
+  async close(): Promise<void> {
+    return (await this.#endpoint).dispatcher.destroy();
   }
+}
+
+async function endpointOf({ agent, socket, tls, token }: ExecutorEnvironment): Promise<Endpoint> {
+  const secure = tls && (await tlsOptionsOf(tls, urlToHttpOptions(agent).hostname ?? ''));
+  return {
+    url: agent,
+    dispatcher: newDispatcher(socket ? { socketPath: socket } : secure),
+    headers: token ? { authorization: `Bearer ${token}` } : {},
+    secrets: token ? [token] : [],
+  };
 }

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { readAgentTls, type AgentTls } from './agent-tls.js';
 
 const UNIT_MS: Readonly<Record<string, number>> = {
   ns: 1e-6,
@@ -27,6 +28,8 @@ const Variables = z.object({
     (endpoint) => URL.canParse(`http://${endpoint}`),
     'is not ADDRESS:PORT',
   ),
+  MESOS_SLAVE_PID: Text.regex(/^[^/@\s]+@/, 'is not ID@ADDRESS:PORT').optional(),
+  MESOS_DOMAIN_SOCKET: Text.optional(),
   MESOS_SANDBOX: Text,
   MESOS_CHECKPOINT: z.enum(['0', '1'], 'is not 0 or 1'),
   MESOS_EXECUTOR_SHUTDOWN_GRACE_PERIOD: Milliseconds.prefault('5secs'),
@@ -39,7 +42,11 @@ const Variables = z.object({
 export interface ExecutorEnvironment {
   readonly frameworkId: string;
   readonly executorId: string;
+  /** Of the executor API. */
   readonly agent: URL;
+  /** With this, calls go to that socket in plain HTTP, and not to the agent's port. */
+  readonly socket?: string;
+  readonly tls?: AgentTls;
   readonly sandbox: string;
   readonly shutdownGraceMs: number;
   /** Only with checkpointing: how long to wait for a restarted agent, and the longest pause between tries. */
@@ -54,10 +61,16 @@ export function readExecutorEnvironment(env: NodeJS.ProcessEnv): ExecutorEnviron
     const [issue] = error.issues;
     throw new Error(`${issue?.path.join('.')} ${issue?.message}. A Mesos agent sets it for its executors.`);
   }
+  const socket = data.MESOS_DOMAIN_SOCKET;
+  const tls = socket ? undefined : readAgentTls(env);
+  // On its socket, an agent answers only under the name of its process, such as /slave(1).
+  const prefix = data.MESOS_SLAVE_PID?.replace(/(.*?)@.*/, '/$1') ?? '';
   return {
     frameworkId: data.MESOS_FRAMEWORK_ID,
     executorId: data.MESOS_EXECUTOR_ID,
-    agent: new URL(`http://${data.MESOS_AGENT_ENDPOINT}`),
+    agent: new URL(`${tls ? 'https' : 'http'}://${data.MESOS_AGENT_ENDPOINT}${prefix}/api/v1/executor`),
+    socket,
+    tls,
     sandbox: data.MESOS_SANDBOX,
     shutdownGraceMs: data.MESOS_EXECUTOR_SHUTDOWN_GRACE_PERIOD,
     recovery:

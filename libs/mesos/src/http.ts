@@ -17,8 +17,13 @@ export interface Endpoint {
 }
 
 /** A stream may be silent for half an hour, so bodies have no timeout. */
-export const newDispatcher = (): Dispatcher =>
-  new Agent({ bodyTimeout: 0, headersTimeout: ANSWER_TIMEOUT_MS, connectTimeout: ANSWER_TIMEOUT_MS });
+export const newDispatcher = (connect?: Agent.Options['connect']): Dispatcher =>
+  new Agent({
+    connect,
+    bodyTimeout: 0,
+    headersTimeout: ANSWER_TIMEOUT_MS,
+    connectTimeout: ANSWER_TIMEOUT_MS,
+  });
 
 export function post(
   endpoint: Endpoint,

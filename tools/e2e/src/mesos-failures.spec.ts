@@ -1,5 +1,6 @@
 // Failures of masters, agents, executors and Tender. The tests run in order, beside two pods that must survive them all.
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { NAMES } from '@tender/contracts';
 import { natsIssuerFile } from '@tender/credentials';
 import { bindingOf, eventually } from '@tender/harness';
@@ -16,6 +17,7 @@ function up(...flags) {
   const times = ['--mesos-offer-hold=1s', '--mesos-reconcile-interval=3s', '--host-timeout=8s'];
   tender = cluster.up({
     kubeconfig,
+    variables: { NODE_EXTRA_CA_CERTS: world.caFile },
     flags: ['--mesos-master', mesos.urls.join(), '--mesos-simulate', ...issuer, ...times, ...flags],
   });
   return tender.ready();
@@ -28,6 +30,7 @@ const survivors = () =>
       return [metadata.uid, status.phase, status.containerStatuses, world.tasksOf(name).map(({ id }) => id)];
     }),
   );
+const stateOf = (agent) => /of its pods are in (.*), until/.exec(agent.executors()[0].output())[1];
 const subscriptions = () => mesos.frameworks()[0].subscriptions;
 const explicitCalls = () => mesos.calls('RECONCILE').filter(({ reconcile }) => reconcile.tasks.length > 0);
 
@@ -39,10 +42,10 @@ async function resubscribes(act) {
 }
 
 beforeAll(async () => {
-  world = await MesosWorld.start({ masters: 2, times: { heartbeatMs: 600 } });
+  world = await MesosWorld.start({ tls: true, masters: 2, times: { heartbeatMs: 600 } });
   ({ cluster, mesos } = world);
   ({ proxy, kubeconfig } = await cluster.startProxy());
-  home = await mesos.addAgent({ hostname: 'home' });
+  home = await mesos.addAgent({ hostname: 'home', ...world.tlsAgent });
   await up();
   await world.run(...SURVIVORS.map((name) => podOn('home', name)));
   before = await survivors();
@@ -98,17 +101,24 @@ test('an end is acknowledged only once the pod shows it, also across a crash of 
   );
   await tender.stop('SIGKILL');
   refusal.lift();
-  await up();
+  // For the next test, which outwaits it.
+  await up('--mesos-credential-lifetime=8s');
   await world.reaches('brief', 'Succeeded');
   await world.taskIs('brief', { state: 'TASK_FINISHED', acknowledged: true });
 });
 
-test('a stopped Tender leaves its tasks; the next kills strays once it has recovered, until they end', async () => {
+test('a stopped Tender leaves its tasks; the next renews their credential, and kills strays until they end', async () => {
   await world.run(podOn('home', 'orphan'));
   expect(await tender.stop()).toBe(0);
   await cluster.delete({ pod: 'orphan' });
   const stray = home.plantStray();
   mesos.loseCalls('KILL', 2);
+  mesos.loseCalls('MESSAGE', 1);
+  // The executor's connection dates from a credential of the usual life, so it is broken here.
+  const log = join(stateOf(home), 'executor.log');
+  await cluster.loseNats(() =>
+    eventually(() => expect(readFileSync(log, 'utf8')).toContain('credential has expired')),
+  );
   await up();
   await eventually(() =>
     expect(mesos.tasks().find(({ id }) => id === stray)).toMatchObject({
@@ -136,7 +146,10 @@ describe.concurrent('on other agents', () => {
   test('a lost executor fails its pods, and the next pod starts another', async () => {
     const agent = await agentWith('crash');
     const [{ starts }] = agent.executors();
+    const state = stateOf(agent);
+    expect(existsSync(join(state, 'executor.json'))).toBe(true);
     agent.killExecutor();
+    await eventually(() => expect(existsSync(state)).toBe(false));
     const { status } = await world.reaches('crash', 'Failed');
     expect(status).toMatchObject({
       reason: 'ExecutorLost',
@@ -175,7 +188,7 @@ describe.concurrent('on other agents', () => {
       kind: 'answer',
       status: 503,
     });
-    mesos.loseCalls('MESSAGE', 1);
+    mesos.loseCalls('MESSAGE', 1, ({ message }) => 'lost' in JSON.parse(atob(message.data)));
     mesos.loseTask(id);
     await world.taskIs('lost', { state: 'TASK_KILLED' });
     refusal.lift();

@@ -2,7 +2,7 @@
 import { NAMES } from '@tender/contracts';
 import { container, eventually, inGang, numbered, pod, startControllers } from '@tender/harness';
 import { afterAll, afterEach, beforeAll, describe, expect, test } from 'vitest';
-import { briefly, MesosWorld, podOn } from './mesos.fixture.js';
+import { briefly, MesosWorld, podOn, publicFilesOf } from './mesos.fixture.js';
 
 const CREDENTIALS = { principal: 'tender', secret: 'open sesame' };
 
@@ -52,7 +52,7 @@ test('it subscribes to last, and keeps its id in the API server', async () => {
 
 describe.concurrent('on an agent', () => {
   test('a Job finishes, and its room returns to Mesos', async () => {
-    const agent = await mesos.addAgent({ hostname: 'jobs' });
+    const agent = await mesos.addAgent({ hostname: 'jobs', domainSocket: true });
     const { metadata, spec } = podOn('jobs', 'unused', briefly());
     const template = { metadata: { annotations: metadata.annotations }, spec };
     await cluster.create({
@@ -67,8 +67,12 @@ describe.concurrent('on an agent', () => {
     const finished = { states: ['TASK_STARTING', 'TASK_RUNNING', 'TASK_FINISHED'], acknowledged: true };
     const ran = ({ agentId, states }) => agentId === agent.id && states.includes('TASK_RUNNING');
     await eventually(() => expect(mesos.tasks().filter(ran)).toMatchObject([finished, finished]));
-    await eventually(() => expect(agent.free()).toMatchObject({ cpus: 3.75, mem: 3840 }));
+    await eventually(() => expect(agent.free()).toMatchObject({ cpus: 3.75, mem: 3328 }));
     expect(agent.executors()).toMatchObject([{ info: { command: { value: 'tender mesos executor' } } }]);
+    const files = await publicFilesOf(agent);
+    expect([...new Set(files.map(([name]) => name))].sort()).toEqual(['stderr', 'stdout']);
+    expect(files.join()).not.toContain('default/job');
+    expect(world.privateLogs().join()).toContain('default/job');
   });
 
   test('attributes become labels, and many pods go in one call, with the overhead charged once', async () => {
@@ -107,9 +111,9 @@ describe.concurrent('on an agent', () => {
     await mesos.addAgent({
       hostname: 'rich',
       resources: {
-        cpus: 1,
-        mem: 1024,
-        gpus: 1,
+        cpus: 2,
+        mem: 2048,
+        gpus: 2,
         ports: [
           [31000, 31000],
           [31005, 31005],
@@ -129,7 +133,7 @@ describe.concurrent('on an agent', () => {
     await world.run(serving('rich', ports, { cpu: '1500m', 'nvidia.com/gpu': '1' }));
     expect(world.tasksOf('rich').at(-1).resources).toMatchObject({
       cpus: 1.5,
-      mem: 32,
+      mem: 288,
       gpus: 1,
       ports: [
         [80, 80],
@@ -143,7 +147,7 @@ describe.concurrent('on an agent', () => {
       serving('second-gpu', [], { 'nvidia.com/gpu': '1' }),
     );
     await world.waitsWith('foreign-port', 'do not lend the requested pod ports');
-    await world.waitsWith('second-gpu', 'too little nvidia.com/gpu');
+    await world.waitsWith('second-gpu', 'give nvidia.com/gpu to one pod at a time');
     expect([world.tasksOf('foreign-port'), world.tasksOf('second-gpu')]).toEqual([[], []]);
     for (const name of ['foreign-port', 'second-gpu']) await cluster.delete({ pod: name });
   });
@@ -237,9 +241,19 @@ test.each([
   expect(ran).toEqual([(await cluster.pod(name)).metadata.annotations[NAMES.taskAnnotation]]);
 });
 
+test("an executor's credential lasts 6 h", () => {
+  const { jwt } = JSON.parse(atob(mesos.tasks()[0].info.data)).invitation.nats;
+  const { iat, exp } = JSON.parse(Buffer.from(jwt.split('.')[1], 'base64url').toString());
+  expect(Math.round((exp - iat) / 3600)).toBe(6);
+});
+
 test('no secret has reached a log', () => {
   const { seed } = JSON.parse(atob(mesos.tasks()[0].info.data)).invitation.nats;
-  const logs = [tender.output, ...mesos.executors().map(({ output }) => output())].join();
+  const logs = [
+    tender.output,
+    ...mesos.executors().map(({ output }) => output()),
+    ...world.privateLogs(),
+  ].join();
   for (const secret of [seed, CREDENTIALS.secret, btoa(`tender:${CREDENTIALS.secret}`)])
     expect(logs).not.toContain(secret);
 });

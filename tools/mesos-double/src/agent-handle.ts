@@ -13,7 +13,7 @@ import { writeResources } from './wire/resource-format.js';
 export class AgentHandle {
   readonly id: string;
   readonly hostname: string;
-  /** Of the executor API, without its path. */
+  /** Of its port, which has the executor API and `/files`. */
   readonly url: string;
 
   constructor(
@@ -22,7 +22,7 @@ export class AgentHandle {
   ) {
     this.id = member.agent.id;
     this.hostname = member.agent.hostname;
-    this.url = `http://${member.agent.endpoint.address}`;
+    this.url = member.agent.listeners.port.url;
   }
 
   /** What no task or executor uses, offered or not, summed over reservations. */

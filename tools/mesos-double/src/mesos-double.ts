@@ -76,10 +76,10 @@ export class MesosDouble {
       { length: options.masters ?? 1 },
       (_, index) =>
         new Endpoint(
-          SCHEDULER_PATH,
+          (path) =>
+            path === SCHEDULER_PATH ? (exchange) => serveScheduler(this.master, exchange) : undefined,
           journal,
-          (exchange) => serveScheduler(this.master, exchange),
-          index === 0 ? options.port : 0,
+          { port: index === 0 ? options.port : 0, tls: options.tls },
         ),
     );
     process.once('exit', this.destroyContainers);
@@ -87,12 +87,12 @@ export class MesosDouble {
 
   /** Of the first master, which leads at the start: `http://127.0.0.1:PORT`. */
   get url(): string {
-    return `http://${this.endpoint(0).address}`;
+    return this.endpoint(0).url;
   }
 
   /** Of every master. */
   get urls(): string[] {
-    return this.endpoints.map(({ address }) => `http://${address}`);
+    return this.endpoints.map(({ url }) => url);
   }
 
   async addAgent(options: AgentOptions = {}): Promise<AgentHandle> {
@@ -104,7 +104,7 @@ export class MesosDouble {
       membership,
       serveExecutor,
     );
-    await agent.endpoint.open();
+    await agent.listeners.open();
     return new AgentHandle(this.master, membership.admit(agent));
   }
 
@@ -113,7 +113,7 @@ export class MesosDouble {
     const { world } = this.master;
     world.timers.stop();
     for (const endpoint of this.endpoints) endpoint.close();
-    for (const { endpoint } of this.agents()) endpoint.close();
+    for (const { listeners } of this.agents()) listeners.remove();
     await Promise.all(this.destroyContainers().map(({ ended }) => ended));
     process.off('exit', this.destroyContainers);
     if (!world.options.folder) rmSync(world.folder, { recursive: true, force: true, maxRetries: 3 });
@@ -179,8 +179,12 @@ export class MesosDouble {
   }
 
   /** Answers the next calls of this type with 202, and does nothing. A count of 0 ends that. */
-  loseCalls(type: Exclude<SchedulerCallType, 'SUBSCRIBE'>, count = 1): void {
-    this.master.faults.callsToLose.set(type, count);
+  loseCalls(
+    type: Exclude<SchedulerCallType, 'SUBSCRIBE'>,
+    count = 1,
+    only: (call: SchedulerCall) => boolean = () => true,
+  ): void {
+    this.master.faults.callsToLose.set(type, { count, only });
   }
 
   /** The open streams carry nothing more, not even heartbeats. New subscriptions are served. */

@@ -59,7 +59,17 @@ export const TEST_TIMES: Partial<Times> = {
   executorBackoffMaxMs: 200,
 };
 
+/** In PEM. */
+export interface TlsOptions {
+  readonly cert: string;
+  readonly key: string;
+  /** Requires of each client a certificate from this authority. */
+  readonly ca?: string;
+}
+
 export interface DoubleOptions {
+  /** The masters speak only TLS. */
+  readonly tls?: TlsOptions;
   /** How many masters listen. The first leads. Default: 1. */
   readonly masters?: number;
   /** The first master's port. Default: any. */
@@ -111,6 +121,10 @@ export interface AgentOptions {
   readonly attributes?: Readonly<Record<string, AttributeValue>>;
   /** Caps each offer, so that the agent's room comes as several offers at once. */
   readonly maxOffer?: Omit<Amounts, 'ports'>;
+  /** Its port speaks only TLS. As in Mesos, executors learn that only from `executorEnvironment`. */
+  readonly tls?: TlsOptions;
+  /** As `--http_executor_domain_sockets`. An executor that still calls the port commits a violation. */
+  readonly domainSocket?: boolean;
   /** Added to the double's `executorEnvironment`. */
   readonly executorEnvironment?: Readonly<Record<string, string>>;
 }

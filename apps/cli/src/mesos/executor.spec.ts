@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
 import { Bus, HostBus } from '@tender/bus';
 import { BODY, REPORT, WANTED } from '@tender/contracts';
-import { inviteHost } from '@tender/credentials';
+import { admitHost, inviteHost, natsIssuerFile, readIssuer } from '@tender/credentials';
 import { eventually, TenderProcess } from '@tender/harness';
 import { Servers, startNats } from '@tender/sandbox';
 import { createLogger } from '@tender/service';
@@ -94,6 +94,7 @@ async function start(variables = {}) {
     MESOS_AGENT_ENDPOINT: `127.0.0.1:${server.address().port}`,
     MESOS_SANDBOX: mkdtempSync(join(dataDir, 'sandbox')),
     MESOS_CHECKPOINT: '1',
+    TENDER_DATA_DIR: join(dataDir, 'executors'),
     MESOS_EXECUTOR_SHUTDOWN_GRACE_PERIOD: '20secs',
     ...variables,
   });
@@ -162,6 +163,27 @@ test('a credential that NATS refuses fails the task with that cause', async () =
   deliver('web', { ...invitation.nats, jwt: `${invitation.nats.jwt}x` });
   await reaches('web', 'TASK_FAILED', { message: expect.stringContaining('NATS refuses') });
   expect(await executor.exited()).toBe(1);
+});
+
+test('a connection that its credential ends is opened again with the renewed one', async () => {
+  const { agent, send, deliver } = await start();
+  const expires = Math.ceil(Date.now() / 1000) + 4;
+  const { nats } = await admitHost(readIssuer(natsIssuerFile(dataDir)), invitation, expires);
+  deliver('web', nats);
+  await reports({ state: 'open' });
+  send({ type: 'MESSAGE', message: { data: btoa(JSON.stringify({ format: 1, invitation })) } });
+  await eventually(() => expect(Date.now()).toBeGreaterThan((expires + 1) * 1000));
+  await eventually(() => {
+    want({ launches: [launchOf('web')] });
+    expect(report).toMatchObject({ state: 'open', tasks: [{ state: 'accepted' }] });
+  });
+  expect(agent.last['web.1'].state).toBe('TASK_STARTING');
+});
+
+test('a data folder in the sandbox is refused', async () => {
+  const { deliver, reaches } = await start({ MESOS_SANDBOX: dataDir });
+  deliver('web');
+  await reaches('web', 'TASK_FAILED', { message: expect.stringContaining('is in the Mesos sandbox') });
 });
 
 test('an idle executor exits', async () => {

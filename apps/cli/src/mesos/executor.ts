@@ -1,13 +1,20 @@
 import { isIP } from 'node:net';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { MAX_PODS_A_HOST, type MesosTaskData } from '@tender/contracts';
 import {
   checkHost,
   clearLeftovers,
+  createPrivateLogger,
   createSimulatedRuntime,
   KUBELET_SETTINGS,
+  makeStateFolder,
+  removeAbandonedFolders,
+  removeAfterExit,
+  removeStateFolder,
   runMesosExecutor,
   startGuardedRuntime,
+  watchAllocatedGpus,
   type HostOptions,
 } from '@tender/executor';
 import { readExecutorEnvironment, type ExecutorEnvironment } from '@tender/mesos';
@@ -56,9 +63,14 @@ export const MESOS_EXECUTOR_SETTINGS = {
   ...KUBELET_SETTINGS,
   dataDir: {
     ...LEND_SETTINGS.dataDir,
-    description: 'where its state and images go (default: $MESOS_SANDBOX)',
+    description:
+      "where pods' state, logs and images go, outside the sandbox (default: ~/.local/share/tender)",
   },
   logLevel: LEND_SETTINGS.logLevel,
+} satisfies SettingTable;
+
+export const CLEAN_UP_SETTINGS = {
+  dataDir: { ...LEND_SETTINGS.dataDir, description: "the executor's --data-dir" },
 } satisfies SettingTable;
 
 type Settings = SettingsOf<typeof MESOS_EXECUTOR_SETTINGS>;
@@ -68,23 +80,31 @@ export async function mesosExecutor(flags: Flags): Promise<void> {
   const settings = readSettings(MESOS_EXECUTOR_SETTINGS, flags, process.env);
   const environment = readExecutorEnvironment(process.env);
   const log = createLogger(settings.logLevel);
+  let host: HostOptions | undefined;
   await runMesosExecutor({
     environment,
-    prepareHost: (assignment) => prepareHost(assignment, settings, environment, log),
+    prepareHost: async (assignment) => (host = await prepareHost(assignment, settings, environment, log)),
     idleTimeoutMs: settings.idleTimeout,
     launchGraceMs: settings.launchGrace,
     stopTimeoutMs: settings.stopTimeout,
     log,
     signal: shutdownSignal(log, environment.shutdownGraceMs),
-  });
+  }).finally(() => host && removeStateFolder(host.folder, log));
 }
 
 /** `tender mesos clean-up`, which a killed executor's guard also runs. */
-export const cleanUp = () => clearLeftovers(createLogger('info'));
+export async function cleanUp(flags: Flags): Promise<void> {
+  const log = createLogger('info');
+  const parent = statesOf(readSettings(CLEAN_UP_SETTINGS, flags, process.env));
+  await clearLeftovers(log);
+  await removeAbandonedFolders(parent, log);
+}
 
-/** The loan is the whole machine. It only caps pods that set no limits; Mesos decides what fits. */
+const statesOf = (settings: Pick<Settings, 'dataDir'>) => join(dataDirOf(settings), 'mesos');
+
+/** The loan is the whole machine. Mesos decides what fits, and each pod is held to its task's resources. */
 async function prepareHost(
-  { agent, terms }: { agent: string; terms: MesosTaskData['terms'] },
+  { terms }: { terms: MesosTaskData['terms'] },
   settings: Settings,
   environment: ExecutorEnvironment,
   log: Logger,
@@ -93,20 +113,30 @@ async function prepareHost(
   const problems = simulated ? [] : await checkHost({ settings, progress: (line) => log.info(line) });
   if (problems.length > 0) throw new Error(`this agent cannot run containers: ${problems.join('; ')}`);
 
-  const folder = settings.dataDir
-    ? join(dataDirOf(settings), 'mesos', agent)
-    : join(environment.sandbox, 'state');
+  // A simulated executor may run as a user without a home. Its folders are apart from those that may hold containers.
+  const parent = simulated ? (settings.dataDir ? dataDirOf(settings) : tmpdir()) : statesOf(settings);
+  const folder = makeStateFolder(parent, environment.sandbox);
+  log.info(`the state and the log of its pods are in ${folder}, until it exits`);
+  removeAfterExit(folder, terms, log);
   const { machine, cdiDirs, minFreeDiskBytes } = thisMachine(folder, { ...settings, simulate: simulated });
   const { cpu, memory, disk, architecture } = machine;
   const gpus = simulated ? undefined : machine.findDevices(GPU);
   for (const problem of gpus?.problems ?? []) log.warn(problem);
   const gpuCount = gpus?.names.length ?? SIMULATED_GPUS;
   const cleanUpCommand = [...process.argv.slice(0, 2), 'mesos', 'clean-up'];
+  const allocatedGpus = gpus && watchAllocatedGpus(gpus.names, cdiDirs);
   return {
     folder,
+    log: createPrivateLogger(folder, settings.logLevel),
     cdiDirs,
     minFreeDiskBytes,
     devices: gpus && { [GPU]: gpus.names },
+    allocatedDevices:
+      allocatedGpus &&
+      (() => {
+        const names = allocatedGpus();
+        return typeof names === 'string' ? names : { [GPU]: names };
+      }),
     loan: {
       ...terms,
       resources: {
@@ -121,9 +151,13 @@ async function prepareHost(
       architecture,
       address: settings.address ?? addressOf(environment.agent),
     },
-    createRuntime: simulated
-      ? createSimulatedRuntime
-      : (options) => startGuardedRuntime({ ...options, settings }, cleanUpCommand),
+    createRuntime: async (options) => {
+      const runtime = simulated
+        ? createSimulatedRuntime(options)
+        : await startGuardedRuntime({ ...options, settings }, cleanUpCommand);
+      await removeAbandonedFolders(parent, log);
+      return runtime;
+    },
   };
 }
 

@@ -39,10 +39,11 @@ class Stage {
   stops = [];
   updates = [];
   container = {};
+  put = new Map();
 
   constructor(terms = {}) {
     this.state = new ExecutorState({ ...TERMS, ...terms, newUuid: () => `uuid${++this.counter}` }, 0);
-    this.table = new TaskTable({ ...TERMS, loan, devices: {}, grants: this.state.tasks });
+    this.table = new TaskTable({ ...TERMS, loan, devices: terms.devices ?? {}, grants: this.state.tasks });
     this.event({ type: 'SUBSCRIBED' });
   }
 
@@ -51,8 +52,8 @@ class Stage {
     return this.settle();
   }
 
-  deliver(uid, data = dataOf(uid)) {
-    const task = { name: uid, task_id: { value: `${uid}.1` }, agent_id: { value: 'A1' }, data };
+  deliver(uid, data = dataOf(uid), resources = []) {
+    const task = { name: uid, task_id: { value: `${uid}.1` }, agent_id: { value: 'A1' }, data, resources };
     return this.event({ type: 'LAUNCH', launch: { task } });
   }
 
@@ -109,6 +110,7 @@ class Stage {
     table.observe(pods, now);
     this.state.tasks.observe(table.tasks);
     for (const step of table.plan(pods, now)) {
+      if (step.kind === 'put') this.put.set(step.id, step.pod);
       if (step.kind === 'put')
         pods.set(step.pod.body.metadata.uid, { status: { phase: 'Running' }, stopping: false });
       else if (step.kind === 'forget') pods.delete(step.uid);
@@ -162,6 +164,73 @@ test('a GPU that cannot be put into a container fails the task', () => {
   stage.deliver('a');
   expect(stage.want([launchOf('a', { requests: { [GPU]: 1 } })])).toEqual(['FAILED']);
   expect(stage.updates.at(-1).message).toContain('CDI specs can deliver 0');
+});
+
+test('a pod is held to the resources of its task, over all reservations, less the overhead', () => {
+  const stage = new Stage();
+  const scalar = (name, value) => ({ name, type: 'SCALAR', scalar: { value } });
+  const resources = [scalar('cpus', 0.1), scalar('cpus', 0.2), scalar('mem', 132)];
+  stage.deliver('a', dataOf('a', { format: 2, overhead: { memory: 32 * 2 ** 20 } }), resources);
+  stage.want([launchOf('a')]);
+  stage.bind('a');
+  const { spec } = stage.put.get('a.1').body;
+  const limits = { cpu: '0.3', memory: '100Mi' };
+  expect([spec.resources.limits, spec.containers[0].resources.limits]).toEqual([limits, limits]);
+});
+
+function withGpus(allocated) {
+  const stage = new Stage({ devices: { [GPU]: ['gpu=0', 'gpu=1', 'gpu=2'] } });
+  const allocate = (names) => {
+    stage.state.tasks.allocatedDevices = () => (typeof names === 'string' ? names : { [GPU]: names });
+    return stage.settle();
+  };
+  allocate(allocated);
+  stage.container = { resources: { limits: { [GPU]: '1' } } };
+  stage.deliver('a');
+  const updates = [...stage.want([launchOf('a', { requests: { [GPU]: 1 } })]), ...stage.bind('a')];
+  return { stage, allocate, updates };
+}
+
+test('a pod gets the GPU that Mesos has allocated, and is killed if Mesos takes it away', () => {
+  const { stage, allocate } = withGpus(['gpu=2']);
+  expect(stage.put.get('a.1').devices).toEqual({ main: ['gpu=2'] });
+  allocate(['gpu=1']);
+  expect([stage.stops, stage.end('a', 'Failed')]).toEqual([[0], ['FAILED']]);
+  expect(stage.table.tasks[0].fault.message).toBe('Mesos has taken gpu=2 away from the executor');
+});
+
+test("a pod waits until Mesos has taken back an ended task's GPU, which is the lowest", () => {
+  const { stage, allocate, updates } = withGpus(['gpu=0', 'gpu=1']);
+  expect([updates, allocate(['gpu=1'])]).toEqual([[], ['RUNNING']]);
+  expect(stage.put.get('a.1').devices).toEqual({ main: ['gpu=1'] });
+});
+
+test.each([
+  ['cannot tell', 'cannot tell'],
+  [[], 'Mesos has given the executor 0'],
+])('a pod is refused, not given some GPU, where the allocation is %j', (allocated, cause) => {
+  const { stage, updates } = withGpus(allocated);
+  expect([updates, stage.put.size]).toEqual([['FAILED'], 0]);
+  expect(stage.updates.at(-1).message).toContain(cause);
+});
+
+test('Mesos is told nothing of what is wrong within a pod', () => {
+  const stage = new Stage();
+  stage.container = { ports: [{ containerPort: 80, hostPort: 4242 }] };
+  stage.run('a');
+  expect(stage.table.tasks[0].fault.message).toContain('4242');
+  expect(stage.updates.at(-1).message).toBe('the pod failed with the reason InvalidPod');
+});
+
+test("a renewal replaces the credential, unless it is another Node's", () => {
+  const stage = new Stage();
+  stage.run('a');
+  const renew = (node, jwt) => {
+    const next = { ...invitation, node, nats: { ...invitation.nats, jwt } };
+    stage.event({ type: 'MESSAGE', message: { data: encode({ format: 1, invitation: next }) } });
+    return stage.state.assignment.invitation.nats.jwt;
+  };
+  expect([renew('other', 'foreign'), renew('agent', 'next')]).toEqual(['jwt', 'next']);
 });
 
 test.each([
@@ -220,7 +289,7 @@ test.each([true, false])(
 
 test.each([
   ['is not JSON', btoa('{"seed": hunter2')],
-  ['newer Tender (format 2', dataOf('bad', { format: 2 })],
+  ['newer Tender (format 3', dataOf('bad', { format: 3 })],
   [
     'invitation.nats.jwt is missing or wrong',
     dataOf('bad', { invitation: { ...invitation, nats: { url: '' } } }),

@@ -4,7 +4,7 @@ import { faultOf } from '../tasks/status.js';
 import type { Fault } from '../tasks/task.js';
 import { EXECUTOR_STOPPED, MesosTasks } from './mesos-tasks.js';
 import { Outbox } from './outbox.js';
-import { conflictOf, lostTaskIn, readAssignment, type Assignment } from './task-data.js';
+import { conflictOf, lostTaskIn, readAssignment, renewalIn, type Assignment } from './task-data.js';
 
 /** Fractions of the agent's grace period: by when pods must have stopped, and by when the executor must exit. */
 const SHUTDOWN_SHARES = { pods: 0.4, exit: 0.9 };
@@ -37,7 +37,7 @@ export interface EventContext {
 export class ExecutorState {
   readonly outbox: Outbox;
   readonly tasks: MesosTasks;
-  /** From the first valid task. Setting it starts the executor that runs the pods. */
+  /** From the first valid task. With the latest credential. Setting it starts the executor that runs the pods. */
   assignment: Assignment | undefined;
   shutdown: Shutdown | undefined;
 
@@ -74,7 +74,7 @@ export class ExecutorState {
         });
       }
       case 'MESSAGE':
-        return this.stopLost(lostTaskIn(event.message.data));
+        return this.onMessage(event.message.data);
       case 'ACKNOWLEDGED':
         return void this.outbox.settle(event.acknowledged.uuid);
       case 'SHUTDOWN':
@@ -143,15 +143,31 @@ export class ExecutorState {
     const id = task.task_id.value;
     if (this.tasks.isLive(id)) return `ignored a second launch of the task ${id}`;
     const assignment = this.launchRefusal(id, context) ?? readAssignment(task, context.wallMs);
-    const refusal =
-      typeof assignment === 'string' ? assignment : conflictOf((this.assignment ??= assignment), assignment);
-    if (refusal) {
-      this.tasks.refuse(task, refusal);
-      return `refused the task ${id}: ${refusal}`;
-    }
-    this.tasks.deliver(task, context.now);
+    if (typeof assignment === 'string') return this.refuse(task, assignment);
+    const conflict = this.assign(assignment);
+    if (conflict) return this.refuse(task, conflict);
+    this.tasks.deliver(task, assignment.limits, context.now);
     this.lastBusyAt = context.now;
     return undefined;
+  }
+
+  private refuse(task: TaskInfo, why: string): string {
+    this.tasks.refuse(task, why);
+    return `refused the task ${task.task_id.value}: ${why}`;
+  }
+
+  /** Returns why not, if it is another than this executor serves. */
+  private assign(next: Assignment): string | undefined {
+    const conflict = conflictOf(this.assignment ?? next, next);
+    if (!conflict) this.assignment = next;
+    return conflict;
+  }
+
+  private onMessage(data: string): string | undefined {
+    const invitation = renewalIn(data);
+    if (!invitation) return this.stopLost(lostTaskIn(data));
+    const conflict = this.assignment && this.assign({ ...this.assignment, invitation });
+    return conflict && `ignored a credential for the Node ${invitation.node} of ${invitation.schedulerName}`;
   }
 
   private launchRefusal(id: string, { hasLostNats }: EventContext): string | undefined {

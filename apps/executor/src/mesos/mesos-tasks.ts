@@ -1,3 +1,4 @@
+import type { Amounts } from '@tender/contracts';
 import type { TaskInfo, TaskState } from '@tender/mesos';
 import { msBetween, type Instant } from '@tender/time';
 import type { Grants, Revocation } from '../tasks/grants.js';
@@ -12,6 +13,7 @@ export const EXECUTOR_STOPPED = 'ExecutorStopped';
 
 interface Delivered {
   readonly at: Instant;
+  readonly limits: Amounts;
   /** The task table has it, and decides how it ends. */
   taken?: boolean;
   running?: boolean;
@@ -20,6 +22,7 @@ interface Delivered {
 
 /** The tasks as Mesos knows them. It grants them to the task table, and turns the table's changes into updates. */
 export class MesosTasks implements Grants {
+  allocatedDevices: Grants['allocatedDevices'];
   private readonly live = new Map<string, Delivered>();
   private readonly ended = new Map<string, Revocation>();
 
@@ -51,9 +54,13 @@ export class MesosTasks implements Grants {
     return this.live.get(id)?.revocation ?? this.ended.get(id);
   }
 
-  deliver(info: TaskInfo, now: Instant): void {
+  limitsOf(id: string): Amounts {
+    return this.live.get(id)?.limits ?? {};
+  }
+
+  deliver(info: TaskInfo, limits: Amounts, now: Instant): void {
     this.outbox.hold(info);
-    this.live.set(info.task_id.value, { at: now });
+    this.live.set(info.task_id.value, { at: now, limits });
     this.outbox.add(info.task_id.value, 'TASK_STARTING');
   }
 
@@ -82,7 +89,7 @@ export class MesosTasks implements Grants {
       if (!delivered.taken) continue;
       const task = byId.get(id);
       if (!task) this.end(id, 'TASK_KILLED', faultOf('NotWanted', 'the pod is no longer wanted'));
-      else if (isOver(task)) this.end(id, endOf(task, delivered), task.fault ?? endMessageOf(task));
+      else if (isOver(task)) this.end(id, endOf(task, delivered), publicEndOf(task, delivered));
       else if (task.status?.phase === 'Running' && !delivered.running) {
         delivered.running = true;
         this.outbox.add(id, 'TASK_RUNNING');
@@ -121,6 +128,14 @@ function endOf({ stopBy, doomed, fault, status }: Task, { revocation }: Delivere
   return !doomed || revocation || fault?.reason === EXECUTOR_STOPPED ? 'TASK_KILLED' : 'TASK_FAILED';
 }
 
-/** A pod's own message is left out: a container writes it, and Mesos shows it to all its users. */
-const endMessageOf = ({ status, stopBy }: Task) =>
-  faultOf('TaskEnded', stopBy === undefined ? `the pod ended as ${status?.phase}` : 'the pod was stopped');
+/** Mesos shows a message to all its users, so it quotes nothing that a container wrote or that a pod's spec has. */
+function publicEndOf({ state, status, stopBy, fault }: Task, { revocation }: Delivered): Fault {
+  if (!fault)
+    return faultOf(
+      'TaskEnded',
+      stopBy === undefined ? `the pod ended as ${status?.phase}` : 'the pod was stopped',
+    );
+  const isAboutHost =
+    state === 'refused' || [EXECUTOR_STOPPED, revocation?.fault.reason].includes(fault.reason);
+  return isAboutHost ? fault : faultOf(fault.reason, `the pod failed with the reason ${fault.reason}`);
+}

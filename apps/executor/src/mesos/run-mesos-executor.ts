@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { aborted, dateOf, msUntil, Notifier, now, sleep } from '@tender/async';
+import { MESOS_LOAN_END } from '@tender/contracts';
 import { messageOf } from '@tender/kube';
 import { AgentClient, MesosHttpError, type ExecutorEnvironment } from '@tender/mesos';
 import type { Logger } from '@tender/service';
@@ -7,6 +8,7 @@ import { NEVER } from '@tender/time';
 import { EXECUTOR_DEFAULTS, type ExecutorOptions } from '../options.js';
 import { runExecutor } from '../run-executor.js';
 import type { SupervisedExecutor } from '../supervisor.js';
+import type { Grants } from '../tasks/grants.js';
 import { ExecutorState, type Shutdown } from './executor-state.js';
 import type { Assignment } from './task-data.js';
 
@@ -18,8 +20,9 @@ const RELEASE_SHARE = 0.1;
 
 export type HostOptions = Pick<
   ExecutorOptions,
-  'loan' | 'devices' | 'cdiDirs' | 'folder' | 'createRuntime' | 'minFreeDiskBytes'
->;
+  'loan' | 'devices' | 'cdiDirs' | 'folder' | 'createRuntime' | 'minFreeDiskBytes' | 'log'
+> &
+  Pick<Grants, 'allocatedDevices'>;
 
 export interface MesosExecutorOptions {
   readonly environment: ExecutorEnvironment;
@@ -28,6 +31,7 @@ export interface MesosExecutorOptions {
   readonly idleTimeoutMs: number;
   readonly launchGraceMs: number;
   readonly stopTimeoutMs: number;
+  /** Anyone may read it through the agent. What concerns pods goes to the host's own. */
   readonly log: Logger;
   /** Acts as a SHUTDOWN. */
   readonly signal: AbortSignal;
@@ -80,7 +84,6 @@ class MesosExecutor {
   private sync(): void {
     const { state, pods } = this;
     if (state.assignment) this.serving ??= this.servePods(state.assignment);
-    if (pods?.table.isClosing) state.leave("the executor's NATS credential is expiring", now());
     if (state.shutdown && state.shutdown !== this.appliedShutdown) this.beginShutdown(state.shutdown);
     // An abandoned task's containers may run until the runtime is closed, so its end is not reported yet.
     if (pods && !pods.table.hasAbandoned) state.tasks.observe(pods.table.tasks);
@@ -99,10 +102,11 @@ class MesosExecutor {
     const { prepareHost, environment, log, launchGraceMs, stopTimeoutMs } = this.options;
     const { state } = this;
     try {
+      const { allocatedDevices, ...host } = await prepareHost(assignment);
+      state.tasks.allocatedDevices = allocatedDevices;
       await runExecutor({
-        ...(await prepareHost(assignment)),
-        invitation: assignment.invitation,
-        log,
+        ...host,
+        invitation: { ...assignment.invitation, expiresAt: MESOS_LOAN_END },
         launchGraceMs,
         stopTimeoutMs,
         releaseWaitMs: Math.min(EXECUTOR_DEFAULTS.releaseWaitMs, environment.shutdownGraceMs * RELEASE_SHARE),
@@ -113,6 +117,7 @@ class MesosExecutor {
           // The time in microseconds, which exceeds any revision that an earlier executor can have reached.
           revision: Date.now() * 1000,
           grants: state.tasks,
+          credential: () => (state.assignment ?? assignment).invitation,
           onStart: (pods) => (this.pods = pods),
           onChange: () => this.sync(),
           onUnusable: (why) => {

@@ -1,15 +1,34 @@
-import { Beat, formatOf, MesosTaskData, MesosTaskLost, newerFormatError } from '@tender/contracts';
+import {
+  Beat,
+  formatOf,
+  MesosRenewal,
+  MesosTaskData,
+  MesosTaskLost,
+  newerFormatError,
+  type Amounts,
+} from '@tender/contracts';
 import type { TaskInfo } from '@tender/mesos';
+import { sum } from '../pods/containers.js';
 
 /** What all tasks of one executor share. */
 export interface Assignment extends Pick<MesosTaskData, 'invitation' | 'terms'> {
   readonly agent: string;
 }
 
-const FORMAT = MesosTaskData.shape.format.value;
+export interface Delivery extends Assignment {
+  /** What Mesos has granted the task, less the runtime's part. */
+  readonly limits: Amounts;
+}
+
+const FORMAT = Math.max(...MesosTaskData.shape.format.values);
+/** `size` is Mesos's unit in Kubernetes' terms. */
+const LIMITED = [
+  { name: 'cpus', resource: 'cpu', size: 1000 },
+  { name: 'mem', resource: 'memory', size: 2 ** 20 },
+];
 
 /** What the task asks for, or what is wrong with it. A problem quotes nothing of the data, which holds a secret. */
-export function readAssignment(task: TaskInfo, wallMs: number): Assignment | string {
+export function readAssignment(task: TaskInfo, wallMs: number): Delivery | string {
   const value = decode(task.data);
   if (value === undefined) return "the task's data is not JSON";
   const newer = newerFormatError({
@@ -22,13 +41,24 @@ export function readAssignment(task: TaskInfo, wallMs: number): Assignment | str
   const { data, error } = MesosTaskData.safeParse(value);
   if (error)
     return `in the task's data, ${error.issues[0]?.path.join('.') || 'the content'} is missing or wrong`;
-  const { launch, invitation, terms } = data;
+  const { launch, invitation, terms, overhead = {} } = data;
   if (launch.id !== task.task_id.value) return `the task's data is that of the task ${launch.id}`;
   if (Date.parse(invitation.expiresAt) <= wallMs)
     return `the task's NATS credential expired at ${invitation.expiresAt}, by the agent's clock`;
   const agent = Beat.shape.agent.safeParse(task.agent_id.value).data;
   if (!agent) return "the agent's id is not 1 to 64 letters, digits, hyphens and underscores";
-  return { agent, invitation, terms };
+  return { agent, invitation, terms, limits: limitsOf(task, overhead) };
+}
+
+function limitsOf({ resources = [] }: TaskInfo, overhead: Amounts): Amounts {
+  return Object.fromEntries(
+    LIMITED.flatMap(({ name, resource, size }) => {
+      // A name appears once for each reservation.
+      const granted = sum(resources.map((entry) => (entry.name === name ? (entry.scalar?.value ?? 0) : 0)));
+      const limit = Math.round(granted * size) - (overhead[resource] ?? 0);
+      return limit > 0 ? [[resource, limit]] : [];
+    }),
+  );
 }
 
 /** Why one executor cannot serve both, if it cannot. */
@@ -41,6 +71,8 @@ export function conflictOf(first: Assignment, next: Assignment): string | undefi
 }
 
 export const lostTaskIn = (message: string) => MesosTaskLost.safeParse(decode(message)).data?.lost;
+
+export const renewalIn = (message: string) => MesosRenewal.safeParse(decode(message)).data?.invitation;
 
 function decode(base64 = ''): unknown {
   try {

@@ -1,3 +1,5 @@
+import type { Amounts } from '@tender/contracts';
+import type { Devices } from '../pods/devices.js';
 import type { Fault } from './task.js';
 
 export interface Revocation {
@@ -12,4 +14,8 @@ export interface Grants {
   take(id: string): boolean;
   /** Why this task must stop, or never start. */
   revocationOf(id: string): Revocation | undefined;
+  /** The CPU and memory that this task's pod may use. */
+  limitsOf(id: string): Amounts;
+  /** The devices that the executor may use now, or why that cannot be known. Absent means all of the host's. */
+  allocatedDevices?: () => Devices | string;
 }

@@ -15,6 +15,7 @@ import { withLimits } from '../pods/limits.js';
 import { isFinal } from '../pods/status.js';
 import type { RuntimePod, ObservedPod } from '../runtime.js';
 import { checkDevices, checkFit, widenedFor } from './admission.js';
+import { checkAllocation, pickAllocated, withinGrant } from './granted.js';
 import type { Grants } from './grants.js';
 import { clipStatus, failedStatus, faultOf } from './status.js';
 import { isLive, isOver, uidOf, type Fault, type Task } from './task.js';
@@ -190,7 +191,9 @@ export class TaskTable {
         holders.push(task);
       }
       const { spec, devices } = assignDevices(body.spec, task.devices ?? {});
-      const pod = { body: { ...body, spec: withLimits(spec, this.loanFor(task).resources) }, devices };
+      const { grants, loan } = this.options;
+      const held = grants ? withinGrant(spec, grants.limitsOf(id), loan.resources) : spec;
+      const pod = { body: { ...body, spec: withLimits(held, this.loanFor(task).resources) }, devices };
       steps.push({ kind: 'put', id, hash, pod });
     }
     return steps;
@@ -239,7 +242,8 @@ export class TaskTable {
     if (duplicate)
       return faultOf('DuplicatePod', `the pod already has the task ${duplicate.id} on this host`);
     const { grants, devices, loan } = this.options;
-    return grants ? checkDevices(devices, launch) : checkFit(loan, launch, tasks.filter(isLive));
+    if (grants) return checkDevices(devices, launch) ?? checkAllocation(grants, launch);
+    return checkFit(loan, launch, tasks.filter(isLive));
   }
 
   private loanFor(task: Task): Loan {
@@ -247,7 +251,9 @@ export class TaskTable {
   }
 
   private applyRevocation(task: Task, wallMs: number): void {
-    const revocation = this.options.grants?.revocationOf(task.id);
+    const { grants } = this.options;
+    const unallocated = grants && checkAllocation(grants, task);
+    const revocation = unallocated ? { fault: unallocated, withinMs: 0 } : grants?.revocationOf(task.id);
     if (!revocation) return;
     // One that is stopping already keeps its reason, and can only lose time.
     const why = task.state === 'stopping' ? {} : { fault: revocation.fault, doomed: true };
@@ -309,8 +315,11 @@ export class TaskTable {
   }
 
   private place(task: Task, { spec }: PodBody, holders: readonly Task[], wallMs: number): boolean {
-    if (!this.options.grants && checkFit(this.options.loan, task, holders)) return false;
-    const devices = pickDevices(this.options.devices, task.requests, holders);
+    const { grants, loan, devices: all } = this.options;
+    if (!grants && checkFit(loan, task, holders)) return false;
+    const devices = grants
+      ? pickAllocated(grants, all, task, holders)
+      : pickDevices(all, task.requests, holders);
     if (!devices) return false;
     const graceSeconds = spec.terminationGracePeriodSeconds;
     this.update(task, { state: 'running', placedAt: wallMs, devices, graceSeconds });

@@ -15,13 +15,20 @@ const OfferId = z.string().max(128);
 export const MAX_PORT_RANGES = 256;
 const PatienceMs = z.int().positive().max(3_600_000);
 
-/** Room that is already net of running pods. Only the claims that name its offer debit it, and it is used once. */
+/**
+ * Room that is already net of running pods. Only the claims that name its offer debit it, and it is used
+ * once. A pod is held to the CPU and memory that it is charged, so it is charged its limits.
+ */
 export const NetRoom = z.object({
   resources: Amounts,
   /** These replace the offer's own port range. */
   ports: z.array(Loan.shape.ports).max(MAX_PORT_RANGES),
   /** What a pod is charged if it asks for less. */
   least: Amounts,
+  /** What each pod is charged on top, for the runtime. */
+  overhead: Amounts.optional(),
+  /** Resources that only one pod of the node may have at a time. */
+  exclusive: z.array(z.string()).optional(),
 });
 export type NetRoom = z.infer<typeof NetRoom>;
 

@@ -3,11 +3,15 @@ import {
   NAMES,
   privilegesOf,
   readTaskRecord,
+  type Amounts,
   type PortMapping,
   type Privilege,
 } from '@tender/contracts';
-import { isSidecar, type Pod, type PodSpec } from '@tender/kube-model';
+import { isSidecar, totalLimits, type Pod, type PodSpec } from '@tender/kube-model';
 import { readGangRef } from '../dialects/index.js';
+
+/** For a container that names no amount, where a pod must be held to one. */
+const DEFAULT_LIMITS = { cpu: '250m', memory: '256Mi' };
 
 /** A container's port. Without a host port, one is to be assigned. */
 export type WantedPort = Omit<PortMapping, 'hostPort'> & { readonly hostPort?: number };
@@ -19,6 +23,8 @@ export interface LentRequirements {
   readonly privileges: readonly Privilege[];
   readonly deadlineSeconds: number | undefined;
   readonly ports: readonly WantedPort[];
+  /** The CPU and memory that it takes of a net offer. */
+  readonly limits: Amounts;
 }
 
 /** A toleration must name the taint's key: one that tolerates everything was not meant for this. */
@@ -48,8 +54,10 @@ export function readLentRequirements(pod: Pod): LentRequirements | undefined {
       remedy: `correct the annotation ${NAMES.hostPortsAnnotation}`,
     });
   }
+  const limits = totalLimits(pod, DEFAULT_LIMITS);
   return {
     obstacles,
+    limits: { cpu: Number(limits.get('cpu') ?? 0), memory: Number(limits.get('memory') ?? 0) },
     privileges: privilegesOf(spec, annotations),
     deadlineSeconds: spec.activeDeadlineSeconds,
     ports: containerPortsOf(spec).filter(({ hostPort }) => hostPort || hostPorts === 'assign'),

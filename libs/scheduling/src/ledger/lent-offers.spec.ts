@@ -130,12 +130,33 @@ describe('an offer that is net of running pods', () => {
     expect(sched.decide('c').claims).toMatchObject([{ launch: { offer: 'two' } }]);
   });
 
-  test('charges a pod that asks for nothing its least, and takes a voided claim back', () => {
-    const sched = schedulerWith(willing('a'), willing('b'));
+  test('charges a pod that asks for little its least, and takes a voided claim back', () => {
+    const sched = schedulerWith(asking('a', '1m'), asking('b', '1m'));
     offer(sched, net(19));
     expect([sched.ask('a'), sched.ask('b')]).toEqual(['host', TOO_LITTLE]);
     sched.delete('a');
     expect([sched.run(), sched.outcomeOf('b')]).toEqual([['b'], 'host']);
+  });
+
+  const limited = (limits, requests = {}) => ({ name: 'app', image: 'app', resources: { requests, limits } });
+  test.each([
+    ['nothing', { containers: [limited({})] }, 250],
+    ['a request', { containers: [limited({}, { cpu: '100m' })] }, 100],
+    ['a limit', { containers: [limited({ cpu: '700m' }, { cpu: '100m' })] }, 700],
+    [
+      'a limit, beside a container with none',
+      { containers: [limited({ cpu: '1' }), { name: 'other' }] },
+      1250,
+    ],
+    ['a larger init container', { containers: [limited({})], initContainers: [limited({ cpu: '2' })] }, 2000],
+    ['a limit of its own', { containers: [limited({})], resources: { limits: { cpu: '1500m' } } }, 1500],
+  ])('grants a pod with %s what it may use, and charges the overhead too', (_, spec, cpu) => {
+    const sched = schedulerWith(willing('a', spec));
+    const offered = (amount) => ({ net: { ...net(amount).net, overhead: { cpu: 5 } } });
+    offer(sched, offered(cpu + 4));
+    expect(sched.ask('a')).toEqual(TOO_LITTLE);
+    offer(sched, { id: 'two', ...offered(cpu + 5) });
+    expect(sched.decide('a').claims).toMatchObject([{ launch: { requests: { cpu } } }]);
   });
 
   test('is not preempted for', () => {

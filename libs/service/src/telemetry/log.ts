@@ -1,5 +1,5 @@
 import { isSpanContextValid, type Span } from '@opentelemetry/api';
-import { pino, type Logger } from 'pino';
+import { pino, type Logger, type LoggerOptions } from 'pino';
 import { prettyFactory } from 'pino-pretty';
 
 export type { Logger };
@@ -14,11 +14,20 @@ export function createLogger(level: string): Logger {
   const destination = {
     write: (line: string) => process.stderr.write(process.stderr.isTTY ? readable(line) : line),
   };
-  return pino(
-    { level, base: undefined, redact: SECRET_FIELDS, formatters: { level: (label) => ({ level: label }) } },
-    destination,
-  );
+  return pino(optionsOf(level), destination);
 }
+
+/** JSON lines, for a log that must stay off standard error. */
+export function createLoggerTo(level: string, write: (line: string) => void): Logger {
+  return pino(optionsOf(level), { write });
+}
+
+const optionsOf = (level: string): LoggerOptions => ({
+  level,
+  base: undefined,
+  redact: SECRET_FIELDS,
+  formatters: { level: (label) => ({ level: label }) },
+});
 
 /** The fields that tie a log line to a pod and to its trace. */
 export function aboutPod(pod: { namespace: string; name: string }, span?: Span) {

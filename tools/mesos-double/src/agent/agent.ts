@@ -3,12 +3,14 @@ import { KEPT } from '../retention.js';
 import type { AgentOptions } from '../options.js';
 import { reservedResourcesOf, resourcesOf, sum, type Resources } from '../resources.js';
 import { isTerminal, newUuid, stateFor, type Task, type Update, type StatusChange } from '../task.js';
-import { Endpoint, LOOPBACK, type Exchange } from '../wire/endpoint.js';
+import { LOOPBACK, type Exchange } from '../wire/endpoint.js';
 import type { FrameworkInfo, KillPolicy, TaskStatus } from '../wire/messages.js';
 import { writeRanges } from '../wire/resource-format.js';
 import type { World } from '../world.js';
 import type { ContainerEnd } from './container.js';
 import { Executor, type ExecutorSpec } from './executor.js';
+import { serveFiles } from './files.js';
+import { Listeners } from './listeners.js';
 import { UpdateStream } from './update-stream.js';
 
 const USUAL_RESOURCES = { cpus: 4, mem: 4096, disk: 10_240, ports: [[31_000, 32_000]] } as const;
@@ -33,7 +35,7 @@ export class Agent {
   readonly hostname: string;
   readonly total: Resources;
   readonly attributes: readonly object[];
-  readonly endpoint: Endpoint;
+  readonly listeners: Listeners;
   /** `starting` refuses every call, and `recovering` all but SUBSCRIBE. */
   phase: 'serving' | 'down' | 'starting' | 'recovering' = 'serving';
   /** Every run, oldest first. */
@@ -58,7 +60,11 @@ export class Agent {
       if (typeof value === 'number') return { name, type: 'SCALAR', scalar: { value } };
       return { name, type: 'RANGES', ranges: writeRanges(value) };
     });
-    this.endpoint = new Endpoint('/api/v1/executor', world.journal, (exchange) => serve(this, exchange));
+    const sandboxes = () => this.executors.map(({ container }) => container.sandbox);
+    this.listeners = new Listeners(options, world.journal, {
+      executor: (exchange) => serve(this, exchange),
+      files: (exchange) => serveFiles(sandboxes(), exchange),
+    });
   }
 
   liveExecutors(frameworkId?: string): Executor[] {
@@ -182,7 +188,10 @@ export class Agent {
   }
 
   private start(spec: ExecutorSpec): Executor {
-    const executor = new Executor(this.world, spec, this.endpoint.address, this.options.executorEnvironment);
+    const executor = new Executor(this.world, spec, {
+      ...this.options.executorEnvironment,
+      ...this.listeners.variables,
+    });
     this.executors = [
       ...this.executors.filter(({ end }, index, all) => !end || all.length - index < KEPT),
       executor,

@@ -74,7 +74,7 @@ function subscribe(
       agent_info: {
         id: { value: agent.id },
         hostname: agent.hostname,
-        port: agent.endpoint.port,
+        port: agent.listeners.port.port,
         attributes: agent.attributes,
       },
       container_id: { value: executor.containerId },

@@ -42,8 +42,7 @@ export class Executor {
   constructor(
     private readonly world: World,
     readonly spec: ExecutorSpec,
-    agentEndpoint: string,
-    agentEnvironment: Readonly<Record<string, string>> = {},
+    agentEnvironment: Readonly<Record<string, string>>,
   ) {
     const { times, timers, options } = world;
     const { executor_id, command, shutdown_grace_period: grace } = spec.info;
@@ -56,7 +55,6 @@ export class Executor {
       ...agentEnvironment,
       MESOS_FRAMEWORK_ID: spec.frameworkId,
       MESOS_EXECUTOR_ID: this.id,
-      MESOS_AGENT_ENDPOINT: agentEndpoint,
       MESOS_SANDBOX: sandbox,
       MESOS_CHECKPOINT: spec.framework.checkpoint ? '1' : '0',
       MESOS_EXECUTOR_SHUTDOWN_GRACE_PERIOD: duration(this.graceMs),

@@ -4,7 +4,7 @@ import type { Agent } from './agent.js';
 /** The agent's process ends. Executors of checkpointing frameworks run on. */
 export function crash(agent: Agent): void {
   agent.phase = 'down';
-  agent.endpoint.close();
+  agent.listeners.close();
   for (const executor of agent.liveExecutors()) {
     if (!executor.spec.framework.checkpoint)
       executor.destroy({ state: 'TASK_LOST', reason: 'REASON_AGENT_RESTARTED' });
@@ -17,7 +17,7 @@ export async function recover(agent: Agent): Promise<void> {
   const { timers, times } = agent.world;
   if (agent.phase !== 'down') throw new Error(`${agent.hostname} is not down`);
   agent.phase = 'starting';
-  await agent.endpoint.open();
+  await agent.listeners.open();
   await timers.wait(times.agentRecoveryMs);
 
   agent.phase = 'recovering';

@@ -119,7 +119,7 @@ function writeOffer({ id, framework, member: { agent, unavailability }, role, re
     hostname: agent.hostname,
     url: {
       scheme: 'http',
-      address: { hostname: agent.hostname, ip: LOOPBACK, port: agent.endpoint.port },
+      address: { hostname: agent.hostname, ip: LOOPBACK, port: agent.listeners.port.port },
       path: '/slave(1)',
     },
     resources: writeResources(resources, framework.info, role),

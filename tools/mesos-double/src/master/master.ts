@@ -4,7 +4,7 @@ import { LONG_AGO } from '@tender/time';
 import { LRUCache } from 'lru-cache';
 import { KEPT } from '../retention.js';
 import { isTerminal } from '../task.js';
-import type { SchedulerCallType } from '../wire/calls.js';
+import type { SchedulerCall, SchedulerCallType } from '../wire/calls.js';
 import type { World } from '../world.js';
 import { Allocator } from './allocator.js';
 import type { Framework } from './framework.js';
@@ -13,7 +13,10 @@ import { ownedTasks, Registry } from './registry.js';
 
 /** Faults that a test has injected. */
 interface Faults {
-  readonly callsToLose: Map<SchedulerCallType, number>;
+  readonly callsToLose: Map<
+    SchedulerCallType,
+    { count: number; readonly only: (call: SchedulerCall) => boolean }
+  >;
   readonly launchesToDrop: { readonly silently: boolean }[];
   acceptsToRescind: number;
 }

@@ -29,8 +29,8 @@ export function serveScheduler(master: Master, exchange: Exchange): void {
     return subscribe(master, call.subscribe, exchange);
   }
   const framework = caller(master, call.framework_id.value, streamId);
-  const toLose = master.faults.callsToLose.get(call.type) ?? 0;
-  if (toLose > 0) master.faults.callsToLose.set(call.type, toLose - 1);
+  const toLose = master.faults.callsToLose.get(call.type);
+  if (toLose?.count && toLose.only(call)) toLose.count--;
   else handleCall(master, framework, call);
 }
 

@@ -1,7 +1,9 @@
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
+import { createServer as createTlsServer } from 'node:https';
 import type { AddressInfo } from 'node:net';
 import type { Journal } from '../journal.js';
+import type { TlsOptions } from '../options.js';
 import { Malformed, type Reader } from './proto.js';
 
 export const LOOPBACK = '127.0.0.1';
@@ -25,31 +27,52 @@ export interface Exchange {
   readonly response: ServerResponse;
 }
 
-/** One path on a loopback port. A handler that neither throws nor answers gives 202. */
+export type Handler = (exchange: Exchange) => void;
+
+export interface Listener {
+  /** On loopback. 0 takes any port, which is then kept. */
+  readonly port?: number;
+  readonly tls?: TlsOptions;
+  /** Instead of a port. */
+  readonly socket?: string;
+}
+
+/** A server with a handler for each path. A handler that neither throws nor answers gives 202. */
 export class Endpoint {
+  port: number;
   private readonly server: Server;
 
   constructor(
-    private readonly path: string,
+    private readonly route: (path: string) => Handler | undefined,
     private readonly journal: Journal,
-    private readonly handle: (exchange: Exchange) => void,
-    /** 0 takes any port, which is then kept. */
-    public port = 0,
+    private readonly listener: Listener = {},
   ) {
-    // Mesos keeps idle connections open.
-    this.server = createServer({ keepAliveTimeout: 0 }, (request, response) =>
-      this.receive(request, response),
-    );
+    const { port = 0, tls } = listener;
+    this.port = port;
+    // Mesos keeps idle connections open, and by default has only TLS 1.2.
+    const options = { keepAliveTimeout: 0 };
+    this.server = tls
+      ? createTlsServer({ ...options, ...tls, requestCert: !!tls.ca, maxVersion: 'TLSv1.2' })
+      : createServer(options);
+    this.server.on('request', (request, response) => this.receive(request, response));
   }
 
   get address(): string {
     return `${LOOPBACK}:${this.port}`;
   }
 
+  get url(): string {
+    return `${this.listener.tls ? 'https' : 'http'}://${this.address}`;
+  }
+
   async open(): Promise<void> {
     if (this.server.listening) return;
-    await once(this.server.listen(this.port, LOOPBACK), 'listening');
-    this.port = (this.server.address() as AddressInfo).port;
+    const { socket } = this.listener;
+    await once(
+      this.server.listen(socket ? { path: socket } : { port: this.port, host: LOOPBACK }),
+      'listening',
+    );
+    if (!socket) this.port = (this.server.address() as AddressInfo).port;
   }
 
   close(): void {
@@ -62,15 +85,17 @@ export class Endpoint {
     let size = 0;
     request.on('data', (chunk: Buffer) => (size += chunk.length) <= MAX_CALL_BYTES && chunks.push(chunk));
     request.on('end', () => {
+      const [path = ''] = request.url?.split('?') ?? [];
       try {
-        if (request.url !== this.path) throw new Refusal(404, `Nothing is at ${request.url}`);
+        const handle = this.route(path);
+        if (!handle) throw new Refusal(404, `Nothing is at ${request.url}`);
         if (size > MAX_CALL_BYTES) throw new Refusal(413, `The double reads ${MAX_CALL_BYTES} bytes at most`);
-        this.handle({ request, response, body: Buffer.concat(chunks) });
+        handle({ request, response, body: Buffer.concat(chunks) });
         if (!response.headersSent) response.writeHead(202, { 'Content-Length': 0 }).end();
       } catch (error) {
         if (!(error instanceof Refusal)) throw error;
         if (error.fault !== 'none')
-          this.journal[error.fault](`${this.path} answered ${error.status}: ${error.message}`);
+          this.journal[error.fault](`${path} answered ${error.status}: ${error.message}`);
         response.writeHead(error.status, { 'Content-Type': 'text/plain; charset=utf-8', ...error.headers });
         response.end(error.message);
       }

@@ -46,6 +46,7 @@ class Bench {
   wallMs = Date.parse('2030-01-01T00:00:00Z');
   calls = [];
   accepted = [];
+  renewedAt = [];
   cache = new HostCache({
     schedulerName: 'tender',
     epoch: 1,
@@ -69,6 +70,7 @@ class Bench {
       settings,
       send: (call) => this.calls.push(call),
       accept: (acceptance) => this.accepted.push(acceptance),
+      renew: () => this.renewedAt.push(this.now),
       wallMs: () => this.wallMs,
     });
     this.framework.subscribed(this.now);
@@ -154,6 +156,24 @@ test('an offer is held for 5 s and remembered for 2 min, and offers are suppress
   expect([bench.pass(1), bench.offer]).toEqual([[], 'has no offer from Mesos']);
   for (const uid of ['a', 'b']) bench.framework.suppression.observePod(uid, true);
   expect([bench.pass(100), bench.pass(29_999), bench.pass(1)]).toEqual([['REVIVE'], [], ['REVIVE']]);
+});
+
+test('a credential is renewed every half hour, and again and again for an executor that is silent', () => {
+  const bench = running();
+  const start = bench.now;
+  const seconds = () => bench.renewedAt.splice(0).map((at) => Math.round((at - start) / 1000));
+  bench.pass(3_601_000);
+  expect(seconds()).toEqual([1800, 3600]);
+  bench.host.addSilence(SILENCE_MS);
+  bench.pass(100_000);
+  expect(seconds()).toEqual([3602, 3606, 3614, 3630, 3660, 3690]);
+});
+
+test('a new relay renews a credential at once, whatever settings the executor was started with', () => {
+  const bench = new Bench({ mesosExecutor: 'other' }, running());
+  bench.cache.observePod(podOf());
+  bench.pass(100);
+  expect(bench.renewedAt).toHaveLength(1);
 });
 
 test('the master is asked for all its tasks at each subscription and every 5 min', () => {

@@ -1,9 +1,10 @@
-import { Beat, type MesosTaskLost } from '@tender/contracts';
+import { Beat, MESOS_LOAN_END, type MesosTaskLost } from '@tender/contracts';
 import type { MesosOffer, MesosStatus, SchedulerCall, SchedulerEvent } from '@tender/mesos';
 import { addMs, LONG_AGO, msBetween, type Instant } from '@tender/time';
 import type { HostCache } from '../../hosts/host-cache.js';
 import { recordOfNode, type AgentRecord } from './agents/agent-record.js';
 import { Agent, type AgentContext } from './agents/agent.js';
+import { CredentialRenewals } from './agents/credential-renewals.js';
 import { nodeNameOf } from './agents/labels.js';
 import { OfferSuppression } from './offers/offer-suppression.js';
 import type { MesosSettings } from './settings.js';
@@ -14,12 +15,19 @@ import { mayWant } from './tasks/wanted-tasks.js';
 /** An agent that left while Tender was away is never reported lost. */
 const FORGET_UNOFFERED_MS = 30 * 60_000;
 const UNUSABLE_REFUSE_SECONDS = 3600;
-/** Far off, because an executor may run indefinitely and its credential is never renewed. */
-export const AGENTS_INVITED_UNTIL = '2100-01-01T00:00:00.000Z';
 
 export interface FrameworkOptions extends Pick<AgentContext, 'send' | 'accept' | 'wallMs'> {
   readonly settings: AgentContext['settings'] &
-    Pick<MesosSettings, 'mesosMaster' | 'mesosAddress' | 'mesosSuppressAfter' | 'mesosReconcileInterval'>;
+    Pick<
+      MesosSettings,
+      | 'mesosMaster'
+      | 'mesosAddress'
+      | 'mesosSuppressAfter'
+      | 'mesosReconcileInterval'
+      | 'mesosCredentialLifetime'
+    >;
+  /** Sends the agent's executor a new NATS credential. */
+  readonly renew: (agent: Agent) => void;
   readonly warn: (problem: string) => void;
 }
 
@@ -29,6 +37,7 @@ export class Framework {
   readonly suppression: OfferSuppression;
   readonly tracker: TaskTracker;
   private readonly context: AgentContext;
+  private readonly renewals: CredentialRenewals;
   private outage: string | undefined;
   private reconcileAt = LONG_AGO;
   private tickedAt = LONG_AGO;
@@ -44,8 +53,13 @@ export class Framework {
       : 'is a Mesos agent, and Tender runs without --mesos-master';
     this.suppression = new OfferSuppression(settings.mesosSuppressAfter);
     this.tracker = new TaskTracker(send);
+    this.renewals = new CredentialRenewals(settings.mesosCredentialLifetime);
     this.context = {
       ...options,
+      accept: (acceptance) => {
+        this.renewals.launched(acceptance.agent, this.tickedAt);
+        options.accept(acceptance);
+      },
       tracker: this.tracker,
       markChanged: (host) => cache.markChanged(host),
       outage: () => this.outage,
@@ -111,9 +125,10 @@ export class Framework {
     if (type) this.options.send({ type });
   }
 
-  /** Acknowledges, reconciles and kills. Returns the unknown tasks, which must be checked against a list of pods. */
+  /** Renews, acknowledges, reconciles and kills. Returns the unknown tasks, which must be checked against a list of pods. */
   sweep(now: Instant): Task[] {
     if (!this.isSubscribed) return [];
+    for (const agent of this.renewals.takeDue(this.agents.values(), now)) this.options.renew(agent);
     const isWanted = ({ id, agentId = '' }: Task) => {
       const agent = this.agents.get(agentId);
       return !!agent && mayWant(agent.host, id);
@@ -194,7 +209,7 @@ export class Framework {
     const agent = new Agent(host, record, this.context);
     host.source = agent;
     host.invitation = {
-      expiresAt: AGENTS_INVITED_UNTIL,
+      expiresAt: MESOS_LOAN_END,
       addresses: mesosAddress.length > 0 ? mesosAddress : undefined,
     };
     this.agents.set(record.id, agent);

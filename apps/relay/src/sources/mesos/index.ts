@@ -1,4 +1,4 @@
-import { issuerOf } from './accept-call.js';
+import { issuerOf } from './credential-calls.js';
 import { credentialsOf } from './identity.js';
 import type { MesosSettings } from './settings.js';
 

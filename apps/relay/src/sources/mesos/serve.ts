@@ -9,7 +9,7 @@ import { observe, type Leadership } from '@tender/service';
 import type { HostCache } from '../../hosts/host-cache.js';
 import { mayRun } from '../../pods/stale-launches.js';
 import type { RelayContext } from '../../settings.js';
-import { AcceptCalls, issuerOf } from './accept-call.js';
+import { CredentialCalls, issuerOf } from './credential-calls.js';
 import { Framework } from './framework.js';
 import { Identity } from './identity.js';
 import { Subscription } from './subscription.js';
@@ -34,11 +34,12 @@ export function openMesos(
   const subscription = new Subscription(new Identity(kube, settings), log, (type, outcome) =>
     calls.add(1, { type, outcome }),
   );
-  const accepts = new AcceptCalls(settings);
+  const credentialCalls = new CredentialCalls(settings);
   const framework = new Framework(cache, {
     settings,
     send: (call) => subscription.send(call.type, call),
-    accept: (acceptance) => subscription.send('ACCEPT', accepts.make(acceptance)),
+    accept: (acceptance) => subscription.send('ACCEPT', credentialCalls.accept(acceptance)),
+    renew: (agent) => subscription.send('MESSAGE', credentialCalls.renewal(agent)),
     warn: (problem) => log.warn(problem),
     wallMs: () => Date.now(),
   });

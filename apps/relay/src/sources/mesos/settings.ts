@@ -101,6 +101,12 @@ export const MESOS_SETTINGS = {
     schema: duration('1s', '24h'),
     default: '5m',
   },
+  mesosCredentialLifetime: {
+    value: 'time',
+    description: "how long an executor's NATS credential lasts; it is renewed twelve times as often",
+    schema: duration('5s', '30d'),
+    default: '6h',
+  },
   ...ISSUER_SETTINGS,
 } satisfies SettingTable;
 

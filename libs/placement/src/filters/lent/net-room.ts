@@ -1,8 +1,7 @@
-import type { NetRoom } from '@tender/contracts';
 import { formatAmount } from '@tender/kube-model';
+import { chargeOf, resourcesCharged } from '../../lent/net-charge.js';
 import { portsOf } from '../../lent/ports.js';
 import { liveOfferOf } from '../../model/node.js';
-import type { PodInfo } from '../../model/pod.js';
 import type { Filter, Refusal } from '../filter.js';
 
 export class OfferTooSmall implements Refusal {
@@ -20,10 +19,19 @@ export class OfferTooSmall implements Refusal {
   }
 }
 
-function chargeOf({ requirements }: PodInfo, resource: string, { least }: NetRoom): bigint {
-  const asked = requirements.requests.get(resource) ?? 0n;
-  const minimum = BigInt(least[resource] ?? 0);
-  return asked > minimum ? asked : minimum;
+export class HeldByAnotherPod implements Refusal {
+  readonly evictionHelps = false;
+  readonly remedy = 'wait for that pod to end';
+
+  constructor(readonly resource: string) {}
+
+  get detail() {
+    return `gives ${this.resource} to one pod at a time, and another has it`;
+  }
+
+  get summary() {
+    return [`node(s) give ${this.resource} to one pod at a time`];
+  }
 }
 
 /** Where an offer is net of running pods, a pod must fit in what the claims on that offer have left. */
@@ -40,7 +48,7 @@ export const netRoom: Filter = {
         const debtors = [...pods.values()].filter(({ uid, debits }) =>
           debits === undefined ? nominees.has(uid) : debits === id,
         );
-        for (const resource of new Set([...Object.keys(net.least), ...pod.requirements.requests.keys()])) {
+        for (const resource of resourcesCharged(pod, net)) {
           const needs = chargeOf(pod, resource, net);
           const left = debtors.reduce(
             (room, debtor) => room - chargeOf(debtor, resource, net),
@@ -50,6 +58,12 @@ export const netRoom: Filter = {
           const amount = (value: bigint) => formatAmount(resource, value > 0n ? value : 0n);
           return new OfferTooSmall(resource, `needs ${amount(needs)} ${resource}, ${amount(left)} on offer`);
         }
+        const held = net.exclusive?.find(
+          (resource) =>
+            pod.requirements.requests.has(resource) &&
+            pods.values().some(({ requirements }) => requirements.requests.has(resource)),
+        );
+        if (held) return new HeldByAnotherPod(held);
         // A port on offer is a number, whatever the protocol or address.
         const taken = portsOf(debtors);
         const port = portsOf([pod]).find((wanted) => taken.includes(wanted));

@@ -55,6 +55,8 @@ export class Agent implements Source {
   /** How long offers have been wanted since its last one. */
   unofferedMs = 0;
   private held?: HeldOffers;
+  /** Stands in for a record that cannot be read. */
+  private offeredExecutorId?: string;
   /** Why the last offer ended, and until when that is shown. */
   private lastRelease?: { readonly reason: string; readonly until: Instant };
   /** Why its latest launches failed, if no task has started since. */
@@ -71,7 +73,7 @@ export class Agent implements Source {
   }
 
   get executorId(): string | undefined {
-    return this.record.executor?.id;
+    return this.record.executor?.id ?? this.offeredExecutorId;
   }
 
   /** Whether any launch or pod may need its executor. */
@@ -143,6 +145,7 @@ export class Agent implements Source {
     const held = (this.held ??= new HeldOffers(offer, addMs(now, settings.mesosOfferHold)));
     held.add(offer);
     const running = offer.executor_ids.map(({ value }) => value);
+    this.offeredExecutorId = running[0];
     const { isBusy } = this;
     // An offer may be older than the launch that started the executor.
     if (running.length === 0 && (held.overhead || !isBusy)) held.reserveOverhead();

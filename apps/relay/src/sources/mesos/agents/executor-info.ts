@@ -4,14 +4,16 @@ import type { Amounts } from '@tender/contracts';
 import type { ExecutorInfo, Resource } from '@tender/mesos';
 import type { MesosSettings } from '../settings.js';
 
-/** For the executor, its kubelet and containerd. */
-export const EXECUTOR_OVERHEAD: Amounts = { cpu: 250, memory: 256 * 2 ** 20 };
+/** For the executor, its kubelet and containerd: half as much again as the 492 MiB in docs/mesos.md. */
+export const EXECUTOR_OVERHEAD: Amounts = { cpu: 250, memory: 768 * 2 ** 20 };
+/** For a pod's shim, the programs that start it and its files on the tmpfs: twice the 14 MiB measured. */
+export const POD_OVERHEAD: Amounts = { memory: 32 * 2 ** 20 };
 
 /** Mesos's own 5 s are too few to stop pods and a kubelet. */
 const SHUTDOWN_GRACE_S = 90;
 
 /** Raise it when an older executor could not run the tasks of this relay. */
-const PROTOCOL = 1;
+const PROTOCOL = 2;
 
 export type ExecutorSettings = Pick<
   MesosSettings,

@@ -1,11 +1,16 @@
 import type { Amounts, NetRoom, WantedLaunch } from '@tender/contracts';
 import type { MesosOffer, Resource } from '@tender/mesos';
 import { addMs, earlier, type Instant } from '@tender/time';
-import { EXECUTOR_OVERHEAD } from '../agents/executor-info.js';
+import { EXECUTOR_OVERHEAD, POD_OVERHEAD } from '../agents/executor-info.js';
 import { ResourcePool } from './resource-pool.js';
 
 /** Mesos offers no remainder below these, and wants every task to have resources. */
 const LEAST: Amounts = { cpu: 10, memory: 32 * 2 ** 20 };
+/**
+ * When a task with GPUs ends, Mesos takes back the executor's lowest-numbered ones, whichever the task had. With two
+ * such tasks it could give another framework a GPU that is still in use.
+ */
+const EXCLUSIVE = ['nvidia.com/gpu'];
 /** An offer is used once, so launches are batched: until none has come for a moment, or for a second at most. */
 const BATCH_IDLE_MS = 150;
 const MAX_BATCH_MS = 1000;
@@ -44,7 +49,8 @@ export class HeldOffers {
   }
 
   get room(): NetRoom {
-    return { resources: this.offered.amounts, ports: this.offered.ports, least: LEAST };
+    const { amounts: resources, ports } = this.offered;
+    return { resources, ports, least: LEAST, overhead: POD_OVERHEAD, exclusive: EXCLUSIVE };
   }
 
   add(offer: MesosOffer): void {
@@ -60,7 +66,8 @@ export class HeldOffers {
   /** False if too little is left. */
   addLaunch(launch: WantedLaunch, now: Instant): boolean {
     const raised = Object.entries(LEAST).map(
-      ([name, least]) => [name, Math.max(least, launch.requests[name] ?? 0)] as const,
+      ([name, least]) =>
+        [name, Math.max(least, launch.requests[name] ?? 0) + (POD_OVERHEAD[name] ?? 0)] as const,
     );
     const resources = this.left.take(
       { ...launch.requests, ...Object.fromEntries(raised) },
