@@ -8,6 +8,7 @@ import { doctor, DOCTOR_SETTINGS } from './doctor/doctor.js';
 import { addFlags, type Flags } from './flags.js';
 import { addInspectCommands } from './inspect/commands.js';
 import { addInvitationCommands } from './invite/commands.js';
+import { guard } from './lend/guard.js';
 import { lend } from './lend/lend.js';
 import { LEND_SETTINGS } from './lend/settings.js';
 import { addMesosCommands } from './mesos/commands.js';
@@ -49,6 +50,11 @@ export function createProgram(name: string): Command {
   addFlags(program.command('lend'), LEND_SETTINGS)
     .description('lend this host to the cluster that invited it, until interrupted')
     .action((flags: Flags) => lend(flags));
+
+  program
+    .command('guard', { hidden: true })
+    .description("end this machine's containers when their time is up; an executor starts this itself")
+    .action(() => guard());
 
   addCredentialsCommand(program);
   addMesosCommands(program);

@@ -57,7 +57,10 @@ const EXAMPLES: Readonly<Record<string, readonly Example[]>> = {
   lend: [
     ['Lend 4 CPUs until the morning, as root', 'lend --invite desk.json --cpu 4 --memory 8Gi --until 07:00'],
     ['Try it without root or containers', 'lend --invite desk.json --cpu 4 --memory 8Gi --simulate'],
+    ['Lend from 22:00 to 07:00, under systemd', 'lend --invite desk.json --cpu 4 --memory 8Gi --every-night'],
+    ['End the loan now', 'lend --take-back'],
   ],
+  guard: [['What an executor with real containers runs beside itself', 'guard']],
   credentials: [
     ['Make the Secrets of a deployed Tender', 'credentials --kubeconfig ~/.kube/config'],
     ["Replace the console's token", 'credentials --kubeconfig ~/.kube/config --rotate console-token'],

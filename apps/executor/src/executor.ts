@@ -83,6 +83,7 @@ export class Executor {
       await this.reporter.flush();
     }
     await this.parts.runtime.close();
+    this.options.onTakenBack(this.rejection ? 'rejection' : this.options.signal.aborted ? 'signal' : 'time');
     this.options.say('the host is taken back');
     if (this.rejection && !this.options.supervisor)
       throw new Error(`${this.rejection}. Ask for a new invitation.`);
@@ -207,7 +208,8 @@ export class Executor {
     const timeIsUp = (loan.until ?? Infinity) < expiry ? 'the loan is ending' : 'the invitation is expiring';
     const why = this.rejection ?? (signal.aborted ? undefined : timeIsUp);
     say(`taking the host back${why ? `: ${why}` : ''}`);
-    return why === timeIsUp ? stopMs : stopTimeoutMs;
+    // The machine may have slept through some of the pods' time, or all of it.
+    return Math.max(Math.min(stopTimeoutMs, at + stopMs - Date.now()), 0);
   }
 
   private async takeBack(stopMs: number): Promise<void> {

@@ -33,6 +33,8 @@ export interface ExecutorOptions extends Partial<typeof EXECUTOR_DEFAULTS> {
   readonly say?: (line: string) => void;
   /** Called when it has connected to NATS. */
   readonly onReady?: () => void;
+  /** Called once nothing runs any more, with the folder still locked. */
+  readonly onTakenBack?: (why: 'time' | 'signal' | 'rejection') => void;
   readonly supervisor?: Supervisor;
 }
 

@@ -5,7 +5,7 @@ import { Executor } from './executor.js';
 import { EXECUTOR_DEFAULTS, type ExecutorOptions } from './options.js';
 import { isDeviceResource, type Devices } from './pods/devices.js';
 import { RuntimeDriver } from './runtime-driver.js';
-import { freshState, loadState } from './state-file.js';
+import { freshState, loadState, stateFileOf } from './state-file.js';
 import { TaskTable } from './tasks/task-table.js';
 
 /**
@@ -19,13 +19,14 @@ export async function runExecutor(given: ExecutorOptions): Promise<void> {
     leave: new AbortController().signal,
     say: (line: string) => log.info(line),
     onReady: () => undefined,
+    onTakenBack: () => undefined,
     ...given,
   };
   const { node } = invitation;
   const devices = devicesOf(loan, given.devices);
   const unlock = lockFolder(folder);
   try {
-    const file = join(folder, 'executor.json');
+    const file = stateFileOf(folder);
     const owner = { node, issuer: issuerOf(invitation), simulated: loan.simulated };
     const saved = supervisor ? freshState(owner, supervisor) : loadState(file, owner);
     const table = new TaskTable({ ...options, devices, grants: supervisor?.grants }, saved);
@@ -46,7 +47,7 @@ export async function runExecutor(given: ExecutorOptions): Promise<void> {
   }
 }
 
-export const runtimeFolderOf = (folder: string, { simulated }: Loan) =>
+export const runtimeFolderOf = (folder: string, { simulated }: Pick<Loan, 'simulated'>) =>
   join(folder, simulated ? 'simulated' : 'runtime');
 
 function devicesOf({ resources, simulated }: Loan, given: Devices = {}): Devices {

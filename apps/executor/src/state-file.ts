@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { open, rename, writeFile } from 'node:fs/promises';
-import { dirname } from 'node:path';
+import { dirname, join } from 'node:path';
 import { Beat } from '@tender/contracts';
 import { readVersionedFile } from '@tender/host-os';
 import { z } from 'zod';
@@ -23,15 +23,18 @@ export function freshState(owner: Owner, { agent, revision }: Pick<Beat, 'agent'
   return { format: FORMAT, owner, agent, revision, tasks: [] };
 }
 
+export const stateFileOf = (folder: string) => join(folder, 'executor.json');
+export const readState = (file: string) => readVersionedFile(file, FORMAT, SavedState);
+
 export function loadState(file: string, owner: Owner): SavedState {
   const fresh = freshState(owner, { agent: randomUUID(), revision: 0 });
-  const saved = readVersionedFile(file, FORMAT, SavedState);
+  const saved = readState(file);
   if (!saved) return fresh;
   const { node, simulated, issuer } = saved.owner;
   if ((node !== owner.node || simulated !== owner.simulated) && !saved.tasks.every(isOver)) {
     throw new Error(
       `${dirname(file)} still has ${simulated ? 'simulated' : 'real'} pods of the Node ${node}. ` +
-        'Lend that host again and take it back, or use another data folder.',
+        'End them with `tender lend --take-back`, or use another data folder.',
     );
   }
   if (node !== owner.node) return fresh;

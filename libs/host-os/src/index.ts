@@ -11,3 +11,4 @@ export * from './programs/find-programs.js';
 export * from './programs/missing-programs-error.js';
 export * from './programs/search-path.js';
 export * from './programs/version.js';
+export * from './root-only.js';

@@ -58,9 +58,9 @@ describeInPrivateNamespaces(
       expect((await world.reaches('endless', 'Failed')).status.reason).toBe('ExecutorLost');
       await eventually(() =>
         expect([
-          ...pidsOf(/^\S*(containerd|kubelet)|^sleep |mesos clean-up/),
+          ...pidsOf(/^\S*(containerd|kubelet)|^sleep |^tender-guard/),
           ...cgroups(),
-          ...globSync([`/run/${name}`, '/run/tender-guard/runtime.json']),
+          ...globSync([`/run/${name}`, '/run/tender-guard']),
         ]).toEqual([]),
       );
       expect(readFileSync('/proc/self/mountinfo', 'utf8')).not.toContain(name);

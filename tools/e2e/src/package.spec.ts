@@ -4,6 +4,7 @@ import { hash } from 'node:crypto';
 import { once } from 'node:events';
 import {
   copyFileSync,
+  cpSync,
   existsSync,
   mkdirSync,
   mkdtempSync,
@@ -191,6 +192,19 @@ test('with an old Node and no way to fetch one, it says what to install', async 
   const { code, stderr } = await run(command, ['--version'], { env });
   expect(code).toBe(1);
   expect(stderr).toMatch(/node \(24 or later\): not on PATH.*install micromamba/s);
+});
+
+test("on sudo's PATH, which lacks a user's Node, it takes the one that it was installed with", async () => {
+  // The layout of `npm install --global` under nvm.
+  const prefix = join(home, 'nvm');
+  cpSync(packageOf('tarball'), join(prefix, 'lib/node_modules/tender'), { recursive: true });
+  mkdirSync(join(prefix, 'bin'));
+  symlinkSync('../lib/node_modules/tender/bin/tender', join(prefix, 'bin/tender'));
+  const ask = async () =>
+    run(join(prefix, 'bin/tender'), ['--version'], { env: { PATH: await bareTools() } });
+  expect(await ask()).toMatchObject({ code: 1, stderr: expect.stringContaining('node is not on PATH') });
+  symlinkSync(process.execPath, join(prefix, 'bin/node'));
+  expect(await ask()).toMatchObject({ code: 0, stdout: `${version}\n` });
 });
 
 test('doctor names each fault of a machine with its mend, and makes nothing', async () => {

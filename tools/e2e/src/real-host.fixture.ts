@@ -118,10 +118,13 @@ export function leftovers(announced: string): string[] {
   if (!id || !disk) throw new Error(`the changes were not announced:\n${announced}`);
   const lines = (text: string) => text.split('\n').filter((line) => line.includes(id));
   return [
-    ...pidsOf(/^\S*(containerd|kubelet)|^(sleep|httpd) /).map((pid) => readOrEmpty(`/proc/${pid}/cmdline`)),
+    ...pidsOf(/^\S*(containerd|kubelet)|^(sleep|httpd) |^tender-guard/).map((pid) =>
+      readOrEmpty(`/proc/${pid}/cmdline`),
+    ),
     ...lines(readFileSync('/proc/self/mountinfo', 'utf8')),
     ...lines(execFileSync('ip', ['link'], { encoding: 'utf8' })),
     ...globSync([`/sys/fs/cgroup/tender-${id}`, `/sys/fs/cgroup/*/tender-${id}`, `/run/tender-${id}`]),
+    ...globSync(['/sys/fs/cgroup/{,*/}tender-guard', '/run/tender-guard']),
     ...(existsSync(disk) ? [disk] : []),
   ];
 }

@@ -2,11 +2,12 @@
 import { execFile, spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
-import { mkdtempSync, writeFileSync } from 'node:fs';
+import { copyFileSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import {
+  BUNDLE,
   BUSYBOX_IMAGE,
   BusyboxImage,
   eventually,
@@ -23,6 +24,7 @@ import {
   fetchAsClient,
   filesHolding,
   leftovers,
+  pidsOf,
   VETH_ADDRESS,
   writeCdiSpec,
 } from './real-host.fixture.js';
@@ -242,6 +244,62 @@ describeInPrivateNamespaces(
       expect(status?.conditions).toContainEqual(
         expect.objectContaining({ type: 'DisruptionTarget', status: 'True' }),
       );
+    });
+
+    /** Lends the host anew, with a pod that ignores SIGTERM. */
+    async function lendWithSleeper(name: string, start: () => TenderProcess): Promise<void> {
+      lend = start();
+      const pod = { apiVersion: 'v1', kind: 'Pod', metadata: { name }, spec: podSpec('exec sleep 86400') };
+      writeFileSync(join(folder, 'sleeper.json'), JSON.stringify(pod));
+      await kubectl('apply', '-f', join(folder, 'sleeper.json'));
+      await eventually(() => expect(pidsOf(/^sleep 86400/)).toHaveLength(1));
+    }
+
+    test('TMP take-back', async () => {
+      await lendWithSleeper('a', () => new TenderProcess(['lend', ...lendFlags, '--stop-timeout', '3s']));
+      console.log(readFileSync(`/proc/${pidsOf(/^tender-guard/)[0]}/status`, 'utf8').match(/Rss.*/g));
+      const [guard] = pidsOf(/^tender-guard/);
+      process.kill(guard, 'SIGKILL');
+      await lend.says(/guard has ended/);
+      await eventually(() => expect(pidsOf(/^tender-guard/)).toHaveLength(1));
+      await lend.stop('SIGKILL');
+      process.kill(pidsOf(/^tender-guard/)[0], 'SIGKILL');
+      expect(await new TenderProcess(['lend', '--nonsense']).exited()).toBe(2);
+      expect(pidsOf(/^tender-guard/)).toHaveLength(1);
+      const back = new TenderProcess(['lend', '--take-back'], { XDG_DATA_HOME: join(folder, 'nohome') });
+      expect(await back.exited(), back.output).toBe(0);
+      console.log(back.output);
+      expect(leftovers(lend.output)).toEqual([]);
+      await eventually(async () =>
+        expect(await kubectl('get', 'pod/a', '-o', 'jsonpath={.status.reason}')).toBe('HostTakenBack'),
+      );
+    });
+
+    test('containers end at the deadline with no executor and no Tender, and a late restart lends nothing', async () => {
+      const bundle = join(folder, 'removed.mjs');
+      copyFileSync(BUNDLE, bundle);
+      await lendWithSleeper('sleeper', () => new TenderProcess(['lend', ...lendFlags], {}, bundle));
+      const announced = lend.output;
+      expect(await lend.stop('SIGUSR2')).toBe(0);
+      // The end is set only now, so that the pod may take any time to start.
+      const shortLoan = ['lend', ...lendFlags, '--for', '8s'];
+      lend = new TenderProcess(shortLoan, {}, bundle);
+      await lend.says(/taking over the pods/);
+      await lend.stop('SIGKILL');
+      rmSync(bundle);
+      const TMP = JSON.parse(readFileSync('/run/tender-guard/runtime.json', 'utf8')).deadline.endsAt;
+      console.log('TMP killed at', Date.now() - TMP, pidsOf(/^sleep 86400/), lend.output);
+      await eventually(() => expect(pidsOf(/^sleep 86400/)).toEqual([]));
+      console.log('TMP dead at', Date.now() - TMP);
+
+      await eventually(() => expect(leftovers(announced)).toEqual([]));
+      // Just before the end, the same command may still lend what is left of the time.
+      await eventually(async () => {
+        lend = new TenderProcess(shortLoan);
+        await lend.exited();
+        expect(lend.output).toMatch(/this loan ended at/);
+      });
+      expect(lend.exit).toBe(0);
     });
   },
 );

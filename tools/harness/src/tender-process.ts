@@ -6,7 +6,7 @@ import { eventually } from './eventually.js';
 // A tool that is built into dist/ takes this code with it.
 const BUILT = import.meta.url.endsWith('.mjs') ? './tender.mjs' : '../../../dist/tender.mjs';
 /** The variable lets the same tests judge another build. */
-const BUNDLE = process.env.E2E_BUNDLE ?? fileURLToPath(new URL(BUILT, import.meta.url));
+export const BUNDLE = process.env.E2E_BUNDLE ?? fileURLToPath(new URL(BUILT, import.meta.url));
 /** Settings of whoever runs the tests, which must not reach the Tender under test. */
 const FOREIGN_VARIABLE = /^(TENDER_(?!PINNED_PROGRAMS$)|OTEL_|npm_|KUBECONFIG$)/;
 
@@ -23,9 +23,10 @@ export class TenderProcess {
   constructor(
     readonly args: readonly string[],
     variables: Variables = {},
+    bundle = BUNDLE,
   ) {
     const inherited = Object.entries(process.env).filter(([name]) => !FOREIGN_VARIABLE.test(name));
-    this.child = spawn(process.execPath, [BUNDLE, ...args], {
+    this.child = spawn(process.execPath, [bundle, ...args], {
       env: { ...Object.fromEntries(inherited), ...variables },
       stdio: ['ignore', 'pipe', 'pipe'],
     });

@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync, statSync } from 'node:fs';
 import { formatOf, Invitation, newerFormatError } from '@tender/contracts';
 import { messageOf } from '@tender/kube';
 import { load } from 'js-yaml';
@@ -35,3 +35,5 @@ export function readInvitation(file: string, wallMs: number): Invitation | strin
     return `the invitation for ${data.node} expired at ${data.expiresAt}. Ask for a new one.`;
   return data;
 }
+
+export const isFile = (path: string) => existsSync(path) && statSync(path).isFile();

@@ -1,5 +1,5 @@
 import { hash, randomUUID } from 'node:crypto';
-import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Bus, HostBus } from '@tender/bus';
@@ -86,11 +86,16 @@ async function setUp() {
       ...set,
     });
   const reports = (expected) => eventually(() => expect(fromHost.report).toMatchObject(expected));
+  // A home of its own, so that a take-back finds no other loan.
+  const tender = (...args: string[]) => {
+    processes.push(new TenderProcess(args, { XDG_DATA_HOME: join(dataDir, 'home') }));
+    return processes.at(-1);
+  };
+  const takeBack = () => tender('lend', '--take-back', '--simulate');
   const lend = (...flags: string[]) => {
     fromHost.report = undefined;
     const usual = ['--invite', invite, '--cpu', '2', '--memory', '1Gi', '--simulate', '--data-dir', dataDir];
-    processes.push(new TenderProcess(['lend', ...usual, ...flags]));
-    return processes.at(-1);
+    return tender('lend', ...usual, ...flags);
   };
   const run = async (...uids: string[]) => {
     await reports({ state: 'open' });
@@ -109,7 +114,7 @@ async function setUp() {
       tasks: uids.map((uid) => ({ status: { phase: uid === 'job' ? 'Succeeded' : 'Running' } })),
     });
   };
-  return { dataDir, servers, host, hostBus, fromHost, want, reports, lend, run };
+  return { dataDir, servers, host, hostBus, fromHost, want, reports, lend, takeBack, run };
 }
 
 test('a host runs pods, serves their logs, keeps them across restarts, and is taken back', async () => {
@@ -177,6 +182,53 @@ test('a full disk pauses the host, and the deadline ends the loan', async () => 
   await reports({ state: 'gone' });
   want({ released: true });
   expect(await host.exited()).toBe(0);
+});
+
+test('a restart keeps the end of its loan, and a take-back finds the loan with a live or a dead executor', async () => {
+  const { dataDir, fromHost, want, reports, lend, takeBack, run } = await setUp();
+  const first = lend('--for', '1h');
+  await run('web');
+  const { until } = fromHost.report.loan;
+  await first.stop('SIGKILL');
+  const second = lend('--for', '8h');
+  await reports({ state: 'open' });
+  expect(fromHost.report.loan.until).toBe(until);
+
+  const takenBack = { state: 'gone', tasks: [{ disrupted: true, status: { reason: 'HostTakenBack' } }] };
+  const ofLive = takeBack();
+  await reports(takenBack);
+  want({ released: true });
+  expect([await ofLive.exited(), await second.exited()], ofLive.output).toEqual([0, 0]);
+  expect(ofLive.output).toContain('the host is taken back');
+
+  const third = lend('--for', '8h');
+  await run('web');
+  expect(fromHost.report.loan.until).toBeGreaterThan(until + 6 * 3600_000);
+  await third.stop('SIGKILL');
+  const ofDead = takeBack();
+  await reports(takenBack);
+  want({ released: true });
+  expect(await ofDead.exited(), ofDead.output).toBe(0);
+  expect(existsSync(join(dataDir, 'lend/simulated/web.json'))).toBe(false);
+  await takeBack().says(/^nothing is lent$/m);
+});
+
+test('a start that fails ends the pods whose invitation has expired', async () => {
+  const { dataDir, lend, run } = await setUp();
+  const first = lend();
+  await run('web');
+  await first.stop('SIGKILL');
+  const pod = join(dataDir, 'lend/simulated/web.json');
+  expect(existsSync(pod)).toBe(true);
+  // As the release leaves the folder.
+  rmSync(join(dataDir, 'lend/loan.json'), { force: true });
+  const invite = join(dataDir, 'invitation');
+  writeFileSync(invite, readFileSync(invite, 'utf8').replace(/(expiresAt: .)\d{4}/, '$12020'));
+
+  const second = lend();
+  expect(await second.exited()).toBe(2);
+  expect(second.output).toContain('expired at 2020');
+  expect(existsSync(pod)).toBe(false);
 });
 
 test('a revoked invitation ends the loan, and is refused afterwards', async () => {

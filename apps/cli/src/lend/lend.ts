@@ -1,5 +1,4 @@
-import { homedir } from 'node:os';
-import { join, resolve } from 'node:path';
+import { realpathSync } from 'node:fs';
 import {
   checkHost,
   createSimulatedRuntime,
@@ -8,14 +7,20 @@ import {
   KILL_MARGIN_MS,
   runExecutor,
   runtimeFolderOf,
-  startKubeletRuntime,
+  startGuardedRuntime,
 } from '@tender/executor';
+import { locateProgram } from '@tender/host-os';
 import { createLogger, readSettings, shutdownSignal, UsageError } from '@tender/service';
-import { dataDirOf } from '../data-dir.js';
 import type { Flags } from '../flags.js';
+import { checkSystemd, lendEveryNight, NIGHT } from './every-night.js';
+import { guardCommand } from './guard.js';
 import { readInvitation } from './invitation-file.js';
+import { folderOf } from './loan-folders.js';
 import { loanOf } from './loan-of.js';
-import { LEND_SETTINGS, type LendSettings } from './settings.js';
+import { LoanTerm } from './loan-term.js';
+import { endOverduePods } from './overdue.js';
+import { LEND_SETTINGS } from './settings.js';
+import { takeBack } from './take-back.js';
 import { thisMachine } from './this-machine.js';
 
 /** For the runtime to end its processes and undo its changes. */
@@ -23,18 +28,43 @@ const CLOSE_MS = 30_000;
 
 /** `tender lend`: lends this host until it is interrupted or its time is up. */
 export async function lend(flags: Flags): Promise<void> {
-  const settings = readSettings(LEND_SETTINGS, flags, process.env);
+  const { takeBack: takeBackSetting, everyNight } = LEND_SETTINGS;
+  const mode = readSettings({ takeBack: takeBackSetting, everyNight }, flags, process.env);
+  if (mode.takeBack) return takeBack(flags);
+  await endOverduePods(flags);
+  const env = mode.everyNight ? { ...NIGHT, ...process.env } : process.env;
+  const settings = readSettings(LEND_SETTINGS, flags, env);
   const invitation = settings.invite
     ? readInvitation(settings.invite, Date.now())
     : '--invite is needed: the file with what `tender invite NAME` printed';
-  const folder = folderOf(settings, typeof invitation === 'string' ? '' : invitation.node);
+  const folder = folderOf(settings.dataDir, typeof invitation === 'string' ? '' : invitation.node);
   const { machine, cdiDirs, minFreeDiskBytes } = thisMachine(folder, settings);
-  const { loan, devices, problems } = loanOf(settings, machine, Date.now());
+  const startedAt = Date.now();
+  const { loan: asked, devices, problems, isOutsideHours } = loanOf(settings, machine, startedAt);
+  const term = new LoanTerm(folder, settings, asked, startedAt);
+  const { loan } = term;
+  if (!mode.everyNight && problems.length === 0) {
+    if (isOutsideHours)
+      return console.log(`not lending now: only from ${settings.from} to ${settings.until}`);
+    if (term.note) console.log(term.note);
+    if (term.isOver) return;
+  }
   if (typeof invitation === 'string') problems.unshift(invitation);
+  if (mode.everyNight) problems.push(...checkSystemd());
   if (!loan.simulated)
     problems.push(...(await checkHost({ settings, progress: (line) => console.error(line) })));
   if (typeof invitation === 'string' || problems.length > 0)
     throw new UsageError(['this host cannot be lent:', ...problems].join('\n  - '));
+
+  if (mode.everyNight) {
+    const kubelet = loan.simulated ? undefined : await locateProgram('kubelet');
+    const programs = { node: process.execPath, bundle: realpathSync(process.argv[1] ?? ''), kubelet };
+    await lendEveryNight({ invitation, settings, flags, env, programs });
+    return console.log(
+      `This host is lent every night from ${settings.from} to ${settings.until}, until the invitation expires at ` +
+        `${invitation.expiresAt}. \`journalctl -u tender-lend\` shows what runs.`,
+    );
+  }
 
   const log = createLogger(settings.logLevel);
   const changes = [`keep its state in ${folder}`];
@@ -50,9 +80,13 @@ export async function lend(flags: Flags): Promise<void> {
     devices,
     cdiDirs,
     folder,
-    createRuntime: loan.simulated
-      ? createSimulatedRuntime
-      : (options) => startKubeletRuntime({ ...options, settings }),
+    createRuntime: (options) =>
+      term.begin(invitation, log, (deadline) =>
+        loan.simulated
+          ? createSimulatedRuntime(options)
+          : startGuardedRuntime({ ...options, settings }, guardCommand(), deadline),
+      ),
+    onTakenBack: term.finish,
     log,
     say: (line) => console.log(line),
     signal: shutdownSignal(
@@ -64,10 +98,4 @@ export async function lend(flags: Flags): Promise<void> {
     launchGraceMs,
     minFreeDiskBytes,
   });
-}
-
-/** A subfolder of --data-dir, so that `tender up`, which locks the folder itself, can share it. */
-function folderOf({ dataDir }: LendSettings, node: string): string {
-  if (dataDir) return join(dataDirOf({ dataDir }), 'lend');
-  return resolve(process.env.XDG_DATA_HOME || join(homedir(), '.local', 'share'), 'tender-lend', node);
 }

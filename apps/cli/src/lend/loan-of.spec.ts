@@ -35,6 +35,20 @@ test.each([
   [{ for: '1h30m' }, NOW + 5_400_000],
 ])('%o ends the loan', (flags, until) => expect(read(flags).loan.until).toBe(until));
 
+test.each([
+  ['22:00', '07:00', false],
+  ['9:00', '22:01', false],
+  ['22:01', '07:00', true],
+  ['9:00', '22:00', true],
+  ['23:00', '21:00', true],
+])('at 22:00, from %s until %s is outside the hours: %s', (from, until, isOutsideHours) =>
+  expect(read({ from, until })).toMatchObject({ problems: [], isOutsideHours }),
+);
+
+test.each([{}, { for: '1h' }, { until: '22:00' }])('--from 22:00 with %o is refused', (flags) =>
+  expect(read({ from: '22:00', ...flags }).problems).toEqual([expect.stringContaining('--from needs')]),
+);
+
 test('everything that is wrong is named, and a simulated host may be of any size', () => {
   const flags = { cpu: '64', memory: '1Ti', gpus: '1' };
   expect(read({ ...flags, label: 'kubernetes.io/os=x', until: '2020-01-01T00:00:00Z' }).problems).toEqual([

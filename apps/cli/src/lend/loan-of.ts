@@ -1,7 +1,7 @@
 import { isReservedLabel, Loan } from '@tender/contracts';
 import type { Devices } from '@tender/executor';
 import { formatAmount } from '@tender/kube-model';
-import type { LendSettings } from './settings.js';
+import { TIME_OF_DAY, type LendSettings } from './settings.js';
 
 export const GPU = 'nvidia.com/gpu';
 
@@ -35,6 +35,11 @@ export function loanOf(settings: LendSettings, machine: Machine, wallMs: number)
     ? timeOf(settings.until, wallMs)
     : settings.for && Math.round(wallMs + settings.for);
   if (until !== undefined && until <= wallMs) problems.push('--until is in the past');
+  const { from, until: to = '' } = settings;
+  if (from && !(TIME_OF_DAY.test(to) && timeOf(from, wallMs) !== until))
+    problems.push('--from needs --until with another time of day, such as 07:00');
+  // Within the hours, their end comes before their next beginning.
+  const isOutsideHours = !!from && timeOf(from, wallMs) < (until ?? 0);
 
   const devices = devicesOf(settings, machine, problems);
   const counts = Object.entries(devices).map(([resource, names]) => [resource, names.length] as const);
@@ -50,7 +55,7 @@ export function loanOf(settings: LendSettings, machine: Machine, wallMs: number)
   };
   const issues = problems.length > 0 ? [] : (Loan.safeParse(loan).error?.issues ?? []);
   problems.push(...issues.map(({ path, message }) => `the loan's ${path.join('.')} ${message}`));
-  return { loan, devices, problems };
+  return { loan, devices, problems, isOutsideHours };
 }
 
 /** A time of day means its next occurrence, by the local clock. */

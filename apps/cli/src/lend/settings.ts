@@ -54,8 +54,9 @@ const device = z
   })
   .refine(({ resource }) => QualifiedName.safeParse(resource).success, DEVICE_ERROR);
 
+export const TIME_OF_DAY = /^([01]?\d|2[0-3]):[0-5]\d$/;
 const until = z.union(
-  [z.string().regex(/^([01]?\d|2[0-3]):[0-5]\d$/), z.iso.datetime({ offset: true })],
+  [z.string().regex(TIME_OF_DAY), z.iso.datetime({ offset: true })],
   'must be a time such as 07:00 or 2030-01-31T07:00:00Z',
 );
 
@@ -118,6 +119,19 @@ export const LEND_SETTINGS = {
     value: 'time',
     description: 'have the host back after this long',
     schema: duration('1s', '365d').optional(),
+  },
+  from: {
+    value: 'time',
+    description: 'lend only between this HH:MM and that of --until, and else exit at once',
+    schema: z.string().regex(TIME_OF_DAY, 'must be a time such as 22:00').optional(),
+  },
+  everyNight: {
+    description: 'have systemd lend with these flags every night (default: --from 22:00 --until 07:00)',
+    schema: toggle,
+  },
+  takeBack: {
+    description: 'end the loan on this host, and wait for that; needs no other flag',
+    schema: toggle,
   },
   stopTimeout: {
     value: 'time',

@@ -23,6 +23,7 @@ import {
 import { urlToHttpOptions } from 'node:url';
 import { dataDirOf } from '../data-dir.js';
 import type { Flags } from '../flags.js';
+import { guardCommand } from '../lend/guard.js';
 import { GPU } from '../lend/loan-of.js';
 import { LEND_SETTINGS } from '../lend/settings.js';
 import { thisMachine } from '../lend/this-machine.js';
@@ -79,7 +80,7 @@ export async function mesosExecutor(flags: Flags): Promise<void> {
   });
 }
 
-/** `tender mesos clean-up`, which a killed executor's guard also runs. */
+/** `tender mesos clean-up`, for when an executor's guard was killed with it. */
 export const cleanUp = () => clearLeftovers(createLogger('info'));
 
 /** The loan is the whole machine. It only caps pods that set no limits; Mesos decides what fits. */
@@ -101,7 +102,6 @@ async function prepareHost(
   const gpus = simulated ? undefined : machine.findDevices(GPU);
   for (const problem of gpus?.problems ?? []) log.warn(problem);
   const gpuCount = gpus?.names.length ?? SIMULATED_GPUS;
-  const cleanUpCommand = [...process.argv.slice(0, 2), 'mesos', 'clean-up'];
   return {
     folder,
     cdiDirs,
@@ -123,7 +123,7 @@ async function prepareHost(
     },
     createRuntime: simulated
       ? createSimulatedRuntime
-      : (options) => startGuardedRuntime({ ...options, settings }, cleanUpCommand),
+      : (options) => startGuardedRuntime({ ...options, settings }, guardCommand()),
   };
 }
 

@@ -1,5 +1,10 @@
-export { clearLeftovers, startGuardedRuntime } from './guarded-runtime.js';
+export { clearLeftovers } from './guard/end-runtime.js';
+export { runGuard } from './guard/run-guard.js';
+export type { Deadline } from './guard/runtime-record.js';
+export { findRealLoan, startGuard, type GuardCommand } from './guard/start-guard.js';
+export { startGuardedRuntime } from './guarded-runtime.js';
 export { checkHost } from './host/check-host.js';
 export { describeChanges } from './host/describe-changes.js';
 export { startKubeletRuntime } from './kubelet-runtime.js';
+export { hasAnyRuntime } from './layout.js';
 export { KUBELET_SETTINGS, type KubeletOptions, type KubeletSettings } from './settings.js';

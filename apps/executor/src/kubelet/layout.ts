@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { globSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 
 export const digestOf = (text: string, length: number) =>
@@ -32,6 +33,10 @@ export function layoutOf(dataFolder: string) {
     diskInside: join(run, 'disk'),
   };
 }
+
+/** Whether any executor's runtime is on this machine. Every user can tell. */
+export const hasAnyRuntime = (runFolder = '/run') =>
+  globSync('tender-????????', { cwd: runFolder }).length > 0;
 
 export type Layout = ReturnType<typeof layoutOf>;
 

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
-import { mkdir, mkdtemp, readdir, readlink, rename, rm, stat, symlink } from 'node:fs/promises';
-import { homedir } from 'node:os';
-import { basename, isAbsolute, join } from 'node:path';
+import { mkdir, mkdtemp, readdir, readlink, rename, rm, stat, symlink, utimes } from 'node:fs/promises';
+import { basename, dirname, join } from 'node:path';
+import { ownFolder } from '../root-only.js';
 
 // Each install gets a folder of its own under `store`, and counts only once a link beside `store` points
 // to it. It cannot be renamed into place, because conda writes the folder's path into what it installs.
@@ -9,8 +9,7 @@ const STORE = 'store';
 const ABANDONED_AFTER_MS = 24 * 60 * 60 * 1000;
 
 export function cacheFolder(): string {
-  const base = process.env.XDG_CACHE_HOME;
-  return join(base && isAbsolute(base) ? base : join(homedir(), '.cache'), 'tender');
+  return ownFolder('XDG_CACHE_HOME', '.cache', 'tender');
 }
 
 /** Where a cached package keeps its programs, whether it came from conda-forge or Debian. */
@@ -43,6 +42,10 @@ export async function installInCache(
   // Of two installs at once the later wins. Both are whole, and the earlier stays for whoever uses it.
   const link = join(folder, 'link');
   await symlink(join(STORE, basename(folder), 'prefix'), link);
+  const earlier = await readlink(join(cacheFolder(), name)).catch(() => undefined);
+  // A sweep goes by this time. The folder may have been removed by hand.
+  if (earlier?.startsWith(STORE))
+    await utimes(join(cacheFolder(), dirname(earlier)), new Date(), new Date()).catch(() => undefined);
   await rename(link, join(cacheFolder(), name));
 }
 

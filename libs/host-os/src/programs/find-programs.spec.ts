@@ -1,10 +1,22 @@
 // Shell scripts stand in for the programs and for micromamba, so that these tests download nothing.
-import { mkdirSync, readdirSync, readFileSync, utimesSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import {
+  chmodSync,
+  chownSync,
+  lutimesSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  symlinkSync,
+  utimesSync,
+  writeFileSync,
+} from 'node:fs';
+import { userInfo } from 'node:os';
+import { dirname, join } from 'node:path';
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 import { temporaryFolder } from '@tender/harness';
 import { cacheFolder, newStoreFolder } from './cache.js';
-import { findPrograms, findSeries } from './find-programs.js';
+import { findPrograms, findSeries, updatePrograms } from './find-programs.js';
 
 let bin: string;
 
@@ -153,4 +165,65 @@ test('a pinned program is taken whatever its version', async () => {
   const kubectl = script('kubectl', 'echo Client Version: v1.30.3', pinned);
 
   expect(await findPrograms(['kubectl'])).toEqual({ kubectl });
+});
+
+/** Fetches a kubectl 1.34.1 as if that many days ago. */
+async function fetchedDaysAgo(days: number): Promise<string> {
+  micromamba('1.34.1');
+  const { kubectl } = await findPrograms(['kubectl']);
+  const link = join(cacheFolder(), 'kubernetes-client-1.34');
+  const then = new Date(Date.now() - days * 86_400_000);
+  lutimesSync(link, then, then);
+  utimesSync(dirname(realpathSync(link)), then, then);
+  return kubectl;
+}
+
+test.each([
+  { days: 6, version: '1.34.1' },
+  { days: 8, version: '1.34.9' },
+])(
+  'after $days days an update leaves $version, and the old copy for its users',
+  async ({ days, version }) => {
+    const old = realpathSync(await fetchedDaysAgo(days));
+    micromamba('1.34.9');
+    await updatePrograms(['kubectl']);
+    expect(readFileSync((await findPrograms(['kubectl'])).kubectl, 'utf8')).toContain(version);
+    expect(readFileSync(old, 'utf8')).toContain('1.34.1');
+  },
+);
+
+test.each([
+  { name: 'fails', ending: 'echo no network >&2; exit 1', signal: undefined },
+  { name: 'is given up', ending: 'exec sleep 600', signal: () => AbortSignal.timeout(100) },
+])('an update that $name keeps the old copy, and is not tried at every start', async ({ ending, signal }) => {
+  const kubectl = await fetchedDaysAgo(8);
+  micromamba('1.34.9', ending);
+  const progress = vi.fn();
+  await updatePrograms(['kubectl'], { progress, signal: signal?.() });
+  expect(progress).toHaveBeenLastCalledWith(expect.stringContaining('Cannot update kubectl'));
+
+  micromamba('1.34.9');
+  await updatePrograms(['kubectl']);
+  expect(readFileSync(kubectl, 'utf8')).toContain('1.34.1');
+});
+
+test.for<[string, (home: string) => void]>([
+  ['belongs to another user', (home) => chownSync(home, 1000, 1000)],
+  ['anyone can write', (home) => chmodSync(home, 0o777)],
+  ['anyone can add to', (home) => chmodSync(home, 0o1777)],
+  [
+    "leads to another user's folder",
+    (home) => {
+      chownSync(bin, 1000, 1000);
+      symlinkSync(bin, join(home, '.cache'));
+    },
+  ],
+])('root passes over the cache of a HOME that %s', async ([, spoil], { skip }) => {
+  skip(process.geteuid() !== 0, 'needs root');
+  const home = temporaryFolder();
+  vi.stubEnv('XDG_CACHE_HOME', undefined);
+  vi.stubEnv('HOME', home);
+  expect(cacheFolder()).toBe(join(home, '.cache/tender'));
+  spoil(home);
+  expect(cacheFolder()).toBe(join(userInfo().homedir, '.cache/tender'));
 });

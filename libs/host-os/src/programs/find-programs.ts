@@ -1,3 +1,4 @@
+import { lstat, lutimes } from 'node:fs/promises';
 import { join } from 'node:path';
 import {
   cacheFolder,
@@ -16,6 +17,8 @@ import { isSuitable, seriesOf } from './version.js';
 
 // macOS scans a large program before its first run.
 const FIRST_RUN_WITHIN_MS = 60_000;
+const DAY_MS = 24 * 60 * 60 * 1000;
+const UPDATE_AFTER_MS = 7 * DAY_MS;
 
 /** Names a folder whose programs are taken before all others, whatever their versions. */
 export const PINNED_PROGRAMS_VARIABLE = 'TENDER_PINNED_PROGRAMS';
@@ -47,6 +50,33 @@ export async function findPrograms<Name extends ProgramName>(
   }
   if (missing.length > 0) throw new MissingProgramsError(missing);
   return paths as Record<Name, string>;
+}
+
+/**
+ * Fetches anew each of the programs that is taken from the cache and is a week old. If that fails or is aborted,
+ * the old copy stays, and the next try is a day later. A replaced copy is swept after a day, so nothing may still
+ * depend on it then.
+ */
+export async function updatePrograms(
+  names: readonly ProgramName[],
+  options: FindOptions = {},
+): Promise<void> {
+  for (const name of names) {
+    const { source }: Program = CATALOG[name];
+    const link = join(cacheFolder(), source.folder);
+    const cached = cachedCopy(name, source);
+    if (!cached || Date.now() - (await lstat(link)).mtimeMs < UPDATE_AFTER_MS) continue;
+    if ((await locateProgram(name)) !== cached) continue;
+    const accepts = (path: string) => isSuitable(name, path, FIRST_RUN_WITHIN_MS);
+    const failure = await withScratch((scratch) =>
+      fetchOne({ name, source, accepts }, scratch, options),
+    ).catch((error: Error) => error.message);
+    if (!failure) continue;
+    options.progress?.(`Cannot update ${name}, so the copy at hand stays in use: ${failure}`);
+    const dueTomorrow = new Date(Date.now() - UPDATE_AFTER_MS + DAY_MS);
+    // A cache that cannot be written is tried again at the next start.
+    await lutimes(link, dueTomorrow, dueTomorrow).catch(() => undefined);
+  }
 }
 
 /** One series of a program, such as 1.30, whatever the catalog wants. It comes from the cache, or is fetched. */

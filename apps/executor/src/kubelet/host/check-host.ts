@@ -7,6 +7,7 @@ import { BRIDGE_NAME } from '../layout.js';
 import type { KubeletSettings } from '../settings.js';
 import { CGROUP_ROOT } from './cgroups.js';
 import { gatherPrograms, UnfitHostError } from './programs.js';
+import { updateRuntimePrograms } from './update-programs.js';
 
 const CONTROLLERS = ['cpu', 'memory', 'pids'];
 
@@ -20,6 +21,7 @@ export async function checkHost({ settings, progress }: HostCheck): Promise<stri
   if (process.platform !== 'linux')
     return ['Containers need Linux: lend a Linux machine or virtual machine, or try --simulate'];
   const isRoot = process.geteuid?.() === 0;
+  if (isRoot) await updateRuntimePrograms(progress);
   const missingPrograms = await gatherPrograms(settings, progress).then(
     () => [],
     (error: unknown) => {

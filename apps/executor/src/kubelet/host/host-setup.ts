@@ -9,7 +9,7 @@ import type { Layout } from '../layout.js';
 import { processesInCgroup, removeCgroup } from './cgroups.js';
 import { createMountNamespace, processesInMountNamespace } from './mount-namespace.js';
 import { isForwarding, lentBridges, stopForwarding } from './network.js';
-import type { Programs } from './programs.js';
+import type { Programs, SystemTools } from './programs.js';
 import { runProgram } from './run-program.js';
 
 /** The format of every file on the tmpfs. */
@@ -53,7 +53,7 @@ export async function setUpHost(layout: Layout, programs: Programs): Promise<voi
 }
 
 /** Kills whatever still runs and undoes `setUpHost`, however far that got. */
-export async function tearDownHost(layout: Layout, programs: Programs): Promise<void> {
+export async function tearDownHost(layout: Layout, programs: SystemTools): Promise<void> {
   await killEverything(layout);
   if ((await lentBridges(programs.ip)).includes(layout.bridge))
     await runProgram(programs.ip, ['link', 'delete', layout.bridge]);
@@ -63,7 +63,7 @@ export async function tearDownHost(layout: Layout, programs: Programs): Promise<
   for (const folder of [layout.run, layout.disk]) await rm(folder, { recursive: true, force: true });
 }
 
-async function killEverything(layout: Layout): Promise<void> {
+export async function killEverything(layout: Layout): Promise<void> {
   let problem: unknown;
   const isDone = await waitUntil(() => {
     try {

@@ -83,10 +83,18 @@ export async function gatherPrograms(settings: KubeletSettings, progress?: Progr
   };
 }
 
+export type SystemTools = Pick<Programs, keyof typeof SYSTEM_TOOLS>;
+
+/** All that a teardown needs, whatever the loan's settings were. One that is missing fails only when it is run. */
+export function findSystemTools(): SystemTools {
+  const paths = Object.keys(SYSTEM_TOOLS).map((name) => [name, executablesNamed(name)[0] ?? name]);
+  return Object.fromEntries(paths) as SystemTools;
+}
+
 function explainMissing({ name, reason }: MissingProgramsError['missing'][number]): string {
   const advice =
     name === 'kubelet'
-      ? 'put kubelet 1.34 on PATH, or install micromamba for Tender to fetch it with'
+      ? 'put kubelet 1.34 on PATH, or install micromamba for Tender to fetch it with. sudo hides programs in your home: use `sudo env "PATH=$PATH" tender lend`'
       : `install the package ${name}`;
   return `${name} is missing or of an unsuitable version (${reason}): ${advice}`;
 }
