@@ -284,22 +284,19 @@ describeInPrivateNamespaces(
       // The end is set only now, so that the pod may take any time to start.
       const shortLoan = ['lend', ...lendFlags, '--for', '8s'];
       lend = new TenderProcess(shortLoan, {}, bundle);
-      await lend.says(/taking over the pods/);
+      const endsAt = () => JSON.parse(readFileSync('/run/tender-guard/runtime.json', 'utf8')).deadline.endsAt;
+      await eventually(() => expect(endsAt()).toBeLessThan(Date.now() + 8000));
+      const end = endsAt();
       await lend.stop('SIGKILL');
       rmSync(bundle);
-      const TMP = JSON.parse(readFileSync('/run/tender-guard/runtime.json', 'utf8')).deadline.endsAt;
-      console.log('TMP killed at', Date.now() - TMP, pidsOf(/^sleep 86400/), lend.output);
-      await eventually(() => expect(pidsOf(/^sleep 86400/)).toEqual([]));
-      console.log('TMP dead at', Date.now() - TMP);
-
+      console.log('TMP killed at', Date.now() - end, pidsOf(/^sleep 86400/), lend.output);
+      await eventually(() => expect(pidsOf(/^sleep 86400/)).toEqual([])); console.log('TMP dead at', Date.now() - end);
       await eventually(() => expect(leftovers(announced)).toEqual([]));
-      // Just before the end, the same command may still lend what is left of the time.
-      await eventually(async () => {
-        lend = new TenderProcess(shortLoan);
-        await lend.exited();
-        expect(lend.output).toMatch(/this loan ended at/);
-      });
-      expect(lend.exit).toBe(0);
+
+      await eventually(() => expect(Date.now()).toBeGreaterThan(end));
+      lend = new TenderProcess(shortLoan);
+      await lend.says(/this loan ended at/);
+      expect(await lend.exited()).toBe(0);
     });
   },
 );

@@ -58,12 +58,18 @@ export class LoanTerm {
       if (loan.simulated) log.info(`a take-back will need --data-dir: ${messageOf(error)}`);
     }
     const endsAt = Math.min(loan.until ?? Infinity, Date.parse(invitation.expiresAt));
-    const runtime = await start({ closesAt: takeBackTime(endsAt, stopTimeoutMs, Date.now()).at, endsAt });
-    // Only now, as a start that fails has lent nothing.
     const invitationFile = invite && isFile(invite) ? realpathSync(invite) : undefined;
+    const before = readLoanRecord(folder);
     this.record = { loan, endsAt, asked, stopTimeoutMs, invitationFile };
     writeLoanRecord(folder, this.record);
-    return runtime;
+    try {
+      return await start({ closesAt: takeBackTime(endsAt, stopTimeoutMs, Date.now()).at, endsAt });
+    } catch (error) {
+      // A start that fails has lent nothing.
+      if (before) writeLoanRecord(folder, before);
+      else removeLoanRecord(folder);
+      throw error;
+    }
   }
 
   /** After a rejection a supervisor starts the executor again, so the stored end goes on holding. */
