@@ -51,7 +51,7 @@ describeInPrivateNamespaces(
       await world.reaches('endless', 'Running');
       expect(pidsOf(/^sleep 86400/)).toHaveLength(1);
       const name = basename(globSync('/run/tender-????????')[0]);
-      const cgroups = () => globSync(`/sys/fs/cgroup/{,*/}{${name},tender-guard}`);
+      const cgroups = () => globSync(`/sys/fs/cgroup/{,*/}${name}{,-guard}`);
       expect(new Set(cgroups().map((path) => basename(path))).size).toBe(2);
 
       agent.killExecutor();

@@ -124,7 +124,7 @@ export function leftovers(announced: string): string[] {
     ...lines(readFileSync('/proc/self/mountinfo', 'utf8')),
     ...lines(execFileSync('ip', ['link'], { encoding: 'utf8' })),
     ...globSync([`/sys/fs/cgroup/tender-${id}`, `/sys/fs/cgroup/*/tender-${id}`, `/run/tender-${id}`]),
-    ...globSync(['/sys/fs/cgroup/{,*/}tender-guard', '/run/tender-guard']),
+    ...globSync([`/sys/fs/cgroup/{,*/}tender-${id}-guard`, '/run/tender-guard']),
     ...(existsSync(disk) ? [disk] : []),
   ];
 }

@@ -255,26 +255,6 @@ describeInPrivateNamespaces(
       await eventually(() => expect(pidsOf(/^sleep 86400/)).toHaveLength(1));
     }
 
-    test('TMP take-back', async () => {
-      await lendWithSleeper('a', () => new TenderProcess(['lend', ...lendFlags, '--stop-timeout', '3s']));
-      console.log(readFileSync(`/proc/${pidsOf(/^tender-guard/)[0]}/status`, 'utf8').match(/Rss.*/g));
-      const [guard] = pidsOf(/^tender-guard/);
-      process.kill(guard, 'SIGKILL');
-      await lend.says(/guard has ended/);
-      await eventually(() => expect(pidsOf(/^tender-guard/)).toHaveLength(1));
-      await lend.stop('SIGKILL');
-      process.kill(pidsOf(/^tender-guard/)[0], 'SIGKILL');
-      expect(await new TenderProcess(['lend', '--nonsense']).exited()).toBe(2);
-      expect(pidsOf(/^tender-guard/)).toHaveLength(1);
-      const back = new TenderProcess(['lend', '--take-back'], { XDG_DATA_HOME: join(folder, 'nohome') });
-      expect(await back.exited(), back.output).toBe(0);
-      console.log(back.output);
-      expect(leftovers(lend.output)).toEqual([]);
-      await eventually(async () =>
-        expect(await kubectl('get', 'pod/a', '-o', 'jsonpath={.status.reason}')).toBe('HostTakenBack'),
-      );
-    });
-
     test('containers end at the deadline with no executor and no Tender, and a late restart lends nothing', async () => {
       const bundle = join(folder, 'removed.mjs');
       copyFileSync(BUNDLE, bundle);
@@ -289,8 +269,6 @@ describeInPrivateNamespaces(
       const end = endsAt();
       await lend.stop('SIGKILL');
       rmSync(bundle);
-      console.log('TMP killed at', Date.now() - end, pidsOf(/^sleep 86400/), lend.output);
-      await eventually(() => expect(pidsOf(/^sleep 86400/)).toEqual([])); console.log('TMP dead at', Date.now() - end);
       await eventually(() => expect(leftovers(announced)).toEqual([]));
 
       await eventually(() => expect(Date.now()).toBeGreaterThan(end));

@@ -24,6 +24,7 @@ export async function startGuardedRuntime(
   deadline?: Deadline,
 ): Promise<Runtime> {
   const { folder, log } = options;
+  const layout = layoutOf(folder);
   refuseIfLent(folder);
   const unlock = await lockMachine();
   let runtime: Runtime;
@@ -39,7 +40,7 @@ export async function startGuardedRuntime(
     runtime = await startKubeletRuntime(options);
   } catch (error) {
     // Pods that were taken over keep running, and keep their guard.
-    if (readRuntimeRecord()?.folder === folder && !existsSync(layoutOf(folder).run)) await dismissGuard(log);
+    if (readRuntimeRecord()?.folder === folder && !existsSync(layout.run)) await dismissGuard(layout, log);
     unlock();
     throw error;
   }
@@ -55,7 +56,7 @@ export async function startGuardedRuntime(
       await runtime.close();
       closed.abort();
       await guarding;
-      await dismissGuard(log);
+      await dismissGuard(layout, log);
       unlock();
     },
   };

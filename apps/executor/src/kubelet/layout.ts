@@ -15,6 +15,7 @@ export function layoutOf(dataFolder: string) {
     run,
     bridge: `tender${id}`,
     cgroup: `tender-${id}`,
+    guardCgroup: `tender-${id}-guard`,
     marker: join(run, 'runtime.json'),
     mountNamespace: join(run, 'mount-namespace'),
     bin: join(run, 'bin'),

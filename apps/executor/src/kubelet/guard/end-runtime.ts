@@ -10,7 +10,7 @@ import { layoutOf, type Layout } from '../layout.js';
 import { hasEnded } from '../pods/pod-record.js';
 import { PodStore } from '../pods/pod-store.js';
 import { killTimeOf } from './guard-action.js';
-import { GUARD_CGROUP, lockMachine, readGuard, readRuntimeRecord, removeRecords } from './runtime-record.js';
+import { lockMachine, readGuard, readRuntimeRecord, removeRecords } from './runtime-record.js';
 
 const POLL_MS = 100;
 const GUARD_GONE_WITHIN_MS = 5000;
@@ -28,7 +28,7 @@ export async function endRuntime(folder: string, stopMs: number, log: Logger): P
       log.warn(`could not stop the pods in order: ${messageOf(error)}`),
     );
   await tearDownHost(layout, findSystemTools());
-  await dismissGuard(log);
+  await dismissGuard(layout, log);
 }
 
 /** Ends what a dead executor left in this runtime folder, or by default in the machine's. */
@@ -69,7 +69,7 @@ function hasProcesses(cgroup: string): boolean {
 }
 
 /** Removes the guard and the records. The caller holds the machine's lock, and may be that guard. */
-export async function dismissGuard(log: Logger): Promise<void> {
+export async function dismissGuard({ guardCgroup }: Layout, log: Logger): Promise<void> {
   const guard = readGuard();
   if (guard && guard.pid !== process.pid && isRunning(guard)) {
     process.kill(guard.pid, 'SIGKILL');
@@ -77,8 +77,8 @@ export async function dismissGuard(log: Logger): Promise<void> {
   }
   removeRecords();
   try {
-    if (processesInCgroup(GUARD_CGROUP).includes(process.pid)) moveToCgroup('', process.pid);
-    removeCgroup(GUARD_CGROUP);
+    if (processesInCgroup(guardCgroup).includes(process.pid)) moveToCgroup('', process.pid);
+    removeCgroup(guardCgroup);
   } catch (error) {
     log.debug({ err: error }, "the guard's cgroup is still in use, and stays for the next guard");
   }

@@ -9,7 +9,6 @@ import { layoutOf } from '../layout.js';
 import { endRuntime } from './end-runtime.js';
 import { guardActionOf } from './guard-action.js';
 import {
-  GUARD_CGROUP,
   GUARD_FOLDER,
   readGuard,
   readRuntimeRecord,
@@ -29,7 +28,7 @@ export async function runGuard(log: Logger): Promise<void> {
   const self = identify(process.pid);
   let record = readRuntimeRecord();
   if (!self || !record) return log.info('no containers need a guard');
-  outliveExecutor(log);
+  outliveExecutor(layoutOf(record.folder).guardCgroup, log);
   let isDismissed = false;
   for (const signal of ['SIGINT', 'SIGTERM'] as const) process.on(signal, () => (isDismissed = true));
   // These are meant for the executor, by whoever signals every Tender.
@@ -68,11 +67,11 @@ async function act({ folder, deadline, executor }: RuntimeRecord, isDismissed: b
   }
 }
 
-function outliveExecutor(log: Logger): void {
-  process.title = GUARD_CGROUP;
+function outliveExecutor(cgroup: string, log: Logger): void {
+  process.title = 'tender-guard';
   try {
     // Mesos and systemd kill all that is in an executor's cgroups, and the pods' containers are not in those.
-    moveToCgroup(GUARD_CGROUP, process.pid);
+    moveToCgroup(cgroup, process.pid);
     writeFileSync('/proc/self/oom_score_adj', '-1000');
   } catch (error) {
     log.warn(`the guard may be killed together with the executor: ${messageOf(error)}`);

@@ -6,7 +6,6 @@ import { z } from 'zod';
 
 /** Shared by all executors of a machine. Whoever runs or ends its containers holds this folder's lock. */
 export const GUARD_FOLDER = '/run/tender-guard';
-export const GUARD_CGROUP = 'tender-guard';
 export const GUARD_LOG = join(GUARD_FOLDER, 'guard.log');
 const RECORD_FILE = join(GUARD_FOLDER, 'runtime.json');
 const GUARD_FILE = join(GUARD_FOLDER, 'guard.json');
