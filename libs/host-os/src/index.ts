@@ -13,3 +13,4 @@ export * from './programs/missing-programs-error.js';
 export * from './programs/run-tool.js';
 export * from './programs/search-path.js';
 export * from './programs/version.js';
+export * from './root-only.js';

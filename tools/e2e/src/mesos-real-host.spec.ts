@@ -80,16 +80,16 @@ describeInPrivateNamespaces(
       await world.reaches('endless', 'Running');
       expect(pidsOf(/^sleep 86400/)).toHaveLength(1);
       const name = basename(globSync('/run/tender-????????')[0]);
-      const cgroups = () => globSync(`/sys/fs/cgroup/{,*/}{${name},tender-guard}`);
+      const cgroups = () => globSync(`/sys/fs/cgroup/{,*/}${name}{,-guard}`);
       expect(new Set(cgroups().map((path) => basename(path))).size).toBe(2);
 
       agent.killExecutor();
       expect((await world.reaches('endless', 'Failed')).status.reason).toBe('ExecutorLost');
       await eventually(() =>
         expect([
-          ...pidsOf(/^\S*(containerd|kubelet)|^sleep |mesos clean-up/),
+          ...pidsOf(/^\S*(containerd|kubelet)|^sleep |^tender-guard/),
           ...cgroups(),
-          ...globSync([`/run/${name}`, '/run/tender-guard/runtime.json']),
+          ...globSync([`/run/${name}`, '/run/tender-guard']),
           ...readdirSync(join(world.executorData, 'mesos')),
         ]).toEqual([]),
       );

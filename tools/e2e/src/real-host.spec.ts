@@ -2,11 +2,12 @@
 import { execFile, spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
-import { mkdtempSync, writeFileSync } from 'node:fs';
+import { copyFileSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import {
+  BUNDLE,
   BUSYBOX_IMAGE,
   BusyboxImage,
   eventually,
@@ -23,6 +24,7 @@ import {
   fetchAsClient,
   filesHolding,
   leftovers,
+  pidsOf,
   VETH_ADDRESS,
   writeCdiSpec,
 } from './real-host.fixture.js';
@@ -243,6 +245,37 @@ describeInPrivateNamespaces(
       expect(status?.conditions).toContainEqual(
         expect.objectContaining({ type: 'DisruptionTarget', status: 'True' }),
       );
+    });
+
+    /** Lends the host anew, with a pod that ignores SIGTERM. */
+    async function lendWithSleeper(name: string, start: () => TenderProcess): Promise<void> {
+      lend = start();
+      const pod = { apiVersion: 'v1', kind: 'Pod', metadata: { name }, spec: podSpec('exec sleep 86400') };
+      writeFileSync(join(folder, 'sleeper.json'), JSON.stringify(pod));
+      await kubectl('apply', '-f', join(folder, 'sleeper.json'));
+      await eventually(() => expect(pidsOf(/^sleep 86400/)).toHaveLength(1));
+    }
+
+    test('containers end at the deadline with no executor and no Tender, and a late restart lends nothing', async () => {
+      const bundle = join(folder, 'removed.mjs');
+      copyFileSync(BUNDLE, bundle);
+      await lendWithSleeper('sleeper', () => new TenderProcess(['lend', ...lendFlags], {}, bundle));
+      const announced = lend.output;
+      expect(await lend.stop('SIGUSR2')).toBe(0);
+      // The end is set only now, so that the pod may take any time to start.
+      const shortLoan = ['lend', ...lendFlags, '--for', '8s'];
+      lend = new TenderProcess(shortLoan, {}, bundle);
+      const endsAt = () => JSON.parse(readFileSync('/run/tender-guard/runtime.json', 'utf8')).deadline.endsAt;
+      await eventually(() => expect(endsAt()).toBeLessThan(Date.now() + 8000));
+      const end = endsAt();
+      await lend.stop('SIGKILL');
+      rmSync(bundle);
+      await eventually(() => expect(leftovers(announced)).toEqual([]));
+
+      await eventually(() => expect(Date.now()).toBeGreaterThan(end));
+      lend = new TenderProcess(shortLoan);
+      await lend.says(/this loan ended at/);
+      expect(await lend.exited()).toBe(0);
     });
   },
 );

@@ -30,6 +30,7 @@ import {
 import { urlToHttpOptions } from 'node:url';
 import { dataDirOf } from '../data-dir.js';
 import type { Flags } from '../flags.js';
+import { guardCommand } from '../lend/guard.js';
 import { GPU } from '../lend/loan-of.js';
 import { LEND_SETTINGS } from '../lend/settings.js';
 import { thisMachine } from '../lend/this-machine.js';
@@ -92,7 +93,7 @@ export async function mesosExecutor(flags: Flags): Promise<void> {
   }).finally(() => host && removeStateFolder(host.folder, log));
 }
 
-/** `tender mesos clean-up`, which a killed executor's guard also runs. */
+/** `tender mesos clean-up`, for when an executor's guard was killed with it. */
 export async function cleanUp(flags: Flags): Promise<void> {
   const log = createLogger('info');
   const parent = statesOf(readSettings(CLEAN_UP_SETTINGS, flags, process.env));
@@ -123,7 +124,6 @@ async function prepareHost(
   const gpus = simulated ? undefined : machine.findDevices(GPU);
   for (const problem of gpus?.problems ?? []) log.warn(problem);
   const gpuCount = gpus?.names.length ?? SIMULATED_GPUS;
-  const cleanUpCommand = [...process.argv.slice(0, 2), 'mesos', 'clean-up'];
   const allocatedGpus = gpus && watchAllocatedGpus(gpus.names, cdiDirs);
   return {
     folder,
@@ -154,7 +154,7 @@ async function prepareHost(
     createRuntime: async (options) => {
       const runtime = simulated
         ? createSimulatedRuntime(options)
-        : await startGuardedRuntime({ ...options, settings }, cleanUpCommand);
+        : await startGuardedRuntime({ ...options, settings }, guardCommand());
       await removeAbandonedFolders(parent, log);
       return runtime;
     },

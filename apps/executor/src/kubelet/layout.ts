@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { globSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 
 export const digestOf = (text: string, length: number) =>
@@ -16,6 +17,7 @@ export function layoutOf(dataFolder: string) {
     /** The device group of the bridge and the pods' veths, by which the firewall knows them. */
     linkGroup: 1 + parseInt(id.slice(1), 16),
     cgroup: `tender-${id}`,
+    guardCgroup: `tender-${id}-guard`,
     marker: join(run, 'runtime.json'),
     mountNamespace: join(run, 'mount-namespace'),
     bin: join(run, 'bin'),
@@ -36,6 +38,10 @@ export function layoutOf(dataFolder: string) {
     diskInside: join(run, 'disk'),
   };
 }
+
+/** Whether any executor's runtime is on this machine. Every user can tell. */
+export const hasAnyRuntime = (runFolder = '/run') =>
+  globSync('tender-????????', { cwd: runFolder }).length > 0;
 
 export type Layout = ReturnType<typeof layoutOf>;
 

@@ -11,7 +11,7 @@ import { migrateNetwork } from '../network/migrate-network.js';
 import { addBridge, lentBridges, removeNetwork } from '../network/network-setup.js';
 import { processesInCgroup, removeCgroup } from './cgroups.js';
 import { createMountNamespace, processesInMountNamespace } from './mount-namespace.js';
-import type { Programs } from './programs.js';
+import type { Programs, SystemTools } from './programs.js';
 import { runProgram } from './run-program.js';
 
 /** The format of every file on the tmpfs. */
@@ -55,10 +55,8 @@ export async function setUpHost(layout: Layout, programs: Programs): Promise<voi
 }
 
 /** Kills whatever still runs and undoes `setUpHost`, however far that got. */
-export async function tearDownHost(layout: Layout, programs: Programs): Promise<void> {
+export async function tearDownHost(layout: Layout, programs: SystemTools): Promise<void> {
   await migrate(layout, programs);
-  // The table goes with its owner, and until then it keeps the host from routing.
-  releaseForwarding(layout);
   await killEverything(layout);
   await removeNetwork(layout, programs);
   // The namespace goes with the tmpfs that holds it, and every container's mounts with the namespace.
@@ -66,14 +64,16 @@ export async function tearDownHost(layout: Layout, programs: Programs): Promise<
   for (const folder of [layout.run, layout.disk]) await rm(folder, { recursive: true, force: true });
 }
 
-async function migrate(layout: Layout, programs: Programs): Promise<void> {
+async function migrate(layout: Layout, programs: SystemTools): Promise<void> {
   const marker = readJsonFile(layout.marker, Marker);
   if (marker?.format !== 1) return;
   await migrateNetwork(layout, programs, marker.wasForwarding ?? true);
   writeJsonFile(layout.marker, { format: FORMAT });
 }
 
-async function killEverything(layout: Layout): Promise<void> {
+export async function killEverything(layout: Layout): Promise<void> {
+  // The table goes with its owner, and until then it keeps the host from routing.
+  releaseForwarding(layout);
   let problem: unknown;
   const isDone = await waitUntil(() => {
     try {

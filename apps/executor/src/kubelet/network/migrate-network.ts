@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { executablesNamed, writePrivateFile } from '@tender/host-os';
-import type { Programs } from '../host/programs.js';
+import type { SystemTools } from '../host/programs.js';
 import { runProgram } from '../host/run-program.js';
 import type { Layout } from '../layout.js';
 import { setForwarding } from './forwarding.js';
@@ -14,7 +14,7 @@ import { addBridge } from './network-setup.js';
  */
 export async function migrateNetwork(
   layout: Layout,
-  programs: Programs,
+  programs: SystemTools,
   wasForwarding: boolean,
 ): Promise<void> {
   await addBridge(layout, programs);

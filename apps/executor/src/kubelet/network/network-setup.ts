@@ -1,5 +1,5 @@
 import { LENT_POD_SUBNET } from '@tender/contracts';
-import type { Programs } from '../host/programs.js';
+import type { SystemTools } from '../host/programs.js';
 import { runProgram } from '../host/run-program.js';
 import { BRIDGE_NAME, type Layout } from '../layout.js';
 import { GATEWAY, prefixLengthOf } from './addresses.js';
@@ -12,7 +12,7 @@ export async function lentBridges(ip: string): Promise<string[]> {
 }
 
 /** The bridge marks the host as lent, and keeps packets for the pods' range from leaving it. */
-export async function addBridge({ bridge, linkGroup }: Layout, { ip }: Programs): Promise<void> {
+export async function addBridge({ bridge, linkGroup }: Layout, { ip }: SystemTools): Promise<void> {
   if (!(await lentBridges(ip)).includes(bridge))
     await runProgram(ip, ['link', 'add', bridge, 'type', 'bridge']);
   await runProgram(ip, ['link', 'set', bridge, 'group', String(linkGroup), 'up']);
@@ -26,7 +26,7 @@ export async function addBridge({ bridge, linkGroup }: Layout, { ip }: Programs)
 }
 
 /** The bridge goes last, so that a clean-up that was cut short is taken up again. */
-export async function removeNetwork(layout: Layout, programs: Programs): Promise<void> {
+export async function removeNetwork(layout: Layout, programs: SystemTools): Promise<void> {
   const { ip, nft } = programs;
   if (!(await lentBridges(ip)).includes(layout.bridge)) return;
   await setPassRules(nft, { forward: [], input: [] });
