@@ -46,7 +46,7 @@ export async function runExecutor(given: ExecutorOptions): Promise<void> {
   }
 }
 
-export const runtimeFolderOf = (folder: string, { simulated }: Loan) =>
+export const runtimeFolderOf = (folder: string, { simulated }: Pick<Loan, 'simulated'>) =>
   join(folder, simulated ? 'simulated' : 'runtime');
 
 function devicesOf({ resources, simulated }: Loan, given: Devices = {}): Devices {

@@ -10,12 +10,20 @@ export interface RuntimePod {
   readonly devices: Readonly<Record<string, readonly string[]>>;
 }
 
+/** Why the runtime ended a pod for its use of the disk. */
+export interface Eviction {
+  readonly message: string;
+  /** The host ran short, and the pod broke no limit of its own. */
+  readonly disrupted: boolean;
+}
+
 /** What the runtime knows of one pod. */
 export interface ObservedPod {
   /** Absent until the runtime has taken the pod up. */
   readonly status?: TaskStatus;
   /** It has been told to stop, and something of it still runs. */
   readonly stopping: boolean;
+  readonly eviction?: Eviction;
 }
 
 /** What runs pods on a host, by their UIDs. A real and a simulated host differ in nothing else. */

@@ -1,13 +1,24 @@
 // The real runtime by itself. The tests run in order, on one kubelet, and never with NAT.
+import { execFileSync } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
-import { globSync, mkdtempSync, readdirSync, readFileSync } from 'node:fs';
+import {
+  appendFileSync,
+  copyFileSync,
+  globSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  statfsSync,
+  statSync,
+} from 'node:fs';
 import { get } from 'node:https';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import type { LogOptions, PodBody } from '@tender/contracts';
 import { describeChanges, startKubeletRuntime, type KubeletOptions, type Runtime } from '@tender/executor';
 import { BUSYBOX_IMAGE, BusyboxImage, eventually, PAUSE_IMAGE } from '@tender/harness';
+import { findPrograms } from '@tender/host-os';
 import { createLogger } from '@tender/service';
 import { afterAll, beforeAll, expect, onTestFailed, beforeEach, test } from 'vitest';
 import {
@@ -32,6 +43,9 @@ function body(name: string, script: string, container = {}, spec = {}, rest: Par
   };
 }
 
+const MIB = 2 ** 20;
+const write = (path: string, mebibytes: number) => `dd if=/dev/zero of=${path} bs=1M count=${mebibytes}`;
+
 const files = (content: string) => [
   { name: 'files', files: [{ path: 'a/b', mode: 0o400, data: btoa(content) }] },
 ];
@@ -46,7 +60,7 @@ describeInPrivateNamespaces(
       folder: join(folder, 'runtime'),
       node: 'host',
       loan: {
-        resources: { cpu: 2000, memory: 2 ** 30 },
+        resources: { cpu: 2000, memory: 2 ** 30, 'ephemeral-storage': 128 * MIB },
         ports: { from: 31000, to: 32000 },
         labels: {},
         allows: [],
@@ -203,6 +217,149 @@ describeInPrivateNamespaces(
       registry.close();
     });
 
+    const evictionOf = async (pod: PodBody) => {
+      await reaches(pod, { phase: 'Failed' });
+      return (await runtime.list()).get(pod.metadata.uid)?.eviction;
+    };
+    const freeMebibytes = () => {
+      const { bavail, bsize } = statfsSync(join(options.folder, 'containers'));
+      return (bavail * bsize) / MIB;
+    };
+    // It holds more than any pod but the one that fills the disk, and has requested all that is lent.
+    const keeper = body(
+      'keeper',
+      `${write('/data', 30)} 2>/dev/null; for path in /memory/a /dev/shm/a; do ${write('$path', 70)} 2>/dev/null
+      stat -c %s $path; rm $path; done; exec sleep 1000`,
+      {
+        resources: { requests: { 'ephemeral-storage': '128Mi' }, limits: { 'ephemeral-storage': '128Mi' } },
+        volumeMounts: [{ name: 'memory', mountPath: '/memory' }],
+      },
+      {
+        terminationGracePeriodSeconds: 1,
+        volumes: [{ name: 'memory', emptyDir: { medium: 'Memory', sizeLimit: '1Mi' } }],
+      },
+    );
+
+    test('a pod that breaks a limit on its disk is evicted, and is not started again', async () => {
+      const limited = (limit: string) => ({ resources: { limits: { 'ephemeral-storage': limit } } });
+      const volumeMounts = [{ name: 'scratch', mountPath: '/scratch' }];
+      const scratch = (emptyDir = {}) => ({ volumes: [{ name: 'scratch', emptyDir }] });
+      const volume = body(
+        'volume',
+        `${write('/scratch/a', 2)}; sleep 1000`,
+        { volumeMounts },
+        scratch({ sizeLimit: '1Mi' }),
+      );
+      // No three of the four exceed the limit.
+      const paths = ['/scratch/a', '/etc/hosts', '/etc/hostname', '/dev/termination-log'];
+      const sum = body(
+        'sum',
+        `${paths.map((path) => write(path, 1)).join(';')}; sleep 1000`,
+        { volumeMounts, ...limited('3584Ki') },
+        { restartPolicy: 'Always', ...scratch() },
+      );
+      const layer = body(
+        'layer',
+        `${write('/a', 1)}; yes $(seq 200) | head -c 1m; sleep 1000`,
+        limited('1536Ki'),
+      );
+      layer.spec.containers.push({
+        name: 'idle',
+        image: BUSYBOX_IMAGE,
+        command: ['sleep', '1000'],
+        ...limited('9Mi'),
+      });
+      for (const pod of [volume, sum, layer, keeper]) await put(pod);
+
+      expect(await Promise.all([volume, sum, layer].map(evictionOf))).toEqual(
+        [
+          'Usage of EmptyDir volume "scratch" exceeds the limit "1Mi".',
+          'Pod ephemeral local storage usage exceeds the total limit of containers 3584Ki.',
+          'Container main exceeded its local ephemeral storage limit "1536Ki".',
+        ].map((message) => ({ message, disrupted: false })),
+      );
+      expect(await logsOf(volume)).toContain('2+0 records out');
+      // What is in memory ends at its size instead.
+      await eventually(async () => expect(await logsOf(keeper)).toBe(`${MIB}\n${64 * MIB}\n`));
+    });
+
+    test('on a full disk unused images go, then the pod that is furthest above its request', async () => {
+      const { containerd } = await findPrograms(['containerd']);
+      const ctr = [`--address=${tmpfs}/containerd.sock`, '--namespace=k8s.io', 'images', 'list', '--quiet'];
+      const images = () => String(execFileSync(join(dirname(containerd), 'ctr'), ctr));
+      expect(images()).toContain('team/app');
+
+      // No walk of the folders finds what it takes.
+      const hidden = body('hidden', 'exec 3>/a; rm /a; cat /dev/zero >&3; sleep 1000');
+      await put(hidden);
+      expect(await evictionOf(hidden)).toEqual({
+        message: expect.stringMatching(
+          /^The node was low on resource: ephemeral-storage. .*128Mi \(--disk\)/,
+        ),
+        disrupted: true,
+      });
+      expect(images()).not.toContain('team/app');
+      expect(images().split('\n')).toEqual(expect.arrayContaining([BUSYBOX_IMAGE, PAUSE_IMAGE]));
+
+      const inodes = body('inodes', 'seq 9000 | xargs touch 2>/dev/null; sleep 1000');
+      await put(inodes);
+      expect((await evictionOf(inodes))?.message).toContain('low on resource: inodes');
+
+      const talker = body('talker', 'yes $(seq 2000)');
+      await put(talker);
+      expect((await evictionOf(talker))?.disrupted).toBe(true);
+      await eventually(() => expect(freeMebibytes()).toBeGreaterThan(70));
+      expect(await logsOf(talker)).toContain('1999 2000\n');
+
+      for (const pod of [server, keeper]) expect(await statusOf(pod)).toMatchObject({ phase: 'Running' });
+      expect(statSync(join(options.folder, 'containers.ext4')).size).toBe(128 * MIB);
+    });
+
+    test('an image that does not fit costs no other pod its place', async () => {
+      const padded = join(folder, 'busybox');
+      copyFileSync(busybox, padded);
+      appendFileSync(padded, Buffer.alloc(50 * MIB));
+      const registry = await new BusyboxImage(join(folder, 'large'), padded).serve(['true'], 'me', 'right');
+      const registries = [{ [registry.host]: { username: 'me', password: 'right' } }];
+      const pod = body('large', '', { image: `${registry.host}/large` }, {}, { registries });
+      await put(pod);
+      // Which comes first depends on the speed of the pull.
+      await eventually(async () =>
+        expect(JSON.stringify((await runtime.list()).get(pod.metadata.uid))).toMatch(
+          /no space left|low on resource/,
+        ),
+      );
+      await runtime.stop(pod.metadata.uid, 0);
+      registry.close();
+      await eventually(() => expect(freeMebibytes()).toBeGreaterThan(70));
+      const pods = await runtime.list();
+      for (const { metadata } of [server, keeper])
+        expect(pods.get(metadata.uid)).toMatchObject({ eviction: undefined });
+      await runtime.stop(keeper.metadata.uid, 0);
+    });
+
+    test("the tmpfs has a size, and one pod's files cannot take it", async () => {
+      const { blocks, bsize } = statfsSync(tmpfs);
+      expect(blocks * bsize).toBe(256 * MIB);
+      const many = Array.from({ length: 30_000 }, (_, index) => ({
+        path: `${index}`,
+        mode: 0o400,
+        data: 'eA==',
+      }));
+      const pod = body(
+        'many',
+        '',
+        {},
+        { volumes: [{ name: 'files' }] },
+        { volumes: [{ name: 'files', files: many }] },
+      );
+      await expect(put(pod)).rejects.toThrow("the pod's files and variables need");
+      const greedy = body('greedy', '', { resources: { requests: { 'ephemeral-storage': '1Gi' } } });
+      await expect(put(greedy)).rejects.toThrow(
+        "needs 1Gi ephemeral-storage, and the host's --disk is 128Mi",
+      );
+    });
+
     test('a pod outlives containerd and the kubelet, and its files change under it', async () => {
       const { containerStatuses, startTime } = await reaches(server, { phase: 'Running' });
       const daemons = pidsOf(/^\S*\/(containerd|kubelet) --config/);
@@ -242,6 +399,7 @@ describeInPrivateNamespaces(
       expect(leftovers(announced)).not.toEqual([]);
       await runtime.close();
       expect(leftovers(announced)).toEqual([]);
+      await eventually(() => expect(String(execFileSync('losetup'))).not.toContain(folder));
     });
   },
 );

@@ -122,6 +122,6 @@ export function leftovers(announced: string): string[] {
     ...lines(readFileSync('/proc/self/mountinfo', 'utf8')),
     ...lines(execFileSync('ip', ['link'], { encoding: 'utf8' })),
     ...globSync([`/sys/fs/cgroup/tender-${id}`, `/sys/fs/cgroup/*/tender-${id}`, `/run/tender-${id}`]),
-    ...(existsSync(disk) ? [disk] : []),
+    ...[disk, `${disk}.ext4`].filter((path) => existsSync(path)),
   ];
 }

@@ -2,7 +2,7 @@
 import { execFile, spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
-import { mkdtempSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, statfsSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
@@ -23,6 +23,7 @@ import {
   fetchAsClient,
   filesHolding,
   leftovers,
+  pidsOf,
   VETH_ADDRESS,
   writeCdiSpec,
 } from './real-host.fixture.js';
@@ -93,6 +94,12 @@ const OBJECTS = [
       hostNetwork: true,
     },
   },
+  {
+    apiVersion: 'v1',
+    kind: 'Pod',
+    metadata: { name: 'hog' },
+    spec: podSpec(`trap 'cat /dev/zero >/hoard' USR1; while sleep 0.1; do :; done`),
+  },
   serviceOf('web', { selects: 'app=web', ports: [{ port: 80, targetPort: 'http' }] }),
 ];
 
@@ -109,6 +116,7 @@ describeInPrivateNamespaces(
       'data-dir': host,
       cpu: '1',
       memory: '512Mi',
+      disk: '128Mi',
       'min-free-disk': '16Mi',
       'pod-network': 'host-only',
       allow: 'host-namespaces',
@@ -211,9 +219,13 @@ describeInPrivateNamespaces(
 
     test('a killed executor is succeeded, and the same container goes on, with new files and followed logs', async () => {
       const before = (await server()).status?.containerStatuses;
+      await kubectl('wait', 'pod/hog', '--for=condition=Ready', '--timeout=60s');
       await lend.stop('SIGKILL');
+      // With no executor to watch it, a pod writes until the lent disk is full. The next test has its end.
+      for (const pid of pidsOf(/^sh -c trap .*hoard/)) process.kill(pid, 'SIGUSR1');
+      await eventually(() => expect(statfsSync(join(host, 'lend/runtime/containers')).bavail).toBe(0));
       expect(await served('/www/index.html')).toBe('first');
-      lend = new TenderProcess(['lend', ...lendFlags]);
+      lend = new TenderProcess(['lend', ...lendFlags.map((flag) => (flag === '128Mi' ? '1Pi' : flag))]);
       await eventually(async () =>
         expect(await kubectl('logs', 'server', '--request-timeout=3s')).toBe('up\n'),
       );
@@ -228,6 +240,24 @@ describeInPrivateNamespaces(
       await once(follower, 'close');
       expect(await served('/www/index.html')).toBe('second');
       expect((await server()).status?.containerStatuses).toEqual(before);
+    });
+
+    test('the pod that filled the disk is Evicted, and the disk has kept its size', async () => {
+      await kubectl('wait', 'pod/hog', '--for=jsonpath={.status.phase}=Failed', '--timeout=60s');
+      const { status } = JSON.parse(await kubectl('get', 'pod/hog', '-o', 'json')) as Pod;
+      expect(status).toMatchObject({ reason: 'Evicted', message: expect.stringContaining('128Mi (--disk)') });
+      expect(status?.conditions).toContainEqual(
+        expect.objectContaining({ type: 'DisruptionTarget', status: 'True', reason: 'TerminationByKubelet' }),
+      );
+      const lent = await kubectl(
+        'get',
+        'node',
+        NODE,
+        '-o',
+        'jsonpath={.status.allocatable.ephemeral-storage}',
+      );
+      expect(lent).toBe('128Mi');
+      expect(lend.output).toContain('lend 128Mi of disk: --disk applies from the next loan');
     });
 
     test('SIGTERM takes the host back, and leaves nothing on it', async () => {

@@ -5,6 +5,7 @@ import {
   createSimulatedRuntime,
   describeChanges,
   EXECUTOR_DEFAULTS,
+  formatBytes,
   KILL_MARGIN_MS,
   runExecutor,
   runtimeFolderOf,
@@ -38,6 +39,9 @@ export async function lend(flags: Flags): Promise<void> {
 
   const log = createLogger(settings.logLevel);
   const changes = [`keep its state in ${folder}`];
+  const unchanged =
+    machine.disk === (settings.disk ?? machine.disk) ? '' : ': --disk applies from the next loan';
+  changes.push(`lend ${formatBytes(machine.disk)} of disk${unchanged}`);
   if (!loan.simulated) changes.push(...describeChanges({ folder: runtimeFolderOf(folder, loan), settings }));
   console.log(['On this host, Tender will:', ...changes].join('\n  - '));
 

@@ -11,6 +11,8 @@ export interface Machine {
   readonly memory: number;
   /** The bytes that pods may fill. */
   readonly disk: number;
+  /** Why the machine cannot spare them. */
+  readonly diskProblem?: string;
   readonly architecture: string;
   readonly findDevices: (kind: string) => { names: string[]; problems: string[] };
 }
@@ -28,6 +30,7 @@ export function loanOf(settings: LendSettings, machine: Machine, wallMs: number)
         `--${resource} is more than the ${formatAmount(resource, BigInt(whole))} that this machine has`,
       );
   }
+  if (machine.diskProblem) problems.push(machine.diskProblem);
   for (const [key] of settings.label)
     if (isReservedLabel(key)) problems.push(`--label ${key} is reserved for Kubernetes or Tender`);
   if (settings.until && settings.for) problems.push('give --until or --for, not both');

@@ -71,6 +71,12 @@ export const LEND_SETTINGS = {
     description: 'how much memory to lend',
     schema: quantity('memory', '16Mi', '4Gi').optional(),
   },
+  disk: {
+    value: 'quantity',
+    description:
+      'how much disk to lend, for images, logs and all that pods write (default: 10Gi, or half of what is free above --min-free-disk if that is less)',
+    schema: quantity('memory', '64Mi', '20Gi').optional(),
+  },
   pods: {
     value: 'n',
     description: 'the most pods at once',

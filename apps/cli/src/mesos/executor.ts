@@ -52,6 +52,7 @@ export const MESOS_EXECUTOR_SETTINGS = {
     description: 'the most that a pod gets to stop when it is dropped or the executor leaves',
   },
   launchGrace: LEND_SETTINGS.launchGrace,
+  disk: LEND_SETTINGS.disk,
   minFreeDisk: LEND_SETTINGS.minFreeDisk,
   ...KUBELET_SETTINGS,
   dataDir: {
@@ -97,6 +98,7 @@ async function prepareHost(
     ? join(dataDirOf(settings), 'mesos', agent)
     : join(environment.sandbox, 'state');
   const { machine, cdiDirs, minFreeDiskBytes } = thisMachine(folder, { ...settings, simulate: simulated });
+  if (machine.diskProblem) throw new Error(`this agent cannot run containers: ${machine.diskProblem}`);
   const { cpu, memory, disk, architecture } = machine;
   const gpus = simulated ? undefined : machine.findDevices(GPU);
   for (const problem of gpus?.problems ?? []) log.warn(problem);

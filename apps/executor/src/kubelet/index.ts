@@ -1,3 +1,5 @@
+export { diskFactsOf } from './disk/filesystem.js';
+export { chooseDiskSize, DEFAULT_DISK_BYTES, formatBytes } from './disk/lent-size.js';
 export { clearLeftovers, startGuardedRuntime } from './guarded-runtime.js';
 export { checkHost } from './host/check-host.js';
 export { describeChanges } from './host/describe-changes.js';

@@ -12,6 +12,9 @@ import { CDI_DIRS } from '../cdi/specs.js';
 import { amountIn } from '../pods/containers.js';
 import { isFinal } from '../pods/status.js';
 import type { Runtime, RuntimePod, ObservedPod } from '../runtime.js';
+import { DiskMonitor } from './disk/disk-monitor.js';
+import { checkDiskRequest, lentBytesOf } from './disk/lent-size.js';
+import { checkTmpfsRoom, sizeTmpfs } from './disk/tmpfs.js';
 import { limitCgroup, removeCgroup } from './host/cgroups.js';
 import { Containerd } from './host/containerd.js';
 import { Daemon } from './host/daemon.js';
@@ -39,7 +42,7 @@ const STOPPED_ON_CLOSE_WITHIN_MS = 10_000;
 export async function startKubeletRuntime(options: KubeletOptions): Promise<Runtime> {
   const layout = layoutOf(options.folder);
   const programs = await gatherPrograms(options.settings);
-  await setUpHost(layout, programs);
+  await setUpHost(layout, programs, lentBytesOf(options.loan));
   linkPrograms(layout.bin, programs.helpers);
   linkPrograms(layout.cniBin, programs.plugins);
   const runtime = new KubeletRuntime(options, layout, programs);
@@ -51,6 +54,7 @@ class KubeletRuntime implements Runtime {
   private readonly store: PodStore;
   private readonly containerd: Containerd;
   private readonly kubelet: Kubelet;
+  private readonly disk: DiskMonitor;
   private readonly daemons: { readonly containerd: Daemon; readonly kubelet: Daemon };
   private readonly relaunchedAt = new Map<Daemon, Instant>();
   /** By UID: since when the kubelet has answered without this pod. */
@@ -72,15 +76,32 @@ class KubeletRuntime implements Runtime {
       containerd: new Daemon(this.containerd, layout, programs.nsenter),
       kubelet: new Daemon(this.kubelet, layout, programs.nsenter),
     };
+    this.disk = new DiskMonitor({
+      layout,
+      programs,
+      store: this.store,
+      containerd: this.containerd,
+      lentBytes: lentBytesOf(options.loan),
+      log: options.log,
+      onEvict: (record, eviction) => {
+        this.keepLogs(record);
+        this.store.evict(record, eviction, Date.now());
+        options.onChange();
+      },
+    });
   }
 
   async start(): Promise<void> {
     try {
       // Each pod's limits fit the loan, but pods that request little could exceed it together.
       limitCgroup('', this.layout.cgroup, this.options.loan.resources);
+      await sizeTmpfs(this.layout.run, this.programs.mount, this.options.loan.resources.memory ?? 0);
       await this.daemons.containerd.start();
+      // A pod may have filled the disk while no executor ran, and loading the archives needs room.
+      await this.disk.check();
       await this.containerd.importImages();
       await this.daemons.kubelet.start();
+      await this.disk.start();
     } catch (error) {
       // Pods that were taken over keep running, for the next try.
       if (this.store.records.size === 0) await this.close();
@@ -93,9 +114,12 @@ class KubeletRuntime implements Runtime {
     return Promise.try(() => {
       const record = this.store.records.get(body.metadata.uid);
       if (record) {
-        if (!hasEnded(record) && !record.stop) this.store.update(record, body);
-        return;
+        if (hasEnded(record) || record.stop) return;
+        checkTmpfsRoom(this.layout.run, body, true);
+        return this.store.update(record, body);
       }
+      checkTmpfsRoom(this.layout.run, body, false);
+      checkDiskRequest(body.spec, this.options.loan);
       const publishesPorts = containersOf(body.spec).some(({ ports }) => ports?.some((it) => it.hostPort));
       if (publishesPorts && !body.spec.hostNetwork && this.options.settings.podNetwork !== 'nat')
         throw new Error('this host publishes no host ports: it is lent with --pod-network host-only');
@@ -138,7 +162,10 @@ class KubeletRuntime implements Runtime {
     return new Map(
       this.store.records
         .entries()
-        .map(([uid, record]) => [uid, { status: record.status, stopping: isStopping(record) }]),
+        .map(([uid, record]) => [
+          uid,
+          { status: record.status, stopping: isStopping(record), eviction: record.eviction },
+        ]),
     );
   }
 
@@ -164,6 +191,7 @@ class KubeletRuntime implements Runtime {
   }
 
   private async shutDown(): Promise<void> {
+    await this.disk.close();
     // Only the kubelet's own teardown removes a pod's NAT rules, so it gets a moment for that.
     // A pod whose stop fails is killed with the rest, below.
     await Promise.allSettled(Array.from(this.store.records.keys(), (uid) => this.stop(uid, 0)));

@@ -28,6 +28,8 @@ export function layoutOf(dataFolder: string) {
     key: join(run, 'kubelet.key'),
     /** All that is on disk: images, what containers write, and logs. */
     disk: join(folder, 'containers'),
+    /** The file that holds the filesystem which is mounted there. */
+    diskImage: join(folder, 'containers.ext4'),
     /** The same folder, as the daemons see it. */
     diskInside: join(run, 'disk'),
   };

@@ -275,6 +275,19 @@ test('a vanished pod is Failed and not restarted, but a runtime that cannot tell
   });
 });
 
+test.each([true, false])('an evicted pod fails, even if it exits with 0 (disrupted: %s)', (disrupted) => {
+  const host = new Host();
+  host.run(launch('a'));
+  const eviction = { message: 'too much', disrupted };
+  host.pods.set('a', { status: { phase: 'Succeeded' }, stopping: false, eviction });
+  host.restart();
+  expect(host.task('a')).toMatchObject({
+    state: 'ended',
+    status: { phase: 'Failed', reason: 'Evicted', message: 'too much' },
+  });
+  expect(!!host.task('a').disrupted).toBe(disrupted);
+});
+
 test('a pod that no task owns is stopped and forgotten before another starts', () => {
   const host = new Host();
   host.pods.set('stray', { status: { phase: 'Running' }, stopping: false });

@@ -276,6 +276,11 @@ export class TaskTable {
       return this.end(task, wallMs);
     }
     this.update(task, { put: true });
+    if (observed.eviction && !task.doomed) {
+      const { message, disrupted } = observed.eviction;
+      const why = { fault: faultOf('Evicted', message), doomed: true, disrupted: disrupted || undefined };
+      this.stop(task, wallMs, wallMs, why);
+    }
     if (observed.status && !isDeepStrictEqual(observed.status, task.status))
       this.update(task, { status: clipStatus(observed.status) });
     if (task.status && task.status.phase !== 'Pending')

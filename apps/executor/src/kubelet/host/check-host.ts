@@ -3,6 +3,7 @@ import { networkInterfaces } from 'node:os';
 import { BlockList } from 'node:net';
 import { LENT_POD_SUBNET } from '@tender/contracts';
 import type { Progress } from '@tender/host-os';
+import { checkLoopDevices } from '../disk/filesystem.js';
 import { BRIDGE_NAME } from '../layout.js';
 import type { KubeletSettings } from '../settings.js';
 import { CGROUP_ROOT } from './cgroups.js';
@@ -30,6 +31,7 @@ export async function checkHost({ settings, progress }: HostCheck): Promise<stri
   return [
     ...(isRoot ? [] : ['Containers need root: run this with sudo, or try --simulate']),
     ...checkCgroups(),
+    ...checkLoopDevices(),
     ...checkSubnet(),
     ...missingPrograms,
   ];

@@ -11,13 +11,21 @@ import { runProgram } from './run-program.js';
 import { installRuncWrapper } from './runc-wrapper.js';
 
 const IMPORT_WITHIN_MS = 30 * 60_000;
-/** Overlayfs and ZFS, by their magic numbers. */
+/** Overlayfs and ZFS, by their magic numbers. Only the plain folder of a released executor can be on them. */
 const NO_OVERLAYS_ON = [0x794c7630, 0x2fc12fc1];
+/** From 2.1 on, containerd pulls through this plugin, which by default unpacks only for overlayfs. */
+const UNPACK_FOR_NATIVE = `[[plugins."io.containerd.transfer.v1.local".unpack_config]]
+platform = "linux"
+snapshotter = "native"
+differ = "walking"
+`;
 
 /** The private containerd. The kubelet does nearly all the talking to it. */
 export class Containerd implements DaemonSpec {
   readonly name = 'containerd';
   readonly fingerprint: string;
+  /** The digests of the archives' images, and the name of the pause image. */
+  readonly keptImages = new Set<string>();
   private readonly snapshotter: string;
   private readonly config: string;
 
@@ -50,13 +58,17 @@ export class Containerd implements DaemonSpec {
   }
 
   async importImages(): Promise<void> {
-    for (const archive of this.settings.imageArchives ?? [])
-      await this.ctr(
+    if (this.settings.sandboxImage) this.keptImages.add(this.settings.sandboxImage);
+    for (const archive of this.settings.imageArchives ?? []) {
+      const printed = await this.ctr(
         ['images', 'import', '--snapshotter', this.snapshotter, archive],
         IMPORT_WITHIN_MS,
       ).catch((error: Error) => {
-        throw new Error(`Cannot load the image archive ${archive}: ${error.message}`);
+        const remedy = /no space left/.test(error.message) ? '. Lend a larger --disk.' : '';
+        throw new Error(`Cannot load the image archive ${archive}: ${error.message}${remedy}`);
       });
+      for (const [digest] of printed.matchAll(/sha256:\w{64}/g)) this.keptImages.add(digest);
+    }
   }
 
   /** Kills the pod's running containers, and says how many there were. Its sandbox is left to the kubelet. */
@@ -72,7 +84,7 @@ export class Containerd implements DaemonSpec {
     return targets.length;
   }
 
-  private ctr(args: readonly string[], timeout?: number): Promise<string> {
+  ctr(args: readonly string[], timeout?: number): Promise<string> {
     const common = ['--address', this.layout.socket, '--namespace', 'k8s.io', '--connect-timeout', '2s'];
     return runProgram(this.programs.ctr, [...common, ...args], timeout);
   }
@@ -104,6 +116,6 @@ snapshotter = "${this.snapshotter}"
 runtime_type = "io.containerd.runc.v2"
 [${cri}.containerd.runtimes.runc.options]
 BinaryName = "${runc}"
-`;
+${this.snapshotter === 'native' ? UNPACK_FOR_NATIVE : ''}`;
   }
 }

@@ -17,6 +17,7 @@ export function describeChanges({ folder, settings }: Pick<KubeletOptions, 'fold
     `turn on net.ipv4.ip_forward${nat ? ', and route_localnet on the bridge' : ''}`,
     `put containers in the cgroup ${layout.cgroup} under ${CGROUP_ROOT}`,
     `mount a tmpfs at ${layout.run} for secrets and sockets; other mounts are in a private namespace`,
+    `reserve the lent disk as the file ${layout.diskImage}, and mount it through a loop device`,
     `keep images, logs and what containers write in ${layout.disk}`,
     `make these empty folders if they are missing, and leave them: ${Object.keys(privateFolders(layout)).join(', ')}`,
   ];

@@ -1,10 +1,10 @@
-import { existsSync, mkdirSync, statSync } from 'node:fs';
+import { mkdirSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
-import { dirname } from 'node:path';
 import { refuseNewerFormat } from '@tender/contracts';
 import { z } from 'zod';
 import { waitUntil } from '@tender/async';
 import { readJsonFile, writeJsonFile } from '@tender/host-os';
+import { isMountPoint, mountDisk, unmountDisk } from '../disk/filesystem.js';
 import type { Layout } from '../layout.js';
 import { processesInCgroup, removeCgroup } from './cgroups.js';
 import { createMountNamespace, processesInMountNamespace } from './mount-namespace.js';
@@ -19,7 +19,7 @@ const KILLED_WITHIN_MS = 10_000;
 const Marker = z.object({ format: z.int(), wasForwarding: z.boolean().optional() });
 
 /** Makes the tmpfs, mount namespace, bridge and folders, unless a killed executor left them whole. */
-export async function setUpHost(layout: Layout, programs: Programs): Promise<void> {
+export async function setUpHost(layout: Layout, programs: Programs, diskBytes: number): Promise<void> {
   const marker = readJsonFile(layout.marker, Marker);
   const remedy = 'Its pods may still be running. Use that version, or reboot.';
   refuseNewerFormat({ what: layout.marker, found: marker?.format, supported: FORMAT, remedy });
@@ -43,6 +43,7 @@ export async function setUpHost(layout: Layout, programs: Programs): Promise<voi
       'tender',
       layout.run,
     ]);
+    await mountDisk(layout, programs, diskBytes);
     await createMountNamespace(layout, programs);
     await runProgram(programs.ip, ['link', 'add', layout.bridge, 'type', 'bridge']);
     writeJsonFile(layout.marker, { format: FORMAT, wasForwarding: isForwarding() });
@@ -60,6 +61,7 @@ export async function tearDownHost(layout: Layout, programs: Programs): Promise<
   if (readJsonFile(layout.marker, Marker)?.wasForwarding === false) stopForwarding();
   // The namespace goes with the tmpfs that holds it, and every container's mounts with the namespace.
   if (isMountPoint(layout.run)) await runProgram(programs.umount, ['--recursive', '--lazy', layout.run]);
+  await unmountDisk(layout, programs.umount);
   for (const folder of [layout.run, layout.disk]) await rm(folder, { recursive: true, force: true });
 }
 
@@ -79,5 +81,3 @@ async function killEverything(layout: Layout): Promise<void> {
   if (!isDone)
     throw new Error(`Processes in the cgroup ${layout.cgroup} outlived SIGKILL`, { cause: problem });
 }
-
-const isMountPoint = (path: string) => existsSync(path) && statSync(path).dev !== statSync(dirname(path)).dev;

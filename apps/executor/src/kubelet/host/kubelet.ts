@@ -106,6 +106,8 @@ function configOf(layout: Layout) {
     oomScoreAdj: 0,
     // The executor watches the disk, and admits pods.
     evictionHard: { 'memory.available': '0%' },
+    // Turns its collection of images off, which would take those of --image-archives.
+    imageGCHighThresholdPercent: 100,
     maxPods: 2 * MAX_PODS_A_HOST,
     serializeImagePulls: false,
     seccompDefault: true,

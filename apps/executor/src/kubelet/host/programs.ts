@@ -7,6 +7,10 @@ const CNI_FOLDERS = ['/opt/cni/bin', '/usr/lib/cni', '/usr/libexec/cni'];
 const FETCHED = ['kubelet', 'containerd', 'runc'] as const;
 /** Each tool, and the Debian package that has it. */
 const SYSTEM_TOOLS = {
+  mke2fs: 'e2fsprogs',
+  fallocate: 'util-linux',
+  du: 'coreutils',
+  find: 'findutils',
   mount: 'mount',
   umount: 'mount',
   unshare: 'util-linux',
@@ -43,6 +47,10 @@ export async function gatherPrograms(settings: KubeletSettings, progress?: Progr
   const tool = (name: keyof typeof SYSTEM_TOOLS) => need(name, `install the package ${SYSTEM_TOOLS[name]}`);
 
   const tools = {
+    mke2fs: tool('mke2fs'),
+    fallocate: tool('fallocate'),
+    du: tool('du'),
+    find: tool('find'),
     mount: tool('mount'),
     umount: tool('umount'),
     unshare: tool('unshare'),

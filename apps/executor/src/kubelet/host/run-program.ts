@@ -10,7 +10,7 @@ export function runProgram(
   timeout = FINISH_WITHIN_MS,
 ): Promise<string> {
   return new Promise((resolve, reject) => {
-    execFile(path, args, { timeout, killSignal: 'SIGKILL' }, (error, stdout, stderr) => {
+    execFile(path, args, { timeout, killSignal: 'SIGKILL', maxBuffer: Infinity }, (error, stdout, stderr) => {
       if (error) reject(new Error(`${basename(path)} failed: ${stderr.trim() || error.message}`));
       else resolve(stdout);
     });

@@ -12,6 +12,9 @@ export const PodRecord = z.object({
   /** When it was told to stop, and when what is left of it is killed, in milliseconds since 1970. */
   stop: z.object({ since: z.number(), killAt: z.number() }).optional(),
   status: TaskStatus.optional(),
+  /** Its request for `ephemeral-storage`, in bytes. */
+  diskRequest: z.number().optional(),
+  eviction: z.object({ message: z.string(), disrupted: z.boolean() }).optional(),
 });
 export type PodRecord = z.infer<typeof PodRecord>;
 

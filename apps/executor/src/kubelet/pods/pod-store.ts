@@ -4,7 +4,10 @@ import type { PodBody, TaskStatus } from '@tender/contracts';
 import { readJsonFile, writeJsonFile } from '@tender/host-os';
 import { containersOf } from '@tender/kube-model';
 import type { DeviceEdits } from '../../cdi/device-edits.js';
+import { peakRequestOf } from '../../pods/containers.js';
 import { isFinal } from '../../pods/status.js';
+import type { Eviction } from '../../runtime.js';
+import { DISK } from '../disk/lent-size.js';
 import type { Layout } from '../layout.js';
 import { aliasOf, credentialsFor, imageForKubelet, parseImage } from './images.js';
 import { hasEnded, PodRecord } from './pod-record.js';
@@ -46,7 +49,7 @@ export class PodStore {
   add(body: PodBody, devices: readonly DeviceEdits[]): void {
     const { uid, namespace } = body.metadata;
     const manifest = staticPodOf(body, (volume) => this.volumeFolder(uid, volume));
-    const record = { uid, namespace, images: {}, aliases: [] };
+    const record = { uid, namespace, images: {}, aliases: [], diskRequest: peakRequestOf(body.spec, DISK) };
     try {
       this.save(record);
       if (devices.length > 0) writeJsonFile(this.devicesFile(uid), devices);
@@ -86,6 +89,12 @@ export class PodStore {
     this.save({ ...record, stop: { since: record.stop?.since ?? wallMs, killAt } });
   }
 
+  evict(record: PodRecord, eviction: Eviction, wallMs: number): void {
+    const evicted = { ...record, eviction };
+    this.save(evicted);
+    this.stop(evicted, wallMs, 0);
+  }
+
   /** With a final status the manifest goes, so that no kubelet can run the pod again. */
   noteStatus(record: PodRecord, status: TaskStatus): void {
     if (JSON.stringify(status) === JSON.stringify(record.status)) return;
@@ -116,7 +125,7 @@ export class PodStore {
     this.byUid.set(record.uid, record);
   }
 
-  private readManifest(uid: string): StaticPod {
+  readManifest(uid: string): StaticPod {
     return JSON.parse(readFileSync(this.manifestFile(uid), 'utf8')) as StaticPod;
   }
 

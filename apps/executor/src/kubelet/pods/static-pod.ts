@@ -77,10 +77,12 @@ function containerOf(container: Container, resolved: ReadonlySet<string>): Conta
   const nothing = Object.fromEntries(
     ['cpu', 'memory', 'ephemeral-storage'].filter((it) => limits?.[it]).map((it) => [it, '0']),
   );
+  // To the kubelet the lent disk looks smaller than it is, by its filesystem's own blocks.
+  const noDisk = requests?.['ephemeral-storage'] ? { 'ephemeral-storage': '0' } : undefined;
   return {
     ...container,
     securityContext: withoutRawSockets(container.securityContext),
-    resources: { limits, requests: { ...nothing, ...requests } },
+    resources: { limits, requests: { ...nothing, ...requests, ...noDisk } },
     volumeMounts: volumeMounts?.map((mount) =>
       resolved.has(mount.name) ? { ...mount, readOnly: true } : mount,
     ),
