@@ -84,13 +84,15 @@ export function pidsOf(command: RegExp): number[] {
     .map(Number);
 }
 
-function readOrEmpty(path: string): string {
+function bytesOf(path: string): Buffer {
   try {
-    return readFileSync(path, 'utf8').replaceAll('\0', ' ');
+    return readFileSync(path);
   } catch {
-    return '';
+    return Buffer.alloc(0);
   }
 }
+
+const readOrEmpty = (path: string) => String(bytesOf(path)).replaceAll('\0', ' ');
 
 /** containerd removes the folders of ended containers at any moment. */
 function entriesOf(folder: string) {
@@ -107,7 +109,7 @@ export function filesHolding(text: string, folder: string): string[] {
   return entriesOf(folder).flatMap((entry) => {
     const path = join(folder, entry.name);
     if (entry.isDirectory()) return filesHolding(text, path);
-    return entry.isFile() && readOrEmpty(path).includes(text) ? [path] : [];
+    return entry.isFile() && bytesOf(path).includes(text) ? [path] : [];
   });
 }
 
