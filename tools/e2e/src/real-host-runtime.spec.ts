@@ -217,14 +217,14 @@ describeInPrivateNamespaces(
       registry.close();
     });
 
-    const evictionOf = async (pod: PodBody) => {
-      await reaches(pod, { phase: 'Failed' });
-      return (await runtime.list()).get(pod.metadata.uid)?.eviction;
-    };
-    const freeMebibytes = () => {
-      const { bavail, bsize } = statfsSync(join(options.folder, 'containers'));
-      return (bavail * bsize) / MIB;
-    };
+    const evictionOf = ({ metadata }: PodBody) =>
+      eventually(async () => (await runtime.list()).get(metadata.uid)?.eviction ?? expect.unreachable());
+    const spaceReturns = () =>
+      eventually(() => {
+        const { bavail, bsize, ffree } = statfsSync(join(options.folder, 'containers'));
+        expect(bavail * bsize).toBeGreaterThan(70 * MIB);
+        expect(ffree).toBeGreaterThan(4000);
+      });
     // It holds more than any pod but the one that fills the disk, and has requested all that is lent.
     const keeper = body(
       'keeper',
@@ -278,6 +278,7 @@ describeInPrivateNamespaces(
           'Container main exceeded its local ephemeral storage limit "1536Ki".',
         ].map((message) => ({ message, disrupted: false })),
       );
+      for (const pod of [volume, sum, layer]) await reaches(pod, { phase: 'Failed' });
       expect(await logsOf(volume)).toContain('2+0 records out');
       // What is in memory ends at its size instead.
       await eventually(async () => expect(await logsOf(keeper)).toBe(`${MIB}\n${64 * MIB}\n`));
@@ -301,14 +302,17 @@ describeInPrivateNamespaces(
       expect(images()).not.toContain('team/app');
       expect(images().split('\n')).toEqual(expect.arrayContaining([BUSYBOX_IMAGE, PAUSE_IMAGE]));
 
+      await spaceReturns();
       const inodes = body('inodes', 'seq 9000 | xargs touch 2>/dev/null; sleep 1000');
       await put(inodes);
       expect((await evictionOf(inodes))?.message).toContain('low on resource: inodes');
 
+      await spaceReturns();
       const talker = body('talker', 'yes $(seq 2000)');
       await put(talker);
       expect((await evictionOf(talker))?.disrupted).toBe(true);
-      await eventually(() => expect(freeMebibytes()).toBeGreaterThan(70));
+      await spaceReturns();
+      for (const pod of [hidden, inodes, talker]) await reaches(pod, { phase: 'Failed' });
       expect(await logsOf(talker)).toContain('1999 2000\n');
 
       for (const pod of [server, keeper]) expect(await statusOf(pod)).toMatchObject({ phase: 'Running' });
@@ -331,7 +335,7 @@ describeInPrivateNamespaces(
       );
       await runtime.stop(pod.metadata.uid, 0);
       registry.close();
-      await eventually(() => expect(freeMebibytes()).toBeGreaterThan(70));
+      await spaceReturns();
       const pods = await runtime.list();
       for (const { metadata } of [server, keeper])
         expect(pods.get(metadata.uid)).toMatchObject({ eviction: undefined });

@@ -1,7 +1,10 @@
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { readSettings } from '@tender/service';
 import { expect, test } from 'vitest';
 import { loanOf } from './loan-of.js';
 import { LEND_SETTINGS } from './settings.js';
+import { thisMachine } from './this-machine.js';
 
 const NOW = new Date(2030, 0, 15, 22, 0).getTime();
 const machine = {
@@ -34,6 +37,18 @@ test.each([
   [{ until: '2031-01-01T00:00:00+02:00' }, Date.UTC(2030, 11, 31, 22)],
   [{ for: '1h30m' }, NOW + 5_400_000],
 ])('%o ends the loan', (flags, until) => expect(read(flags).loan.until).toBe(until));
+
+test('a real host must have the disk that it lends, and a simulated one need not', () => {
+  const lend = (flags) => {
+    const settings = readSettings(LEND_SETTINGS, { cpu: '1', memory: '16Mi', disk: '4Pi', ...flags }, {});
+    return loanOf(settings, thisMachine(join(tmpdir(), 'not made yet'), settings).machine, NOW);
+  };
+  expect(lend({}).problems).toEqual([expect.stringContaining('--disk 4Pi is more than the')]);
+  expect(lend({ simulate: true })).toMatchObject({
+    problems: [],
+    loan: { resources: { 'ephemeral-storage': 2 ** 52 } },
+  });
+});
 
 test('everything that is wrong is named, and a simulated host may be of any size', () => {
   const flags = { cpu: '64', memory: '1Ti', gpus: '1' };

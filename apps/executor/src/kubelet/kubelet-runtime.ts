@@ -13,6 +13,7 @@ import { amountIn } from '../pods/containers.js';
 import { isFinal } from '../pods/status.js';
 import type { Runtime, RuntimePod, ObservedPod } from '../runtime.js';
 import { DiskMonitor } from './disk/disk-monitor.js';
+import { reserveLogFolders } from './disk/finished-logs.js';
 import { checkDiskRequest, lentBytesOf } from './disk/lent-size.js';
 import { checkTmpfsRoom, sizeTmpfs } from './disk/tmpfs.js';
 import { limitCgroup, removeCgroup } from './host/cgroups.js';
@@ -130,6 +131,7 @@ class KubeletRuntime implements Runtime {
         memory: amountIn(limits, 'memory'),
       });
       this.store.add(body, edits);
+      reserveLogFolders(this.keptLogs(body.metadata.uid), body.spec);
     });
   }
 

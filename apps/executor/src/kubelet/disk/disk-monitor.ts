@@ -167,7 +167,6 @@ export class DiskMonitor {
 
   private async measure(space: Space, unit: Unit) {
     const { layout, programs, store } = this.parts;
-    const began = now();
     const containers = await this.listContainers();
     for (const uid of this.summaries.keys()) if (!store.records.has(uid)) this.summaries.delete(uid);
     const pods = this.activePods().map((record) => {
@@ -176,6 +175,7 @@ export class DiskMonitor {
       return { uid: record.uid, ...summary, ...foldersOf(record, summary, places) };
     });
     const paths = pods.flatMap((pod) => pod.paths);
+    const began = now();
     const sizes = await diskUsage(programs.du, layout.disk, paths, unit, this.closed.signal);
     this.measured = { at: now(), ms: msSince(began), space: JSON.stringify(space) };
     return pods.map(({ uid, limits, requestBytes, usageFrom }) => ({

@@ -1,7 +1,18 @@
+import { mkdirSync } from 'node:fs';
 import { glob, open, stat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import { containersOf, type PodSpec } from '@tender/kube-model';
 
 const KEPT_BYTES = 64 * 1024;
+
+/** Made at a pod's start, because on a full disk there is room for a link and none for a folder. */
+export function reserveLogFolders(keptLogs: string, spec: PodSpec): void {
+  try {
+    for (const { name } of containersOf(spec)) mkdirSync(join(keptLogs, name), { recursive: true });
+  } catch {
+    // The disk is full already. They are made again when the pod stops.
+  }
+}
 
 /** The logs that can be cut: those outside the folders of running pods. Each file is listed under one of its links. */
 export async function longLogs(
