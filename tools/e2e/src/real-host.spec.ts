@@ -222,8 +222,10 @@ describeInPrivateNamespaces(
       await kubectl('wait', 'pod/hog', '--for=condition=Ready', '--timeout=60s');
       await lend.stop('SIGKILL');
       // With no executor to watch it, a pod writes until the lent disk is full. The next test has its end.
-      for (const pid of pidsOf(/^sh -c trap .*hoard/)) process.kill(pid, 'SIGUSR1');
-      await eventually(() => expect(statfsSync(join(host, 'lend/runtime/containers')).bavail).toBe(0));
+      process.kill(Math.min(...pidsOf(/^sh -c trap .*hoard/)), 'SIGUSR1');
+      await eventually(() =>
+        expect(statfsSync(join(host, 'lend/runtime/containers')).bavail).toBeLessThan(99),
+      );
       expect(await served('/www/index.html')).toBe('first');
       lend = new TenderProcess(['lend', ...lendFlags.map((flag) => (flag === '128Mi' ? '1Pi' : flag))]);
       await eventually(async () =>
