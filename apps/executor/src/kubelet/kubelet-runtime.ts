@@ -100,7 +100,11 @@ class KubeletRuntime implements Runtime {
       await this.daemons.containerd.start();
       // A pod may have filled the disk while no executor ran, and loading the archives needs room.
       await this.disk.check();
-      await this.containerd.importImages();
+      await this.containerd.importImages().catch((error: Error) => {
+        // Running pods need their executor, and the archives were loaded for them before.
+        if (this.store.records.size === 0 || !/no space left/.test(error.message)) throw error;
+        this.options.log.warn(error.message);
+      });
       await this.daemons.kubelet.start();
       await this.disk.start();
     } catch (error) {
