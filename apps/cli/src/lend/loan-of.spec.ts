@@ -1,7 +1,10 @@
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { readSettings } from '@tender/service';
 import { expect, test } from 'vitest';
 import { loanOf } from './loan-of.js';
 import { LEND_SETTINGS } from './settings.js';
+import { thisMachine } from './this-machine.js';
 
 const NOW = new Date(2030, 0, 15, 22, 0).getTime();
 const machine = {
@@ -48,6 +51,18 @@ test.each([
 test.each([{}, { for: '1h' }, { until: '22:00' }])('--from 22:00 with %o is refused', (flags) =>
   expect(read({ from: '22:00', ...flags }).problems).toEqual([expect.stringContaining('--from needs')]),
 );
+
+test('a real host must have the disk that it lends, and a simulated one need not', () => {
+  const lend = (flags) => {
+    const settings = readSettings(LEND_SETTINGS, { cpu: '1', memory: '16Mi', disk: '4Pi', ...flags }, {});
+    return loanOf(settings, thisMachine(join(tmpdir(), 'not made yet'), settings).machine, NOW);
+  };
+  expect(lend({}).problems).toEqual([expect.stringContaining('--disk 4Pi is more than the')]);
+  expect(lend({ simulate: true })).toMatchObject({
+    problems: [],
+    loan: { resources: { 'ephemeral-storage': 2 ** 52 } },
+  });
+});
 
 test('everything that is wrong is named, and a simulated host may be of any size', () => {
   const flags = { cpu: '64', memory: '1Ti', gpus: '1' };

@@ -1,3 +1,5 @@
+export { diskFactsOf } from './disk/filesystem.js';
+export { chooseDiskSize, DEFAULT_DISK_BYTES, formatBytes } from './disk/lent-size.js';
 export { clearLeftovers } from './guard/end-runtime.js';
 export { runGuard } from './guard/run-guard.js';
 export type { Deadline } from './guard/runtime-record.js';

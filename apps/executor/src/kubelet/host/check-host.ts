@@ -3,6 +3,7 @@ import { executablesNamed, type Progress } from '@tender/host-os';
 import { networkProblemsOf } from '../network/check-network.js';
 import { readHostNetwork } from '../network/host-network.js';
 import { readResolvers } from '../network/resolvers.js';
+import { checkLoopDevices } from '../disk/filesystem.js';
 import type { KubeletSettings } from '../settings.js';
 import { CGROUP_ROOT } from './cgroups.js';
 import { gatherPrograms, UnfitHostError } from './programs.js';
@@ -32,6 +33,7 @@ export async function checkHost({ settings, progress }: HostCheck): Promise<stri
     ...(isRoot ? [] : ['Containers need root: run this with sudo, or try --simulate']),
     ...checkCgroups(),
     ...(await checkNetwork(settings)),
+    ...checkLoopDevices(),
     ...missingPrograms,
   ];
 }
