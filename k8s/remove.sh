@@ -79,6 +79,7 @@ announce() {
   [ -z "$queues" ] || list 'Queues' queues.scheduling.tender
   echo "  Tender's resource definitions, roles, admission policies, FlowSchemas and PriorityClass"
   echo "  the namespace tender-system, with its Secrets, invitations, usage records and NATS's volumes"
+  echo '  the namespace tender-logs, with the logs of finished pods'
   [ -z "$namesake" ] ||
     echo "Waiting pods stay: the name tender belongs to another Tender, with its Leases in $namesake."
 }
@@ -165,4 +166,4 @@ for kind in validatingadmissionpolicybindings validatingadmissionpolicies; do
   [ -z "$names" ] || kubectl delete $kind $names
 done
 kubectl delete -A -l $own rolebindings,roles,clusterrolebindings,clusterroles,priorityclasses,flowschemas
-kubectl delete namespace tender-system --ignore-not-found --timeout=5m
+kubectl delete namespace tender-logs tender-system --ignore-not-found --timeout=5m

@@ -6,6 +6,14 @@ metadata:
     pod-security.kubernetes.io/enforce: restricted
     pod-security.kubernetes.io/warn: restricted
 ---
+# For the logs of finished pods on lent hosts and Mesos agents, apart from Tender's keys. It is empty without those.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: tender-logs
+  labels:
+    pod-security.kubernetes.io/enforce: restricted
+---
 # The highest that anyone but Kubernetes may have, so that Tender never preempts its own pods.
 apiVersion: scheduling.k8s.io/v1
 kind: PriorityClass

@@ -22,6 +22,8 @@ const DISK_CHECK_MS = 5000;
 const DISK_RESUME_FACTOR = 1.1;
 /** For the runtime to kill what is left, and to see that it has. */
 export const KILL_MARGIN_MS = 10_000;
+/** A shorter wait is not worth a line for the owner. */
+const QUIET_WAIT_MS = 1000;
 
 export interface Parts {
   readonly file: string;
@@ -42,6 +44,7 @@ export class Executor {
   private unusableReason: string | undefined;
   private rejection: string | undefined;
   private released = false;
+  private relayWantsLogs = false;
   /** The relay has chosen another machine that uses the same invitation. */
   private superseded = false;
 
@@ -158,6 +161,7 @@ export class Executor {
     if (outcome === 'stale')
       this.options.log.debug(set.number, 'refused a set older than one that was applied');
     else if (isOurs && set.released && table.state === 'gone') this.released = true;
+    if (outcome !== 'stale') this.relayWantsLogs = isOurs && !!set.wantsLogs;
     if (set.complaint !== this.unusableReason)
       this.options.say(
         set.complaint ? `the relay says: ${printable(set.complaint)}` : 'the relay is content again',
@@ -222,12 +226,22 @@ export class Executor {
     }
     await this.reporter.flush();
     const reachable = !this.rejection && this.reporter.bus?.connected;
+    // A Mesos agent gives its executor no time to spare.
+    if (reachable && !supervisor) await this.waitForLogs();
     if (!(await this.waitFor(() => this.released, reachable ? releaseWaitMs : 0)) && table.tasks.length > 0)
       log.warn(
         `the relay has not confirmed how the pods ended${supervisor ? '' : '; the next `tender lend` here tells it'}`,
       );
     // One more round removes the secrets of pods that have just ended, and the pods that the relay has released.
     await driver.finish(releaseWaitMs);
+  }
+
+  private async waitForLogs(): Promise<void> {
+    const { say, logsWaitMs } = this.options;
+    const isDone = () => !this.relayWantsLogs || !!this.rejection;
+    if (await this.waitFor(isDone, QUIET_WAIT_MS)) return;
+    say(`the pods have stopped; waiting up to ${logsWaitMs / 1000} s for the relay to fetch their logs`);
+    await this.waitFor(isDone, logsWaitMs - QUIET_WAIT_MS);
   }
 
   private async waitFor(condition: () => boolean, ms: number): Promise<boolean> {

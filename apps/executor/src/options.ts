@@ -9,6 +9,8 @@ export const EXECUTOR_DEFAULTS = {
   stopTimeoutMs: 30_000,
   /** How long a host that is gone waits for the relay's answer. */
   releaseWaitMs: 4000,
+  /** How much longer it waits while the relay has logs to fetch. It outlasts a failover of the relay. */
+  logsWaitMs: 20_000,
   /** How long NATS may refuse a credential that once worked before the loan ends. */
   refusalGraceMs: 30_000,
   /** With less than this free, the host takes no new pods. */

@@ -1,4 +1,4 @@
-import { QUEUES_PATH } from '@tender/contracts';
+import { NAMES, QUEUES_PATH } from '@tender/contracts';
 import { Reflector, type ReflectorOptions, type StaleWatches } from '@tender/kube';
 import type { KubeObject, Queue } from '@tender/kube-model';
 import { VOLCANO_POD_GROUPS } from '@tender/placement';
@@ -51,7 +51,10 @@ export function startWatches(
   const { storage, objects } = ledger.cluster;
   const { owners } = ledger.gangs;
   return [
-    watch('/api/v1/nodes', ledger.nodes),
+    // A Node whose loan has ended is no part of the cluster: it only keeps its finished pods readable.
+    watch('/api/v1/nodes', ledger.nodes, undefined, {
+      query: { labelSelector: `${NAMES.endedLabel}!=true` },
+    }),
     // One watch over all pods: with two, a pod could be missing from both as it is bound.
     watch('/api/v1/pods', ledger.pods),
     watch('/api/v1/namespaces', ledger.namespaces),

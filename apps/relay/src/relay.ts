@@ -11,7 +11,8 @@ import type { Host } from './hosts/host.js';
 import { OfferPublisher } from './hosts/offer-publisher.js';
 import { unusableReasonOf } from './hosts/unusable-reason.js';
 import { wantedOf } from './hosts/wanted-set.js';
-import { serveLogs } from './logs/index.js';
+import { locateLog, LogKeeper, LogStreams, serveLogs } from './logs/index.js';
+import { isEndedNode } from './nodes/ended-node.js';
 import { NodeController } from './nodes/node-controller.js';
 import { Launcher } from './pods/launcher.js';
 import { PodWriter } from './pods/pod-writer.js';
@@ -31,6 +32,7 @@ export class Relay {
   private readonly bodies: PodBodies;
   private readonly pods: PodWriter;
   private nodes?: NodeController;
+  logs?: LogKeeper;
   private readonly needResend = new Set<Host>();
   private readonly loggedStates = new WeakMap<Host, string>();
 
@@ -70,13 +72,18 @@ export class Relay {
   async open(): Promise<void> {
     const { context, hostBus, signal } = this;
     const { kube, log, settings } = context;
+    const streams = new LogStreams(hostBus);
+    const keeper = (this.logs = new LogKeeper({ kube, log, signal, settings }, this.cache, streams));
+    keeper.start();
     const logs = await serveLogs({
       kube,
       log,
       signal,
       settings,
-      hostBus,
-      find: (namespace, name) => this.findTask(namespace, name),
+      streams,
+      find: (namespace, name) =>
+        locateLog(this.cache.hosts.values(), { namespace, name }, (pod) => keeper.awaits(pod)),
+      readKept: (pod, options) => keeper.read(pod, options),
     });
     this.nodes = new NodeController(context, this.cache, { ...settings, logs }, signal);
     hostBus.subscribe(BEAT, (node, beat) =>
@@ -108,14 +115,16 @@ export class Relay {
   forgetPod(uid: string): void {
     this.bodies.forget(uid);
     this.pods.forget(uid);
+    this.logs?.forget(uid);
   }
 
   private reconcileHost(host: Host): void {
     this.trackBodies(host);
     this.pods.reconcile(host);
+    this.logs?.reconcile(host);
     host.source.reconcile?.(now());
     const offer = host.source.offerOf(host, this.nodes?.reconcile(host) ?? false, now());
-    this.offers.set(host.node, offer, !!host.object);
+    this.offers.set(host.node, offer, !!host.object && !isEndedNode(host.object));
     this.sendSet(host);
     this.launcher.reconcile(host);
     // Mesos offers come and go all the time, and would flood the log.
@@ -149,7 +158,11 @@ export class Relay {
         });
       return;
     }
-    const content = wantedOf(host, (uid) => this.bodies.get(uid)?.body?.hash);
+    const content = wantedOf(
+      host,
+      (uid) => this.bodies.get(uid)?.body?.hash,
+      (pod) => !!this.logs?.awaits(pod),
+    );
     if (host.renumber(content) || asked)
       this.hostBus.publish(host.node, WANTED, { number: host.number, ...content });
   }
@@ -174,18 +187,6 @@ export class Relay {
       data: body.bytes.toString('base64', offset, offset + BODY_CHUNK_BYTES),
       total: body.bytes.length,
     };
-  }
-
-  private findTask(namespace: string, name: string) {
-    for (const host of this.cache.hosts.values()) {
-      const pod = host.pods
-        .values()
-        .find(({ metadata }) => metadata.namespace === namespace && metadata.name === name);
-      const ownership = pod && ownershipOf(host, pod);
-      if (pod && ownership && ownership.kind !== 'foreign' && ownership.task)
-        return { node: host.node, taskId: ownership.task.id, pod };
-    }
-    return undefined;
   }
 
   private logState(host: Host, state: string): void {

@@ -6,6 +6,7 @@ import type { ConfigMap, Node, Pod } from '@tender/kube-model';
 import { observe, type Leadership } from '@tender/service';
 import { monitorBusHealth } from './hosts/bus-health.js';
 import { HostCache } from './hosts/host-cache.js';
+import { isEndedNode } from './nodes/ended-node.js';
 import { TaskSpans } from './pods/task-spans.js';
 import { Relay } from './relay.js';
 import type { RelayContext } from './settings.js';
@@ -57,6 +58,7 @@ export async function runAsLeader(
   const spans = new TaskSpans(context.tracing);
   serveLedger(context, relay, spans, signal);
   observeHosts(context, cache, signal);
+  relay.logs?.observe(context.meter);
   void monitorBusHealth(context.bus, signal, (healthyMs) => {
     cache.advance(healthyMs, now(), Date.now());
     relay.tick();
@@ -125,7 +127,7 @@ function serveLedger(
 }
 
 function observeHosts({ meter }: RelayContext, { hosts }: HostCache, signal: AbortSignal): void {
-  const withNodes = () => [...hosts.values()].filter(({ object }) => object);
+  const withNodes = () => [...hosts.values()].filter(({ object }) => object && !isEndedNode(object));
   observe(meter, signal, [
     {
       name: 'tender_relay_hosts',

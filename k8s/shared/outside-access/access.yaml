@@ -67,6 +67,25 @@ metadata:
 roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: tender-relay-client-ca }
 subjects: [{ kind: ServiceAccount, name: tender-relay, namespace: tender-system }]
 ---
+# The logs of finished pods. They are the only Secrets in this namespace.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: tender-relay-logs
+  namespace: tender-logs
+rules:
+  - apiGroups: ['']
+    resources: [secrets]
+    verbs: [get, list, create, update, delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: tender-relay-logs
+  namespace: tender-logs
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: tender-relay-logs }
+subjects: [{ kind: ServiceAccount, name: tender-relay, namespace: tender-system }]
+---
 # To take a deleted namespace's pods off their hosts.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

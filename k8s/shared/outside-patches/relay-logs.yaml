@@ -11,6 +11,7 @@ spec:
         - name: tender
           env:
             - { name: TENDER_LOGS_ADDRESS, value: 0.0.0.0 }
+            - { name: TENDER_LOGS_NAMESPACE, value: tender-logs }
             - { name: TENDER_LOGS_PORT, value: '10250' }
             - { name: TENDER_LOGS_ADVERTISE, valueFrom: { fieldRef: { fieldPath: status.podIP } } }
           ports: [{ name: logs, containerPort: 10250 }]

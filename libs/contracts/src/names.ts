@@ -26,6 +26,13 @@ export const NAMES = {
   agentAnnotation: 'scheduling.tender/agent',
   portsAnnotation: 'scheduling.tender/ports',
   untilAnnotation: 'scheduling.tender/until',
+  /** `true` on a virtual Node that is kept only for its finished pods and their logs. */
+  endedLabel: 'scheduling.tender/ended',
+  endedAtAnnotation: 'scheduling.tender/ended-at',
+  /** On the Secret with a finished pod's logs: the pod's UID. */
+  logsOfLabel: 'scheduling.tender/logs-of',
+  /** Also the type of that Secret. */
+  logsAnnotation: 'scheduling.tender/logs',
   hostLabelsAnnotation: 'scheduling.tender/host-labels',
   /** On a virtual Node that was not lent by invitation: where its room comes from. */
   sourceLabel: 'scheduling.tender/source',

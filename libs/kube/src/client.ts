@@ -14,8 +14,8 @@ export interface RequestOptions {
   readonly query?: Query;
   readonly body?: unknown;
   readonly contentType?: string;
-  /** Asks for only the object's metadata in the reply, which saves both ends work. */
-  readonly metadataOnly?: boolean;
+  /** Asks for only the object's metadata in the reply, which saves both ends work. A collection needs `list`. */
+  readonly metadataOnly?: boolean | 'list';
   /** Asks for gzip, which pays only for a large reply. */
   readonly compressed?: boolean;
   /** It keeps or takes a Lease, so writes give way to it. */
@@ -36,7 +36,8 @@ const PATCH_TYPES = {
   strategic: 'application/strategic-merge-patch+json',
 } as const;
 
-const METADATA_ONLY = 'application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json';
+const metadataOnlyAs = (suffix: string) =>
+  `application/json;as=PartialObjectMetadata${suffix};g=meta.k8s.io;v=v1,application/json`;
 
 /** A longer silence is taken for a dead connection. The API server gives up a write after 34 s. */
 const DEFAULT_TIMEOUT_MS = 40_000;
@@ -138,7 +139,7 @@ export class KubeClient {
     const { query, body, contentType = 'application/json', signal, timeoutMs = DEFAULT_TIMEOUT_MS } = options;
     const headers = { ...login.headers };
     if (body !== undefined) headers['content-type'] = contentType;
-    if (options.metadataOnly) headers.accept = METADATA_ONLY;
+    if (options.metadataOnly) headers.accept = metadataOnlyAs(options.metadataOnly === 'list' ? 'List' : '');
     if (options.compressed && this.mayCompress) headers['accept-encoding'] = 'gzip';
     const request = {
       origin: this.origin,

@@ -20,10 +20,10 @@ interface Page<T> {
 export async function* listPages<T extends KubeObject>(
   kube: KubeClient,
   path: string,
-  { query, signal }: { query?: Query; signal?: AbortSignal } = {},
+  { query, ...options }: { query?: Query; signal?: AbortSignal; metadataOnly?: 'list' } = {},
 ): AsyncGenerator<Page<T>> {
   const get = (paging: Query, timeoutMs?: number) =>
-    kube.get<Page<T>>(path, { query: { ...query, ...paging }, compressed: true, signal, timeoutMs });
+    kube.get<Page<T>>(path, { query: { ...query, ...paging }, compressed: true, timeoutMs, ...options });
   // The silence may be a dead connection, or a server that scans a large collection for a selector's few objects.
   const getPage = (token?: string) => {
     const paging = { limit: PAGE_SIZE, continue: token };
@@ -34,7 +34,8 @@ export async function* listPages<T extends KubeObject>(
   };
   let page: Page<T> | undefined = await getPage();
   while (page) {
-    yield page;
+    // An empty list of metadata has null for its items.
+    yield { ...page, items: page.items ?? [] };
     const token: string | undefined = page.metadata.continue;
     if (!token) return;
     page = await getPage(token).catch(ignoring(410));

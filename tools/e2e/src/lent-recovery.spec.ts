@@ -1,10 +1,13 @@
 // The life of pods on simulated lent hosts, and what becomes of them when a part fails or the host is taken back.
+import { execFile } from 'node:child_process';
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { promisify } from 'node:util';
 import { sleep } from '@tender/async';
 import { NAMES } from '@tender/contracts';
 import {
   bindingOf,
+  container,
   eventually,
   pod,
   startControllers,
@@ -12,7 +15,8 @@ import {
   type PodOptions,
   type TestCluster,
 } from '@tender/harness';
-import { ignoring } from '@tender/kube';
+import { findPrograms } from '@tender/host-os';
+import { ignoring, listAll } from '@tender/kube';
 import { conditionOf, type Node } from '@tender/kube-model';
 import { startNats } from '@tender/sandbox';
 import { expect } from 'vitest';
@@ -50,7 +54,6 @@ function toolsFor(cluster: TestCluster) {
   return {
     has,
     runs,
-    findNode,
     async start(name: string, options?: Options) {
       await cluster.create(lentPod(name, options));
       return runs(name);
@@ -58,6 +61,19 @@ function toolsFor(cluster: TestCluster) {
     fails: (name: string, reason: string) => has(name, { phase: 'Failed', reason }),
     goes: (name: string) => eventually(async () => expect(await cluster.findPod(name)).toBeUndefined()),
     nodeGoes: (name: string) => eventually(async () => expect(await findNode(name)).toBeUndefined()),
+    nodeEnds: (name: string) =>
+      eventually(async () => {
+        const node = await findNode(name);
+        expect(node).toMatchObject({
+          metadata: { labels: { [NAMES.endedLabel]: 'true' } },
+          status: ready('True', 'LoanEnded'),
+        });
+        expect(
+          Object.values({ ...node.status.capacity, ...node.status.allocatable }).filter(
+            (amount) => amount !== '0',
+          ),
+        ).toEqual([]);
+      }),
     warns: (name: string, reason: string) =>
       eventually(async () =>
         expect(await cluster.eventsOf(name)).toContainEqual(
@@ -252,7 +268,7 @@ test('a task waits for its Binding across a restart of the relay, but not beyond
 });
 
 test('a silent host loses its offer, then its pods, and kills them when it returns', async ({ cluster }) => {
-  const { start, runs, fails, has, goes, nodeGoes } = toolsFor(cluster);
+  const { start, runs, fails, has, goes, nodeEnds } = toolsFor(cluster);
   const tender = cluster.up(IMPATIENT);
   const host = await cluster.lend('attic');
   await Promise.all([start('old', WHOLE_HOST), start('deleted')]);
@@ -264,7 +280,7 @@ test('a silent host loses its offer, then its pods, and kills them when it retur
   await fails('old', 'HostLost');
   const old = await has('old', conditions(DISRUPTED, { type: 'Ready', status: 'False' }));
   await goes('deleted');
-  await nodeGoes('attic');
+  await nodeEnds('attic');
   expect((await cluster.pod('new')).spec.nodeName).toBeUndefined();
 
   host.signal('SIGCONT');
@@ -301,7 +317,7 @@ test('a second machine with the invitation runs nothing, and nor does one that i
 });
 
 test('SIGINT, the end of the loan and a revocation each take the host back', async ({ cluster }) => {
-  const { start, has, nodeGoes, findNode } = toolsFor(cluster);
+  const { start, has, nodeEnds } = toolsFor(cluster);
   const tender = await cluster.up().ready();
   const interrupted = await cluster.lend('interrupted', { flags: ['--stop-timeout', '2s'] });
   const revoked = await cluster.lend('revoked');
@@ -322,12 +338,11 @@ test('SIGINT, the end of the loan and a revocation each take the host back', asy
   const reasons = { interrupted: 'HostTakenBack', timed: 'HostTakenBack', revoked: 'HostLost' };
   for (const [node, reason] of Object.entries(reasons)) {
     await has(`on-${node}`, { phase: 'Failed', reason, ...conditions(DISRUPTED) });
-    await nodeGoes(node);
+    await nodeEnds(node);
   }
   expect(await Promise.all([interrupted, timed, revoked].map((host) => host.exited()))).toEqual([0, 0, 1]);
   expect(revoked.output).toMatch(/was revoked[^]*default\/on-revoked ended/);
   expect((await cluster.pod('too-late')).spec.nodeName).toBeUndefined();
-  expect(await findNode('interrupted')).toBeUndefined();
 
   await cluster.lend('interrupted');
   await has('too-late', { phase: 'Running' });
@@ -335,7 +350,7 @@ test('SIGINT, the end of the loan and a revocation each take the host back', asy
 });
 
 test('after SIGTERM, a Deployment replaces its pods on another host', async ({ cluster, onTestFinished }) => {
-  const { findNode } = toolsFor(cluster);
+  const { nodeEnds } = toolsFor(cluster);
   onTestFinished(() => stopControllers(cluster));
   cluster.up();
   const attic = await cluster.lend('attic');
@@ -365,6 +380,74 @@ test('after SIGTERM, a Deployment replaces its pods on another host', async ({ c
 
   await eventually(async () => {
     expect(await standing()).toEqual([...twice('attic Failed True'), ...twice('cellar Running undefined')]);
-    expect(await findNode('attic')).toBeUndefined();
   });
+  await nodeEnds('attic');
+});
+
+test("a night's pods and their logs are there in the morning", async ({ cluster, onTestFinished }) => {
+  const { start, has, goes, nodeEnds, nodeGoes } = toolsFor(cluster);
+  onTestFinished(() => stopControllers(cluster));
+  const programs = await findPrograms(['kubectl']);
+  const access = [
+    '--kubeconfig',
+    cluster.controlPlane.kubeconfig,
+    '--cache-dir',
+    cluster.servers.folder('kubectl'),
+  ];
+  const logs = async (...args: string[]) =>
+    (await promisify(execFile)(programs.kubectl, [...access, 'logs', ...args])).stdout;
+  const secrets = () => listAll(cluster.kube, '/api/v1/secrets');
+  const evening = cluster.up();
+  const attic = await cluster.lend('attic');
+  const briefly = { restartPolicy: 'Never', simulate: { 'run-for': '0s' } };
+  await cluster.create(lentPod('done', { ...briefly, initContainers: [container('prepare')] }));
+  await Promise.all([start('cut-short'), has('done', { phase: 'Succeeded' })]);
+  const questions = [
+    ['-c', 'prepare'],
+    ['--timestamps', '--since=1h'],
+    ['--tail=2', '--limit-bytes=20'],
+  ];
+  const answers = () => Promise.all(questions.map((flags) => logs('done', ...flags)));
+  const fromHost = await answers();
+  expect(fromHost).not.toContain('');
+
+  expect(await attic.stop('SIGTERM')).toBe(0);
+  await nodeEnds('attic');
+  await cluster.revoke('attic');
+  await evening.stop('SIGKILL');
+  await cluster.loseNats();
+  const morning = await cluster.up().ready();
+  // The collector waits 40 to 60 s before it takes the pods of a missing Node, which is too long for every run.
+  if (process.env.TENDER_POD_GC) {
+    await cluster.create(pod('orphan', { nodeName: 'missing' }));
+    await startControllers(
+      cluster,
+      'pod-garbage-collector-controller',
+      'node-lifecycle-controller',
+      'taint-eviction-controller',
+    );
+    await eventually(async () => expect(await cluster.findPod('orphan')).toBeUndefined(), 120_000);
+    expect((await cluster.kube.get<Node>('/api/v1/nodes/attic')).spec.taints).toEqual([
+      { key: NAMES.lent, effect: 'NoSchedule' },
+    ]);
+  }
+  expect(await eventually(answers)).toEqual(fromHost);
+  expect(await logs('cut-short', '--tail=1')).toBe('exited with 0\n');
+  await expect(logs('done', '--as=stranger')).rejects.toThrow('Forbidden');
+  expect(await morning.metric('tender_offers_nodes')).toBe(0);
+  for (const contact of ['unheard', 'lost'])
+    expect(await morning.metric('tender_relay_hosts', { contact })).toBe(0);
+
+  rmSync(cluster.hostFolder('attic'), { recursive: true });
+  const again = await cluster.lend('attic', { invite: {} });
+  await start('next-night');
+  expect(await answers()).toEqual(fromHost);
+  await again.stop('SIGTERM');
+  await nodeEnds('attic');
+  expect(await secrets()).toHaveLength(3);
+
+  for (const name of ['done', 'cut-short', 'next-night'])
+    await cluster.delete({ pod: name }).then(() => goes(name));
+  await nodeGoes('attic');
+  await eventually(async () => expect(await secrets()).toEqual([]));
 });

@@ -1,5 +1,6 @@
 // Failures of masters, agents, executors and Tender. The tests run in order, beside two pods that must survive them all.
 import { mkdirSync, writeFileSync } from 'node:fs';
+import { text } from 'node:stream/consumers';
 import { NAMES } from '@tender/contracts';
 import { natsIssuerFile } from '@tender/credentials';
 import { bindingOf, eventually } from '@tender/harness';
@@ -128,9 +129,11 @@ describe.concurrent('on other agents', () => {
     await world.run(podOn(name, name));
     return agent;
   }
-  const nodeGoes = (name) =>
-    eventually(() =>
-      expect(cluster.kube.get(`/api/v1/nodes/mesos-${name}`)).rejects.toMatchObject({ code: 404 }),
+  const nodeEnds = (name) =>
+    eventually(async () =>
+      expect((await cluster.kube.get(`/api/v1/nodes/mesos-${name}`)).metadata.labels[NAMES.endedLabel]).toBe(
+        'true',
+      ),
     );
 
   test('a lost executor fails its pods, and the next pod starts another', async () => {
@@ -225,7 +228,9 @@ describe.concurrent('on other agents', () => {
     ]);
     agent.markGone();
     await world.reaches('apart', 'Failed');
-    await nodeGoes('apart');
+    await nodeEnds('apart');
+    await mesos.addAgent({ hostname: 'apart' });
+    await world.run(podOn('apart', 'under-a-new-id'));
   });
 
   test('an agent that returns after its pods were given up has their tasks killed', async () => {
@@ -233,7 +238,7 @@ describe.concurrent('on other agents', () => {
     agent.killExecutor({ signal: 'SIGSTOP' });
     agent.makeUnreachable();
     expect((await world.reaches('late', 'Failed')).status.reason).toBe('HostLost');
-    await nodeGoes('late');
+    await nodeEnds('late');
     agent.killExecutor({ signal: 'SIGCONT' });
     agent.bringBack();
     await world.taskIs('late', { state: 'TASK_KILLED', acknowledged: true });
@@ -268,4 +273,6 @@ test('after an upgrade the old executor keeps its pods and gets no more; the new
     expect(home.executors()).toMatchObject([{ running: false }, { running: false, waitStatus: 0 }]),
   );
   expect(home.free()).toMatchObject({ cpus: 4, mem: 4096 });
+  const log = await cluster.kube.stream('/api/v1/namespaces/default/pods/new/log', {});
+  expect(await text(log)).toContain('exited with 0');
 });

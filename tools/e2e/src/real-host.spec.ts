@@ -233,7 +233,11 @@ describeInPrivateNamespaces(
     test('SIGTERM takes the host back, and leaves nothing on it', async () => {
       expect(await lend.stop()).toBe(0);
       expect(leftovers(lend.output)).toEqual([]);
-      expect(await kubectl('get', 'node', NODE, '--ignore-not-found')).toBe('');
+      expect(await kubectl('get', 'nodes', '-l', 'scheduling.tender/ended', '-o=name')).toBe(
+        `node/${NODE}\n`,
+      );
+      expect(await kubectl('logs', 'server')).toBe('up\nchanged\nbye\n');
+      expect(await kubectl('logs', 'job/job', '--tail=2')).toMatch(/^\/dev\/fake0\n.*token\n$/);
       const { status } = await server();
       expect(status).toMatchObject({
         phase: 'Failed',

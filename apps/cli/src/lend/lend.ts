@@ -57,7 +57,11 @@ export async function lend(flags: Flags): Promise<void> {
     say: (line) => console.log(line),
     signal: shutdownSignal(
       log,
-      stopTimeoutMs + KILL_MARGIN_MS + 2 * EXECUTOR_DEFAULTS.releaseWaitMs + CLOSE_MS,
+      stopTimeoutMs +
+        KILL_MARGIN_MS +
+        2 * EXECUTOR_DEFAULTS.releaseWaitMs +
+        EXECUTOR_DEFAULTS.logsWaitMs +
+        CLOSE_MS,
     ),
     leave: leave.signal,
     stopTimeoutMs,

@@ -12,7 +12,10 @@ export interface Sink<T> {
 }
 
 export type WatchOptions = Partial<
-  Pick<ReflectorOptions<KubeObject>, 'listed' | 'takenAsEmpty' | 'absentRetryMs' | 'signal' | 'stale'>
+  Pick<
+    ReflectorOptions<KubeObject>,
+    'listed' | 'takenAsEmpty' | 'absentRetryMs' | 'signal' | 'stale' | 'query'
+  >
 >;
 
 /** `watch` takes what it may not read as empty. Other pods are then placed as ever, but no device is given out. */

@@ -10,7 +10,7 @@ import { readSettings } from '@tender/service';
 import { pino } from 'pino';
 import { generate } from 'selfsigned';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { LOG_SETTINGS, serveLogs } from './index.js';
+import { LOG_SETTINGS, LogStreams, serveLogs } from './index.js';
 
 const leadership = new AbortController();
 let cluster: TestCluster;
@@ -26,7 +26,7 @@ async function serve(flags = {}) {
     signal: leadership.signal,
     settings: readSettings(LOG_SETTINGS, flags, {}),
     find: (_namespace, name) => (name === 'web' ? { node: 'attic', taskId: 'u.1', pod: web } : undefined),
-    hostBus: {
+    streams: new LogStreams({
       subscribe: (topic, handle) => topic === LOG_CHUNK && (deliver = handle),
       publish(host, _topic, { stream, options }) {
         const reply = options.previous
@@ -34,7 +34,7 @@ async function serve(flags = {}) {
           : { data: btoa(JSON.stringify(options)) };
         setImmediate(deliver, host, { stream, index: 0, data: '', last: true, ...reply });
       },
-    },
+    }),
   });
 }
 

@@ -3,14 +3,15 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import { createServer, type Server } from 'node:https';
 import type { AddressInfo } from 'node:net';
 import { retryDelayMs, sleep } from '@tender/async';
-import type { HostBus } from '@tender/bus';
+import type { LogOptions } from '@tender/contracts';
 import { messageOf, type KubeClient } from '@tender/kube';
 import { containersOf, type Pod } from '@tender/kube-model';
 import { UsageError, type Logger } from '@tender/service';
 import { authenticate, authorize } from './access.js';
 import { readClientCa, servingKeyPair } from './certificates.js';
+import type { LogLocation } from './locate-log.js';
 import { readLogRequest } from './log-request.js';
-import { LogStreams, MAX_STREAMS } from './log-streams.js';
+import { MAX_STREAMS, type LogStreams } from './log-streams.js';
 import { Refusal, refuse } from './refusal.js';
 import type { LogSettings } from './settings.js';
 
@@ -21,13 +22,15 @@ export interface LogServerOptions {
   readonly log: Logger;
   readonly signal: AbortSignal;
   readonly settings: LogSettings;
-  readonly hostBus: Pick<HostBus, 'publish' | 'subscribe'>;
-  readonly find: (namespace: string, name: string) => { node: string; taskId: string; pod: Pod } | undefined;
+  readonly streams: LogStreams;
+  readonly find: (namespace: string, name: string) => LogLocation | undefined;
+  /** Rejects with a `Refusal` if no such log is kept. */
+  readonly readKept: (pod: Pod, options: LogOptions) => Promise<Buffer>;
 }
 
 /** Stands in for the kubelet of every lent host until the signal. Gives where the API server can reach it. */
 export async function serveLogs(options: LogServerOptions): Promise<{ address: string; port: number }> {
-  const { settings, signal, log } = options;
+  const { settings, signal, log, streams } = options;
   const address = settings.logsAdvertise ?? settings.logsAddress;
   if (/^[0.:]+$/.test(address))
     throw new UsageError(
@@ -43,10 +46,9 @@ export async function serveLogs(options: LogServerOptions): Promise<{ address: s
   });
   const { port } = server.address() as AddressInfo;
 
-  const streams = new LogStreams(options.hostBus);
   server.on('error', (error) => log.warn({ error: error.message }, 'the log server cannot accept a caller'));
   server.on('request', (request, response) => {
-    answer(options, streams, request, response).catch((error: unknown) => {
+    answer(options, request, response).catch((error: unknown) => {
       if (error instanceof Refusal) return refuse(response, error);
       log.warn({ error: messageOf(error) }, 'cannot check who asks for a log');
       refuse(response, new Refusal(500, "Tender's relay cannot check who is calling; its log says why"));
@@ -105,8 +107,7 @@ async function followClientCa(
 }
 
 async function answer(
-  { kube, find }: LogServerOptions,
-  streams: LogStreams,
+  { kube, find, streams, readKept }: LogServerOptions,
   request: IncomingMessage,
   response: ServerResponse,
 ): Promise<void> {
@@ -121,5 +122,11 @@ async function answer(
       400,
       `the pod ${namespace}/${name} has no container ${options.container} on its lent host`,
     );
-  streams.open({ node: found.node, taskId: found.taskId, options }, response);
+  const { node, taskId, pod, mayBeKept } = found;
+  const refusal = taskId && (await streams.open({ node, taskId, options }, response));
+  if (taskId && !refusal) return;
+  if (refusal && !mayBeKept) throw refusal;
+  // The host's words say more than that nothing was kept.
+  const text = await readKept(pod, options).catch((error: Error) => Promise.reject(refusal || error));
+  response.writeHead(200, { 'content-type': 'text/plain' }).end(text);
 }

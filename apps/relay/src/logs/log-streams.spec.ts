@@ -3,6 +3,7 @@ import { Writable } from 'node:stream';
 import { BEAT, LOG_CHUNK, LOG_WINDOW } from '@tender/contracts';
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 import { LogStreams, MAX_STREAMS_A_HOST, SILENCE_MS } from './log-streams.js';
+import { refuse } from './refusal.js';
 
 beforeEach(() => void vi.useFakeTimers());
 afterEach(() => void vi.useRealTimers());
@@ -34,7 +35,8 @@ function setUp() {
   });
   function open(options = {}, node = 'attic') {
     const caller = new Caller();
-    streams.open({ node, taskId: 'u.1', options: { container: 'app', ...options } }, caller);
+    const source = { node, taskId: 'u.1', options: { container: 'app', ...options } };
+    void streams.open(source, caller).then((refusal) => refusal && refuse(caller, refusal));
     const { stream } = demands.at(-1);
     const send = (index, text, more = {}, from = node) =>
       handlers.get(LOG_CHUNK)(from, { stream, index, data: btoa(text), ...more });
@@ -100,10 +102,14 @@ test('a quiet log is followed for as long as its host beats', async () => {
 test('streams are capped, and a caller that leaves cancels its own and frees its place', async () => {
   const { open, demands } = setUp();
   const [first] = Array.from({ length: MAX_STREAMS_A_HOST }, () => open());
-  expect(open).toThrow('24 logs of the lent host attic are open already');
-  expect(() => open({}, 'cellar')).not.toThrow();
+  const [crowded, elsewhere] = [open(), open({}, 'cellar')];
+  await pass();
+  expect(crowded.caller.text).toBe('24 logs of the lent host attic are open already');
+  expect(elsewhere.caller.code).toBeUndefined();
   first.caller.destroy();
   await pass();
   expect(demands.at(-1)).toMatchObject({ stream: demands[0].stream, cancel: true });
-  expect(open).not.toThrow();
+  const { caller } = open();
+  await pass();
+  expect(caller.code).toBeUndefined();
 });

@@ -12,7 +12,7 @@ import {
 } from '@tender/contracts';
 import { addMs, later, LONG_AGO, msBetween, type Instant } from '@tender/time';
 import type { z } from 'zod';
-import { Refusal, refuse } from './refusal.js';
+import { Refusal } from './refusal.js';
 
 export const MAX_STREAMS = 512;
 // Together these three keep logs under what `HostBus` lets a host send, past which its reports would be lost too.
@@ -21,12 +21,23 @@ const MS_A_CHUNK = 2;
 const BYTES_A_MS = 12_000;
 export const SILENCE_MS = 10_000;
 
+/** How long these chunks of a host, of so many bytes in all, must take. */
+export const paceOf = (chunks: number, bytes: number) => chunks * MS_A_CHUNK + bytes / BYTES_A_MS;
+
 type Chunk = z.infer<typeof LOG_CHUNK.message>;
 
 export interface LogSource {
   readonly node: string;
   readonly taskId: string;
   readonly options: LogOptions;
+}
+
+/** Where a log goes. After `end` or `fail` it gets nothing more. */
+export interface LogSink {
+  /** It calls `taken` when it is ready for more. */
+  write(data: Buffer, taken: () => void): void;
+  end(): void;
+  fail(refusal: Refusal): void;
 }
 
 interface Host {
@@ -39,7 +50,7 @@ interface Host {
 interface Stream extends LogSource {
   readonly id: string;
   readonly host: Host;
-  readonly response: ServerResponse;
+  readonly sink: LogSink;
   readonly ticker: NodeJS.Timeout;
   /** Counts of chunks: from the host, taken by the caller, and confirmed to the host. */
   arrived: number;
@@ -69,18 +80,45 @@ export class LogStreams {
     });
   }
 
-  open(source: LogSource, response: ServerResponse): void {
-    if (response.destroyed) return;
+  /** Answers a caller. If the log does not even begin, it resolves with the reason and leaves the response unwritten. */
+  open(source: LogSource, response: ServerResponse): Promise<Refusal | undefined> {
+    return new Promise((resolve) => {
+      if (response.destroyed) return resolve(undefined);
+      const cancel = this.carry(source, {
+        write(data, taken) {
+          if (!response.headersSent) response.writeHead(200, { 'content-type': 'text/plain' }).flushHeaders();
+          response.write(data, taken);
+        },
+        end: () => response.end(),
+        fail(refusal) {
+          if (!response.headersSent) return resolve(refusal);
+          // The API server hides a broken connection from its user, so the reason goes into the log, as a kubelet's does.
+          response.write(`\nerror: ${refusal.message}\n`, () => response.destroy());
+        },
+      });
+      response.once('close', () => {
+        cancel();
+        resolve(undefined);
+      });
+    });
+  }
+
+  /** Gives a function that cancels it. */
+  carry(source: LogSource, sink: LogSink): () => void {
     const host = this.hosts.get(source.node) ?? { streams: new Map(), beatAt: now(), pacedUntil: LONG_AGO };
-    if (this.count >= MAX_STREAMS)
-      throw new Refusal(500, `${MAX_STREAMS} logs of lent hosts are open already`);
-    if (host.streams.size >= MAX_STREAMS_A_HOST)
-      throw new Refusal(500, `${MAX_STREAMS_A_HOST} logs of the lent host ${source.node} are open already`);
+    const crowd =
+      (this.count >= MAX_STREAMS && `${MAX_STREAMS} logs of lent hosts`) ||
+      (host.streams.size >= MAX_STREAMS_A_HOST &&
+        `${MAX_STREAMS_A_HOST} logs of the lent host ${source.node}`);
+    if (crowd) {
+      sink.fail(new Refusal(500, `${crowd} are open already`));
+      return () => undefined;
+    }
     const stream: Stream = {
       ...source,
       id: randomUUID(),
       host,
-      response,
+      sink,
       ticker: setInterval(() => this.tick(stream), LOG_DEMAND_INTERVAL_MS),
       arrived: 0,
       passedOn: 0,
@@ -91,8 +129,8 @@ export class LogStreams {
     this.hosts.set(source.node, host);
     host.streams.set(stream.id, stream);
     this.count++;
-    response.once('close', () => this.close(stream));
     this.demand(stream);
+    return () => this.close(stream);
   }
 
   closeAll(): void {
@@ -100,7 +138,7 @@ export class LogStreams {
   }
 
   private receive(stream: Stream, { index, data, last, error }: Chunk): void {
-    const { response, node } = stream;
+    const { sink, node } = stream;
     if (error) return this.fail(stream, new Refusal(400, error));
     if (index < stream.arrived) return;
     if (index > stream.arrived)
@@ -110,15 +148,14 @@ export class LogStreams {
 
     stream.arrived++;
     stream.awaitedSince = now();
-    if (index === 0) response.writeHead(200, { 'content-type': 'text/plain' }).flushHeaders();
-    response.write(Buffer.from(data, 'base64'), () => {
+    sink.write(Buffer.from(data, 'base64'), () => {
       stream.passedOn++;
-      stream.owedMs += MS_A_CHUNK + data.length / BYTES_A_MS;
+      stream.owedMs += paceOf(1, data.length);
       this.confirmInTurn(stream);
     });
     if (!last) return;
     this.close(stream);
-    response.end();
+    sink.end();
   }
 
   private confirmInTurn(stream: Stream): void {
@@ -166,11 +203,8 @@ export class LogStreams {
   }
 
   private fail(stream: Stream, refusal: Refusal): void {
-    const { response } = stream;
     this.close(stream);
-    if (!response.headersSent) return refuse(response, refusal);
-    // The API server hides a broken connection from its user, so the reason goes into the log, as a kubelet's does.
-    response.write(`\nerror: ${refusal.message}\n`, () => response.destroy());
+    stream.sink.fail(refusal);
   }
 
   private close(stream: Stream): void {

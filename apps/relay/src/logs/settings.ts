@@ -1,7 +1,15 @@
-import { integer, text, type SettingsOf, type SettingTable } from '@tender/service';
+import { parseMilli } from '@tender/kube-model';
+import { dnsName, duration, integer, text, type SettingsOf, type SettingTable } from '@tender/service';
 import { z } from 'zod';
 
 const ip = z.union([z.ipv4(), z.ipv6()], 'must be an IP address');
+
+const SIZE_ERROR = 'must be a size from 1Mi to 1024Mi, such as 256Mi';
+const size = z
+  .string()
+  .regex(/^\d+[MG]i$/, SIZE_ERROR)
+  .transform((value) => Number(parseMilli(value) / 1000n))
+  .refine((bytes) => bytes > 0 && bytes <= 2 ** 30, SIZE_ERROR);
 
 export const LOG_SETTINGS = {
   logsAddress: {
@@ -31,6 +39,24 @@ export const LOG_SETTINGS = {
     value: 'file',
     description: "the authority of callers' certificates (default: the cluster's client CA)",
     schema: text.optional(),
+  },
+  logsRetention: {
+    value: 'time',
+    description:
+      "how long finished pods' logs, and the Node of a loan that has ended, are kept; 0s keeps none",
+    schema: duration('0s', '90d'),
+    default: '72h',
+  },
+  logsTotalSize: {
+    value: 'size',
+    description: 'the most that kept logs take, compressed; a namespace gets half of it and a host a quarter',
+    schema: size,
+    default: '128Mi',
+  },
+  logsNamespace: {
+    value: 'name',
+    description: 'the namespace of the Secrets that hold them (default: --lease-namespace)',
+    schema: dnsName({ dots: false, max: 63 }).optional(),
   },
 } satisfies SettingTable;
 

@@ -7,16 +7,19 @@ import type { HostCache } from '../hosts/host-cache.js';
 import type { Host } from '../hosts/host.js';
 import { allPodsEnded } from '../hosts/wanted-set.js';
 import type { RelayContext } from '../settings.js';
+import { emptyTemplateOf, endPatch, isEndedNode, outlivesLoan, reopenPatch } from './ended-node.js';
 import { isVirtualNodeOf, newNode, nodePatch, statusPatch, type NodeOptions } from './virtual-node.js';
 
 const WRITERS = 8;
 const LEASE_INTERVAL_MS = 10_000;
 
 const nodePath = (name: string) => path`/api/v1/nodes/${name}`;
-const isLeaving = (host: Host) => host.source.isLeaving(host);
 const nodeTemplateOf = (host: Host) => host.source.nodeTemplateOf(host);
+/** A new relay learns from the Node that a host has left, and does not wait to hear from it. */
+const isLeaving = (host: Host) =>
+  host.source.isLeaving(host) || (isEndedNode(host.object) && !nodeTemplateOf(host));
 
-/** Keeps each host's virtual Node and its Lease, from the first report until the host has gone. */
+/** Keeps each host's virtual Node and its Lease, from the first report until the host and its finished pods have gone. */
 export class NodeController {
   private readonly nodes: WorkQueue<Host>;
   private readonly leases: WorkQueue<Host>;
@@ -62,14 +65,19 @@ export class NodeController {
       if (!host.object || msSince(this.renewedAt.get(host) ?? LONG_AGO) < LEASE_INTERVAL_MS) continue;
       this.renewedAt.set(host, now());
       this.leases.add(host);
+      // Its time may be up.
+      if (isEndedNode(host.object)) this.nodes.add(host);
     }
   }
 
   private patchesFor(host: Host, object: Node) {
-    const template = nodeTemplateOf(host);
+    const time = new Date().toISOString();
+    const template = isLeaving(host) ? emptyTemplateOf(object) : nodeTemplateOf(host);
     return [
-      template && nodePatch(host, template, this.options, object),
-      statusPatch(host, template, this.options, object.status, new Date().toISOString()),
+      isLeaving(host)
+        ? endPatch(object, time)
+        : (reopenPatch(object) ?? (template && nodePatch(host, template, this.options, object))),
+      statusPatch(host, template, this.options, object.status, time),
     ] as const;
   }
 
@@ -79,10 +87,12 @@ export class NodeController {
     if (isLeaving(host)) {
       // Wait for final statuses: Kubernetes garbage-collects the pods of a missing Node.
       if (!host.object || !allPodsEnded(host)) return;
-      await kube
-        .delete(nodePath(host.node), { preconditions: { uid: host.object.metadata.uid } }, { signal })
-        .catch(ignoring(404, 409));
-      return;
+      if (!outlivesLoan(host, this.context.settings.logsRetention, Date.now())) {
+        await kube
+          .delete(nodePath(host.node), { preconditions: { uid: host.object.metadata.uid } }, { signal })
+          .catch(ignoring(404, 409));
+        return;
+      }
     }
     const object = host.object ?? (await this.create(host));
     if (!object) return;

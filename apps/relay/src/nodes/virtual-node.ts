@@ -3,6 +3,7 @@ import { NAMES, otherOwnerIn, ownerMarks, type Owner } from '@tender/contracts';
 import { formatAmount, readResources, type Node } from '@tender/kube-model';
 import type { Host } from '../hosts/host.js';
 import type { NodeTemplate } from '../sources/source.js';
+import { isEndedNode } from './ended-node.js';
 
 export interface NodeOptions extends Owner {
   readonly providerId: string;
@@ -125,10 +126,12 @@ function differences(wanted: Patch, actual: Readonly<Record<string, string>> = {
 
 /** The whole list, if any of ours differs. Low disk is told in the offer: DiskPressure would taint the Node. */
 function conditionsOf(host: Host, status: Node['status'], time: string) {
-  const isReady = host.source.isReady(host);
+  // Kubernetes evicts even the finished pods of a Node that is not Ready.
+  const isEnded = isEndedNode(host.object);
+  const isReady = isEnded || host.source.isReady(host);
   if (isReady === undefined) return undefined;
   const ready = isReady
-    ? { status: 'True', reason: 'HostReporting' }
+    ? { status: 'True', reason: isEnded ? 'LoanEnded' : 'HostReporting' }
     : { status: 'False', reason: 'HostSilent' };
   const own = [
     { type: 'Ready', ...ready },
@@ -136,7 +139,11 @@ function conditionsOf(host: Host, status: Node['status'], time: string) {
   ];
   const actual = status?.conditions ?? [];
   const changed = own.filter(
-    (condition) => !actual.some(({ type, status }) => type === condition.type && status === condition.status),
+    (condition) =>
+      !actual.some(
+        ({ type, status, reason }) =>
+          type === condition.type && status === condition.status && reason === condition.reason,
+      ),
   );
   if (changed.length === 0) return undefined;
   return [

@@ -42,8 +42,10 @@ export const WantedSet = z.object({
   agent: z.string().max(64).optional(),
   launches: z.array(WantedLaunch).max(MAX_TASKS),
   pods: z.array(WantedPod).max(MAX_TASKS),
-  /** The answer to a host that is `gone`: every status is written and the Node is deleted. */
+  /** The answer to a host that is `gone`: every status is written, the logs are fetched and the Node is given up. */
   released: z.boolean().optional(),
+  /** The relay has yet to fetch some pod's logs, so a host that is `gone` waits longer for `released`. */
+  wantsLogs: z.boolean().optional(),
   /** Why the relay will not use this host, for its owner to read. */
   complaint: z.string().max(1024).optional(),
 });

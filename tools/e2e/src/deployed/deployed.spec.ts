@@ -604,6 +604,9 @@ describe('with every add-on', () => {
     await eventually(async () =>
       expect((await cluster.kube.get('/apis/batch/v1/namespaces/default/jobs/job')).status.succeeded).toBe(1),
     );
+    await eventually(async () =>
+      expect(await namesIn('/api/v1/namespaces/tender-logs/secrets')).not.toEqual([]),
+    );
     expect(world.mesos.violations).toEqual([]);
   });
 

@@ -140,9 +140,9 @@ describe.each([
     );
   });
 
-  test('only the replacement controllers have a wildcard, and no role names Secrets', () => {
-    const wide = ofKind(objects, 'Role', 'ClusterRole').filter(({ rules }) =>
-      /\*|secrets/.test(JSON.stringify(rules)),
+  test('only the replacement controllers have a wildcard, and no role names Secrets but those of kept logs', () => {
+    const wide = ofKind(objects, 'Role', 'ClusterRole').filter(({ rules, metadata }) =>
+      (metadata.namespace === 'tender-logs' ? /\*/ : /\*|secrets/).test(JSON.stringify(rules)),
     );
     expect(wide.map(({ metadata }) => metadata.name)).toEqual(
       addOns.includes('replace-controllers') ? ['tender-replace-controllers'] : [],

@@ -2,6 +2,7 @@ import { Beat, type MesosTaskLost } from '@tender/contracts';
 import type { MesosOffer, MesosStatus, SchedulerCall, SchedulerEvent } from '@tender/mesos';
 import { addMs, LONG_AGO, msBetween, type Instant } from '@tender/time';
 import type { HostCache } from '../../hosts/host-cache.js';
+import { isEndedNode } from '../../nodes/ended-node.js';
 import { recordOfNode, type AgentRecord } from './agents/agent-record.js';
 import { Agent, type AgentContext } from './agents/agent.js';
 import { nodeNameOf } from './agents/labels.js';
@@ -53,7 +54,8 @@ export class Framework {
     for (const { node, object } of cache.hosts.values()) {
       const record = object && recordOfNode(object);
       // Without a master its pods keep running, for as long as their executor reports.
-      if (record && !this.agents.has(record.id)) this.adopt(node, record).lost = !hasMaster;
+      if (record && !this.agents.has(record.id))
+        this.adopt(node, record).lost = !hasMaster || isEndedNode(object);
     }
   }
 
@@ -139,8 +141,12 @@ export class Framework {
     const known = this.agents.get(id);
     // A returning agent may still run tasks whose pods have been failed.
     if (known ? known.lost : offer.executor_ids.length > 0) this.reconcileAt = now;
-    const isTaken = (name: string) =>
-      !!this.cache.hosts.get(name)?.invitation || !!this.cache.hosts.get(name)?.object;
+    const isTaken = (name: string) => {
+      const host = this.cache.hosts.get(name);
+      // An agent that comes back under a new id takes over the Node that was kept for its finished pods.
+      if (host?.source instanceof Agent && host.source.isLeaving() && isEndedNode(host.object)) return false;
+      return !!host?.invitation || !!host?.object;
+    };
     (known ?? this.adopt(nodeNameOf(hostname, id, isTaken), { id, labels: {}, size: {} })).onOffer(
       offer,
       now,
@@ -191,6 +197,8 @@ export class Framework {
   private adopt(node: string, record: AgentRecord): Agent {
     const { mesosAddress } = this.options.settings;
     const host = this.cache.hostNamed(node);
+    if (host.source instanceof Agent && this.agents.get(host.source.id) === host.source)
+      this.agents.delete(host.source.id);
     const agent = new Agent(host, record, this.context);
     host.source = agent;
     host.invitation = {

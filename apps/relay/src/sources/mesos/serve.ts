@@ -7,6 +7,7 @@ import { awaitsScheduler, hasEnded, podSelectorFor, type Pod } from '@tender/kub
 import { optsInToLentHosts } from '@tender/placement';
 import { observe, type Leadership } from '@tender/service';
 import type { HostCache } from '../../hosts/host-cache.js';
+import { isEndedNode } from '../../nodes/ended-node.js';
 import { mayRun } from '../../pods/stale-launches.js';
 import type { RelayContext } from '../../settings.js';
 import { AcceptCalls, issuerOf } from './accept-call.js';
@@ -134,7 +135,8 @@ function observeFramework({ meter }: RelayContext, framework: Framework, signal:
     {
       name: 'tender_relay_mesos_agents',
       description: 'Mesos agents that are known',
-      read: (report) => report(framework.agents.size),
+      read: (report) =>
+        report([...framework.agents.values()].filter(({ host }) => !isEndedNode(host.object)).length),
     },
     {
       name: 'tender_relay_mesos_tasks',

@@ -1,0 +1,42 @@
+// A Node that outlives its loan. Without it Kubernetes would delete its finished pods, and could not route their logs.
+import { NAMES } from '@tender/contracts';
+import { hasEnded, type Node } from '@tender/kube-model';
+import type { Host } from '../hosts/host.js';
+import { ownershipOf } from '../pods/task-ownership.js';
+import type { NodeTemplate } from '../sources/source.js';
+
+export const isEndedNode = (node: Node | undefined) => node?.metadata.labels?.[NAMES.endedLabel] === 'true';
+
+/** Whether the Node of a host that has left is still needed for its finished pods. */
+export function outlivesLoan(host: Host, retentionMs: number, wallMs: number): boolean {
+  if (wallMs - (endedAtOf(host.object) ?? wallMs) >= retentionMs) return false;
+  return host.pods
+    .values()
+    .some(
+      (pod) => hasEnded(pod) && !pod.metadata.deletionTimestamp && ownershipOf(host, pod).kind !== 'foreign',
+    );
+}
+
+/** What must change in the Node's metadata to say that its loan has ended. */
+export const endPatch = (node: Node, time: string) =>
+  endedAtOf(node) === undefined ? marksOf('true', time) : undefined;
+
+/** The same, to say that it is lent again. */
+export const reopenPatch = (node: Node) => (isEndedNode(node) ? marksOf(null, null) : undefined);
+
+/** It lends nothing, so no scheduler finds room there. */
+export const emptyTemplateOf = ({ metadata, status }: Node): NodeTemplate => ({
+  resources: {},
+  labels: {},
+  architecture: status?.nodeInfo?.architecture ?? '',
+  simulated: metadata.labels?.[NAMES.simulatedLabel] === 'true',
+});
+
+const marksOf = (ended: string | null, time: string | null) => ({
+  metadata: { labels: { [NAMES.endedLabel]: ended }, annotations: { [NAMES.endedAtAnnotation]: time } },
+});
+
+function endedAtOf(node: Node | undefined): number | undefined {
+  const time = isEndedNode(node) ? node?.metadata.annotations?.[NAMES.endedAtAnnotation] : undefined;
+  return Date.parse(time ?? '') || undefined;
+}
