@@ -411,7 +411,11 @@ test("a night's pods and their logs are there in the morning", async ({ cluster,
   const fromHost = await answers();
   expect(fromHost).not.toContain('');
 
-  expect(await attic.stop('SIGTERM')).toBe(0);
+  evening.signal('SIGSTOP');
+  attic.signal('SIGTERM');
+  await attic.says(/waiting up to 20 s for the relay to fetch their logs/);
+  evening.signal('SIGCONT');
+  expect(await attic.exited()).toBe(0);
   await nodeEnds('attic');
   await cluster.revoke('attic');
   await evening.stop('SIGKILL');
