@@ -12,6 +12,7 @@ export type TaskOwnership =
   | { readonly kind: 'damaged'; readonly damage: string; readonly task?: TaskReport };
 
 const records = new WeakMap<Pod, ReturnType<typeof readTaskRecord>>();
+const tasksByPod = new WeakMap<Host['tasks'], Map<string, TaskReport[]>>();
 
 export function ownershipOf(host: Host, pod: Pod): TaskOwnership {
   const { uid, annotations } = pod.metadata;
@@ -22,9 +23,7 @@ export function ownershipOf(host: Host, pod: Pod): TaskOwnership {
   if (task) return { kind: 'launched', record: whole, task };
 
   // A task that is only accepted may be that of a Binding which lost a race.
-  const started = host.tasks
-    .values()
-    .find(({ id, state }) => podOfTask(id).uid === uid && state !== 'accepted' && state !== 'refused');
+  const started = tasksOfPod(host, uid).find(({ state }) => state !== 'accepted' && state !== 'refused');
   const named = host.tasks.get(annotations?.[NAMES.taskAnnotation] ?? '');
   const own = named && podOfTask(named.id).uid === uid ? named : started;
   if (record && 'damage' in record) return { kind: 'damaged', damage: record.damage, task: own };
@@ -33,6 +32,13 @@ export function ownershipOf(host: Host, pod: Pod): TaskOwnership {
       ? { kind: 'damaged', damage: 'they name another task', task: started }
       : { kind: 'launched', record: whole };
   return started ? { kind: 'damaged', damage: 'they are missing', task: started } : { kind: 'foreign' };
+}
+
+/** A Node that is lent every night gathers thousands of finished pods, and each is looked up in each report. */
+function tasksOfPod({ tasks }: Host, uid: string): readonly TaskReport[] {
+  const byPod = tasksByPod.get(tasks) ?? Map.groupBy(tasks.values(), ({ id }) => podOfTask(id).uid);
+  tasksByPod.set(tasks, byPod);
+  return byPod.get(uid) ?? [];
 }
 
 /** The pod's own task, as far as it is known. */
