@@ -151,6 +151,10 @@ framework=$(kubectl get configmap tender.mesos -n tender-system --ignore-not-fou
 
 echo '3. Deleting what only Tender would have looked after'
 delete_outside_pods --force --grace-period=0 --wait=false
+# The relay is no longer there to take its finalizer off.
+for node in $(kubectl get nodes -l $virtual -o name); do
+  kubectl patch "$node" -p '{"metadata":{"$deleteFromPrimitiveList/finalizers":["scheduling.tender/at-most-once"]}}'
+done
 kubectl delete nodes -l $virtual
 [ -n "$namesake" ] || kubectl delete pods -A --field-selector $waiting --wait=false
 find_published

@@ -66,7 +66,7 @@ groups:
         for: 1m
         labels: { severity: warning }
         annotations:
-          summary: A lent host is silent, and its pods fail at --host-timeout. See `tender get offers`.
+          summary: A lent host is silent, and its pods fail at --host-timeout, unless they must not run twice. See `tender get offers`.
 
       - alert: TenderEndpointWritesFailing
         expr: sum(rate(tender_endpoints_writes_total{outcome="failed"}[5m])) > 0

@@ -58,6 +58,7 @@ export class Executor {
       table: parts.table,
       loan,
       closesAt: Math.floor(this.closing.at),
+      endsAt: options.supervisor ? undefined : until,
       log,
       save: (state) => saveState(parts.file, state),
       onSaved: ({ tasks }) => {

@@ -1,6 +1,15 @@
 import { now } from '@tender/async';
 import { HostBus } from '@tender/bus';
-import { BEAT, BODY, BODY_CHUNK_BYTES, podOfTask, REPORT, WANTED, type HostReport } from '@tender/contracts';
+import {
+  BEAT,
+  BODY,
+  BODY_CHUNK_BYTES,
+  podOfTask,
+  REPORT,
+  WANTED,
+  type HostReport,
+  type TimedBeat,
+} from '@tender/contracts';
 import type { EventRecorder } from '@tender/kube';
 import { hasEnded } from '@tender/kube-model';
 import type { Leadership } from '@tender/service';
@@ -8,11 +17,14 @@ import { PodBodies } from './bodies/index.js';
 import { hostAddressOf } from './hosts/addresses.js';
 import type { HostCache } from './hosts/host-cache.js';
 import type { Host } from './hosts/host.js';
+import { observeLoanEnd } from './hosts/loan-end.js';
 import { OfferPublisher } from './hosts/offer-publisher.js';
 import { unusableReasonOf } from './hosts/unusable-reason.js';
 import { wantedOf } from './hosts/wanted-set.js';
 import { serveLogs } from './logs/index.js';
 import { NodeController } from './nodes/node-controller.js';
+import { AtMostOnceTracker } from './pods/at-most-once-tracker.js';
+import { DaemonPods } from './pods/daemon-pods.js';
 import { Launcher } from './pods/launcher.js';
 import { PodWriter } from './pods/pod-writer.js';
 import { StaleLaunches } from './pods/stale-launches.js';
@@ -21,6 +33,9 @@ import type { RelayContext } from './settings.js';
 
 /** Lower than any set that a host has had, so it changes nothing there. But it is answered with a report. */
 const PROBE = { number: { epoch: 0, counter: 0 }, launches: [], pods: [] };
+const OTHER_MACHINE =
+  'pods that must not run twice may still run on the machine or data folder that was this host before. ' +
+  'This one takes over when that loan has run out, or when the Node is declared out of service';
 
 /** Connects a synced HostCache to the hosts, the API server and the ledger. */
 export class Relay {
@@ -30,6 +45,8 @@ export class Relay {
   private readonly hostBus: HostBus;
   private readonly bodies: PodBodies;
   private readonly pods: PodWriter;
+  private readonly atMostOnce: AtMostOnceTracker;
+  private readonly daemonPods: DaemonPods;
   private nodes?: NodeController;
   private readonly needResend = new Set<Host>();
   private readonly loggedStates = new WeakMap<Host, string>();
@@ -60,6 +77,8 @@ export class Relay {
       signal,
       () => leadership.confirm(),
     );
+    this.atMostOnce = new AtMostOnceTracker(context, cache);
+    this.daemonPods = new DaemonPods(context, cache, signal);
     this.hostBus = new HostBus(bus, signal, {
       admits: (node) => !!cache.hosts.get(node)?.invitation,
       onInvalidMessage: (node, problem) =>
@@ -70,6 +89,8 @@ export class Relay {
   async open(): Promise<void> {
     const { context, hostBus, signal } = this;
     const { kube, log, settings } = context;
+    await this.atMostOnce.start(signal);
+    this.daemonPods.start();
     const logs = await serveLogs({
       kube,
       log,
@@ -79,9 +100,7 @@ export class Relay {
       find: (namespace, name) => this.findTask(namespace, name),
     });
     this.nodes = new NodeController(context, this.cache, { ...settings, logs }, signal);
-    hostBus.subscribe(BEAT, (node, beat) =>
-      this.withHost(node, (host) => host.observeBeat(beat) && this.resendSet(host)),
-    );
+    hostBus.subscribe(BEAT, (node, beat) => this.withHost(node, (host) => this.observeBeat(host, beat)));
     hostBus.subscribe(REPORT, (node, report) =>
       this.withHost(node, (host) => this.observeReport(host, report)),
     );
@@ -103,6 +122,7 @@ export class Relay {
   tick(): void {
     this.nodes?.renewLeases();
     this.staleLaunches.checkDue();
+    this.atMostOnce.tick();
   }
 
   forgetPod(uid: string): void {
@@ -111,6 +131,8 @@ export class Relay {
   }
 
   private reconcileHost(host: Host): void {
+    this.atMostOnce.reconcile(host);
+    this.daemonPods.reconcile(host);
     this.trackBodies(host);
     this.pods.reconcile(host);
     host.source.reconcile?.(now());
@@ -122,9 +144,15 @@ export class Relay {
     if (!host.source.spendsOffers) this.logState(host, typeof offer === 'string' ? offer : 'offers its room');
   }
 
+  private observeBeat(host: Host, beat: TimedBeat): void {
+    if (host.observeBeat(beat)) this.resendSet(host);
+    if (observeLoanEnd(host, beat, Date.now())) this.cache.markChanged(host);
+  }
+
   private observeReport(host: Host, report: HostReport): void {
     if (host.observeReport(report, now())) this.cache.markChanged(host);
     else if (host.mayBeStale(report)) this.resendSet(host);
+    observeLoanEnd(host, report, Date.now());
   }
 
   private onInvalidMessage(host: Host, problem: string): void {
@@ -145,7 +173,7 @@ export class Relay {
         this.hostBus.publish(host.node, WANTED, {
           ...PROBE,
           question: host.question,
-          complaint: unusableReasonOf(host),
+          complaint: unusableReasonOf(host) ?? (host.refusesOtherAgent ? OTHER_MACHINE : undefined),
         });
       return;
     }

@@ -12,6 +12,10 @@ rules:
   - apiGroups: ['']
     resources: [nodes]
     verbs: [get, create, patch, delete]
+  # To tell which pods must not run twice.
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [list, watch]
   - apiGroups: [events.k8s.io]
     resources: [events]
     verbs: [create]

@@ -26,6 +26,13 @@ export const NAMES = {
   agentAnnotation: 'scheduling.tender/agent',
   portsAnnotation: 'scheduling.tender/ports',
   untilAnnotation: 'scheduling.tender/until',
+  /** On a virtual Node with pods that must not run twice. The time is by the cluster's clock. */
+  loanEndsAnnotation: 'scheduling.tender/loan-ends',
+  atMostOnceFinalizer: 'scheduling.tender/at-most-once',
+  /** On such a pod while its host is lost. */
+  awaitingHostCondition: 'scheduling.tender/AwaitingHost',
+  /** The status reason of a DaemonSet's pod that does not run on its virtual Node. */
+  skippedReason: 'SkippedOnLentHost',
   hostLabelsAnnotation: 'scheduling.tender/host-labels',
   /** On a virtual Node that was not lent by invitation: where its room comes from. */
   sourceLabel: 'scheduling.tender/source',
@@ -62,6 +69,9 @@ export const FOREIGN_NAMES = {
   boundByControllerAnnotation: 'pv.kubernetes.io/bound-by-controller',
   resourceClaimFinalizer: 'resource.kubernetes.io/delete-protection',
   extendedClaimAnnotation: 'resource.kubernetes.io/extended-resource-claim',
+  outOfServiceTaint: 'node.kubernetes.io/out-of-service',
+  statefulSetPodLabel: 'statefulset.kubernetes.io/pod-name',
+  revisionHashLabel: 'controller-revision-hash',
   preemptionReason: 'PreemptionByScheduler',
 } as const;
 

@@ -23,7 +23,12 @@ export * from './filters/filter.js';
 export * from './filters/prepared-filters.js';
 export * from './filters/reserved-room.js';
 export { satisfiesNodeAffinity } from './model/node-selector.js';
-export { containerPortsOf, optsInToLentHosts, type WantedPort } from './model/lent-requirements.js';
+export {
+  containerPortsOf,
+  isSkippedDaemonPod,
+  optsInToLentHosts,
+  type WantedPort,
+} from './model/lent-requirements.js';
 export * from './model/node.js';
 export * from './model/pod-requirements.js';
 export { POD_SPEC_FIELDS } from './model/pod-spec-fields.js';

@@ -194,7 +194,8 @@ test('the virtual Node and its Lease are kept, and what others add stays', async
     },
     spec: { providerID: 'elsewhere:///desk', taints: expect.arrayContaining([TAINT]) },
     status: {
-      allocatable: { cpu: '4', memory: '8Gi', pods: '110', 'nvidia.com/gpu': '2' },
+      capacity: { pods: '110' },
+      allocatable: { cpu: '4', memory: '8Gi', pods: '0', 'nvidia.com/gpu': '2' },
       conditions: expect.arrayContaining([expect.objectContaining({ type: 'Ready', status: 'True' })]),
     },
   };

@@ -1,17 +1,23 @@
 // The life of pods on simulated lent hosts, and what becomes of them when a part fails or the host is taken back.
+import { execFile } from 'node:child_process';
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { promisify } from 'node:util';
 import { sleep } from '@tender/async';
 import { NAMES } from '@tender/contracts';
 import {
   bindingOf,
   eventually,
+  job,
   pod,
   startControllers,
+  startKubeScheduler,
   stopControllers,
+  TenderProcess,
   type PodOptions,
   type TestCluster,
 } from '@tender/harness';
+import { findPrograms } from '@tender/host-os';
 import { ignoring } from '@tender/kube';
 import { conditionOf, type Node } from '@tender/kube-model';
 import { startNats } from '@tender/sandbox';
@@ -36,6 +42,17 @@ function lentPod(name: string, { on, simulate = {}, ...options }: Options = {}) 
     annotations: Object.fromEntries(script),
     ...options,
   });
+}
+
+function workload(kind: string, name: string, { spec }: { spec?: unknown }) {
+  const labels = { app: name };
+  const template = { metadata: { labels }, spec };
+  return {
+    apiVersion: 'apps/v1',
+    kind,
+    metadata: { name },
+    spec: { selector: { matchLabels: labels }, template },
+  };
 }
 
 function toolsFor(cluster: TestCluster) {
@@ -272,6 +289,158 @@ test('a silent host loses its offer, then its pods, and kills them when it retur
   await host.says(/default\/old ended[^]*default\/new is starting/);
   await host.says(/default\/deleted ended/);
   expect(await cluster.pod('old')).toEqual(old);
+});
+
+test('pods that must not run twice outlast a cut-off host, until it reports, its loan ends or it is out of service', async ({
+  cluster,
+  onTestFinished,
+}) => {
+  const { findNode, nodeGoes } = toolsFor(cluster);
+  onTestFinished(() => stopControllers(cluster));
+  const tender = cluster.up();
+  const lentAt = Date.now();
+  const [attic, cellar, shed] = await Promise.all([
+    cluster.lend('attic'),
+    cluster.lend('cellar'),
+    cluster.lend('shed', { flags: ['--for', '1h'] }),
+    startControllers(cluster, 'statefulset-controller', 'job-controller'),
+  ]);
+  const inCellar = {
+    tolerations: [{ key: NAMES.lent, operator: 'Exists' }],
+    nodeSelector: { 'kubernetes.io/hostname': 'cellar' },
+    annotations: { 'scheduling.tender/simulate-run-for': '1h' },
+  };
+  const podFailurePolicy = { rules: [{ action: 'Ignore', onPodConditions: [DISRUPTED] }] };
+  await cluster.create(
+    ...[
+      ['kept', 'attic'],
+      ['deleted', 'attic'],
+      ['timed', 'shed'],
+    ].map(([name, on]) => workload('StatefulSet', name, lentPod(name, { on }))),
+    job('strict', 1, inCellar, { podReplacementPolicy: 'Failed' }),
+    job('by-default', 1, inCellar, { podFailurePolicy }),
+    job('loose', 1, inCellar),
+  );
+  const held = ['kept', 'deleted', 'timed', 'strict', 'by-default'];
+  const podsOf = async (app: string) =>
+    (await cluster.pods()).filter(({ metadata }) => metadata.labels.app === app);
+  const first = new Map<string, string>();
+  for (const app of [...held, 'loose'])
+    await eventually(async () => {
+      const [{ metadata, status }] = await podsOf(app);
+      expect(status.phase).toBe('Running');
+      first.set(app, metadata.uid);
+    });
+  const isOnly = (app: string, status: object) =>
+    eventually(async () =>
+      expect(await podsOf(app)).toMatchObject([{ metadata: { uid: first.get(app) }, status }]),
+    );
+  const ends = (app: string) =>
+    eventually(async () => {
+      const live = (await podsOf(app)).filter(({ status }) => status.phase !== 'Failed');
+      expect(live.map(({ metadata }) => metadata.uid)).not.toContain(first.get(app));
+    });
+  const loanEndOf = (node: string) =>
+    eventually(async () => {
+      const { annotations, finalizers } = (await findNode(node)).metadata;
+      expect(finalizers).toHaveLength(1);
+      return Date.parse(annotations['scheduling.tender/loan-ends']);
+    });
+  const [loanEnd] = await Promise.all(['shed', 'attic', 'cellar'].map(loanEndOf));
+  expect(loanEnd - 3_600_000).toBeGreaterThan(lentAt - 1000);
+  expect(loanEnd - 3_600_000).toBeLessThan(Date.now());
+
+  // All this happens while no relay runs, so the next one knows only what the API server has.
+  await tender.stop();
+  attic.signal('SIGSTOP');
+  await Promise.all([cellar.stop('SIGKILL'), shed.stop('SIGKILL'), cluster.revoke('cellar')]);
+  await cluster.delete({ pod: 'deleted-0' }, 1);
+  await cluster.kube.delete('/api/v1/nodes/attic');
+  cluster.up(IMPATIENT);
+
+  await ends('loose');
+  const waiting = conditions({ type: 'scheduling.tender/AwaitingHost' }, { type: 'Ready', status: 'False' });
+  for (const app of held) await isOnly(app, { phase: 'Running', ...waiting });
+  // The pod garbage collector takes the pods of a missing Node, and those of a Ready one get traffic.
+  for (const node of ['attic', 'cellar', 'shed'])
+    await eventually(async () => expect((await findNode(node)).status).toMatchObject(ready('False')));
+  const why = new TenderProcess(['why', 'timed-0', '--data-dir', cluster.servers.folder('tender')]);
+  await why.says(new RegExp(`${new Date(loanEnd + HOST_TIMEOUT_MS).toISOString()}[^]*out-of-service`));
+  expect(await cluster.eventsOf('timed-0')).toContainEqual(
+    expect.objectContaining({ reason: 'AwaitingHost' }),
+  );
+
+  const taints = [{ key: 'node.kubernetes.io/out-of-service', value: 'nodeshutdown', effect: 'NoExecute' }];
+  await cluster.patch({ node: 'cellar' }, { spec: { taints } });
+  // In place of an hour's wait. The margin after the end has a second to go.
+  const ended = new Date(Date.now() - HOST_TIMEOUT_MS + 1000).toISOString();
+  await cluster.patch(
+    { node: 'shed' },
+    { metadata: { annotations: { 'scheduling.tender/loan-ends': ended } } },
+  );
+  attic.signal('SIGCONT');
+  await Promise.all(['strict', 'by-default', 'timed', 'deleted'].map(ends));
+  await Promise.all(['cellar', 'shed'].map(nodeGoes));
+  await attic.says(/default\/deleted-0 ended[^]*default\/deleted-0 is starting/);
+  await isOnly('kept', { phase: 'Running', ...ready('True') });
+  expect(JSON.stringify(await podsOf('kept'))).not.toContain('AwaitingHost');
+  expect(attic.output).not.toMatch(/default\/kept-0 (is stopping|ended)/);
+});
+
+test('DaemonSets that tolerate everything roll out, and take no room from lent pods', async ({
+  cluster,
+  onTestFinished,
+}) => {
+  const { start } = toolsFor(cluster);
+  const { kubectl } = await findPrograms(['kubectl']);
+  const flags = [
+    '--kubeconfig',
+    cluster.controlPlane.kubeconfig,
+    '--cache-dir',
+    cluster.servers.folder('kubectl'),
+  ];
+  onTestFinished(() => stopControllers(cluster));
+  cluster.up();
+  const [stopKubeScheduler, host] = await Promise.all([
+    startKubeScheduler(cluster),
+    cluster.lend('attic'),
+    startControllers(cluster, 'daemonset-controller'),
+  ]);
+  onTestFinished(stopKubeScheduler);
+  const resident = await start('resident', { requests: { cpu: '3' } });
+
+  // kube-scheduler would preempt the resident for the first. No scheduler is asked about the second.
+  const daemons = {
+    stock: { schedulerName: 'default-scheduler', priorityClassName: 'system-node-critical' },
+    bound: { nodeName: 'attic' },
+    ours: {},
+    refused: { tolerations: [{ key: NAMES.lent, operator: 'Exists' }], hostNetwork: true },
+  };
+  const rollOut = async ([name, options]: [string, object]) => {
+    const template = pod(name, { tolerations: [{ operator: 'Exists' }], requests: { cpu: '2' }, ...options });
+    const finishes = () =>
+      promisify(execFile)(kubectl, [...flags, 'rollout', 'status', `daemonset/${name}`, '--timeout=60s']);
+    await cluster.create(workload('DaemonSet', name, template));
+    const path = `/apis/apps/v1/namespaces/default/daemonsets/${name}`;
+    await eventually(async () => expect((await cluster.kube.get(path)).status.numberAvailable).toBe(1));
+    await cluster.kube.patch(path, 'merge', {
+      spec: { template: { metadata: { labels: { version: '2' } } } },
+    });
+    await finishes();
+    const events = await cluster.kube.get(`/api/v1/namespaces/default/events`, {
+      query: { fieldSelector: `involvedObject.name=${name},reason=SuccessfulCreate` },
+    });
+    expect(events.items.length).toBeLessThanOrEqual(2);
+  };
+  await Promise.all(Object.entries(daemons).map(rollOut));
+
+  const skipped = (await cluster.pods()).filter(({ metadata }) => metadata.labels?.version === '2');
+  expect(
+    skipped.map(({ status }) => [status.phase, status.reason, status.podIP, status.containerStatuses]),
+  ).toEqual(Array(4).fill(['Pending', 'SkippedOnLentHost', undefined, undefined]));
+  await start('last', { requests: { cpu: '1' } });
+  expect(await cluster.pod('resident')).toEqual(resident);
+  expect(host.output).not.toMatch(/default\/(stock|bound|ours|refused)/);
 });
 
 test('a second machine with the invitation runs nothing, and nor does one that it has replaced', async ({

@@ -232,6 +232,7 @@ test("remove.sh deletes the deployed Tender's Nodes, pods and endpoints, and no 
   await leaveWork(cluster, 'release', { [scheduler]: 'tender' });
   await leaveWork(cluster, 'local', { [scheduler]: 'tender', [namespace]: 'kube-system' });
   await leaveWork(cluster, 'night', { [scheduler]: 'night' });
+  await cluster.patch({ node: 'deployed' }, { metadata: { finalizers: ['scheduling.tender/at-most-once'] } });
   await cluster.create(pod('waiting'));
   const labels = {
     [scheduler]: 'tender',

@@ -16,6 +16,8 @@ export interface ReporterOptions {
   readonly table: TaskTable;
   readonly loan: Loan;
   readonly closesAt: number;
+  /** When the containers end at the latest, if that is certain. */
+  readonly endsAt: number | undefined;
   readonly save: (state: SavedState) => Promise<void>;
   readonly onSaved: (state: SavedState) => void;
   readonly log: Logger;
@@ -102,7 +104,9 @@ export class Reporter {
 
   private position() {
     const { agent, revision, applied } = this.saved;
-    return { agent, revision: revision + Number(this.failing), applied };
+    const { endsAt } = this.options;
+    const endsInMs = endsAt && Math.max(Math.ceil(endsAt - Date.now()), 0);
+    return { agent, revision: revision + Number(this.failing), applied, endsInMs };
   }
 
   private send(publish: (bus: Bus) => void): void {

@@ -42,6 +42,10 @@ export class Host implements HostStatus {
   readonly launches = new Map<string, Launch>();
   report?: HostReport;
   tasks: ReadonlyMap<string, TaskReport> = new Map();
+  /** When it ends its containers unasked, in the relay's wall time, if it has told this relay. */
+  loanEndsAt?: number;
+  /** By UID, its pods that must not run twice and have not ended, with what each is told while the host is lost. */
+  atMostOnce: ReadonlyMap<string, string> = new Map();
   /** Whether it has applied the current set since it was last silent. */
   inSync = false;
   /** Why its messages cannot be read, or why its Node cannot be written. */
@@ -79,6 +83,11 @@ export class Host implements HostStatus {
   /** The id of the machine behind this host. After a restart of the relay, it comes from the Node's annotation. */
   get agent(): string | undefined {
     return this.report?.agent ?? this.object?.metadata.annotations?.[NAMES.agentAnnotation];
+  }
+
+  /** Another machine has the invitation, and may not take over: that would fail pods that must not run twice. */
+  get refusesOtherAgent(): boolean {
+    return !!this.otherAgent && this.atMostOnce.size > 0;
   }
 
   get number(): SetNumber {
@@ -163,7 +172,7 @@ export class Host implements HostStatus {
     this.otherAgent ??= 'heard';
     // A change of machine fails every pod, so a short silence must not hand the host to a second one.
     const takeoverMs = this.otherAgent === 'certain' ? this.timeoutMs : SILENCE_MS;
-    return this.report?.state === 'gone' || this.silentMs >= takeoverMs;
+    return this.report?.state === 'gone' || (this.silentMs >= takeoverMs && !this.refusesOtherAgent);
   }
 
   private isCurrent(applied: SetNumber | undefined): boolean {

@@ -7,13 +7,14 @@ import type { HostCache } from '../hosts/host-cache.js';
 import type { Host } from '../hosts/host.js';
 import { allPodsEnded } from '../hosts/wanted-set.js';
 import type { RelayContext } from '../settings.js';
+import { protectionPatch } from './node-protection.js';
 import { isVirtualNodeOf, newNode, nodePatch, statusPatch, type NodeOptions } from './virtual-node.js';
 
 const WRITERS = 8;
 const LEASE_INTERVAL_MS = 10_000;
 
 const nodePath = (name: string) => path`/api/v1/nodes/${name}`;
-const isLeaving = (host: Host) => host.source.isLeaving(host);
+const isLeaving = (host: Host) => host.source.isLeaving(host) && host.atMostOnce.size === 0;
 const nodeTemplateOf = (host: Host) => host.source.nodeTemplateOf(host);
 
 /** Keeps each host's virtual Node and its Lease, from the first report until the host has gone. */
@@ -53,6 +54,7 @@ export class NodeController {
     const template = nodeTemplateOf(host);
     const current = !!object && !isLeaving(host) && !this.patchesFor(host, object).some(Boolean);
     if (!current && (object || (template && !isLeaving(host)))) this.nodes.add(host);
+    else if (object && protectionPatch(host, object)) this.nodes.add(host);
     return current;
   }
 
@@ -76,6 +78,7 @@ export class NodeController {
   private async sync(host: Host): Promise<void> {
     const { kube } = this.context;
     const { signal } = this;
+    if (await this.protect(host)) return;
     if (isLeaving(host)) {
       // Wait for final statuses: Kubernetes garbage-collects the pods of a missing Node.
       if (!host.object || !allPodsEnded(host)) return;
@@ -95,6 +98,23 @@ export class NodeController {
       await write(nodePath(host.node), { ...patch, metadata: { ...patch.metadata, uid, resourceVersion } });
     else if (status)
       await write(`${nodePath(host.node)}/status`, { metadata: { uid, resourceVersion }, status });
+  }
+
+  /** True if that took this sync's write. */
+  private async protect(host: Host): Promise<boolean> {
+    const { object } = host;
+    const patch = object && protectionPatch(host, object);
+    if (!patch) return false;
+    const { uid, resourceVersion } = object.metadata;
+    await this.context.kube
+      .patch(
+        nodePath(host.node),
+        'merge',
+        { metadata: { ...patch, uid, resourceVersion } },
+        { signal: this.signal },
+      )
+      .catch(ignoring(404, 409));
+    return true;
   }
 
   private async create(host: Host): Promise<Node | undefined> {

@@ -77,11 +77,17 @@ export function statusPatch(
       .map(([name, amount]) => [name, BigInt(amount)]),
   );
   const current =
-    isDeepStrictEqual(readResources(status?.allocatable), lent) &&
+    isDeepStrictEqual(readResources(status?.capacity), lent) &&
+    isDeepStrictEqual(
+      readResources(status?.allocatable),
+      new Map(lent.entries().filter(([name]) => name !== 'pods')),
+    ) &&
     isDeepStrictEqual({ addresses: status?.addresses, daemonEndpoints: status?.daemonEndpoints }, endpoint);
   if (current) return conditions && { conditions };
   const amounts: Patch = {
-    ...Object.fromEntries(Object.keys(status?.allocatable ?? {}).map((name) => [name, null])),
+    ...Object.fromEntries(
+      Object.keys({ ...status?.capacity, ...status?.allocatable }).map((name) => [name, null]),
+    ),
     ...Object.fromEntries(Array.from(lent, ([name, amount]) => [name, formatAmount(name, amount)])),
   };
   const nodeInfo = {
@@ -89,7 +95,9 @@ export function statusPatch(
     architecture: template.architecture,
     containerRuntimeVersion: template.simulated ? 'simulated://' : 'containerd://',
   };
-  return { capacity: amounts, allocatable: amounts, conditions, nodeInfo, ...endpoint };
+  // No taint keeps out a pod that tolerates everything. With no pods allocatable, no other scheduler binds one here or
+  // preempts for it. Tender reads the capacity.
+  return { capacity: amounts, allocatable: { ...amounts, pods: '0' }, conditions, nodeInfo, ...endpoint };
 }
 
 function labelsOf({ node }: Host, template: NodeTemplate, owner: Owner): Patch {

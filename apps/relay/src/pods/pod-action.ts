@@ -1,9 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
-import { TaskStatus, type TaskReport } from '@tender/contracts';
-import { hasEnded, type Pod } from '@tender/kube-model';
+import { NAMES, TaskStatus, type TaskReport } from '@tender/contracts';
+import { conditionOf, hasEnded, type Pod } from '@tender/kube-model';
+import { isSkippedDaemonPod } from '@tender/placement';
 import { hostAddressOf } from '../hosts/addresses.js';
 import type { Host } from '../hosts/host.js';
-import { statusOf } from './pod-status.js';
+import { isOutOfService } from './at-most-once.js';
+import { awaitingHost, statusOf } from './pod-status.js';
 import { ownershipOf, taskIdIn } from './task-ownership.js';
 
 /** What the relay must write for a pod that is bound to a lent host. */
@@ -20,18 +22,17 @@ export function actionFor(pod: Pod, host: Host, problem: string | undefined, wal
   const ownership = ownershipOf(host, pod);
   const deleting =
     pod.metadata.deletionTimestamp !== undefined && pod.metadata.deletionGracePeriodSeconds !== 0;
-  // Without our Node, the name may by now be that of a real one, whose kubelet owns the pod.
-  if (ownership.kind === 'foreign')
-    return {
-      finishDeletion: deleting && !!host.object && host.contact !== 'unheard' && host.contact !== 'silent',
-    };
+  const time = new Date(wallMs).toISOString().replace(/\.\d+/, '');
+  const atMostOnce = host.atMostOnce.get(pod.metadata.uid);
+  if (ownership.kind === 'foreign') {
+    if (atMostOnce) return host.contact === 'lost' ? awaitHost(pod, atMostOnce, time) : {};
+    const mayRun = (host.contact === 'unheard' || host.contact === 'silent') && !isSkippedDaemonPod(pod);
+    // Without our Node, the name may by now be that of a real one, whose kubelet owns the pod.
+    return { finishDeletion: deleting && !!host.object && !mayRun };
+  }
   if (hasEnded(pod)) return { finishDeletion: deleting };
 
-  const context = {
-    hostIP: hostAddressOf(host),
-    problem,
-    time: new Date(wallMs).toISOString().replace(/\.\d+/, ''),
-  };
+  const context = { hostIP: hostAddressOf(host), problem, time };
   const fail = (reason: string, message: string): PodAction => {
     const status = TaskStatus.safeParse(pod.status).data;
     const task = { state: 'ended', disrupted: true, fault: { reason, message }, status } as const;
@@ -45,11 +46,16 @@ export function actionFor(pod: Pod, host: Host, problem: string | undefined, wal
   const taskId = taskIdIn(ownership);
   const end = taskId === undefined ? undefined : host.source.endOf?.(taskId);
   const reportMayCome = host.contact === 'unheard' || (host.contact === 'live' && !!task);
-  if (end && !(end.seenByExecutor && reportMayCome)) {
+  const needsReport = atMostOnce ? reportMayCome || end?.mayStillRun : reportMayCome && end?.seenByExecutor;
+  if (end && !needsReport) {
     if (task?.state === 'ended') return { status: statusOf(pod, task, context), warning: task.fault };
     return end.succeeded ? { status: statusOf(pod, completed(pod), context) } : fail(end.reason, end.message);
   }
+  if (isOutOfService(host))
+    return fail('HostLost', `The lent host ${host.node} was declared out of service.`);
   if (host.contact === 'lost') {
+    if (task?.state === 'ended') return { status: statusOf(pod, task, context), warning: task.fault };
+    if (atMostOnce) return awaitHost(pod, atMostOnce, time);
     return fail(
       'HostLost',
       `The lent host ${host.node} ${host.invitation ? 'was silent for too long' : 'no longer has a valid invitation'}.`,
@@ -74,11 +80,21 @@ export function actionFor(pod: Pod, host: Host, problem: string | undefined, wal
     hasNothingToReport(task) &&
     !problem &&
     !pod.status?.containerStatuses &&
+    !conditionOf(pod, 'Ready') &&
     pod.status?.phase === 'Pending'
   )
     return { warning };
   const status = statusOf(pod, task, context);
   return { status: isDeepStrictEqual(status, pod.status) ? undefined : status, warning };
+}
+
+function awaitHost(pod: Pod, message: string, time: string): PodAction {
+  const isShown =
+    conditionOf(pod, NAMES.awaitingHostCondition)?.message === message &&
+    conditionOf(pod, 'Ready')?.status === 'False';
+  return isShown
+    ? {}
+    : { status: awaitingHost(pod, message, time), warning: { reason: 'AwaitingHost', message } };
 }
 
 /** The status of a task that Mesos reports as finished, without a report from its executor. */

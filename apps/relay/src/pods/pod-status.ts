@@ -1,4 +1,4 @@
-import type { ContainerStatus, TaskReport } from '@tender/contracts';
+import { NAMES, type ContainerStatus, type TaskReport } from '@tender/contracts';
 import { conditionOf, type Pod } from '@tender/kube-model';
 import { isLentPodAddress } from '../hosts/addresses.js';
 
@@ -66,6 +66,15 @@ export function statusOf(
   };
   // Drops what is undefined, so that it can be compared with what the API server returns.
   return JSON.parse(JSON.stringify(status)) as Status;
+}
+
+/** The status of a pod that may still run on a lost host: it keeps its phase, is not Ready, and says what it waits for. */
+export function awaitingHost(pod: Pod, message: string, time: string): Status {
+  const conditions = [
+    { type: 'Ready', status: 'False', reason: 'HostLost' },
+    { type: NAMES.awaitingHostCondition, status: 'True', reason: 'HostLost', message },
+  ];
+  return { ...pod.status, conditions: withConditions(pod, conditions, time) } as Status;
 }
 
 function phaseOf({ state, status, disrupted }: Pick<TaskReport, 'state' | 'status' | 'disrupted'>): string {
@@ -147,6 +156,7 @@ function withConditions(pod: Pod, own: readonly Condition[], time: string) {
   const conditions = new Map(
     (pod.status?.conditions ?? []).map((condition) => [condition.type, condition as object]),
   );
+  conditions.delete(NAMES.awaitingHostCondition);
   for (const condition of own) {
     const before = conditionOf(pod, condition.type);
     // An existing DisruptionTarget condition keeps its reason.

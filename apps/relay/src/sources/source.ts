@@ -14,6 +14,8 @@ export interface TaskEnd {
   readonly message: string;
   /** The executor saw it end, so its own report will have details if it is still connected. */
   readonly seenByExecutor: boolean;
+  /** The source has only lost track of it. */
+  readonly mayStillRun?: boolean;
 }
 
 /** Where a host's room comes from. Pods, their status and their logs take the same path whatever it is. */

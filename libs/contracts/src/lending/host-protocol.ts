@@ -90,10 +90,16 @@ export const Beat = z.object({
 });
 export type Beat = z.infer<typeof Beat>;
 
-/** From host to relay, every second. If it shows that either is behind, the relay sends its set again. */
-export const BEAT = topic({ subject: 'up.beat', version: 1, message: Beat });
+export const TimedBeat = Beat.extend({
+  /** By then its containers end, even if it is cut off or its executor has crashed. A duration, since clocks differ. */
+  endsInMs: z.int().nonnegative().max(1e15).optional(),
+});
+export type TimedBeat = z.infer<typeof TimedBeat>;
 
-export const HostReport = Beat.extend({
+/** From host to relay, every second. If it shows that either is behind, the relay sends its set again. */
+export const BEAT = topic({ subject: 'up.beat', version: 1, message: TimedBeat });
+
+export const HostReport = TimedBeat.extend({
   loan: Loan,
   /** The highest `question` that the host had received when it was in this state, or 0.0 before the first. */
   answers: SetNumber,

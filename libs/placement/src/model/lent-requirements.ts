@@ -26,6 +26,11 @@ export function optsInToLentHosts({ tolerations = [] }: PodSpec): boolean {
   return tolerations.some(({ key }) => key === NAMES.lent);
 }
 
+/** A DaemonSet's pod that the relay has marked, and that no host can ever be sent. It holds no room. */
+export function isSkippedDaemonPod({ spec, status }: Pod): boolean {
+  return status?.phase === 'Pending' && status.reason === NAMES.skippedReason && !optsInToLentHosts(spec);
+}
+
 /** Nothing unless the pod has opted in. */
 export function readLentRequirements(pod: Pod): LentRequirements | undefined {
   const { spec } = pod;

@@ -37,15 +37,18 @@ export const liveOfferOf = ({ lent, offer }: NodeInfo) =>
   lent && typeof offer === 'object' ? offer : undefined;
 
 export function readNode({ metadata, spec, status }: Node): NodeInfo {
+  const lent =
+    metadata.labels?.[NAMES.lent] !== undefined ||
+    metadata.annotations?.[NAMES.agentAnnotation] !== undefined;
+  // A virtual Node shows other schedulers no allocatable pods.
+  const pods = lent ? status?.capacity?.pods : undefined;
   return {
     name: metadata.name,
     labels: metadata.labels ?? {},
     taints: spec?.taints?.map(({ key, value, effect }) => ({ key, value, effect })) ?? [],
     cordoned: spec?.unschedulable ?? false,
-    lent:
-      metadata.labels?.[NAMES.lent] !== undefined ||
-      metadata.annotations?.[NAMES.agentAnnotation] !== undefined,
-    allocatable: readResources(status?.allocatable),
+    lent,
+    allocatable: readResources(pods ? { ...status?.allocatable, pods } : status?.allocatable),
     declaredFeatures: status?.declaredFeatures,
     images: Object.fromEntries(
       status?.images?.flatMap(({ names = [], sizeBytes = 0 }) => names.map((name) => [name, sizeBytes])) ??

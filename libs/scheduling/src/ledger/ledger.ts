@@ -11,6 +11,7 @@ import {
 } from '@tender/kube-model';
 import {
   Cluster,
+  isSkippedDaemonPod,
   isSystemCritical,
   mayCover,
   PodReader,
@@ -182,7 +183,7 @@ export class Ledger {
     if (isOwnScheduler(this.options, schedulerName)) this.sharing.touch(uid);
     if (awaitsScheduler(object, this.options.schedulerNames)) {
       if (this.pending.get(uid)?.pod.version !== resourceVersion) this.observePending(object);
-    } else if (nodeName && !hasEnded(object)) {
+    } else if (nodeName && !hasEnded(object) && !isSkippedDaemonPod(object)) {
       this.observeBound(this.read(object, true), nodeName);
     } else if (
       nominated &&

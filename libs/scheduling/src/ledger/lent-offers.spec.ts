@@ -52,6 +52,27 @@ test('room stays debited while an offer is rescinded', () => {
   expect(sched.ask('b')).toContain('Insufficient cpu');
 });
 
+test("a virtual Node's capacity says how many pods it takes", () => {
+  const host = node('host', { labels: { [NAMES.lent]: 'true' } });
+  host.status = { capacity: { pods: '1' }, allocatable: { pods: '0' } };
+  const sched = new TestScheduler([host, willing('a'), willing('b')]);
+  offer(sched);
+  expect([sched.ask('a'), sched.ask('b')]).toEqual(['host', expect.stringContaining('Too many pods')]);
+});
+
+test.each([
+  { daemon: pod, outcome: 'host' },
+  { daemon: willing, outcome: 'Insufficient cpu' },
+])('a skipped pod holds room only if it has opted in: $outcome', ({ daemon, outcome }) => {
+  const requests = { cpu: '3' };
+  const status = { phase: 'Pending', reason: 'SkippedOnLentHost' };
+  const sched = schedulerWith(
+    daemon('d', { nodeName: 'host', requests, status }),
+    willing('a', { requests }),
+  );
+  expect(sched.ask('a')).toContain(outcome);
+});
+
 test("an offer in the name of the cluster's own node changes nothing", () => {
   const sched = new TestScheduler([node('host'), willing('a')]);
   offer(sched, { namespaces: ['other'] });

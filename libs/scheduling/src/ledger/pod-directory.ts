@@ -1,4 +1,5 @@
-import { conditionOf, type Labels, type Pod } from '@tender/kube-model';
+import { NAMES } from '@tender/contracts';
+import { conditionOf, hasEnded, type Labels, type Pod } from '@tender/kube-model';
 import type { Instant } from '@tender/time';
 
 export interface PodRecord {
@@ -13,6 +14,8 @@ export interface PodRecord {
   labels: Labels | undefined;
   phase: string | undefined;
   terminating: boolean;
+  /** Why the relay keeps it from ending, or has skipped it. */
+  relayMessage: string | undefined;
   gates: readonly { readonly name: string }[] | undefined;
   node: string | undefined;
   /** When the watch first showed it on its node. */
@@ -40,6 +43,7 @@ export class PodDirectory {
     record.labels = metadata.labels;
     record.phase = pod.status?.phase;
     record.terminating = metadata.deletionTimestamp !== undefined;
+    record.relayMessage = relayMessageOf(pod);
     record.gates = spec.schedulingGates;
     if (record.node || !spec.nodeName) return;
     record.node = spec.nodeName;
@@ -64,6 +68,7 @@ export class PodDirectory {
       labels: undefined,
       phase: undefined,
       terminating: false,
+      relayMessage: undefined,
       gates: undefined,
       node: undefined,
       boundAt: undefined,
@@ -72,4 +77,10 @@ export class PodDirectory {
     this.pods.set(record.uid, record);
     return record;
   }
+}
+
+function relayMessageOf(pod: Pod): string | undefined {
+  if (hasEnded(pod)) return undefined;
+  if (pod.status?.reason === NAMES.skippedReason) return pod.status.message;
+  return conditionOf(pod, NAMES.awaitingHostCondition)?.message;
 }

@@ -33,7 +33,7 @@ export function* explain(
   const gang = ledger.gangs.of(uid);
   const { summary, survey, remedy, victims, queue, expectedStart }: Diagnosis = pending
     ? yield* diagnose(scheduler, pending, viewer)
-    : { summary: describeSettled(pod, ledger.options.schedulerNames) };
+    : { summary: record.relayMessage ?? describeSettled(pod, ledger.options.schedulerNames) };
   const change = remedy ? { change: remedy } : survey && smallestChange(survey, viewer);
   const pool =
     survey && !survey.blocked

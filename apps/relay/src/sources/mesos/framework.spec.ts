@@ -259,6 +259,27 @@ test("the executor's report has the say on an end that it saw, unless it falls s
   expect(phase()).toBe('Succeeded');
 });
 
+test.each([
+  { states: ['TASK_UNREACHABLE'], phase: 'Running' },
+  { states: ['TASK_UNKNOWN'], phase: 'Running' },
+  { states: ['TASK_LOST'], phase: 'Running' },
+  { states: ['TASK_GONE'], phase: 'Failed' },
+  { states: ['TASK_UNREACHABLE', 'TASK_GONE_BY_OPERATOR'], phase: 'Failed' },
+  { states: ['TASK_UNKNOWN', 'TASK_KILLED'], phase: 'Failed' },
+])(
+  'after $states, a pod that must not run twice is $phase once its executor is silent',
+  ({ states, phase }) => {
+    const bench = running();
+    const phaseNow = () => actionFor(podOf(), bench.host, undefined, bench.wallMs).status.phase;
+    bench.host.atMostOnce = new Map([['a', 'it waits']]);
+    bench.report({ id: 'a.1', state: 'running', status: { phase: 'Running' } });
+    for (const state of states) bench.update(state, { source: 'SOURCE_MASTER', uuid: undefined });
+    expect(phaseNow()).toBe('Running');
+    bench.host.addSilence(60_000);
+    expect(phaseNow()).toBe(phase);
+  },
+);
+
 test('a kill is repeated, ever more slowly, until the task ends', () => {
   const bench = running();
   bench.cache.forgetPod('a');

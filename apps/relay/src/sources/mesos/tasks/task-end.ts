@@ -27,5 +27,6 @@ export function taskEndOf(status: MesosStatus): TaskEnd | undefined {
     seenByExecutor:
       source === 'SOURCE_EXECUTOR' ||
       (SECOND_HAND.includes(reason ?? '') && EXECUTORS_STATES.includes(state)),
+    mayStillRun: state === 'TASK_LOST' || state === 'TASK_UNKNOWN',
   };
 }

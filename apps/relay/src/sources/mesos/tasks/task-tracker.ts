@@ -100,6 +100,7 @@ export class TaskTracker {
     task.unreachable = status.state === 'TASK_UNREACHABLE';
     // The first end counts. If a lost task comes back, its pod has failed, and it is killed as an orphan.
     task.end ??= end;
+    if (task.end?.mayStillRun && end?.mayStillRun === false) task.end = { ...task.end, mayStillRun: false };
     if (end?.seenByExecutor) task.pendingMessage = undefined;
     if (!uuid || !agent_id) return task;
     const acknowledgement = { type: 'ACKNOWLEDGE' as const, acknowledge: { agent_id, task_id, uuid } };
