@@ -6,7 +6,8 @@ import { MESOS_SETTINGS } from './sources/mesos/settings.js';
 export const SETTINGS = {
   hostTimeout: {
     value: 'time',
-    description: 'how long a lent host may be silent before its pods are marked Failed',
+    description:
+      'how long a lent host may be silent before its pods are marked Failed, except those that must not run twice',
     schema: duration('5s', '24h'),
     default: '2m',
   },
