@@ -365,7 +365,9 @@ test('pods that must not run twice outlast a cut-off host, until it reports, its
   for (const node of ['attic', 'cellar', 'shed'])
     await eventually(async () => expect((await findNode(node)).status).toMatchObject(ready('False')));
   const why = new TenderProcess(['why', 'timed-0', '--data-dir', cluster.servers.folder('tender')]);
-  await why.says(new RegExp(`${new Date(loanEnd + HOST_TIMEOUT_MS).toISOString()}[^]*out-of-service`));
+  await why.says(
+    new RegExp(`${new Date((await loanEndOf('shed')) + HOST_TIMEOUT_MS).toISOString()}[^]*out-of-service`),
+  );
   expect(await cluster.eventsOf('timed-0')).toContainEqual(
     expect.objectContaining({ reason: 'AwaitingHost' }),
   );
