@@ -1,6 +1,15 @@
 import { now } from '@tender/async';
 import { HostBus } from '@tender/bus';
-import { BEAT, BODY, BODY_CHUNK_BYTES, podOfTask, REPORT, WANTED, type HostReport } from '@tender/contracts';
+import {
+  BEAT,
+  BODY,
+  BODY_CHUNK_BYTES,
+  podOfTask,
+  REPORT,
+  WANTED,
+  type HostReport,
+  type TimedBeat,
+} from '@tender/contracts';
 import type { EventRecorder } from '@tender/kube';
 import { hasEnded } from '@tender/kube-model';
 import type { Leadership } from '@tender/service';
@@ -8,12 +17,15 @@ import { PodBodies } from './bodies/index.js';
 import { addressProblemOf, hostAddressOf } from './hosts/addresses.js';
 import type { HostCache } from './hosts/host-cache.js';
 import type { Host } from './hosts/host.js';
+import { observeLoanEnd } from './hosts/loan-end.js';
 import { OfferPublisher } from './hosts/offer-publisher.js';
 import { unusableReasonOf } from './hosts/unusable-reason.js';
 import { wantedOf } from './hosts/wanted-set.js';
 import { locateLog, LogKeeper, LogStreams, serveLogs } from './logs/index.js';
 import { isEndedNode } from './nodes/ended-node.js';
 import { NodeController } from './nodes/node-controller.js';
+import { AtMostOnceTracker } from './pods/at-most-once-tracker.js';
+import { DaemonPods } from './pods/daemon-pods.js';
 import { Launcher } from './pods/launcher.js';
 import { PodWriter } from './pods/pod-writer.js';
 import { StaleLaunches } from './pods/stale-launches.js';
@@ -22,6 +34,9 @@ import type { RelayContext } from './settings.js';
 
 /** Lower than any set that a host has had, so it changes nothing there. But it is answered with a report. */
 const PROBE = { number: { epoch: 0, counter: 0 }, launches: [], pods: [] };
+const OTHER_MACHINE =
+  'pods that must not run twice may still run on the machine or data folder that was this host before. ' +
+  'This one takes over when that loan has run out, or when the Node is declared out of service';
 
 /** Connects a synced HostCache to the hosts, the API server and the ledger. */
 export class Relay {
@@ -31,6 +46,8 @@ export class Relay {
   private readonly hostBus: HostBus;
   private readonly bodies: PodBodies;
   private readonly pods: PodWriter;
+  private readonly atMostOnce: AtMostOnceTracker;
+  private readonly daemonPods: DaemonPods;
   private nodes?: NodeController;
   logs?: LogKeeper;
   private readonly needResend = new Set<Host>();
@@ -62,6 +79,8 @@ export class Relay {
       signal,
       () => leadership.confirm(),
     );
+    this.atMostOnce = new AtMostOnceTracker(context, cache);
+    this.daemonPods = new DaemonPods(context, cache, signal);
     this.hostBus = new HostBus(bus, signal, {
       admits: (node) => !!cache.hosts.get(node)?.invitation,
       onInvalidMessage: (node, problem) =>
@@ -72,6 +91,8 @@ export class Relay {
   async open(): Promise<void> {
     const { context, hostBus, signal } = this;
     const { kube, log, settings } = context;
+    await this.atMostOnce.start(signal);
+    this.daemonPods.start();
     const streams = new LogStreams(hostBus);
     const keeper = (this.logs = new LogKeeper({ kube, log, signal, settings }, this.cache, streams));
     keeper.start();
@@ -86,9 +107,7 @@ export class Relay {
       readKept: (pod, options) => keeper.read(pod, options),
     });
     this.nodes = new NodeController(context, this.cache, { ...settings, logs }, signal);
-    hostBus.subscribe(BEAT, (node, beat) =>
-      this.withHost(node, (host) => host.observeBeat(beat) && this.resendSet(host)),
-    );
+    hostBus.subscribe(BEAT, (node, beat) => this.withHost(node, (host) => this.observeBeat(host, beat)));
     hostBus.subscribe(REPORT, (node, report) =>
       this.withHost(node, (host) => this.observeReport(host, report)),
     );
@@ -110,6 +129,7 @@ export class Relay {
   tick(): void {
     this.nodes?.renewLeases();
     this.staleLaunches.checkDue();
+    this.atMostOnce.tick();
   }
 
   forgetPod(uid: string): void {
@@ -119,6 +139,8 @@ export class Relay {
   }
 
   private reconcileHost(host: Host): void {
+    this.atMostOnce.reconcile(host);
+    this.daemonPods.reconcile(host);
     this.trackBodies(host);
     this.pods.reconcile(host);
     this.logs?.reconcile(host);
@@ -132,9 +154,15 @@ export class Relay {
     if (!host.source.spendsOffers) this.logState(host, typeof offer === 'string' ? offer : 'offers its room');
   }
 
+  private observeBeat(host: Host, beat: TimedBeat): void {
+    if (host.observeBeat(beat)) this.resendSet(host);
+    if (observeLoanEnd(host, beat, Date.now())) this.cache.markChanged(host);
+  }
+
   private observeReport(host: Host, report: HostReport): void {
     if (host.observeReport(report, now())) this.cache.markChanged(host);
     else if (host.mayBeStale(report)) this.resendSet(host);
+    observeLoanEnd(host, report, Date.now());
   }
 
   private onInvalidMessage(host: Host, problem: string): void {
@@ -155,7 +183,7 @@ export class Relay {
         this.hostBus.publish(host.node, WANTED, {
           ...PROBE,
           question: host.question,
-          complaint: unusableReasonOf(host),
+          complaint: unusableReasonOf(host) ?? (host.refusesOtherAgent ? OTHER_MACHINE : undefined),
         });
       return;
     }

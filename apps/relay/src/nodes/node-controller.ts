@@ -8,6 +8,7 @@ import type { Host } from '../hosts/host.js';
 import { allPodsEnded } from '../hosts/wanted-set.js';
 import type { RelayContext } from '../settings.js';
 import { emptyTemplateOf, endPatch, isEndedNode, outlivesLoan, reopenPatch } from './ended-node.js';
+import { protectionPatch } from './node-protection.js';
 import { isVirtualNodeOf, newNode, nodePatch, statusPatch, type NodeOptions } from './virtual-node.js';
 
 const WRITERS = 8;
@@ -17,7 +18,8 @@ const nodePath = (name: string) => path`/api/v1/nodes/${name}`;
 const nodeTemplateOf = (host: Host) => host.source.nodeTemplateOf(host);
 /** A new relay learns from the Node that a host has left, and does not wait to hear from it. */
 const isLeaving = (host: Host) =>
-  host.source.isLeaving(host) || (isEndedNode(host.object) && !nodeTemplateOf(host));
+  host.atMostOnce.size === 0 &&
+  (host.source.isLeaving(host) || (isEndedNode(host.object) && !nodeTemplateOf(host)));
 
 /** Keeps each host's virtual Node and its Lease, from the first report until the host and its finished pods have gone. */
 export class NodeController {
@@ -56,6 +58,7 @@ export class NodeController {
     const template = nodeTemplateOf(host);
     const current = !!object && !isLeaving(host) && !this.patchesFor(host, object).some(Boolean);
     if (!current && (object || (template && !isLeaving(host)))) this.nodes.add(host);
+    else if (object && protectionPatch(host, object)) this.nodes.add(host);
     return current;
   }
 
@@ -84,6 +87,7 @@ export class NodeController {
   private async sync(host: Host): Promise<void> {
     const { kube } = this.context;
     const { signal } = this;
+    if (await this.protect(host)) return;
     if (isLeaving(host)) {
       // Wait for final statuses: Kubernetes garbage-collects the pods of a missing Node.
       if (!host.object || !allPodsEnded(host)) return;
@@ -105,6 +109,23 @@ export class NodeController {
       await write(nodePath(host.node), { ...patch, metadata: { ...patch.metadata, uid, resourceVersion } });
     else if (status)
       await write(`${nodePath(host.node)}/status`, { metadata: { uid, resourceVersion }, status });
+  }
+
+  /** True if that took this sync's write. */
+  private async protect(host: Host): Promise<boolean> {
+    const { object } = host;
+    const patch = object && protectionPatch(host, object);
+    if (!patch) return false;
+    const { uid, resourceVersion } = object.metadata;
+    await this.context.kube
+      .patch(
+        nodePath(host.node),
+        'merge',
+        { metadata: { ...patch, uid, resourceVersion } },
+        { signal: this.signal },
+      )
+      .catch(ignoring(404, 409));
+    return true;
   }
 
   private async create(host: Host): Promise<Node | undefined> {

@@ -40,7 +40,11 @@ export function* explain(
   const gang = ledger.gangs.of(uid);
   const { summary, survey, remedy, victims, queue, expectedStart }: Diagnosis = pending
     ? yield* diagnose(scheduler, pending, viewer)
-    : { summary: describeSettled(pod, ledger.options.schedulerNames) + describeAddress(scheduler, pod) };
+    : {
+        summary:
+          record.relayMessage ??
+          describeSettled(pod, ledger.options.schedulerNames) + describeAddress(scheduler, pod),
+      };
   const change = remedy ? { change: remedy } : survey && smallestChange(survey, viewer);
   const pool =
     survey && !survey.blocked
