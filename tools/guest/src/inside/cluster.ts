@@ -9,6 +9,8 @@ import { Background, eventually, sh } from './shell.js';
 import { LENT_ADDRESS, makeStandIns } from './stand-ins.js';
 
 const DATA = '/var/lib/cluster';
+/** Runs a command as a user who may use sudo. */
+export const AS_LENDER = 'setpriv --reuid lender --regid lender --init-groups --reset-env';
 export const NAMESPACES = ['default', 'other'];
 
 let up: Background | undefined;
@@ -33,6 +35,7 @@ export async function startCluster(): Promise<Record<string, string>> {
 
 export async function stopCluster(): Promise<void> {
   await up?.stop();
+  await sh(`rm -rf ${DATA}`);
   up = undefined;
 }
 
@@ -95,7 +98,7 @@ export const podSpec = (script: string, container: object = {}) => ({
   containers: [{ name: 'main', image: BUSYBOX_IMAGE, command: ['sh', '-c', script], ...container }],
 });
 
-export const podOf = (name: string, spec: object, metadata: object = {}) => ({
+export const podOf = <Spec>(name: string, spec: Spec, metadata: object = {}) => ({
   apiVersion: 'v1',
   kind: 'Pod',
   metadata: { name, namespace: 'default', ...metadata },

@@ -12,7 +12,7 @@ const LISTINGS = {
   cgroups: "find /sys/fs/cgroup -type d -name 'tender*' -not -name '*.service'",
   run: "find /run -maxdepth 1 -name 'tender-*'",
   processes:
-    "pgrep --list-full '^(containerd-shim|kubelet|nft|sleep)' || :; pgrep --full --count '^[^ ]*containerd --config' || :",
+    "pgrep --list-full '^(containerd-shim|kubelet|nft|sleep|tender-guard)' || :; pgrep --full --count '^[^ ]*containerd --config' || :",
 };
 
 /** What a loan may change, read without any of Tender's code. */

@@ -1,7 +1,8 @@
 import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
-import { apply, flagsOf, invite, kubectl, podSpec, startCluster } from './cluster.js';
+import { apply, AS_LENDER, flagsOf, invite, kubectl, podSpec, startCluster } from './cluster.js';
 import { readHostState } from './host-state.js';
+import { testDisk } from './lent-disk.js';
 import { OWNERS_PORT, ownerServes, testPodNetwork } from './pod-network.js';
 import { setUpStep, Background, sh, step } from './shell.js';
 import { addFirewalls, ALLOWED, LENT_ADDRESS } from './stand-ins.js';
@@ -10,6 +11,7 @@ export function testLending(): void {
   let found: Record<string, string>;
   let settings: Record<string, string>;
   let lend: Background;
+  const password = randomUUID();
 
   setUpStep('`sudo tender lend` works the first time, from the installed package', async () => {
     assert.equal(
@@ -26,15 +28,11 @@ export function testLending(): void {
       address: LENT_ADDRESS,
       'allow-network': ALLOWED.range,
     };
-    lend = new Background(
-      'lend',
-      `setpriv --reuid lender --regid lender --init-groups --reset-env sudo tender lend ${flagsOf(flags)}`,
-    );
+    lend = new Background('lend', `${AS_LENDER} sudo tender lend ${flagsOf(flags)}`);
     await lend.says(/^lending /m);
   });
 
   step('a Job reads its Secret', async () => {
-    const password = randomUUID();
     const spec = {
       ...podSpec('cat /login/password', { volumeMounts: [{ name: 'login', mountPath: '/login' }] }),
       volumes: [{ name: 'login', secret: { secretName: 'login' } }],
@@ -53,10 +51,13 @@ export function testLending(): void {
   });
 
   testPodNetwork();
+  testDisk();
 
   step('the host is left as it was found', async () => {
     assert.notDeepEqual(await readHostState(), found);
     assert.equal(await lend.stop(), 0);
     assert.deepEqual(await readHostState(), found);
   });
+
+  step("the Job's log outlives the loan", async () => assert.equal(await kubectl('logs job/job'), password));
 }
