@@ -29,7 +29,7 @@ const program = new Command('npm run test:guest --')
   .description('Boot a Debian 13 guest without a network card, and test Tender on its kernel')
   .addArgument(new Argument('[parts...]', 'what to test (default: lend deadline image)').choices(PARTS))
   .option('--release <file>', 'for upgrade: the tender.mjs of the release to take over from')
-  .option('--shell', 'afterwards give a root shell on the console, until `poweroff`')
+  .option('--shell', 'give a root shell on the console, until `poweroff`')
   .exitOverride()
   .action(async (named: Part[], { release, shell = false }: { release?: string; shell?: boolean }) => {
     checkMachine();

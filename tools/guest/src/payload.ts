@@ -51,8 +51,7 @@ export async function makePayloadDisk(scratch: string, plan: Plan, options: Find
 
 /** The programs go where a system has its own, since sudo and systemd look nowhere else. */
 const startScriptOf = ({ parts, shell }: Plan) => `export HOME=/root NO_COLOR=1
-trap : INT
 ln -s ${PAYLOAD}/bin/* ${PAYLOAD}/node/bin/node ${PAYLOAD}/node/bin/npm /usr/local/bin/
-node --test-reporter=spec ${PAYLOAD}/tests.mjs ${parts.join(' ')} </dev/null && echo '${PASSED}'
-${shell ? 'exec bash' : ''}
+node --test-reporter=spec ${PAYLOAD}/tests.mjs ${parts.join(' ')} </dev/null && echo '${PASSED}' &
+${shell ? 'exec bash' : 'wait'}
 `;

@@ -14,7 +14,7 @@ export const AS_LENDER = 'setpriv --reuid lender --regid lender --init-groups --
 export const NAMESPACES = ['default', 'other'];
 
 let up: Background | undefined;
-let installed: Promise<string> | undefined;
+let started: Promise<Record<string, string>> | undefined;
 
 /** Gives the archive with the images. */
 async function install(): Promise<string> {
@@ -23,19 +23,21 @@ async function install(): Promise<string> {
   return new BusyboxImage('/var/lib/images', '/usr/bin/busybox').archive;
 }
 
-/** Starts `tender up` from the installed package, and gives the settings that a host without a registry needs. */
-export async function startCluster(): Promise<Record<string, string>> {
+/** Runs `tender up` from the installed package, and gives the settings that a host without a registry needs. */
+export const startCluster = () => (started ??= start());
+
+async function start(): Promise<Record<string, string>> {
   await makeStandIns();
-  const archive = await (installed ??= install());
-  up = new Background('up', `tender up --data-dir ${DATA} --log-level warn`);
+  const archive = await install();
+  up = new Background('up', `tender up --data-dir ${DATA} --log-level warn --lease-duration 5m`);
   await up.says(/KUBECONFIG/);
   await apply({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'other' } });
+  await eventually(() => kubectl('cordon simulated-lent'));
   return { 'image-archives': archive, 'sandbox-image': PAUSE_IMAGE };
 }
 
 export async function stopCluster(): Promise<void> {
   await up?.stop();
-  await sh(`rm -rf ${DATA}`);
   up = undefined;
 }
 
@@ -120,4 +122,5 @@ export const serverOf = (name: string, container: object = {}, metadata: object 
 export const processOf = (name: string) => sh(`pgrep --oldest --full '^httpd -f -p 8080 -h /${name}$'`);
 
 /** A command that runs another with that pod's network and files. */
-export const insidePod = async (name: string) => `nsenter --target ${await processOf(name)} --net --mount --`;
+export const insidePod = async (name: string) =>
+  `nsenter --target ${await processOf(name)} --net --mount -- /bin/env PATH=/bin`;

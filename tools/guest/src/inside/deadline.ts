@@ -15,7 +15,7 @@ import { Background, eventually, setUpStep, sh, step, succeeds } from './shell.j
 
 const MINUTE_MS = 60_000;
 /** Long enough for an emulated machine to start the loan twice and the pod once. */
-const LOAN_MS = 4 * MINUTE_MS;
+const LOAN_MS = 5 * MINUTE_MS;
 
 const runs = (name: string) => succeeds(`pgrep --full '^httpd -f -p 8080 -h /${name}$'`);
 

@@ -48,6 +48,7 @@ export function testLending(): void {
     );
     await kubectl('wait job/job --for=condition=Complete --timeout=6m');
     assert.equal(await kubectl('logs job/job'), password);
+    assert.match(await sh("grep '^tender /run/tender-' /proc/mounts"), /\bnoswap\b/);
   });
 
   testPodNetwork();

@@ -1,7 +1,7 @@
 // Runs as root in the guest, whose network, firewall and users it changes.
 import assert from 'node:assert/strict';
 import { existsSync } from 'node:fs';
-import { after, describe } from 'node:test';
+import { after, before, describe } from 'node:test';
 import { PARTS, PAYLOAD, type Part } from '../parts.js';
 import { stopCluster } from './cluster.js';
 import { testCompose } from './compose.js';
@@ -22,6 +22,7 @@ const TESTS: Record<Part, () => void> = {
 
 for (const part of PARTS.filter((it) => process.argv.includes(it)))
   void describe(part, () => {
+    if (part === 'image' || part === 'compose') before(stopCluster);
     TESTS[part]();
-    after(stopCluster);
   });
+after(stopCluster);

@@ -1,4 +1,5 @@
 // The guest is the lender's machine. All else that it can reach is a network namespace, with a web server on port 80.
+import assert from 'node:assert/strict';
 import { writeFileSync } from 'node:fs';
 import { sh } from './shell.js';
 
@@ -111,7 +112,12 @@ export const addFirewalls = () => removeFirewalls().then(() => sh(FIREWALLS));
 
 /** The page at the address, or nothing. `via` is a command that runs another somewhere else. */
 export const pageAt = (address: string, via = '') =>
-  sh(`${via} busybox timeout 8 wget -q -O - http://${address}/`).catch(() => undefined);
+  sh(`${via} busybox timeout 15 wget -q -O - http://${address}/ || echo "failed with $?"`).then((page) => {
+    const [, code] = /failed with (\d+)$/.exec(page) ?? [];
+    // Those of wget and of the timeout. Any other would pass for a refusal.
+    assert(!code || ['1', '143'].includes(code), `${via} wget ${page}`);
+    return code ? undefined : page;
+  });
 
 export const FROM_LAN = 'ip netns exec lan';
 export const FROM_VPN = 'ip netns exec vpn';

@@ -13,6 +13,13 @@ const COPIES_OF_A_SPEC = 6;
 export const tmpfsBytesFor = (lentMemory: number) =>
   Math.min(128 + Math.floor(lentMemory / 8 / MIB), 1024) * MIB;
 
+/** It holds Secrets, so it is kept out of swap. Linux refuses that option before 6.4. */
+export async function mountTmpfs(folder: string, mount: string): Promise<void> {
+  const mountWith = (options: string) =>
+    runProgram(mount, ['-t', 'tmpfs', '-o', options, '--make-private', 'tender', folder]);
+  await mountWith('mode=0700,noswap').catch(() => mountWith('mode=0700'));
+}
+
 /** Also sizes one that was taken over, but never below what it holds. */
 export async function sizeTmpfs(folder: string, mount: string, lentMemory: number): Promise<void> {
   const { blocks, bfree, bsize, files, ffree } = statfsSync(folder);

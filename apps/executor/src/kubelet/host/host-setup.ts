@@ -5,6 +5,7 @@ import { z } from 'zod';
 import { waitUntil } from '@tender/async';
 import { readJsonFile, writeJsonFile } from '@tender/host-os';
 import { isMountPoint, mountDisk, unmountDisk } from '../disk/filesystem.js';
+import { mountTmpfs } from '../disk/tmpfs.js';
 import type { Layout } from '../layout.js';
 import { releaseForwarding } from '../network/forwarding.js';
 import { migrateNetwork } from '../network/migrate-network.js';
@@ -36,16 +37,7 @@ export async function setUpHost(layout: Layout, programs: Programs, diskBytes: n
   await tearDownHost(layout, programs);
   try {
     for (const folder of [layout.run, layout.disk]) mkdirSync(folder, { recursive: true, mode: 0o700 });
-    await runProgram(programs.mount, [
-      '-t',
-      'tmpfs',
-      '-o',
-      'mode=0700',
-      '--make-private',
-      'tender',
-      layout.run,
-    ]);
-    await mountDisk(layout, programs, diskBytes);
+    await mountTmpfs(layout.run, programs.mount);
     await createMountNamespace(layout, programs);
     await addBridge(layout, programs);
     writeJsonFile(layout.marker, { format: FORMAT });
