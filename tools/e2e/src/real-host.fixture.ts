@@ -130,7 +130,7 @@ export function leftovers(announced: string): string[] {
       .split('\n')
       .filter((line) => / tender-\d/.test(line)),
     ...globSync([`/sys/fs/cgroup/tender-${id}`, `/sys/fs/cgroup/*/tender-${id}`, `/run/tender-${id}`]),
-    ...globSync([`/sys/fs/cgroup/{,*/}tender-${id}-guard`, '/run/tender-guard']),
+    ...globSync([`/sys/fs/cgroup/{,*/}tender-${id}-{guard,firewall}`, '/run/tender-guard']),
     ...[disk, `${disk}.ext4`].filter((path) => existsSync(path)),
   ];
 }

@@ -8,7 +8,8 @@ import type { Flags } from '../flags.js';
 import { LEND_SETTINGS, type LendSettings } from './settings.js';
 import { systemctl } from './systemctl.js';
 
-export const NIGHT = { TENDER_FROM: '22:00', TENDER_UNTIL: '07:00' };
+/** The service's own defaults. */
+export const NIGHT = { TENDER_FROM: '22:00', TENDER_UNTIL: '07:00', TENDER_DATA_DIR: '/var/lib/tender' };
 
 const [SERVICE, TIMER] = ['tender-lend.service', 'tender-lend.timer'];
 const UNITS = [SERVICE, TIMER, 'tender-take-back.service'];

@@ -120,8 +120,10 @@ class KubeletRuntime implements Runtime {
   }
 
   async put({ body, devices }: RuntimePod): Promise<void> {
-    await this.network.checkRegistries(body);
-    if (!this.store.records.has(body.metadata.uid)) await this.network.checkPorts(body);
+    if (!this.store.records.has(body.metadata.uid)) {
+      await this.network.checkRegistries(body);
+      await this.network.checkPorts(body);
+    }
     return Promise.try(() => {
       const record = this.store.records.get(body.metadata.uid);
       if (record) {

@@ -17,6 +17,7 @@ export function layoutOf(dataFolder: string) {
     /** The device group of the bridge and the pods' veths, by which the firewall knows them. */
     linkGroup: 1 + parseInt(id.slice(1), 16),
     cgroup: `tender-${id}`,
+    firewallCgroup: `tender-${id}-firewall`,
     guardCgroup: `tender-${id}-guard`,
     marker: join(run, 'runtime.json'),
     mountNamespace: join(run, 'mount-namespace'),

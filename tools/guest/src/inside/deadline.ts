@@ -78,6 +78,18 @@ export function testDeadline(): void {
     await reaches('sleeper', { phase: 'Failed' });
   });
 
+  step('pods that have lost both their executor and their firewall are ended', async () => {
+    const lend = new Background(
+      'lend',
+      `tender lend ${flagsOf({ ...settings, invite: await invite('open') })}`,
+    );
+    await startStubbornPod('exposed');
+    await lend.stop('SIGKILL');
+    await sh('kill -KILL $(pgrep --exact nft --oldest)');
+    await eventually(isAsFound);
+    assert(!(await runs('exposed')));
+  });
+
   step('`systemctl stop` takes the host back from an executor that has crashed', async () => {
     await sh('systemctl start tender-lend');
     await startStubbornPod('orphan');

@@ -112,7 +112,7 @@ export const addFirewalls = () => removeFirewalls().then(() => sh(FIREWALLS));
 
 /** The page at the address, or nothing. `via` is a command that runs another somewhere else. */
 export const pageAt = (address: string, via = '') =>
-  sh(`${via} busybox timeout 15 wget -q -O - http://${address}/ || echo "failed with $?"`).then((page) => {
+  sh(`${via} busybox timeout 10 wget -q -O - http://${address}/ || echo "failed with $?"`).then((page) => {
     const [, code] = /failed with (\d+)$/.exec(page) ?? [];
     // Those of wget and of the timeout. Any other would pass for a refusal.
     assert(!code || ['1', '143'].includes(code), `${via} wget ${page}`);

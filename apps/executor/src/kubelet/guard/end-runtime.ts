@@ -3,7 +3,7 @@ import { sleep, waitUntil } from '@tender/async';
 import { isRunning } from '@tender/host-os';
 import { messageOf } from '@tender/kube';
 import type { Logger } from '@tender/service';
-import { moveToCgroup, processesInCgroup, removeCgroup } from '../host/cgroups.js';
+import { hasProcesses, moveToCgroup, processesInCgroup, removeCgroup } from '../host/cgroups.js';
 import { tearDownHost } from '../host/host-setup.js';
 import { findSystemTools } from '../host/programs.js';
 import { layoutOf, type Layout } from '../layout.js';
@@ -58,14 +58,6 @@ async function stopPods(layout: Layout, killAt: number): Promise<void> {
   const seconds = Math.floor((killAt - Date.now()) / 1000);
   for (const record of store.records.values()) if (!hasEnded(record)) store.stop(record, Date.now(), seconds);
   while (Date.now() < killAt && hasProcesses(layout.cgroup)) await sleep(POLL_MS);
-}
-
-function hasProcesses(cgroup: string): boolean {
-  try {
-    return processesInCgroup(cgroup).length > 0;
-  } catch {
-    return true; // A container's cgroup went while it was read.
-  }
 }
 
 /** Removes the guard and the records. The caller holds the machine's lock, and may be that guard. */

@@ -3,7 +3,7 @@ import { sleep } from '@tender/async';
 import { identify, isRunning, lockHolder } from '@tender/host-os';
 import { messageOf } from '@tender/kube';
 import type { Logger } from '@tender/service';
-import { moveToCgroup } from '../host/cgroups.js';
+import { hasProcesses, moveToCgroup } from '../host/cgroups.js';
 import { killEverything } from '../host/host-setup.js';
 import { layoutOf } from '../layout.js';
 import { endRuntime } from './end-runtime.js';
@@ -48,20 +48,23 @@ export async function runGuard(log: Logger): Promise<void> {
   }
 }
 
-/** A guard that is told to go leaves no containers unguarded: it ends them once they have no executor. */
+/** Containers without an executor are ended at once if the guard is told to go, or if their firewall has gone. */
 async function act({ folder, deadline, executor }: RuntimeRecord, isDismissed: boolean, log: Logger) {
+  const layout = layoutOf(folder);
   const isTended = lockHolder(GUARD_FOLDER) !== undefined;
-  const action = guardActionOf(isDismissed && !isTended ? undefined : deadline, isTended, Date.now());
-  if (action === 'wait') return;
+  const isUnsafe = !isTended && (isDismissed || !hasProcesses(layout.firewallCgroup));
+  const action = guardActionOf(isUnsafe ? undefined : deadline, isTended, Date.now());
+  // An executor that has ended its pods in time is left to clean up.
+  if (action === 'wait' || (action === 'kill-containers' && !hasProcesses(layout.cgroup))) return;
   if (action === 'kill-executor' && executor && isRunning(executor)) process.kill(executor.pid, 'SIGKILL');
-  if (action !== 'end-runtime') return killEverything(layoutOf(folder));
+  if (action !== 'end-runtime') return killEverything(layout);
 
   const unlock = tryLockMachine();
   if (typeof unlock === 'number') return;
   try {
     // Another executor may have come and gone since the record was read.
     if (attempt(readRuntimeRecord, { folder })?.folder === folder)
-      await endRuntime(folder, deadline && !isDismissed ? Infinity : 0, log);
+      await endRuntime(folder, deadline && !isUnsafe ? Infinity : 0, log);
   } finally {
     unlock();
   }

@@ -29,6 +29,14 @@ export function processesInCgroup(name: string): number[] {
     .filter((pid) => pid > 1);
 }
 
+export function hasProcesses(name: string): boolean {
+  try {
+    return processesInCgroup(name).length > 0;
+  } catch {
+    return true; // A container's cgroup went while it was read.
+  }
+}
+
 /** Throws while a process is in it. */
 export function removeCgroup(name: string): void {
   for (const folder of cgroupsUnder(name)) rmdirSync(folder);

@@ -1,6 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { executablesNamed, type Progress } from '@tender/host-os';
 import { networkProblemsOf } from '../network/check-network.js';
+import { checkFirewall } from '../network/firewall.js';
 import { readHostNetwork } from '../network/host-network.js';
 import { readResolvers } from '../network/resolvers.js';
 import { checkLoopDevices } from '../disk/filesystem.js';
@@ -21,6 +22,7 @@ export async function checkHost({ settings, progress }: HostCheck): Promise<stri
   if (process.platform !== 'linux')
     return ['Containers need Linux: lend a Linux machine or virtual machine, or try --simulate'];
   const isRoot = process.geteuid?.() === 0;
+  const [nft] = executablesNamed('nft');
   if (isRoot) await updateRuntimePrograms(progress);
   const missingPrograms = await gatherPrograms(settings, progress).then(
     () => [],
@@ -33,6 +35,7 @@ export async function checkHost({ settings, progress }: HostCheck): Promise<stri
     ...(isRoot ? [] : ['Containers need root: run this with sudo, or try --simulate']),
     ...checkCgroups(),
     ...(await checkNetwork(settings)),
+    ...(isRoot && nft ? await checkFirewall(nft) : []),
     ...checkLoopDevices(),
     ...missingPrograms,
   ];

@@ -38,6 +38,7 @@ export async function setUpHost(layout: Layout, programs: Programs, diskBytes: n
   try {
     for (const folder of [layout.run, layout.disk]) mkdirSync(folder, { recursive: true, mode: 0o700 });
     await mountTmpfs(layout.run, programs.mount);
+    await mountDisk(layout, programs, diskBytes);
     await createMountNamespace(layout, programs);
     await addBridge(layout, programs);
     writeJsonFile(layout.marker, { format: FORMAT });
@@ -49,8 +50,8 @@ export async function setUpHost(layout: Layout, programs: Programs, diskBytes: n
 
 /** Kills whatever still runs and undoes `setUpHost`, however far that got. */
 export async function tearDownHost(layout: Layout, programs: SystemTools): Promise<void> {
-  await migrate(layout, programs);
   await killEverything(layout);
+  await migrate(layout, programs);
   await removeNetwork(layout, programs);
   // The namespace goes with the tmpfs that holds it, and every container's mounts with the namespace.
   if (isMountPoint(layout.run)) await runProgram(programs.umount, ['--recursive', '--lazy', layout.run]);
@@ -71,9 +72,10 @@ export async function killEverything(layout: Layout): Promise<void> {
   let problem: unknown;
   const isDone = await waitUntil(() => {
     try {
-      const pids = new Set([...processesInMountNamespace(layout), ...processesInCgroup(layout.cgroup)]);
+      const cgroups = [layout.cgroup, layout.firewallCgroup];
+      const pids = new Set([...processesInMountNamespace(layout), ...cgroups.flatMap(processesInCgroup)]);
       for (const pid of pids) process.kill(pid, 'SIGKILL');
-      removeCgroup(layout.cgroup);
+      cgroups.forEach(removeCgroup);
       return pids.size === 0;
     } catch (error) {
       problem = error; // A process has just ended, or has yet to.

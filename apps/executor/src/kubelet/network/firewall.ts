@@ -3,6 +3,7 @@ import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { waitUntil } from '@tender/async';
 import { writePrivateFile } from '@tender/host-os';
+import { messageOf } from '@tender/kube';
 import { Daemon, type DaemonSpec } from '../host/daemon.js';
 import type { Programs } from '../host/programs.js';
 import { runProgram } from '../host/run-program.js';
@@ -11,6 +12,15 @@ import { TABLE } from './ruleset.js';
 
 const APPLIED_WITHIN_MS = 30_000;
 
+/** Nothing if this `nft` and this kernel can keep a table that a process owns. */
+export const checkFirewall = (nft: string): Promise<string[]> =>
+  runProgram(nft, ['--check', `table ${TABLE}-check { flags owner; }`]).then(
+    () => [],
+    (error: unknown) => [
+      `The pods' firewall needs Linux 5.13 and nftables 1.0: ${messageOf(error).split('\n')[0]}`,
+    ],
+  );
+
 /**
  * Tender's nftables table, and the `nft` process that owns it. No other process can change an owned table, so
  * reloading the host's firewall, which flushes every other, opens nothing. The kernel removes it when its owner ends.
@@ -18,7 +28,7 @@ const APPLIED_WITHIN_MS = 30_000;
 export class Firewall implements DaemonSpec {
   readonly name = 'nft';
   readonly fingerprint = 'nft';
-  /** With the containers, so that whatever kills the executor's cgroup and spares them spares it too. */
+  /** Apart from the executor's, which may be killed, and from the pods', which may run out of memory. */
   readonly cgroup: string;
   private readonly daemon: Daemon;
   private readonly commands: string;
@@ -28,7 +38,7 @@ export class Firewall implements DaemonSpec {
     private readonly layout: Layout,
     private readonly programs: Programs,
   ) {
-    this.cgroup = join(layout.cgroup, 'firewall');
+    this.cgroup = layout.firewallCgroup;
     this.commands = join(layout.run, 'nft-commands');
     this.daemon = new Daemon(this, layout, programs.nsenter);
   }
@@ -36,7 +46,8 @@ export class Firewall implements DaemonSpec {
   async prepare(): Promise<string[]> {
     if (!existsSync(this.commands)) await runProgram(this.programs.mkfifo, [this.commands]);
     // Open for writing too, or the first writer's end would be the end of its input.
-    return ['/bin/sh', '-c', 'exec "$0" --interactive <>"$1"', this.programs.nft, this.commands];
+    const script = 'echo -1000 >/proc/$$/oom_score_adj; exec "$0" --interactive <>"$1"';
+    return ['/bin/sh', '-c', script, this.programs.nft, this.commands];
   }
 
   checkReady(): Promise<unknown> {

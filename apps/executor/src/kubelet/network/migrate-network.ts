@@ -28,9 +28,10 @@ export async function migrateNetwork(
       '--noflush',
       writePrivateFile(join(layout.run, 'cni-removal'), removal),
     ]);
-  // Another bridge means containers or virtual machines, which may have come to rely on it.
+  // A bridge that is no way to the internet has containers or virtual machines, which may have come to rely on it.
   const { interfaces } = await readHostNetwork(programs.ip);
-  if (!wasForwarding && !interfaces.some(({ isBridge }) => isBridge)) setForwarding('all', false);
+  if (!wasForwarding && !interfaces.some(({ isBridge, isUplink }) => isBridge && !isUplink))
+    setForwarding('all', false);
 }
 
 /** From the output of `iptables-save`, the input of `iptables-restore --noflush`. Other networks' rules stay. */

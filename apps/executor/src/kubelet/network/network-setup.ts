@@ -4,7 +4,7 @@ import { runProgram } from '../host/run-program.js';
 import { BRIDGE_NAME, type Layout } from '../layout.js';
 import { GATEWAY, prefixLengthOf } from './addresses.js';
 import { readHostNetwork } from './host-network.js';
-import { setPassRules } from './other-firewalls.js';
+import { NO_PASS_RULES, setPassRules } from './other-firewalls.js';
 
 /** The bridges of every Tender that lends this host. */
 export async function lentBridges(ip: string): Promise<string[]> {
@@ -29,7 +29,7 @@ export async function addBridge({ bridge, linkGroup }: Layout, { ip }: SystemToo
 export async function removeNetwork(layout: Layout, programs: SystemTools): Promise<void> {
   const { ip, nft } = programs;
   if (!(await lentBridges(ip)).includes(layout.bridge)) return;
-  await setPassRules(nft, { forward: [], input: [] });
+  await setPassRules(nft, NO_PASS_RULES);
   await runProgram(ip, ['link', 'set', layout.bridge, 'group', String(layout.linkGroup)]);
   await runProgram(ip, ['link', 'delete', 'group', String(layout.linkGroup)]);
 }

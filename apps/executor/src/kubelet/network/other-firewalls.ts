@@ -27,12 +27,17 @@ const Listing = z.object({ nftables: z.array(z.object({ chain: Chain.optional().
 
 export type PassRules = Readonly<Record<Hook, readonly PassRule[]>>;
 
+export const NO_PASS_RULES: PassRules = { forward: [], input: [] };
+
 /** Makes the owner's chains hold these pass rules and no others of Tender's. Gives what could not be done. */
 export async function setPassRules(nft: string, wanted: PassRules): Promise<string[]> {
   const problems: string[] = [];
   const note = (chain: string) => (error: unknown) => problems.push(`${chain}: ${messageOf(error)}`);
-  for (const { chain } of Listing.parse(JSON.parse(await runProgram(nft, ['--json', 'list', 'chains'])))
-    .nftables) {
+  // A host that never had a working `nft` must still be cleaned up.
+  const listing = await runProgram(nft, ['--json', 'list', 'chains']).catch(
+    (error: unknown) => void note('nft')(error),
+  );
+  for (const { chain } of listing ? Listing.parse(JSON.parse(listing)).nftables : []) {
     if (!chain || `${chain.family} ${chain.table}` === TABLE) continue;
     const name = `${chain.family} ${chain.table} ${chain.name}`;
     await updateNftChain(nft, name, wanted[chain.hook]).catch(note(name));

@@ -11,10 +11,10 @@ import type { KubeletOptions } from '../settings.js';
 import { isInRanges, PRIVATE_RANGES } from './addresses.js';
 import { installCniPlugin } from './cni-plugin.js';
 import { Firewall } from './firewall.js';
-import { claimForwarding, setForwarding } from './forwarding.js';
+import { claimForwarding, releaseForwarding, setForwarding } from './forwarding.js';
 import { publishingAddressOf, readHostNetwork, type HostNetwork } from './host-network.js';
 import { hostPortsOf, readPortsInUse, whyNotPublished } from './host-ports.js';
-import { setPassRules } from './other-firewalls.js';
+import { NO_PASS_RULES, setPassRules } from './other-firewalls.js';
 import { addressesOf, findProxies } from './proxies.js';
 import { podResolvConfOf, readResolvers, type Resolvers } from './resolvers.js';
 import { rulesetOf, type AttachedPod, type Policy } from './ruleset.js';
@@ -47,6 +47,11 @@ export class PodNetwork {
 
   /** One call at a time. */
   async sync(pods: readonly AttachedPod[]): Promise<void> {
+    if (!this.host && !this.isNat) {
+      // The executor before this one may have had NAT.
+      releaseForwarding(this.layout);
+      await setPassRules(this.programs.nft, NO_PASS_RULES);
+    }
     const known = msSince(this.readAt) < READ_HOST_EVERY_MS ? this.host : undefined;
     const host = (this.host = known ?? (await this.readHost()));
     if (!known) this.readAt = now();
