@@ -242,6 +242,8 @@ export class Executor {
     driver.wake();
     if (!(await this.waitFor(() => table.state === 'gone', stopMs + KILL_MARGIN_MS))) {
       log.warn('some pods were not seen to stop in time');
+      // The cluster replaces a pod as soon as it hears of its end, so all is killed first.
+      await this.parts.runtime.kill?.();
       table.abandon(Date.now());
     }
     await this.reporter.flush();

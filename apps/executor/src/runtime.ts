@@ -48,6 +48,8 @@ export interface Runtime {
   list(): Promise<ReadonlyMap<string, ObservedPod>>;
   /** Rejects with a message for the user if there is no such log. */
   logs(uid: string, options: LogOptions, signal: AbortSignal): Promise<Readable>;
+  /** Kills every container, also if the daemons hang. Only `close` is of any use afterwards. */
+  kill?(): Promise<void>;
   /** Ends the runtime's own processes and undoes its changes to the host. Only for a host that is taken back. */
   close(): Promise<void>;
 }

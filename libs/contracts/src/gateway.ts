@@ -63,7 +63,7 @@ export const InviteSpec = z
   })
   .refine((spec) => !!spec.namespaces !== !!spec.allNamespaces, {
     path: ['namespaces'],
-    error: 'give either these or allNamespaces',
+    error: 'give either these or allNamespaces, as `tender invite` does with --namespace or -A',
   });
 export type InviteSpec = z.infer<typeof InviteSpec>;
 

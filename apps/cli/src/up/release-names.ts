@@ -13,8 +13,11 @@ export async function releaseNames(kube: KubeClient, self: CommonSettings, log: 
     return (await kube.get<{ items: unknown[] }>(collection, { query, signal })).items.length > 0;
   };
   try {
+    const own = `${NAMES.schedulerLabel}=${self.schedulerName}`;
+    if (await hasAny('/api/v1/nodes', `${own},${NAMES.endedLabel}`))
+      log.info(`leaves the Nodes of ended loans: kubectl delete nodes -l ${own},${NAMES.endedLabel}`);
     const ownsAny =
-      (await hasAny('/api/v1/nodes', `${NAMES.schedulerLabel}=${self.schedulerName}`)) ||
+      (await hasAny('/api/v1/nodes', `${own},!${NAMES.endedLabel}`)) ||
       (await hasAny('/apis/discovery.k8s.io/v1/endpointslices', OWN_SLICES_SELECTOR));
     if (ownsAny) log.info('keeps its scheduler names, because it has virtual Nodes or EndpointSlices');
     else await new NameGuard({ kube, self, registers: true, log, signal }).release();

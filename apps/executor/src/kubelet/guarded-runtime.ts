@@ -52,6 +52,7 @@ export async function startGuardedRuntime(
     forget: (uid) => runtime.forget(uid),
     list: () => runtime.list(),
     logs: (uid, logOptions, signal) => runtime.logs(uid, logOptions, signal),
+    kill: async () => runtime.kill?.(),
     close: async () => {
       await runtime.close();
       closed.abort();

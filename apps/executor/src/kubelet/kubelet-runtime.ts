@@ -19,7 +19,7 @@ import { checkTmpfsRoom, sizeTmpfs } from './disk/tmpfs.js';
 import { limitCgroup, removeCgroup } from './host/cgroups.js';
 import { Containerd } from './host/containerd.js';
 import { Daemon } from './host/daemon.js';
-import { setUpHost, tearDownHost } from './host/host-setup.js';
+import { killEverything, setUpHost, tearDownHost } from './host/host-setup.js';
 import { Kubelet } from './host/kubelet.js';
 import { gatherPrograms, linkPrograms, type Programs } from './host/programs.js';
 import { layoutOf, type Layout } from './layout.js';
@@ -195,6 +195,14 @@ class KubeletRuntime implements Runtime {
       const isLive = () => isStillRunning(this.store.records.get(uid)?.status, container, run);
       return Readable.from(readLog({ path, isLive }, options, signal), { objectMode: false });
     });
+  }
+
+  async kill(): Promise<void> {
+    this.isSupervising = false;
+    await killEverything(this.layout);
+    // Its last round may have started a daemon again.
+    await this.supervision;
+    await killEverything(this.layout);
   }
 
   close(): Promise<void> {

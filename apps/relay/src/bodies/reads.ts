@@ -9,6 +9,8 @@ const TIMEOUT_MS = 10_000;
 const RENEW_AT_SHARE_OF_LIFE = 0.8;
 const RENEW_AT_LATEST_MS = 24 * 3_600_000;
 const DEFAULT_TOKEN_SECONDS = 3600;
+/** The injected volume asks for this, which the API server takes for a year. A finished pod may stay for days. */
+const EXTENDED_TOKEN_SECONDS = 3607;
 
 export async function readObject(
   kube: KubeClient,
@@ -37,9 +39,10 @@ export async function readObject(
 
 export async function requestToken(
   kube: KubeClient,
-  { pod, serviceAccount, audience, expirationSeconds = DEFAULT_TOKEN_SECONDS }: TokenRef,
+  { pod, serviceAccount, audience, expirationSeconds: asked = DEFAULT_TOKEN_SECONDS }: TokenRef,
   signal: AbortSignal,
 ): Promise<ReadResult<string>> {
+  const expirationSeconds = asked === EXTENDED_TOKEN_SECONDS ? DEFAULT_TOKEN_SECONDS : asked;
   const boundObjectRef = { apiVersion: 'v1', kind: 'Pod', name: pod.name, uid: pod.uid };
   const { spec, status } = await kube.create<Wire<AuthenticationV1TokenRequest>>(
     path`/api/v1/namespaces/${pod.namespace}/serviceaccounts/${serviceAccount}/token`,

@@ -29,17 +29,17 @@ export const isLentPodAddress = rangesOf([LENT_POD_SUBNET]);
 /** The address that the host reports, if its invitation allows it. */
 export function hostAddressOf({ report, invitation }: Host): string | undefined {
   const address = report?.loan.address;
-  if (!address || isSpecial(address)) return undefined;
-  return !invitation?.addresses || rangesOf(invitation.addresses)(address) ? address : undefined;
+  if (!address || !invitation || isSpecial(address)) return undefined;
+  return !invitation.addresses || rangesOf(invitation.addresses)(address) ? address : undefined;
 }
 
 /** Why the address that the host reports is not published. Tenants read it too, so it names no address. */
 export function addressProblemOf(host: Host): string | undefined {
   const address = host.report?.loan.address;
-  if (!address || hostAddressOf(host)) return undefined;
+  if (!address || !host.invitation || hostAddressOf(host)) return undefined;
   if (isSpecial(address)) return 'it is a loopback, link-local, multicast or unspecified one';
   const flag = host.source === INVITED ? 'tender invite --address' : '--mesos-address';
-  return host.invitation?.addresses?.length
+  return host.invitation.addresses?.length
     ? `it is outside the ranges of ${flag}`
     : `no range was allowed with ${flag}`;
 }

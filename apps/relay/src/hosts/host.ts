@@ -119,7 +119,11 @@ export class Host implements HostStatus {
   }
 
   /** False if the report is a late one, or comes from a second machine with the same invitation. */
-  observeReport(report: HostReport, now: Instant): boolean {
+  observeReport(sent: HostReport, now: Instant): boolean {
+    // A host that has gone never counts as silent or revoked, so that is not believed of one with live tasks.
+    const isStillThere =
+      sent.state === 'gone' && sent.tasks.some(({ state }) => state !== 'ended' && state !== 'refused');
+    const report: HostReport = isStillThere ? { ...sent, state: 'closing' } : sent;
     if (this.mayBeStale(report) || !this.acceptsSender(report)) return false;
     if (report.agent !== this.agent) this.otherAgent = undefined;
     if (report.agent !== this.report?.agent || report.state === 'gone') this.inSync = false;

@@ -10,16 +10,29 @@ export const isEndedNode = (node: Node | undefined) => node?.metadata.labels?.[N
 /** Whether the Node of a host that has left is still needed for its finished pods. */
 export function outlivesLoan(host: Host, retentionMs: number, wallMs: number): boolean {
   if (wallMs - (endedAtOf(host.object) ?? wallMs) >= retentionMs) return false;
-  return host.pods
-    .values()
-    .some(
-      (pod) => hasEnded(pod) && !pod.metadata.deletionTimestamp && ownershipOf(host, pod).kind !== 'foreign',
-    );
+  return finishedPodsOf(host).next().done !== true;
 }
 
+/** Whether a lost host, whose loan cannot end while some pod waits for it, has pods that finished before. */
+export const holdsFinishedPods = (host: Host) =>
+  host.contact === 'lost' && finishedPodsOf(host).some(({ status }) => status?.reason !== 'HostLost');
+
+const finishedPodsOf = (host: Host) =>
+  host.pods
+    .values()
+    .filter(
+      (pod) => hasEnded(pod) && !pod.metadata.deletionTimestamp && ownershipOf(host, pod).kind !== 'foreign',
+    );
+
 /** What must change in the Node's metadata to say that its loan has ended. */
-export const endPatch = (node: Node, time: string) =>
-  endedAtOf(node) === undefined ? marksOf('true', time) : undefined;
+export function endPatch(node: Node, time: string) {
+  if (endedAtOf(node) !== undefined) return undefined;
+  // With these it would be an empty domain to kube-scheduler, and so hold back pods that must spread evenly.
+  const ofHost = node.metadata.annotations?.[NAMES.hostLabelsAnnotation]?.split(',').filter(Boolean) ?? [];
+  const dropped = Object.fromEntries(['kubernetes.io/hostname', ...ofHost].map((key) => [key, null]));
+  const { labels, annotations } = marksOf('true', time).metadata;
+  return { metadata: { labels: { ...dropped, ...labels }, annotations } };
+}
 
 /** The same, to say that it is lent again. */
 export const reopenPatch = (node: Node) => (isEndedNode(node) ? marksOf(null, null) : undefined);

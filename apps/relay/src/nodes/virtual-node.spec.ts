@@ -3,6 +3,7 @@ import { expect, test } from 'vitest';
 import { addressProblemOf, hostAddressOf } from '../hosts/addresses.js';
 import { Host } from '../hosts/host.js';
 import { INVITED } from '../sources/invited/invited-source.js';
+import { endPatch } from './ended-node.js';
 import { newNode, nodePatch, statusPatch } from './virtual-node.js';
 
 const { offerOf } = INVITED;
@@ -44,6 +45,15 @@ test('a Node that was just written needs no more writes', () => {
   expect(nodePatch(host, LOAN, TERMS, newNode(host, LOAN, TERMS))).toBeUndefined();
   const status = statusPatch(host, LOAN, TERMS, undefined, 'then');
   expect(statusPatch(host, LOAN, TERMS, status, 'now')).toBeUndefined();
+});
+
+test("the Node of an ended loan is in no domain of its host's", () => {
+  const { labels } = endPatch(newNode(hostWith(), LOAN, TERMS), '2030-01-01T00:00:00Z').metadata;
+  expect(labels).toEqual({
+    'kubernetes.io/hostname': null,
+    template: null,
+    'scheduling.tender/ended': 'true',
+  });
 });
 
 test('a new loan takes away the labels and resources of the old one', () => {

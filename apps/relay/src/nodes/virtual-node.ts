@@ -3,7 +3,7 @@ import { NAMES, otherOwnerIn, ownerMarks, type Owner } from '@tender/contracts';
 import { formatAmount, readResources, type Node } from '@tender/kube-model';
 import type { Host } from '../hosts/host.js';
 import type { NodeTemplate } from '../sources/source.js';
-import { isEndedNode } from './ended-node.js';
+import { holdsFinishedPods, isEndedNode } from './ended-node.js';
 
 export interface NodeOptions extends Owner {
   readonly providerId: string;
@@ -58,7 +58,7 @@ export function nodePatch(
   };
 }
 
-/** What must change in the Node's status, as a merge patch. Without a template, only the conditions change. */
+/** What must change in the Node's status, as a merge patch. Without a template, its room stays as it is. */
 export function statusPatch(
   host: Host,
   template: NodeTemplate | undefined,
@@ -67,11 +67,16 @@ export function statusPatch(
   time: string,
 ) {
   const conditions = conditionsOf(host, status, time);
-  if (!template) return conditions && { conditions };
   const endpoint = {
     addresses: [{ type: 'InternalIP', address: logs.address }],
     daemonEndpoints: { kubeletEndpoint: { Port: logs.port } },
   };
+  const hasEndpoint = isDeepStrictEqual(
+    { addresses: status?.addresses, daemonEndpoints: status?.daemonEndpoints },
+    endpoint,
+  );
+  // A new relay serves the kept logs of a host that it has never heard.
+  if (!template) return hasEndpoint ? conditions && { conditions } : { conditions, ...endpoint };
   const lent = new Map(
     Object.entries(template.resources)
       .filter(([, amount]) => amount > 0)
@@ -83,7 +88,7 @@ export function statusPatch(
       readResources(status?.allocatable),
       new Map(lent.entries().filter(([name]) => name !== 'pods')),
     ) &&
-    isDeepStrictEqual({ addresses: status?.addresses, daemonEndpoints: status?.daemonEndpoints }, endpoint);
+    hasEndpoint;
   if (current) return conditions && { conditions };
   const amounts: Patch = {
     ...Object.fromEntries(
@@ -135,11 +140,15 @@ function differences(wanted: Patch, actual: Readonly<Record<string, string>> = {
 /** The whole list, if any of ours differs. Low disk is told in the offer: DiskPressure would taint the Node. */
 function conditionsOf(host: Host, status: Node['status'], time: string) {
   // Kubernetes evicts even the finished pods of a Node that is not Ready.
-  const isEnded = isEndedNode(host.object);
-  const isReady = isEnded || host.source.isReady(host);
+  const keptAs = isEndedNode(host.object)
+    ? 'LoanEnded'
+    : holdsFinishedPods(host)
+      ? 'KeepsFinishedPods'
+      : undefined;
+  const isReady = !!keptAs || host.source.isReady(host);
   if (isReady === undefined) return undefined;
   const ready = isReady
-    ? { status: 'True', reason: isEnded ? 'LoanEnded' : 'HostReporting' }
+    ? { status: 'True', reason: keptAs ?? 'HostReporting' }
     : { status: 'False', reason: 'HostSilent' };
   const own = [
     { type: 'Ready', ...ready },

@@ -5,6 +5,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { Host } from '../hosts/host.js';
 import { loanEndOf, observeLoanEnd } from '../hosts/loan-end.js';
 import { protectionPatch } from '../nodes/node-protection.js';
+import { statusPatch } from '../nodes/virtual-node.js';
 import { atMostOncePodsOf } from './at-most-once.js';
 import { JobPolicies } from './job-policies.js';
 import { actionFor } from './pod-action.js';
@@ -80,6 +81,47 @@ test("the host's last word on an end counts", () => {
   const bench = new Bench();
   bench.report({ state: 'ended' });
   expect(bench.lose().outcomeAt()).toBe('Succeeded');
+});
+
+test('a revocation takes the address from a held pod, and gives none that was not allowed to a failed one', () => {
+  const [held, other] = [new Bench(), new Bench(ownedBy('ReplicaSet'))];
+  held.host.pods.get('a').status.hostIP = '192.0.2.7';
+  other.host.invitation.addresses = [];
+  const statuses = [held, other].map((bench) => {
+    bench.report({ loan: { address: '192.0.2.7' } });
+    bench.host.invitation = undefined;
+    bench.outcomeAt();
+    const { phase, hostIP } = actionFor(bench.host.pods.get('a'), bench.host, undefined, NOW).status;
+    return [phase, hostIP];
+  });
+  expect(statuses).toEqual([
+    ['Running', undefined],
+    ['Failed', undefined],
+  ]);
+});
+
+test('a host that says it has gone, and still runs a task, can be revoked', () => {
+  const { host } = new Bench();
+  const tasks = [{ id: 'a.1', state: 'running' }];
+  host.observeReport(
+    { agent: 'one', revision: 1, answers: host.question, state: 'gone', loan: {}, tasks },
+    0,
+  );
+  host.invitation = undefined;
+  expect(host.contact).toBe('lost');
+});
+
+test.each([
+  [{ phase: 'Succeeded' }, 'True'],
+  [{ phase: 'Failed', reason: 'HostLost' }, 'False'],
+])('beside a held pod, a lost host with the pod %j has a Node whose Ready is %s', (status, ready) => {
+  const { host } = new Bench().lose();
+  const annotations = annotationsOfTask({ taskId: 'b.1', agent: 'one', ports: [] });
+  host.observePod({ metadata: { uid: 'b', annotations }, spec: { nodeName: 'attic' }, status });
+  const logs = { address: '127.0.0.1', port: 7 };
+  const patch = statusPatch(host, undefined, { logs }, undefined, 'now');
+  expect(patch.conditions).toContainEqual(expect.objectContaining({ type: 'Ready', status: ready }));
+  expect(patch.daemonEndpoints).toEqual({ kubeletEndpoint: { Port: 7 } });
 });
 
 test('the out-of-service taint ends the pod as soon as its host is silent, and no sooner', () => {

@@ -67,6 +67,6 @@ function describeWait(host: Host, cause: string, { marginMs }: AtMostOnceContext
     `The lent host ${node} ${invitation ? 'is silent' : 'has no valid invitation'}, and the pod may still run there. ` +
     `It is not ended, because ${cause}. ` +
     `It waits until the host reports${runOut} or until the Node is declared out of service. ` +
-    `If you know that the pod has stopped: kubectl taint node ${node} ${FOREIGN_NAMES.outOfServiceTaint}=nodeshutdown:NoExecute`
+    `If you know that the pod has stopped: kubectl taint node ${node} ${FOREIGN_NAMES.outOfServiceTaint}=nodeshutdown:NoSchedule`
   );
 }

@@ -26,7 +26,7 @@ export function actionFor(pod: Pod, host: Host, problem: string | undefined, wal
   const time = new Date(wallMs).toISOString().replace(/\.\d+/, '');
   const atMostOnce = host.atMostOnce.get(pod.metadata.uid);
   if (ownership.kind === 'foreign') {
-    if (atMostOnce) return host.contact === 'lost' ? awaitHost(pod, atMostOnce, time) : {};
+    if (atMostOnce) return host.contact === 'lost' ? awaitHost(pod, atMostOnce, time, !host.invitation) : {};
     const mayRun = (host.contact === 'unheard' || host.contact === 'silent') && !isSkippedDaemonPod(pod);
     // Without our Node, the name may by now be that of a real one, whose kubelet owns the pod.
     return { finishDeletion: deleting && !!host.object && !mayRun };
@@ -56,7 +56,7 @@ export function actionFor(pod: Pod, host: Host, problem: string | undefined, wal
     return fail('HostLost', `The lent host ${host.node} was declared out of service.`);
   if (host.contact === 'lost') {
     if (task?.state === 'ended') return { status: statusOf(pod, task, context), warning: task.fault };
-    if (atMostOnce) return awaitHost(pod, atMostOnce, time);
+    if (atMostOnce) return awaitHost(pod, atMostOnce, time, !host.invitation);
     return fail(
       'HostLost',
       `The lent host ${host.node} ${host.invitation ? 'was silent for too long' : 'no longer has a valid invitation'}.`,
@@ -89,13 +89,14 @@ export function actionFor(pod: Pod, host: Host, problem: string | undefined, wal
   return { status: isDeepStrictEqual(status, pod.status) ? undefined : status, warning };
 }
 
-function awaitHost(pod: Pod, message: string, time: string): PodAction {
+function awaitHost(pod: Pod, message: string, time: string, isRevoked: boolean): PodAction {
   const isShown =
+    !(isRevoked && pod.status?.hostIP) &&
     conditionOf(pod, NAMES.awaitingHostCondition)?.message === message &&
     conditionOf(pod, 'Ready')?.status === 'False';
   return isShown
     ? {}
-    : { status: awaitingHost(pod, message, time), warning: { reason: 'AwaitingHost', message } };
+    : { status: awaitingHost(pod, message, time, isRevoked), warning: { reason: 'AwaitingHost', message } };
 }
 
 /** The status of a task that Mesos reports as finished, without a report from its executor. */

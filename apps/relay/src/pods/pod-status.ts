@@ -60,8 +60,7 @@ export function statusOf(
     message: (ended && fault?.message) || reported?.message,
     startTime: pod.status?.startTime ?? time,
     // Services publish these, so a running pod loses an address that is no longer believed.
-    ...(!ended && { hostIP: undefined, hostIPs: undefined }),
-    ...(!ended && spec.hostNetwork && { podIP: undefined, podIPs: undefined }),
+    ...(!ended && withoutHostAddress(pod)),
     ...(hostIP && { hostIP, hostIPs: [{ ip: hostIP }] }),
     ...(podIP && { podIP, podIPs: [{ ip: podIP }] }),
     initContainerStatuses: inits,
@@ -76,18 +75,28 @@ export function statusOf(
       time,
     ),
   };
-  // Drops what is undefined, so that it can be compared with what the API server returns.
-  return JSON.parse(JSON.stringify(status)) as Status;
+  return asJson(status);
 }
 
+/** Drops what is undefined, so that it can be compared with what the API server returns. */
+const asJson = (status: object) => JSON.parse(JSON.stringify(status)) as Status;
+
 /** The status of a pod that may still run on a lost host: it keeps its phase, is not Ready, and says what it waits for. */
-export function awaitingHost(pod: Pod, message: string, time: string): Status {
+export function awaitingHost(pod: Pod, message: string, time: string, isRevoked: boolean): Status {
   const conditions = [
     { type: 'Ready', status: 'False', reason: 'HostLost' },
     { type: NAMES.awaitingHostCondition, status: 'True', reason: 'HostLost', message },
   ];
-  return { ...pod.status, conditions: withConditions(pod, conditions, time) } as Status;
+  // A Service with `publishNotReadyAddresses` would go on sending traffic there.
+  const addresses = isRevoked && withoutHostAddress(pod);
+  return asJson({ ...pod.status, ...addresses, conditions: withConditions(pod, conditions, time) });
 }
+
+const withoutHostAddress = ({ spec }: Pod) => ({
+  hostIP: undefined,
+  hostIPs: undefined,
+  ...(spec.hostNetwork && { podIP: undefined, podIPs: undefined }),
+});
 
 function phaseOf({ state, status, disrupted }: Pick<TaskReport, 'state' | 'status' | 'disrupted'>): string {
   // A pod that exits with 0 when it is told to go has not done its work.
