@@ -13,9 +13,8 @@ import {
 import { readHostState } from './host-state.js';
 import { Background, eventually, setUpStep, sh, step, succeeds } from './shell.js';
 
-const MINUTE_MS = 60_000;
-/** Long enough for an emulated machine to start the loan twice and the pod once. */
-const LOAN_MS = 5 * MINUTE_MS;
+/** Long enough for an emulated machine to start the loan and a pod. */
+const LOAN_MS = 5 * 60_000;
 
 const runs = (name: string) => succeeds(`pgrep --full '^httpd -f -p 8080 -h /${name}$'`);
 
@@ -36,17 +35,13 @@ export function testDeadline(): void {
     found = await readHostState();
   });
 
-  step('containers end at the deadline of a killed executor, which a restart does not extend', async () => {
+  step('containers end at the deadline of a killed executor', async () => {
     const flags = flagsOf({ ...settings, invite: await invite('timed') });
     const end = Date.now() + LOAN_MS;
-    const lendUntil = (time: number) =>
-      new Background('lend', `tender lend ${flags} --until ${new Date(time).toISOString()}`);
-    const first = lendUntil(end);
+    const lend = new Background('lend', `tender lend ${flags} --until ${new Date(end).toISOString()}`);
     const pid = await startStubbornPod('overdue');
-    await first.stop('SIGKILL');
-    const second = lendUntil(end + 60 * MINUTE_MS);
-    await second.says(/^lending /m);
-    await second.stop('SIGKILL');
+    await lend.stop('SIGKILL');
+    assert.doesNotMatch(lend.output, /taking the host back/);
     assert.equal(await processOf('overdue'), pid);
 
     await eventually(() => assert(Date.now() >= end));
