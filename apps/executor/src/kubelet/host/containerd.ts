@@ -5,6 +5,7 @@ import { digestOf, type Layout } from '../layout.js';
 import { PULLING_GROUP } from '../network/ruleset.js';
 import type { KubeletSettings } from '../settings.js';
 import type { DaemonSpec } from './daemon.js';
+import { readMarker } from './marker.js';
 import { CONTAINERD_STATE } from './mount-namespace.js';
 import type { Programs } from './programs.js';
 import { runProgram } from './run-program.js';
@@ -23,7 +24,7 @@ differ = "walking"
 /** The private containerd. The kubelet does nearly all the talking to it. */
 export class Containerd implements DaemonSpec {
   readonly name = 'containerd';
-  readonly gid = PULLING_GROUP;
+  readonly gid: number | undefined;
   readonly fingerprint: string;
   /** The digests of the archives' images, and the name of the pause image. */
   readonly keptImages = new Set<string>();
@@ -35,6 +36,7 @@ export class Containerd implements DaemonSpec {
     private readonly programs: Programs,
     private readonly settings: KubeletSettings,
   ) {
+    this.gid = readMarker(layout)?.isMigrated ? undefined : PULLING_GROUP;
     this.snapshotter = NO_OVERLAYS_ON.includes(statfsSync(layout.disk).type) ? 'native' : 'overlayfs';
     this.config = this.configWith(installRuncWrapper(layout, programs.runc, settings.maxProcesses));
     this.fingerprint = digestOf(`${programs.containerd} ${this.gid} ${this.config}`, 16);
@@ -100,6 +102,10 @@ disabled_plugins = ["io.containerd.internal.v1.opt", "io.containerd.nri.v1.nri"]
 address = "${layout.socket}"
 [debug]
 level = "warn"
+[timeouts]
+# After a restart it kills the containers of a shim that has not answered by then. A busy host needs more than 5 s.
+"io.containerd.timeout.shim.load" = "1m"
+"io.containerd.timeout.task.state" = "30s"
 [${cri}]
 ${settings.sandboxImage ? `sandbox_image = ${JSON.stringify(settings.sandboxImage)}` : ''}
 restrict_oom_score_adj = true

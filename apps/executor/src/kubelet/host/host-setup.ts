@@ -1,9 +1,6 @@
 import { mkdirSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
-import { refuseNewerFormat } from '@tender/contracts';
-import { z } from 'zod';
 import { waitUntil } from '@tender/async';
-import { readJsonFile, writeJsonFile } from '@tender/host-os';
 import { isMountPoint, mountDisk, unmountDisk } from '../disk/filesystem.js';
 import { mountTmpfs } from '../disk/tmpfs.js';
 import type { Layout } from '../layout.js';
@@ -11,22 +8,17 @@ import { releaseForwarding } from '../network/forwarding.js';
 import { migrateNetwork } from '../network/migrate-network.js';
 import { addBridge, lentBridges, removeNetwork } from '../network/network-setup.js';
 import { processesInCgroup, removeCgroup } from './cgroups.js';
+import { readMarker, refuseNewerMarker, writeMarker } from './marker.js';
 import { createMountNamespace, processesInMountNamespace } from './mount-namespace.js';
 import type { Programs, SystemTools } from './programs.js';
 import { runProgram } from './run-program.js';
 
-/** The format of every file on the tmpfs. */
-const FORMAT = 2;
 const KILLED_WITHIN_MS = 10_000;
-
-const Marker = z.object({ format: z.int(), wasForwarding: z.boolean().optional() });
 
 /** Makes the tmpfs, mount namespace, bridge and folders, unless a killed executor left them whole. */
 export async function setUpHost(layout: Layout, programs: Programs, diskBytes: number): Promise<void> {
-  const marker = readJsonFile(layout.marker, Marker);
-  const remedy = 'Its pods may still be running. Use that version, or reboot.';
-  refuseNewerFormat({ what: layout.marker, found: marker?.format, supported: FORMAT, remedy });
-  if (marker) return migrate(layout, programs);
+  refuseNewerMarker(layout);
+  if (readMarker(layout)) return migrate(layout, programs);
 
   const other = (await lentBridges(programs.ip)).find((name) => name !== layout.bridge);
   if (other)
@@ -41,7 +33,7 @@ export async function setUpHost(layout: Layout, programs: Programs, diskBytes: n
     await mountDisk(layout, programs, diskBytes);
     await createMountNamespace(layout, programs);
     await addBridge(layout, programs);
-    writeJsonFile(layout.marker, { format: FORMAT });
+    writeMarker(layout);
   } catch (error) {
     await tearDownHost(layout, programs);
     throw error;
@@ -60,10 +52,10 @@ export async function tearDownHost(layout: Layout, programs: SystemTools): Promi
 }
 
 async function migrate(layout: Layout, programs: SystemTools): Promise<void> {
-  const marker = readJsonFile(layout.marker, Marker);
+  const marker = readMarker(layout);
   if (marker?.format !== 1) return;
   await migrateNetwork(layout, programs, marker.wasForwarding ?? true);
-  writeJsonFile(layout.marker, { format: FORMAT });
+  writeMarker(layout, { isMigrated: true });
 }
 
 export async function killEverything(layout: Layout): Promise<void> {

@@ -4,6 +4,7 @@ import { LENT_POD_SUBNET, type PodBody } from '@tender/contracts';
 import { isLoopback, writePrivateFile } from '@tender/host-os';
 import { containersOf } from '@tender/kube-model';
 import { LONG_AGO, type Instant } from '@tender/time';
+import { readMarker } from '../host/marker.js';
 import type { Programs } from '../host/programs.js';
 import type { Layout } from '../layout.js';
 import { parseImage, serverOf } from '../pods/images.js';
@@ -90,14 +91,15 @@ export class PodNetwork {
     }
   }
 
-  /** The table cannot see where a pull through a proxy goes, so then a registry is judged by its name. */
+  /** The table cannot judge a pull through a proxy, or any of a migrated host's. A registry is then judged by its name. */
   async checkRegistries({ spec }: PodBody): Promise<void> {
     const { host } = this;
-    if (!host?.proxies.length) return;
+    const isMigrated = readMarker(this.layout)?.isMigrated;
+    if (!host || (host.proxies.length === 0 && !isMigrated)) return;
     for (const server of new Set(containersOf(spec).map(({ image = '' }) => serverOf(parseImage(image))))) {
       const url = new URL(server);
       // Go sends nothing for loopback through a proxy.
-      const addresses = server.startsWith('http:') ? [] : await addressesOf(url);
+      const addresses = server.startsWith('http:') && !isMigrated ? [] : await addressesOf(url);
       const isClosed = (address: string) =>
         isInRanges(address, host.closedRanges) && !isInRanges(address, this.options.settings.allowNetwork);
       if (addresses.some(isClosed))
