@@ -223,6 +223,8 @@ services:
       - --cpu=4
       - --memory=8Gi
       - --address=192.0.2.10
+    # It notes its loan there, for `tender lend --take-back`.
+    environment: { XDG_DATA_HOME: /var/lib/tender-host }
     volumes: [host:/var/lib/tender-host]
     # This signal leaves its pods for the next start. SIGTERM would take the host back.
     stop_signal: SIGUSR2

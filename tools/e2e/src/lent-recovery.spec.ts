@@ -68,6 +68,7 @@ function toolsFor(cluster: TestCluster) {
   return {
     has,
     runs,
+    findNode,
     async start(name: string, options?: Options) {
       await cluster.create(lentPod(name, options));
       return runs(name);
@@ -308,7 +309,7 @@ test('pods that must not run twice outlast a cut-off host, until it reports, its
   cluster,
   onTestFinished,
 }) => {
-  const { findNode, nodeGoes } = toolsFor(cluster);
+  const { findNode, nodeEnds, nodeGoes } = toolsFor(cluster);
   onTestFinished(() => stopControllers(cluster));
   const tender = cluster.up();
   const lentAt = Date.now();
@@ -395,7 +396,8 @@ test('pods that must not run twice outlast a cut-off host, until it reports, its
   );
   attic.signal('SIGCONT');
   await Promise.all(['strict', 'by-default', 'timed', 'deleted'].map(ends));
-  await Promise.all(['cellar', 'shed'].map(nodeGoes));
+  // A Job keeps its failed pods, and a StatefulSet does not.
+  await Promise.all([nodeEnds('cellar'), nodeGoes('shed')]);
   await attic.says(/default\/deleted-0 ended[^]*default\/deleted-0 is starting/);
   await isOnly('kept', { phase: 'Running', ...ready('True') });
   expect(JSON.stringify(await podsOf('kept'))).not.toContain('AwaitingHost');

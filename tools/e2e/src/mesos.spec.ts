@@ -28,7 +28,14 @@ beforeAll(async () => {
   const times = ['--mesos-offer-hold=2s', '--mesos-suppress-after=2s'];
   tender = cluster.up({
     ownBus: true,
-    flags: [...flags, ...times, '--mesos-principal=tender', '--mesos-secret-file', secret],
+    flags: [
+      ...flags,
+      ...times,
+      '--mesos-address=192.0.2.0/24',
+      '--mesos-principal=tender',
+      '--mesos-secret-file',
+      secret,
+    ],
   });
   await Promise.all([tender.ready(), startControllers(cluster, 'job-controller')]);
 });

@@ -200,7 +200,9 @@ test("another Tender's Nodes, pods and endpoints are left alone, and those of an
   );
   await cluster.kube.delete('/api/v1/namespaces/doomed');
 
-  await cluster.up({ flags: ['--host-timeout=5s', '--scheduler-name=tender,volcano'] }).ready();
+  await cluster
+    .up({ flags: ['--host-timeout=5s', '--logs-retention=0s', '--scheduler-name=tender,volcano'] })
+    .ready();
   await eventually(async () => {
     // Its host has no invitation, so the Node's owner ends the pod and removes the Node.
     expect((await cluster.pod('release')).status.reason).toBe('HostLost');

@@ -60,9 +60,17 @@ export class Liveness {
     const pods = this.world.store.list('pods').filter((pod) => holdsRoom(pod) && pod.spec.nodeName === name);
     const node = this.world.store.get('nodes', { name });
     const leak = (detail: string) => ({ check: 'leak', detail: `${name} ${detail}` });
+    const isEnded = node?.metadata.labels?.['scheduling.tender/ended'] === 'true';
+    // The Node of an ended loan stays for its finished pods alone.
+    const isKept = isEnded && this.world.store.list('pods').some((pod) => pod.spec.nodeName === name);
     if (!executor)
-      return node || pods.length > 0 ? leak('has gone, but its Node or pods have not') : undefined;
-    if (!node?.status?.conditions?.some(({ type, status }) => type === 'Ready' && status === 'True'))
+      return (node && !isKept) || pods.length > 0
+        ? leak('has gone, but its Node or pods have not')
+        : undefined;
+    if (
+      isEnded ||
+      !node?.status?.conditions?.some(({ type, status }) => type === 'Ready' && status === 'True')
+    )
       return { check: 'stranded', detail: `${name} is lent, but has no Node that is ready` };
     const isBound = (id: string) => pods.some(({ metadata }) => id.startsWith(metadata.uid));
     const stray = runtime.running.find(({ metadata }) => !isBound(metadata.uid));
