@@ -324,17 +324,13 @@ describeInPrivateNamespaces(
       expect(images().split('\n')).toEqual(expect.arrayContaining([BUSYBOX_IMAGE, PAUSE_IMAGE]));
 
       await spaceReturns();
-      const inodes = body('inodes', 'seq 9000 | xargs touch 2>/dev/null; sleep 1000');
+      const inodes = body('inodes', 'echo last words; seq 9000 | xargs touch 2>/dev/null; sleep 1000');
       await put(inodes);
       expect((await evictionOf(inodes))?.message).toContain('low on resource: inodes');
 
       await spaceReturns();
-      const talker = body('talker', 'yes $(seq 2000)');
-      await put(talker);
-      expect((await evictionOf(talker))?.disrupted).toBe(true);
-      await spaceReturns();
-      for (const pod of [hidden, inodes, talker]) await reaches(pod, { phase: 'Failed' });
-      expect(await logsOf(talker)).toContain('1999 2000\n');
+      for (const pod of [hidden, inodes]) await reaches(pod, { phase: 'Failed' });
+      expect(await logsOf(inodes)).toBe('last words\n');
 
       for (const pod of [server, keeper]) expect(await statusOf(pod)).toMatchObject({ phase: 'Running' });
       expect(statSync(join(options.folder, 'containers.ext4')).size).toBe(128 * MIB);
@@ -361,6 +357,19 @@ describeInPrivateNamespaces(
       for (const { metadata } of [server, keeper])
         expect(pods.get(metadata.uid)).toMatchObject({ eviction: undefined });
       await runtime.stop(keeper.metadata.uid, 0);
+    });
+
+    // How much of its log stays depends on when the kubelet rotates it.
+    test('a pod that fills the disk with its log is evicted, and the shortage ends', async () => {
+      const talker = body('talker', 'yes $(seq 2000)');
+      await put(talker);
+      expect((await evictionOf(talker))?.disrupted).toBe(true);
+      await reaches(talker, { phase: 'Failed' });
+      await eventually(() => {
+        const { bavail, blocks } = statfsSync(join(options.folder, 'containers'));
+        expect(bavail / blocks).toBeGreaterThan(0.05);
+      });
+      expect(await statusOf(server)).toMatchObject({ phase: 'Running' });
     });
 
     test("the tmpfs has a size, and one pod's files cannot take it", async () => {

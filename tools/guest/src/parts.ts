@@ -1,5 +1,5 @@
 /** In the order in which they run. */
-export const PARTS = ['lend', 'deadline', 'upgrade', 'image', 'compose'] as const;
+export const PARTS = ['lend', 'deadline', 'take-back', 'upgrade', 'image', 'compose'] as const;
 export type Part = (typeof PARTS)[number];
 
 /** Where the guest mounts the disk with Tender, the programs and the tests. */

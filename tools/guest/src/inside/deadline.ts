@@ -25,15 +25,17 @@ async function startStubbornPod(name: string): Promise<string> {
   return eventually(() => processOf(name));
 }
 
-export function testDeadline(): void {
-  let found: Record<string, string>;
-  let settings: Record<string, string>;
-  const isAsFound = async () => assert.deepEqual(await readHostState(), found);
+let found: Record<string, string>;
+let settings: Record<string, string>;
+const isAsFound = async () => assert.deepEqual(await readHostState(), found);
 
-  setUpStep('a cluster starts', async () => {
-    settings = { ...(await startCluster()), cpu: '1', memory: '1Gi', 'stop-timeout': '10s' };
-    found = await readHostState();
-  });
+async function setUp(): Promise<void> {
+  settings = { ...(await startCluster()), cpu: '1', memory: '1Gi', 'stop-timeout': '10s' };
+  found = await readHostState();
+}
+
+export function testDeadline(): void {
+  setUpStep('a cluster runs', setUp);
 
   step('containers end at the deadline of a killed executor', async () => {
     const flags = flagsOf({ ...settings, invite: await invite('timed') });
@@ -48,6 +50,10 @@ export function testDeadline(): void {
     assert(!(await runs('overdue')), 'the container has outlived the deadline');
     await eventually(isAsFound);
   });
+}
+
+export function testTakeBack(): void {
+  setUpStep('a cluster runs', setUp);
 
   step('the nightly unit works the first time, and its pods outlive a crash and a restart', async () => {
     const invitation = await invite('nightly');

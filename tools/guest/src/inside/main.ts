@@ -5,7 +5,7 @@ import { after, before, describe } from 'node:test';
 import { PARTS, PAYLOAD, type Part } from '../parts.js';
 import { stopCluster } from './cluster.js';
 import { testCompose } from './compose.js';
-import { testDeadline } from './deadline.js';
+import { testDeadline, testTakeBack } from './deadline.js';
 import { testImage } from './image.js';
 import { testLending } from './lend.js';
 import { testUpgrade } from './upgrade.js';
@@ -15,6 +15,7 @@ assert(import.meta.dirname === PAYLOAD && !existsSync('/sys/class/net/eth0'), 't
 const TESTS: Record<Part, () => void> = {
   lend: testLending,
   deadline: testDeadline,
+  'take-back': testTakeBack,
   upgrade: testUpgrade,
   image: testImage,
   compose: testCompose,
