@@ -73,7 +73,10 @@ export class Background {
       this.output += text;
       console.log(text.trimEnd().replace(/^(.{0,200}).*/gm, `    ${label} | $1`));
     });
-    this.exited = once(this.child, 'exit').then(() => this.child.exitCode);
+    this.exited = once(this.child, 'exit').then(() => {
+      console.log(`    ${label} ended with ${this.child.signalCode ?? this.child.exitCode}`);
+      return this.child.exitCode;
+    });
   }
 
   async says(pattern: RegExp): Promise<void> {
