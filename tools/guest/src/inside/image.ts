@@ -9,7 +9,7 @@ export const SOURCE = `${PAYLOAD}/source`;
 const BASE = `root=$(mktemp -d -p /var/tmp); chmod 755 $root; cd $root
 mkdir -p bin etc root var/lib usr/bin usr/local/bin; install -d -m 1777 tmp
 cp /usr/bin/busybox bin/; for name in $(busybox --list); do [ -e bin/$name ] || ln -s busybox bin/$name; done
-ln -s /bin/env usr/bin/env
+ln -s /bin/env usr/bin/env; echo root:x:0:0::/root:/bin/sh >etc/passwd
 cp --parents -L /lib64/ld-linux-x86-64.so.2 /lib/x86_64-linux-gnu/lib{c,m,dl,rt,pthread,resolv,util}.so.? .`;
 
 /** Stands in for an image that cannot be pulled here. The script adds to the root folder, which it runs in. */
