@@ -339,18 +339,16 @@ describeInPrivateNamespaces(
     test('an image that does not fit costs no other pod its place', async () => {
       const padded = join(folder, 'busybox');
       copyFileSync(busybox, padded);
-      appendFileSync(padded, Buffer.alloc(50 * MIB));
-      const registry = await new BusyboxImage(join(folder, 'large'), padded).serve(['true'], 'me', 'right');
+      appendFileSync(padded, Buffer.alloc(128 * MIB));
+      const large = new BusyboxImage(join(folder, 'large'), padded);
+      // The pull stalls on a nearly full disk. One that failed at once would be gone before it was seen.
+      const { bavail, bsize } = statfsSync(join(options.folder, 'containers'));
+      const registry = await large.serve(['true'], 'me', 'right', bavail * bsize - 3 * MIB);
       const registries = [{ [registry.host]: { username: 'me', password: 'right' } }];
       const pod = body('large', '', { image: `${registry.host}/large` }, {}, { registries });
       await put(pod);
-      // Which comes first depends on the speed of the pull.
-      await eventually(async () =>
-        expect(JSON.stringify((await runtime.list()).get(pod.metadata.uid))).toMatch(
-          /no space left|low on resource/,
-        ),
-      );
-      await runtime.stop(pod.metadata.uid, 0);
+      expect((await evictionOf(pod))?.message).toContain('low on resource');
+      await reaches(pod, { phase: 'Failed' });
       registry.close();
       await spaceReturns();
       const pods = await runtime.list();
@@ -360,7 +358,7 @@ describeInPrivateNamespaces(
     });
 
     // How much of its log stays depends on when the kubelet rotates it.
-    test('a pod that fills the disk with its log is evicted, and the shortage ends', async () => {
+    test('a pod that fills the disk with its log is evicted, also just after such a pull', async () => {
       const talker = body('talker', 'yes $(seq 2000)');
       await put(talker);
       expect((await evictionOf(talker))?.disrupted).toBe(true);

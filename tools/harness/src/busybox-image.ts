@@ -39,11 +39,15 @@ export class BusyboxImage {
     execFileSync('tar', ['-C', folder, '-cf', this.archive, 'layer.tar', ...Object.keys(files)]);
   }
 
-  /** A registry on loopback. Under every name it has an image with this command, for this user alone. */
+  /**
+   * A registry on loopback. Under every name it has an image with this command, for this user alone.
+   * It stalls after `stallAfterBytes` of the layer.
+   */
   async serve(
     command: string[],
     username: string,
     password: string,
+    stallAfterBytes = Infinity,
   ): Promise<{ host: string; close: () => void }> {
     const config = this.config(command);
     const describe = (type: string, blob: Buffer) => ({
@@ -62,10 +66,15 @@ export class BusyboxImage {
         return void response.writeHead(401, { 'www-authenticate': 'Basic realm="test"' }).end();
       const blob = [config, this.layer].find((it) => url?.includes(digestOf(it))) ?? manifest;
       response.setHeader('docker-content-digest', digestOf(blob));
-      response.writeHead(200, { 'content-type': mediaType, 'content-length': blob.length }).end(blob);
+      response.writeHead(200, { 'content-type': mediaType, 'content-length': blob.length });
+      if (blob.length > stallAfterBytes) response.write(blob.subarray(0, stallAfterBytes));
+      else response.end(blob);
     });
     await once(server.listen(0, '127.0.0.1'), 'listening');
-    return { host: `127.0.0.1:${(server.address() as AddressInfo).port}`, close: () => void server.close() };
+    return {
+      host: `127.0.0.1:${(server.address() as AddressInfo).port}`,
+      close: () => server.close().closeAllConnections(),
+    };
   }
 
   private config(command: string[]): Buffer {

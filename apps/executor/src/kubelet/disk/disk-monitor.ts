@@ -64,7 +64,7 @@ export class DiskMonitor {
   /** Since when the disk has been nearly full without an eviction. */
   private shortSince: Instant | undefined;
   /** The kubelet goes on pulling for an evicted pod, and no other should pay for that. */
-  private noVictimUntil = LONG_AGO;
+  private abandonedPull = { sharedBefore: 0, until: LONG_AGO };
   private running?: Promise<void>;
 
   constructor(private readonly parts: DiskMonitorParts) {
@@ -141,11 +141,13 @@ export class DiskMonitor {
     if (shortage.unit === 'bytes' && (await this.evictOverLimit(pods))) return;
     const victim = chooseVictim(shortage, await this.candidatesAmong(pods, space, shortage));
     if (shortage.unit === 'bytes' && (await this.cutLogsIfMoreThan(victim?.excess ?? 0))) return;
-    if (!victim || now() < this.noVictimUntil) return;
+    if (!victim || this.abandonedPullOutweighs(victim.excess, shortage)) return;
     // If this pod alone does not explain the shortage, the space may be about to come free by itself.
     if (victim.excess < shortage.amount && msSince(this.shortSince ?? now()) < SETTLED_WITHIN_MS) return;
     if (!shortageOf(await this.space())) return;
-    if (this.pulledSince(victim.uid) > victim.excess / 2) this.noVictimUntil = msFromNow(SETTLED_WITHIN_MS);
+    const sharedBefore = this.sharedBefore.get(victim.uid);
+    if (sharedBefore !== undefined)
+      this.abandonedPull = { sharedBefore, until: msFromNow(SETTLED_WITHIN_MS) };
     await this.evict(victim.uid, victim.eviction);
     this.shortSince = undefined;
   }
@@ -207,6 +209,12 @@ export class DiskMonitor {
   /** containerd does not say whose a pull is, so a pod answers for what images grew by while it waited for its own. */
   private pulledSince(uid: string): number {
     return (this.sharedBytes ?? 0) - (this.sharedBefore.get(uid) ?? this.sharedBytes ?? 0);
+  }
+
+  /** The inodes of a pull are not counted, so it may explain any shortage of those. */
+  private abandonedPullOutweighs(excess: number, { unit }: Shortage): boolean {
+    const { sharedBefore, until } = this.abandonedPull;
+    return now() < until && (unit === 'inodes' || (this.sharedBytes ?? 0) - sharedBefore > excess);
   }
 
   private async evictOverLimit(pods: Measured): Promise<boolean> {
