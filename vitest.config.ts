@@ -41,7 +41,7 @@ export default defineConfig({
       { extends: true, test: { name: 'isolated', include: MOCKING } },
     ],
     sequence: { sequencer: LongestFirst },
-    reporters: [...configDefaults.reporters, './scripts/skipped-tests.ts'],
+    reporters: [...configDefaults.reporters, './scripts/skipped-tests.ts', './scripts/failed-tests.ts'],
     // Tests wait for conditions, so these only bound a failure. Each worker may run a control plane.
     testTimeout: 180_000,
     hookTimeout: 180_000,
