@@ -2,6 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { delimiter, dirname, join, resolve } from 'node:path';
 import type { Invitation } from '@tender/contracts';
+import { proxyVariables } from '@tender/executor';
 import { isRoot, isRootOnly, writePrivateFile } from '@tender/host-os';
 import { variableOf } from '@tender/service';
 import type { Flags } from '../flags.js';
@@ -90,8 +91,7 @@ function environmentFileOf({ settings, flags, env }: NightlyLoan): string {
   const given = Object.keys(LEND_SETTINGS)
     .filter((key) => !NOT_PASSED_ON.includes(key))
     .map((key) => [variableOf(key), paths[key] ?? flags[key] ?? env[variableOf(key)]] as const);
-  const proxies = Object.entries(env).filter(([name]) => /^(https?|no)_proxy$/i.test(name));
-  return [...given, ...proxies]
+  return [...given, ...Object.entries(proxyVariables(env))]
     .filter(([, value]) => value)
     .map(([name, value]) => `${name}="${String(value).replace(/["\\$`]/g, '\\$&')}"\n`)
     .join('');

@@ -11,3 +11,4 @@ export { startKubeletRuntime } from './kubelet-runtime.js';
 export { hasAnyRuntime } from './layout.js';
 export { KUBELET_SETTINGS, type KubeletOptions, type KubeletSettings } from './settings.js';
 export { findUsablePorts } from './network/host-ports.js';
+export { proxyVariables } from './network/proxies.js';

@@ -1,5 +1,6 @@
 import { execFile } from 'node:child_process';
 import { readdir, stat, statfs } from 'node:fs/promises';
+import { sum } from '../../pods/containers.js';
 import type { Unit } from './evictions.js';
 
 const MEASURED_WITHIN_MS = 600_000;
@@ -48,5 +49,5 @@ export async function deletedButOpen(pids: readonly number[]): Promise<Record<Un
         bytesByFile.set(`${file.dev}:${file.ino}`, file.blocks * 512);
     }
   }
-  return { bytes: bytesByFile.values().reduce((total, bytes) => total + bytes, 0), inodes: bytesByFile.size };
+  return { bytes: sum([...bytesByFile.values()]), inodes: bytesByFile.size };
 }

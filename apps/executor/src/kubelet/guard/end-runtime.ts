@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { sleep, waitUntil } from '@tender/async';
-import { isRunning } from '@tender/host-os';
+import { isRoot, isRunning } from '@tender/host-os';
 import { messageOf } from '@tender/kube';
 import type { Logger } from '@tender/service';
 import { hasProcesses, moveToCgroup, processesInCgroup, removeCgroup } from '../host/cgroups.js';
@@ -47,7 +47,7 @@ export async function clearLeftovers(log: Logger, only?: { folder: string; stopM
 /** Whether a runtime has left anything, also on the disk before a reboot. */
 export function hasLeftovers(folder: string): boolean {
   const { run, disk } = layoutOf(folder);
-  return existsSync(run) || existsSync(disk) || (process.geteuid?.() === 0 && isRecorded(folder));
+  return existsSync(run) || existsSync(disk) || (isRoot() && isRecorded(folder));
 }
 
 const isRecorded = (folder: string) => readRuntimeRecord()?.folder === folder;

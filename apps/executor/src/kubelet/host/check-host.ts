@@ -1,5 +1,5 @@
 import { existsSync, readFileSync } from 'node:fs';
-import { executablesNamed, type Progress } from '@tender/host-os';
+import { executablesNamed, isRoot, type Progress } from '@tender/host-os';
 import { networkProblemsOf } from '../network/check-network.js';
 import { checkFirewall } from '../network/firewall.js';
 import { readHostNetwork } from '../network/host-network.js';
@@ -21,9 +21,8 @@ export interface HostCheck {
 export async function checkHost({ settings, progress }: HostCheck): Promise<string[]> {
   if (process.platform !== 'linux')
     return ['Containers need Linux: lend a Linux machine or virtual machine, or try --simulate'];
-  const isRoot = process.geteuid?.() === 0;
   const [nft] = executablesNamed('nft');
-  if (isRoot) await updateRuntimePrograms(progress);
+  if (isRoot()) await updateRuntimePrograms(progress);
   const missingPrograms = await gatherPrograms(settings, progress).then(
     () => [],
     (error: unknown) => {
@@ -32,10 +31,10 @@ export async function checkHost({ settings, progress }: HostCheck): Promise<stri
     },
   );
   return [
-    ...(isRoot ? [] : ['Containers need root: run this with sudo, or try --simulate']),
+    ...(isRoot() ? [] : ['Containers need root: run this with sudo, or try --simulate']),
     ...checkCgroups(),
     ...(await checkNetwork(settings)),
-    ...(isRoot && nft ? await checkFirewall(nft) : []),
+    ...(isRoot() && nft ? await checkFirewall(nft) : []),
     ...checkLoopDevices(),
     ...missingPrograms,
   ];

@@ -45,21 +45,7 @@ export async function gatherPrograms(settings: KubeletSettings, progress?: Progr
     if (!path) problems.push(`${name} is missing: ${advice}`);
     return path ?? '';
   };
-  const tool = (name: keyof typeof SYSTEM_TOOLS) => need(name, `install the package ${SYSTEM_TOOLS[name]}`);
-
-  const tools = {
-    mke2fs: tool('mke2fs'),
-    fallocate: tool('fallocate'),
-    du: tool('du'),
-    find: tool('find'),
-    mount: tool('mount'),
-    umount: tool('umount'),
-    unshare: tool('unshare'),
-    nsenter: tool('nsenter'),
-    mkfifo: tool('mkfifo'),
-    ip: tool('ip'),
-    nft: tool('nft'),
-  };
+  const tools = mapSystemTools((name, from) => need(name, `install the package ${from}`));
   const folders = settings.cniDir ? [settings.cniDir] : CNI_FOLDERS;
   // containerd runs it for every pod.
   const loopback = need(
@@ -92,8 +78,10 @@ export async function gatherPrograms(settings: KubeletSettings, progress?: Progr
 export type SystemTools = Pick<Programs, keyof typeof SYSTEM_TOOLS>;
 
 /** All that a teardown needs, whatever the loan's settings were. One that is missing fails only when it is run. */
-export function findSystemTools(): SystemTools {
-  const paths = Object.keys(SYSTEM_TOOLS).map((name) => [name, executablesNamed(name)[0] ?? name]);
+export const findSystemTools = () => mapSystemTools((name) => executablesNamed(name)[0] ?? name);
+
+function mapSystemTools(pathOf: (name: string, debianPackage: string) => string): SystemTools {
+  const paths = Object.entries(SYSTEM_TOOLS).map(([name, from]) => [name, pathOf(name, from)]);
   return Object.fromEntries(paths) as SystemTools;
 }
 

@@ -5,8 +5,8 @@ import type { Policy } from './ruleset.js';
 const DEFAULT_PORTS: Record<string, number> = { 'https:': 443, 'socks5:': 1080, 'socks5h:': 1080 };
 
 /** The owner's, which the daemons obey. */
-export const proxyVariables = () =>
-  Object.fromEntries(Object.entries(process.env).filter(([name]) => /^(https?|no)_proxy$/i.test(name)));
+export const proxyVariables = (env = process.env) =>
+  Object.fromEntries(Object.entries(env).filter(([name]) => /^(https?|no)_proxy$/i.test(name)));
 
 /** None, if the name cannot be resolved now. */
 export async function addressesOf(url: URL): Promise<string[]> {
