@@ -1,6 +1,6 @@
 import { hasEnded, type Pod } from '@tender/kube-model';
 import type { Host } from '../hosts/host.js';
-import { ownershipOf } from '../pods/task-ownership.js';
+import { ownershipOf, taskIdIn } from '../pods/task-ownership.js';
 
 /** Where a pod's log can be read. The host comes first, as it may have more than was kept. */
 export interface LogLocation {
@@ -23,11 +23,12 @@ export function locateLog(
       .find(({ metadata }) => metadata.namespace === namespace && metadata.name === name);
     const ownership = pod && ownershipOf(host, pod);
     if (!pod || !ownership || ownership.kind === 'foreign') continue;
-    const taskId = ownership.task?.id;
     if (hasEnded(pod)) {
       const answers = contact === 'live' && (report?.state !== 'gone' || isAwaited(pod));
-      return { node, pod, taskId: answers ? taskId : undefined, mayBeKept: true };
+      return { node, pod, taskId: answers ? ownership.task?.id : undefined, mayBeKept: true };
     }
+    // A new relay has had no report from a host that is cut off, where the pod may still run.
+    const taskId = taskIdIn(ownership);
     if (taskId) return { node, pod, taskId };
   }
   return undefined;

@@ -4,6 +4,7 @@ import { ApiError } from '@tender/kube';
 import { expect, onTestFinished, test } from 'vitest';
 import { Host } from '../hosts/host.js';
 import { loanEndOf, observeLoanEnd } from '../hosts/loan-end.js';
+import { locateLog } from '../logs/locate-log.js';
 import { protectionPatch } from '../nodes/node-protection.js';
 import { statusPatch } from '../nodes/virtual-node.js';
 import { atMostOncePodsOf } from './at-most-once.js';
@@ -201,4 +202,10 @@ test('a Job that may not be listed is unknown, and not absent', async () => {
   const policies = new JobPolicies(() => undefined);
   await policies.start({ kube, log: { warn() {} } }, stop.signal);
   expect(policies.waitsForFinalPhase('any')).toBeUndefined();
+});
+
+test('a relay that has not heard the host still looks there for the log of its pod', () => {
+  const pod = { namespace: 'default', name: 'db-0' };
+  const { host } = new Bench(pod);
+  expect(locateLog([host], pod, () => false)).toMatchObject({ node: 'attic', taskId: 'a.1' });
 });
