@@ -10,7 +10,11 @@ const alias = Object.entries(tsconfig.compilerOptions.paths).map(([find, [path]]
 
 const SPECS = ['{apps,libs,tools,scripts}/**/*.spec.ts'];
 /** A file that calls `vi.mock` needs modules of its own. */
-const MOCKING = ['apps/queue/src/condition-writer.spec.ts', 'libs/kube/src/events.spec.ts'];
+const MOCKING = [
+  'apps/queue/src/condition-writer.spec.ts',
+  'libs/bus/src/bus.spec.ts',
+  'libs/kube/src/events.spec.ts',
+];
 
 /** Each takes minutes. Started late, it would run alone at the end. */
 const LONGEST =

@@ -183,6 +183,8 @@ export class Bus {
         this.options.log.warn(`NATS refused this user: ${status.error.message}`);
       }
       if (type !== 'disconnect' && type !== 'reconnect') continue;
+      // A server that refuses the credential disconnects at every try, several times a second.
+      if (type === 'disconnect' && !this.connected) continue;
       this.connected = type === 'reconnect';
       if (this.connected) this.options.log.info('connected to NATS again');
       else this.options.log.warn('lost the connection to NATS; trying again');
