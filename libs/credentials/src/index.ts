@@ -10,6 +10,7 @@ export {
   type CertificateOptions,
   type KeyPairFiles,
 } from './certificates/x509.js';
+export { damageOf } from './invitations/damage.js';
 export { inviteHost, revokeHost, type InvitedHost } from './invitations/local-invitations.js';
 export { draftInvitation, invitationRecordsPath, type InvitationTerms } from './invitations/records.js';
 export {

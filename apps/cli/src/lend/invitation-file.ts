@@ -1,5 +1,6 @@
 import { existsSync, readFileSync, statSync } from 'node:fs';
 import { formatOf, Invitation, newerFormatError } from '@tender/contracts';
+import { damageOf } from '@tender/credentials';
 import { messageOf } from '@tender/kube';
 import { load } from 'js-yaml';
 
@@ -33,7 +34,8 @@ export function readInvitation(file: string, wallMs: number): Invitation | strin
   if (error) return `${notOne}: ${error.issues[0]?.path.join('.') || 'its content'} is missing or wrong`;
   if (Date.parse(data.expiresAt) <= wallMs)
     return `the invitation for ${data.node} expired at ${data.expiresAt}. Ask for a new one.`;
-  return data;
+  const damage = damageOf(data);
+  return damage ? `${notOne}: ${damage}` : data;
 }
 
 export const isFile = (path: string) => existsSync(path) && statSync(path).isFile();
