@@ -18,12 +18,14 @@ test.each([
   ['a restart just after the end lends nothing', '9h', {}, '9h', '2 07:01', '2 16:01', '2 07:00'],
   ['nor does one with a time of day', '07:00', {}, '07:00', '2 07:01', '3 07:00', '2 07:00'],
   ['nor if the loan ended in order', '07:00', RAN_OUT, '07:00', '2 07:01', '3 07:00', '2 07:00'],
+  ['nor if its SIGTERM came just before', '07:00', STOPPED, '07:00', '2 07:01', '3 07:00', '2 07:00'],
   ['the next night starts afresh', '07:00', RAN_OUT, '07:00', '2 22:00', '3 07:00', '3 07:00'],
   ['also after a crash', '07:00', {}, '07:00', '2 22:00', '3 07:00', '3 07:00'],
   ['so does another loan after the end', '07:00', {}, '1h', '2 07:01', '2 08:01', '2 08:01'],
   ['and one after a finished loan', '9h', RAN_OUT, '9h', '2 07:01', '2 16:01', '2 16:01'],
   ['even if that finished early', '9h', RAN_OUT, '9h', '2 06:59', '2 15:59', '2 15:59'],
   ['and one after SIGTERM', '9h', STOPPED, '9h', '2 03:00', '2 12:00', '2 12:00'],
+  ['also past the old end', '9h', STOPPED, '9h', '2 07:01', '2 16:01', '2 16:01'],
 ])('%s', (_, askedBefore, outcome, asked, now, until, expected) => {
   const stored = { loan: { until: at('2 07:00') }, asked: askedBefore, ...outcome };
   expect(endOfLoan(stored, { asked, until: at(until), wallMs: at(now), boot: 'this' })).toBe(at(expected));

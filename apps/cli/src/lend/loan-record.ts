@@ -46,9 +46,10 @@ export interface Start {
 /** When a start's loan ends. A restart keeps the stored end, which may have passed, or an earlier one. */
 export function endOfLoan(stored: LoanRecord | undefined, { asked, until, wallMs, boot }: Start) {
   const end = stored?.loan.until;
-  if (!stored || end === undefined || stored.stoppedInBoot === boot) return until;
-  if (wallMs < end) return stored.ranOut ? until : Math.min(end, until ?? end);
+  if (!stored || end === undefined) return until;
+  const wasTakenBack = stored.ranOut || stored.stoppedInBoot === boot;
+  if (wallMs < end) return wasTakenBack ? until : Math.min(end, until ?? end);
   const isLateRestart = asked === stored.asked && wallMs - end < LATE_RESTART_MS;
   // `--until 07:00` at 07:01 would lend the whole day, however the night's loan ended.
-  return isLateRestart && (!stored.ranOut || TIME_OF_DAY.test(asked ?? '')) ? end : until;
+  return isLateRestart && (!wasTakenBack || TIME_OF_DAY.test(asked ?? '')) ? end : until;
 }
