@@ -43,7 +43,8 @@ export async function lend(flags: Flags): Promise<void> {
   const { machine, cdiDirs, minFreeDiskBytes } = thisMachine(folder, settings);
   const startedAt = Date.now();
   const { loan: asked, devices, problems, isOutsideHours } = loanOf(settings, machine, startedAt);
-  const term = new LoanTerm(folder, settings, asked, startedAt);
+  const expiresAt = typeof invitation === 'string' ? 0 : Date.parse(invitation.expiresAt);
+  const term = new LoanTerm(folder, settings, asked, startedAt, expiresAt);
   const { loan } = term;
   if (!mode.everyNight && problems.length === 0) {
     if (isOutsideHours)

@@ -30,3 +30,9 @@ test.each([
   const stored = { loan: { until: at('2 07:00') }, asked: askedBefore, ...outcome };
   expect(endOfLoan(stored, { asked, until: at(until), wallMs: at(now), boot: 'this' })).toBe(at(expected));
 });
+
+test('a later invitation extends a loan only if no pod is left from it', () => {
+  const stored = { loan: {}, endsAt: at('2 07:00') };
+  const endWith = (outlastsPods) => endOfLoan(stored, { wallMs: at('2 03:00'), boot: 'this', outlastsPods });
+  expect([true, false].map(endWith)).toEqual([at('2 07:00'), undefined]);
+});

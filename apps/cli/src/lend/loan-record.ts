@@ -41,11 +41,17 @@ export interface Start {
   readonly until: number | undefined;
   readonly wallMs: number;
   readonly boot: string;
+  /** Pods are left from the stored loan, and this start's invitation would let them run past its end. */
+  readonly outlastsPods?: boolean;
 }
 
 /** When a start's loan ends. A restart keeps the stored end, which may have passed, or an earlier one. */
-export function endOfLoan(stored: LoanRecord | undefined, { asked, until, wallMs, boot }: Start) {
-  const end = stored?.loan.until;
+export function endOfLoan(
+  stored: LoanRecord | undefined,
+  { asked, until, wallMs, boot, outlastsPods }: Start,
+) {
+  // The relay counts the pods of a cut-off host as ended at the time that it last heard.
+  const end = outlastsPods ? stored?.endsAt : stored?.loan.until;
   if (!stored || end === undefined) return until;
   const wasTakenBack = stored.ranOut || stored.stoppedInBoot === boot;
   if (wallMs < end) return wasTakenBack ? until : Math.min(end, until ?? end);

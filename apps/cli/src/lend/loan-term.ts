@@ -1,6 +1,12 @@
 import { realpathSync } from 'node:fs';
 import type { Invitation, Loan } from '@tender/contracts';
-import { takeBackTime, type Deadline, type ExecutorOptions, type Runtime } from '@tender/executor';
+import {
+  leftoversIn,
+  takeBackTime,
+  type Deadline,
+  type ExecutorOptions,
+  type Runtime,
+} from '@tender/executor';
 import { messageOf } from '@tender/kube';
 import type { Logger } from '@tender/service';
 import { isFile } from './invitation-file.js';
@@ -30,10 +36,13 @@ export class LoanTerm {
     private readonly settings: LendSettings,
     wanted: Loan,
     wallMs: number,
+    invitationExpiresAt: number,
   ) {
     this.asked = settings.until ?? settings.for?.toString();
-    const start = { asked: this.asked, until: wanted.until, wallMs, boot: currentBoot() };
-    const until = endOfLoan(readLoanRecord(folder), start);
+    const stored = readLoanRecord(folder);
+    const outlastsPods = !!stored && invitationExpiresAt > stored.endsAt && leftoversIn(folder).pods > 0;
+    const start = { asked: this.asked, until: wanted.until, wallMs, boot: currentBoot(), outlastsPods };
+    const until = endOfLoan(stored, start);
     this.loan = { ...wanted, until };
     this.isOver = until !== undefined && until <= wallMs;
     if (until !== undefined && until !== wanted.until)

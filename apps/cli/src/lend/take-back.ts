@@ -8,7 +8,7 @@ import {
   leftoversIn,
   runExecutor,
 } from '@tender/executor';
-import { FolderInUseError, isRoot, lockFolder, lockHolder } from '@tender/host-os';
+import { FolderInUseError, isRoot, lockFolder, lockHolder, orUndefined } from '@tender/host-os';
 import { messageOf } from '@tender/kube';
 import { createLogger, readSettings, UsageError, type Logger } from '@tender/service';
 import type { Flags } from '../flags.js';
@@ -43,7 +43,7 @@ export async function takeBack(flags: Flags): Promise<void> {
   const failures: string[] = [];
   let wasLent = false;
   for (const folder of dataDir ? [folderOf(dataDir, '')] : loanFolders()) {
-    if (simulate && !orNothing(() => leftoversIn(folder).simulated)) continue;
+    if (simulate && !orUndefined(() => leftoversIn(folder).simulated)) continue;
     await endLoan(folder, log).then(
       (ended) => (wasLent ||= ended),
       (error: unknown) => failures.push(`cannot end the loan in ${folder}: ${messageOf(error)}`),
@@ -62,7 +62,7 @@ export async function takeBack(flags: Flags): Promise<void> {
 /** Gives whether anything was lent. */
 async function endLoan(folder: string, log: Logger): Promise<boolean> {
   if (!existsSync(folder) && folder !== realLoanFolder()) return false;
-  const record = orNothing(() => readLoanRecord(folder));
+  const record = orUndefined(() => readLoanRecord(folder));
   const stopMs = record?.stopTimeoutMs ?? EXECUTOR_DEFAULTS.stopTimeoutMs;
   const hadExecutor = lockHolder(folder) !== undefined;
   const { pods, hasRuntime } = leftoversOrUnknown(folder);
@@ -140,14 +140,6 @@ async function tellCluster(folder: string, record: LoanRecord | undefined): Prom
   );
 }
 
-const leftoversOrUnknown = (folder: string) =>
-  orNothing(() => leftoversIn(folder)) ?? { pods: 0, hasRuntime: true };
-
 /** A damaged file, or one of a newer format, must not keep the owner from the host. */
-function orNothing<T>(read: () => T): T | undefined {
-  try {
-    return read();
-  } catch {
-    return undefined;
-  }
-}
+const leftoversOrUnknown = (folder: string) =>
+  orUndefined(() => leftoversIn(folder)) ?? { pods: 0, hasRuntime: true };
