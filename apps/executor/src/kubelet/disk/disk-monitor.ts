@@ -145,8 +145,8 @@ export class DiskMonitor {
     // If this pod alone does not explain the shortage, the space may be about to come free by itself.
     if (victim.excess < shortage.amount && msSince(this.shortSince ?? now()) < SETTLED_WITHIN_MS) return;
     if (!shortageOf(await this.space())) return;
-    const sharedBefore = this.sharedBefore.get(victim.uid);
-    if (sharedBefore !== undefined)
+    const sharedBefore = this.sharedBefore.get(victim.uid) ?? 0;
+    if (this.pulledSince(victim.uid) > victim.excess / 2)
       this.abandonedPull = { sharedBefore, until: msFromNow(SETTLED_WITHIN_MS) };
     await this.evict(victim.uid, victim.eviction);
     this.shortSince = undefined;
