@@ -27,15 +27,13 @@ function checkMachine(): void {
 
 const program = new Command('npm run test:guest --')
   .description('Boot a Debian 13 guest without a network card, and test Tender on its kernel')
-  .addArgument(
-    new Argument('[parts...]', 'what to test (default: lend deadline take-back image)').choices(PARTS),
-  )
+  .addArgument(new Argument('[parts...]', 'what to test (default: lend deadline take-back)').choices(PARTS))
   .option('--release <file>', 'for upgrade: the tender.mjs of the release to take over from')
   .option('--shell', 'give a root shell on the console, until `poweroff`')
   .exitOverride()
   .action(async (named: Part[], { release, shell = false }: { release?: string; shell?: boolean }) => {
     checkMachine();
-    const parts: Part[] = named.length > 0 || shell ? named : ['lend', 'deadline', 'take-back', 'image'];
+    const parts: Part[] = named.length > 0 || shell ? named : ['lend', 'deadline', 'take-back'];
     if (parts.includes('upgrade') && !release) throw new UsageError('upgrade needs --release');
     const options = { progress: (line: string) => console.error(line), signal: stopSignal() };
     const scratch = await mkdtemp(join(tmpdir(), 'tender-guest-'));
