@@ -16,7 +16,8 @@ export const ZONE = 'topology.kubernetes.io/zone';
 const LEAVES_A_PARENT = 20;
 
 export const podName = (index: number) => `pod-${index}`;
-export const podIndex = (name: string) => Number(name.slice('pod-'.length));
+/** A controller's pod has that of its set's first. */
+export const podIndex = (name: string) => parseInt(name.slice('pod-'.length), 10);
 export const isTimed = (name: string) => name.startsWith('pod-');
 export const nodeName = (index: number) => `node-${index}`;
 export const zoneOf = (node: string) => `zone-${Number(node.slice('node-'.length)) % ZONES}`;
@@ -70,13 +71,13 @@ export function newQueues(leaves: number): object[] {
 }
 
 /** Its name comes before those of the timed pods, since kube-scheduler takes a backlog in the order of its list. */
-export function newAheadPod(index: number, kind: keyof typeof AHEAD_SHAPES): V1Pod {
+export function newAheadPod(index: number, kind: 'unfit' | 'filling'): V1Pod {
   // No kubelet runs, so only a victim without a grace period ever goes.
   const placed = kind === 'filling' && { nodeName: nodeName(index), terminationGracePeriodSeconds: 0 };
   return { metadata: { name: `ahead-${index}` }, spec: { ...specFor(AHEAD_SHAPES[kind]), ...placed } };
 }
 
-function specFor(requests: Resources): V1PodSpec {
+export function specFor(requests: Resources): V1PodSpec {
   return {
     schedulerName: SCHEDULER_NAME,
     containers: [{ name: 'main', image: 'pause', resources: { requests: quantities(requests) } }],

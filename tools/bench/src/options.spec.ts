@@ -26,7 +26,7 @@ test.each([
   ['--pods=1e3', 'whole number from 2'],
   ['--runs=1.5', 'whole number from 1'],
   ['--only=other', 'tender, kube-scheduler, ceiling'],
-  ['--workload=identical,other', 'all, or some of identical,different'],
+  ['--workload=identical,other', 'all, or some of real,real-small'],
   ['--nodes=137', 'need --nodes 138 or more'],
   ['--json=no-such-folder/figures.json', 'cannot be written'],
   [`--json=${tmpdir()}`, 'it is a folder'],

@@ -3,11 +3,22 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { QUEUES_PATH } from '@tender/contracts';
 import { installQueueDefinition } from '@tender/kube';
+import type { KubeObject } from '@tender/kube-model';
 import { withCluster, type Cluster } from './cluster.js';
 import { CLAIMS_PATH, CLASSES_PATH, GPU_CLASS, newClaim, newSlice, SLICES_PATH } from './device-objects.js';
 import { inParallel } from './in-parallel.js';
+import { newResident } from './live/objects.js';
 import { newAheadPod, newNode, newPod, newQueues, NODES_PATH, PODS_PATH, URGENT_CLASS } from './objects.js';
-import { hasGpus, type Size, type Workload } from './workloads.js';
+import {
+  newRealNode,
+  newRealPod,
+  newReplicaSet,
+  newService,
+  REPLICA_SETS_PATH,
+  SERVICES_PATH,
+  setOf,
+} from './real-objects.js';
+import { hasGpus, REPLICAS, RESIDENTS_A_NODE, type Size, type Workload } from './workloads.js';
 
 export const CREATORS = 32;
 
@@ -26,11 +37,13 @@ export class Snapshots implements AsyncDisposable {
 
   /** With `shared`, the nodes get a snapshot of their own, for other workloads to start from. */
   async of(workload: Workload, { nodes, pods }: Size, shared: boolean): Promise<string> {
-    const addNodes = (cluster: Cluster) => create(cluster, NODES_PATH, nodes, newNode);
-    const base = shared ? await this.make(`${nodes}`, undefined, addNodes) : undefined;
+    const addNodes = (cluster: Cluster) =>
+      create(cluster, NODES_PATH, nodes, workload.isReal ? newRealNode : newNode);
+    const base = shared ? await this.make(`${nodes}-${workload.isReal}`, undefined, addNodes) : undefined;
     return this.make(`${nodes}-${workload.key}-${pods}`, base, async (cluster) => {
       const { ahead, outstanding, shape, queues } = workload;
       if (!base) await addNodes(cluster);
+      if (workload.isReal) return fillReal(cluster, workload, { nodes, pods });
       if (queues) await installQueueDefinition(cluster.kube);
       for (const queue of newQueues(queues ?? 0)) await cluster.kube.create(QUEUES_PATH, queue);
       if (hasGpus(workload)) {
@@ -65,6 +78,27 @@ export class Snapshots implements AsyncDisposable {
     this.made.add(name);
     return snapshot;
   }
+}
+
+async function fillReal(
+  cluster: Cluster,
+  { shape, isLive }: Workload,
+  { nodes, pods }: Omit<Size, 'idlePods'>,
+) {
+  const sets = Math.ceil(pods / REPLICAS);
+  await create(cluster, SERVICES_PATH, sets + (isLive ? 1 : 0), newService);
+  if (isLive) {
+    await create(cluster, PODS_PATH, nodes * RESIDENTS_A_NODE, newResident);
+    return create(cluster, PODS_PATH, 1, (index) => newRealPod(index, shape(index, pods)));
+  }
+  const uids: string[] = [];
+  await inParallel(Array(sets).keys(), CREATORS, async (set) => {
+    const object = newReplicaSet(set, shape(set * REPLICAS, pods));
+    uids[set] = (await cluster.kube.create<KubeObject>(REPLICA_SETS_PATH, object)).metadata.uid;
+  });
+  await create(cluster, PODS_PATH, pods, (index) =>
+    newRealPod(index, shape(index, pods), uids[setOf(index)]),
+  );
 }
 
 export function create(

@@ -28,14 +28,27 @@ export interface Size {
   readonly idlePods: number;
 }
 
+/** Multiples of kube-scheduler's figures: the rate at least, and the others at most. */
+export interface Targets {
+  readonly rate: number;
+  readonly memory?: number;
+  readonly idleP50?: number;
+  readonly p99?: number;
+  /** The least share of the ceiling's rate. */
+  readonly ceiling?: number;
+}
+
 export interface Workload {
   /** For `--workload`. */
   readonly key: string;
   readonly name: string;
-  /** The least multiple of kube-scheduler's rate that Tender should reach. */
-  readonly rateTarget?: number;
-  /** Only here are the ceiling and the idle latency measured, and those and the memory judged. */
-  readonly isBaseline?: boolean;
+  readonly targets?: Targets;
+  /** The idle latency is measured afterwards. */
+  readonly measuresIdle?: boolean;
+  /** Its pods, nodes, ReplicaSets and Services are those of `real-objects.ts`. */
+  readonly isReal?: boolean;
+  /** The real controllers make its pods on a half-full cluster, while pods end and nodes report. */
+  readonly isLive?: boolean;
   readonly contenders: readonly ContenderName[];
   /** The fewest nodes on which this many of its pods surely fit. */
   readonly nodesFor: (pods: number) => number;
@@ -56,6 +69,10 @@ export const SMALL_POD: Resources = { milliCpu: 100, memoryMiB: 500 };
 const SMALL_PODS_A_NODE = 40;
 export const GPUS_A_NODE = 8;
 export const ZONES = 10;
+export const REPLICAS = 5;
+/** Together they take half of a node's CPU. */
+export const RESIDENT: Resources = { milliCpu: 500, memoryMiB: 2000 };
+export const RESIDENTS_A_NODE = 4;
 export const AHEAD_SHAPES = {
   unfit: { milliCpu: 9000, memoryMiB: 500 },
   filling: { milliCpu: 4000, memoryMiB: 500 },
@@ -80,8 +97,8 @@ export const IDENTICAL_PODS: Workload = {
   ...SMALL,
   key: 'identical',
   name: 'identical pods',
-  rateTarget: 2.5,
-  isBaseline: true,
+  targets: { rate: 3, idleP50: 1.1, memory: 1.8 },
+  measuresIdle: true,
   contenders: ['tender', 'kube-scheduler', 'ceiling'],
 };
 
@@ -93,13 +110,43 @@ export const inQueues = (queues: number): Workload => ({
   shape: (index) => ({ ...SMALL_POD, queue: index % queues }),
 });
 
+const REAL = {
+  isReal: true,
+  contenders: ['tender', 'kube-scheduler', 'ceiling'],
+  nodesFor: (pods) => Math.ceil(pods / 25),
+  // Both moduli are prime, so no two of the first 102,919 sets are alike.
+  shape(index) {
+    const set = Math.floor(index / REPLICAS);
+    return { milliCpu: 50 + ((set * 37) % 101), memoryMiB: 100 + ((set * 613) % 1019) };
+  },
+} satisfies Partial<Workload>;
+
 export const WORKLOADS: readonly Workload[] = [
+  { ...REAL, key: 'real', name: 'real pods', targets: { rate: 6, ceiling: 0.45, memory: 1.5 } },
+  {
+    ...REAL,
+    key: 'real-small',
+    name: 'real pods, few nodes',
+    targets: { rate: 1.7, memory: 2.2 },
+    maxNodes: 200,
+  },
+  {
+    ...REAL,
+    key: 'live',
+    name: 'live cluster',
+    isLive: true,
+    targets: { rate: 2, p99: 0.5 },
+    contenders: ['tender', 'kube-scheduler'],
+    nodesFor: (pods) => Math.ceil(pods / 12),
+    maxNodes: 2000,
+    maxPods: 2000,
+  },
   IDENTICAL_PODS,
   {
     ...SMALL,
     key: 'different',
     name: 'different requests',
-    rateTarget: 2,
+    targets: { rate: 2 },
     nodesFor: (pods) => Math.ceil(pods / 12),
     // Both moduli are prime, so no two of the first 501,679 pods are alike.
     shape: (index) => ({ milliCpu: 50 + ((index * 37) % 199), memoryMiB: 100 + ((index * 1013) % 2521) }),
@@ -108,7 +155,7 @@ export const WORKLOADS: readonly Workload[] = [
     ...SMALL,
     key: 'anti-affinity',
     name: 'host anti-affinity',
-    rateTarget: 5,
+    targets: { rate: 7 },
     nodesFor: (pods) => Math.min(pods, 99 + SMALL.nodesFor(pods)),
     shape: inGroups('apart', 100),
     maxPods: 3000,
@@ -117,18 +164,26 @@ export const WORKLOADS: readonly Workload[] = [
     ...SMALL,
     key: 'spread',
     name: 'zone spread',
-    rateTarget: 5,
+    targets: { rate: 7 },
     nodesFor: (pods) => ZONES * (Math.ceil(SMALL.nodesFor(pods) / ZONES) + 1),
     shape: inGroups('spread', 500),
     maxPods: 3000,
   },
-  { ...SMALL, key: 'blocked', name: 'behind pods that cannot fit', rateTarget: 2, ahead: 'unfit' },
-  { ...SMALL, key: 'steady', name: 'steady arrivals', rateTarget: 1.25, outstanding: 100, maxPods: 3000 },
+  { ...SMALL, key: 'blocked', name: 'behind pods that cannot fit', targets: { rate: 2 }, ahead: 'unfit' },
+  {
+    ...SMALL,
+    key: 'steady',
+    name: 'steady arrivals',
+    targets: { rate: 1.25 },
+    outstanding: 100,
+    maxPods: 3000,
+  },
   { ...SMALL, key: 'gangs', name: 'gangs', contenders: ['tender'], shape: inGroups('gang', 50) },
   {
     ...SMALL,
     key: 'preemption',
     name: 'preemption',
+    targets: { rate: 3 },
     nodesFor: (pods) => pods,
     shape: () => ({ milliCpu: 3000, memoryMiB: 500, urgent: true }),
     maxPods: 500,
@@ -139,7 +194,7 @@ export const WORKLOADS: readonly Workload[] = [
     ...SMALL,
     key: 'devices',
     name: 'resource claims',
-    rateTarget: 3,
+    targets: { rate: 3 },
     nodesFor: (pods) => Math.ceil(pods / GPUS_A_NODE),
     shape: () => ({ ...SMALL_POD, claimsGpu: true }),
     maxNodes: 500,
@@ -151,12 +206,12 @@ export const hasGpus = ({ shape }: Workload) => shape(0, 1).claimsGpu === true;
 
 /** The size that was asked for, as this workload runs it. */
 export function sizeFor(
-  { maxNodes = Infinity, maxPods = Infinity, isBaseline }: Workload,
+  { maxNodes = Infinity, maxPods = Infinity, measuresIdle }: Workload,
   { nodes, pods, idlePods }: Size,
 ): Size {
   return {
     nodes: Math.min(nodes, maxNodes),
     pods: Math.min(pods, maxPods),
-    idlePods: isBaseline ? idlePods : 0,
+    idlePods: measuresIdle ? idlePods : 0,
   };
 }

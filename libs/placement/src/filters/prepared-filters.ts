@@ -5,15 +5,17 @@ import type { Cluster } from '../state/cluster.js';
 import type { Check, Refusal } from './filter.js';
 import type { Policy } from '../model/policy.js';
 import type { Change } from '../state/change.js';
+import type { Grouping } from '../state/node-groups.js';
 import { FILTERS } from './index.js';
 import { keepsRoomFrom, RoomReserved } from './reserved-room.js';
 
-/** The filters, prepared for one class of pods. It is good for one generation of the cluster. */
+/** The filters, prepared for one class of pods. */
 export class PreparedFilters {
   readonly blocked: Refusal | undefined;
   readonly curedBy = new Set<Change>();
   /** Whether each node's verdict depends on that node's pods alone. */
   readonly isLocal: boolean;
+  readonly groupings: readonly Grouping[];
   private readonly checks: Check[] = [];
   private readonly localChecks: Check[];
 
@@ -31,8 +33,9 @@ export class PreparedFilters {
       else this.checks.push(prepared);
     }
     for (const { key } of pod.requirements.volumes.pvcs) this.curedBy.add(`pvc ${key}`);
-    this.localChecks = this.checks.filter(({ groupOf }) => !groupOf);
-    this.isLocal = this.localChecks.length === this.checks.length;
+    this.localChecks = this.checks.filter(({ grouping }) => !grouping);
+    this.groupings = this.checks.flatMap(({ grouping }) => grouping ?? []);
+    this.isLocal = this.groupings.length === 0;
   }
 
   /** The node's first refusal. A pod's own nomination counts against it: see `Matcher.withoutNominations`. */
@@ -52,11 +55,20 @@ export class PreparedFilters {
       : this.checks.flatMap((check) => this.fullRefusal(check, node) ?? []);
   }
 
-  /** Nodes of one group that pass the local rules all pass the rest, or all fail them. */
-  groupOf(node: NodeState): string {
-    if (this.isLocal) return '';
-    if (this.nomineesAhead(node).length > 0) return `@${node.info.name}`;
-    return this.checks.reduce((group, { groupOf }) => (groupOf ? `${group}${groupOf(node)};` : group), '');
+  /** All nodes that could pass, if labels or names tie the pod to at most `max`. */
+  pinnedTo(max: number): Set<NodeState> | undefined {
+    for (const { within = [] } of this.checks) {
+      for (const selectors of within) {
+        const nodes = this.cluster.nodeIndex.find(selectors, max);
+        if (nodes) return nodes;
+      }
+    }
+    return undefined;
+  }
+
+  /** Whether a rule refuses the node, and with it every other of its group. */
+  refusesGroupOf(node: NodeState): boolean {
+    return this.checks.some((check) => check.grouping && check.refuse(node));
   }
 
   /** The nominees whose room on the node is kept from this class. */

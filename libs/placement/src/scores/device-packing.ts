@@ -15,7 +15,11 @@ const MAX_COST = 10_000;
 const SCALE = 100_000;
 
 /** The devices that the pod is packed by. None unless the profile is `auto`. */
-function packedDevicesOf({ requirements }: PodInfo, { deviceNodes }: Cluster, { profile }: Policy): string[] {
+export function packedDevicesOf(
+  { requirements }: PodInfo,
+  { deviceNodes }: Cluster,
+  { profile }: Policy,
+): string[] {
   if (profile !== 'auto') return [];
   const names = [...requirements.requests.keys(), ...Object.keys(requirements.devices?.charged ?? {})];
   return names.filter((name) => deviceNodes.has(name));

@@ -5,7 +5,7 @@ export const preferredNodes: Scorer = {
   weight: 2,
   prepare({ requirements: { preferredNodeTerms } }) {
     if (preferredNodeTerms.length === 0) return undefined;
-    return shareOfHighest(({ info }) =>
+    return shareOfHighest(`prefers:${JSON.stringify(preferredNodeTerms)}`, (info) =>
       preferredNodeTerms.reduce(
         (sum, { weight, preference }) => sum + (matchesTerm(preference, info) ? weight : 0),
         0,

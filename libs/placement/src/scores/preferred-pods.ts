@@ -1,4 +1,4 @@
-import { groupByCounters } from '../state/domain-counter.js';
+import { groupByCounters } from '../state/node-groups.js';
 import { countHolders, countSelected } from '../state/term-counters.js';
 import { rangeOf, type Scorer } from './score.js';
 
@@ -14,7 +14,7 @@ export const preferredPods: Scorer = {
     ];
     if (readings.length === 0) return undefined;
     return {
-      groupOf: groupByCounters(readings),
+      grouping: groupByCounters(readings),
       score(candidates) {
         const sums = candidates.map(({ node }) =>
           readings.reduce((sum, { term, counter }) => sum + term.weight * (counter.countAt(node) ?? 0), 0),

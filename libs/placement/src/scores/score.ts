@@ -1,8 +1,9 @@
 import type { Policy } from '../model/policy.js';
-import type { NodeState } from '../model/node.js';
+import type { NodeInfo, NodeState } from '../model/node.js';
 import type { PodInfo } from '../model/pod.js';
 import type { NodeRange } from '../search/node-range.js';
 import type { Cluster } from '../state/cluster.js';
+import type { Grouping } from '../state/node-groups.js';
 
 /** A node that the pod fits, standing for `count` nodes of its group. */
 export interface Candidate {
@@ -22,13 +23,13 @@ export interface RelativeScore {
   /** Nobody has asked for it, so it does not outweigh the packing of devices. */
   readonly isDefault?: boolean;
   /** As for a Check: nodes of one group always score the same. */
-  readonly groupOf: (node: NodeState) => string;
+  readonly grouping: Grouping;
   readonly score: (candidates: readonly Candidate[]) => number[];
 }
 
 export interface Scorer {
   readonly weight: number;
-  /** As for a Rule. It returns nothing if every node would score the same. */
+  /** As for a Filter. It returns nothing if every node would score the same. */
   prepare(pod: PodInfo, cluster: Cluster, policy: Policy): OwnScore | RelativeScore | undefined;
 }
 
@@ -40,15 +41,16 @@ export function rangeOf(values: readonly number[]): { min: number; max: number }
   };
 }
 
-/** Scores each node by its share of the highest raw value. */
+/** Scores each node by its share of the highest raw value. `id` is equal wherever `raw` is. */
 export function shareOfHighest(
-  raw: (node: NodeState) => number,
+  id: string,
+  raw: (node: NodeInfo) => number,
   finish = (share: number) => share,
 ): RelativeScore {
   return {
-    groupOf: (node) => String(raw(node)),
+    grouping: { trait: { id, of: raw } },
     score(candidates) {
-      const values = candidates.map(({ node }) => raw(node));
+      const values = candidates.map(({ node }) => raw(node.info));
       const { max } = rangeOf(values);
       return values.map((value) => finish(max && Math.floor((100 * value) / max)));
     },

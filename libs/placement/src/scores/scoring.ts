@@ -3,7 +3,8 @@ import type { NodeState } from '../model/node.js';
 import type { PodInfo } from '../model/pod.js';
 import type { NodeRange } from '../search/node-range.js';
 import type { Cluster } from '../state/cluster.js';
-import { devicePacking } from './device-packing.js';
+import type { Grouping } from '../state/node-groups.js';
+import { devicePacking, packedDevicesOf } from './device-packing.js';
 import { SCORERS } from './index.js';
 import type { Candidate, OwnScore, RelativeScore } from './score.js';
 
@@ -17,19 +18,27 @@ export interface Scored {
 export const bestFirst = (a: Scored, b: Scored) =>
   b.score - a.score || a.crowding - b.crowding || a.node.order - b.node.order;
 
+export const bestOf = (all: readonly Scored[]) =>
+  all.reduce<Scored | undefined>((best, one) => (best && bestFirst(best, one) <= 0 ? best : one), undefined);
+
 export const crowdingFor =
   ({ profile }: Policy) =>
   ({ pods }: NodeState) =>
     profile === 'pack' ? -pods.size : pods.size;
 
-/** The weighted scores, prepared for one class of pods. It is good for one generation of the cluster. */
+/** The weighted scores, prepared for one class of pods. */
 export class Scoring {
+  /** Whether the pod is packed by devices, or has resource claims. */
+  readonly wantsDevices: boolean;
+  private readonly packsAll: boolean;
   private readonly own: { weight: number; score: OwnScore }[] = [];
   private readonly relative: (RelativeScore & { weight: number })[] = [];
   private readonly packing: OwnScore | undefined;
   private readonly crowdingOf: (node: NodeState) => number;
 
   constructor(pod: PodInfo, cluster: Cluster, policy: Policy) {
+    this.wantsDevices = !!pod.requirements.devices || packedDevicesOf(pod, cluster, policy).length > 0;
+    this.packsAll = policy.profile === 'pack';
     this.crowdingOf = crowdingFor(policy);
     this.packing = devicePacking(pod, cluster, policy);
     if (this.packing) this.own.push({ weight: 1, score: this.packing });
@@ -46,6 +55,19 @@ export class Scoring {
     return this.relative.length > 0;
   }
 
+  get packsDevices(): boolean {
+    return !!this.packing;
+  }
+
+  get groupings(): Grouping[] {
+    return this.relative.map(({ grouping }) => grouping);
+  }
+
+  /** Whether it would be packed on the node. A second-best node then wastes room, and not just a few points. */
+  packsOn({ devices }: NodeState): boolean {
+    return this.packsAll || this.wantsDevices || (this.packsDevices && devices.size > 0);
+  }
+
   /** The part of the score that depends on this node alone. */
   ownScore(node: NodeState): Scored {
     let total = 0;
@@ -58,13 +80,6 @@ export class Scoring {
     let total = 0;
     for (const { weight, score } of this.own) total += weight * score.atMost(range);
     return total;
-  }
-
-  /** Nodes of one group differ only in their own scores. */
-  groupOf(node: NodeState): string {
-    let group = '';
-    for (const { groupOf } of this.relative) group += `${groupOf(node)};`;
-    return group;
   }
 
   /** Adds the relative scores to the own ones. The candidates must stand for all the nodes that fit. */

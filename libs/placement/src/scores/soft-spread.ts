@@ -1,7 +1,8 @@
 import type { PodInfo } from '../model/pod.js';
 import { readSpreadConstraint, type SpreadConstraint } from '../model/spread-constraints.js';
 import type { Cluster } from '../state/cluster.js';
-import { groupByCounters, type DomainCounter } from '../state/domain-counter.js';
+import type { DomainCounter } from '../state/domain-counter.js';
+import { groupByCounters } from '../state/node-groups.js';
 import { spreadCounter } from '../state/spread-counter.js';
 import { isPacked } from './device-packing.js';
 import { rangeOf, type Candidate, type Scorer } from './score.js';
@@ -30,7 +31,7 @@ export const softSpread: Scorer = {
       requiredKeys.every((key) => Object.hasOwn(node.info.labels, key));
     return {
       isDefault: !own,
-      groupOf: groupByCounters(readings),
+      grouping: groupByCounters(readings),
       score(candidates) {
         const scored = candidates.filter(isScored);
         const weighted = readings.map((reading) => ({

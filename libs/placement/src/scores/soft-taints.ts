@@ -5,11 +5,14 @@ export const softTaints: Scorer = {
   weight: 3,
   prepare({ requirements }, cluster) {
     if (cluster.softTaints === 0) return undefined;
+    const tolerations = requirements.tolerations.filter(
+      ({ effect }) => !effect || effect === 'PreferNoSchedule',
+    );
     return shareOfHighest(
-      ({ info }) =>
-        info.taints.filter(
-          (taint) => taint.effect === 'PreferNoSchedule' && !tolerates(requirements.tolerations, taint),
-        ).length,
+      `tolerates:${JSON.stringify(tolerations)}`,
+      ({ taints }) =>
+        taints.filter((taint) => taint.effect === 'PreferNoSchedule' && !tolerates(tolerations, taint))
+          .length,
       (share) => 100 - share,
     );
   },

@@ -11,21 +11,28 @@ import type { PodInfo } from '../model/pod.js';
 import type { Cluster, Placed } from '../state/cluster.js';
 import type { Steps } from '../state/transaction.js';
 import { pvcShapeOf, VolumeFinder } from '../storage/volume-finder.js';
-import { NodeFinder } from './node-finder.js';
+import { classInputsOf } from './class-inputs.js';
+import { LARGE_CLUSTER, NodeFinder } from './node-finder.js';
 
 const MAX_CLASSES = 8192;
-/** From this size on, kube-scheduler scales its scores against a sample of the nodes, so we need not be exact. */
-const LARGE_CLUSTER = 100;
+
+interface Prepared {
+  readonly filters: PreparedFilters;
+  readonly inputs: string;
+  /** The cluster's generation at which the inputs were last found unchanged. */
+  generation: number;
+}
 
 /** Finds nodes for pods. Pods that no rule or score can tell apart form a class, and share the work. */
 export class Matcher {
-  private readonly prepared = new LRUCache<string, PreparedFilters>({
+  private readonly prepared = new LRUCache<string, Prepared>({
     maxSize: MAX_CLASSES,
     sizeCalculation: () => 1,
+    dispose: ({ filters }) => this.finder.forget(filters),
   });
   private readonly finder: NodeFinder;
   private readonly summaries = new WeakMap<PreparedFilters, { stamp: number; text: string }>();
-  private generation = -1;
+  private preparedAt = -1;
 
   constructor(
     readonly cluster: Cluster,
@@ -66,7 +73,7 @@ export class Matcher {
     });
   }
 
-  /** The `preferred` node if the pod fits it, and otherwise the best of all nodes, not of a sample. */
+  /** The `preferred` node if the pod fits it, and otherwise the best one. */
   choose(pod: PodInfo, preferred = this.cluster.nominationOf(pod.uid)?.node): Placed | undefined {
     const node = this.withoutNominations([pod], () =>
       preferred && !this.filtersFor(pod).refuse(preferred) ? preferred : this.best(pod),
@@ -128,14 +135,19 @@ export class Matcher {
   private prepare(ofClass: string, pod: PodInfo): PreparedFilters {
     const needs = pod.requirements.devices;
     const key = needs ? ofClass + this.cluster.devices.revisionFor(needs) : ofClass;
-    this.cluster.trimCounters();
-    if (this.generation !== this.cluster.generation) {
-      this.generation = this.cluster.generation;
-      this.prepared.clear();
-      this.finder.forgetRankings();
-    }
-    let filters = this.prepared.get(key);
-    if (!filters) this.prepared.set(key, (filters = new PreparedFilters(pod, this.cluster, this.policy)));
+    const { cluster } = this;
+    cluster.trimCounters();
+    // A newly selected label may tell the pod that a class was prepared for from the rest.
+    const preparedAt = cluster.counterGeneration + cluster.labelKeysRevision;
+    if (this.preparedAt !== preparedAt) this.prepared.clear();
+    this.preparedAt = preparedAt;
+    const { generation } = cluster;
+    const known = this.prepared.get(key);
+    if (known?.generation === generation) return known.filters;
+    const inputs = classInputsOf(pod, cluster);
+    if (known?.inputs === inputs) return Object.assign(known, { generation }).filters;
+    const filters = new PreparedFilters(pod, cluster, this.policy);
+    this.prepared.set(key, { filters, inputs, generation });
     return filters;
   }
 

@@ -1,101 +1,100 @@
 import { LRUCache } from 'lru-cache';
-import { untoleratedTaint, matches } from '@tender/kube-model';
-import type { Policy } from '../model/policy.js';
 import type { PreparedFilters } from '../filters/prepared-filters.js';
-import { satisfiesNodeAffinity } from '../model/node-selector.js';
-import type { NodeInfo, NodeState } from '../model/node.js';
-import type { PodRequirements } from '../model/pod-requirements.js';
-import { crowdingFor, Scoring } from '../scores/scoring.js';
+import type { NodeState } from '../model/node.js';
+import type { Policy } from '../model/policy.js';
+import { Scoring } from '../scores/scoring.js';
 import type { Cluster } from '../state/cluster.js';
-import { NodeTree } from './node-tree.js';
+import { NodeGroups, type Trait } from '../state/node-groups.js';
+import { searchForest } from './forest-search.js';
+import { forestKindOf, Forests } from './forests.js';
 import { Ranking } from './ranking.js';
-import { TreeSearch } from './tree-search.js';
+import { Query } from './tree-search.js';
 
-/** A ranking or a tree has an entry for each node, so few are kept. */
+/** From this size on kube-scheduler scores only a sample of the nodes, so we need not find the very best either. */
+export const LARGE_CLUSTER = 100;
+/** How many more cells a search of a large cluster opens once it has nodes that the pod fits. */
+const PATIENCE = 48;
+/** A pod that labels tie to this few nodes is simply tried on each. */
+const MAX_PINNED = 16;
+/** A ranking has an entry for each node, so few are kept. */
 const MAX_RANKINGS = 64;
-const MAX_NARROW_TREES = 8;
-const MAX_REACHES = 256;
 /** Rough costs, where opening one cell of a tree counts 1. */
 const REFUSAL_COST = 4;
 const RANKING_COST_A_NODE = 16;
-const TREE_COST_A_NODE = 32;
+
+interface KnownClass {
+  readonly scoring: Scoring;
+  readonly groups: NodeGroups;
+  readonly forestKind: Trait;
+  /** On searches, since it last had a ranking. */
+  spent: number;
+}
 
 /**
- * Finds a class's best node. A new class searches a tree that it shares with others, so it costs no pass over the
- * nodes. Something more special is built only once the searches have cost as much as building it would.
+ * Finds a class's best node. A new class searches trees that it shares with others, so it costs no pass over the
+ * nodes. It gets a ranking of its own once its searches have cost as much as building one.
  */
 export class NodeFinder {
-  private readonly tree: NodeTree;
-  /** By reach: trees without the nodes that such pods can never use. Those stay empty, and so look best. */
-  private readonly narrowTrees = new LRUCache<string, NodeTree>({ max: MAX_NARROW_TREES });
-  private readonly wasted = new LRUCache<string, number>({ max: MAX_REACHES });
+  private readonly forests: Forests;
   private readonly rankings = new LRUCache<PreparedFilters, Ranking>({ max: MAX_RANKINGS });
-  private readonly classes = new WeakMap<
-    PreparedFilters,
-    { scoring: Scoring; reach: string; spent: number }
-  >();
+  private readonly classes = new WeakMap<PreparedFilters, KnownClass>();
 
   constructor(
     private readonly cluster: Cluster,
     private readonly policy: Policy,
   ) {
-    this.tree = this.treeOf(() => true);
+    this.forests = new Forests(cluster, policy);
   }
 
-  /** Call it when the prepared filters are outdated. The trees outlast them. */
-  forgetRankings(): void {
-    this.rankings.clear();
+  /** Call it when the filters are outdated. The forests outlast them. */
+  forget(filters: PreparedFilters): void {
+    this.rankings.delete(filters);
   }
 
   best(filters: PreparedFilters): NodeState | undefined {
-    if (filters.blocked || this.rankings.has(filters)) return this.leaders(filters)[0];
-    const { cluster, policy } = this;
-    const { pod } = filters;
+    if (filters.blocked) return undefined;
+    const ranking = this.rankings.get(filters);
+    if (ranking) return ranking.best();
+    const known = this.classOf(filters);
+    const { scoring, groups, forestKind } = known;
+    const { size } = this.cluster.nodes;
+    const isLarge = size >= LARGE_CLUSTER;
+    const pinned = isLarge && filters.pinnedTo(MAX_PINNED);
+    if (pinned) return searchForest(new Query(filters, scoring, pinned), [], () => 0);
+    // Nothing bounds the scores of devices, and only a ranking knows just how many nodes fit.
+    if (scoring.isRelative && (!isLarge || scoring.wantsDevices)) return this.rank(filters, known);
+    const special = this.forests.get(forestKind);
+    if (scoring.isRelative && !special) {
+      this.forests.noteWaste(forestKind, RANKING_COST_A_NODE * size);
+      return this.rank(filters, known);
+    }
+    if (special) known.spent += RANKING_COST_A_NODE * groups.mostExceptions;
+    if (known.spent > RANKING_COST_A_NODE * size) return this.rank(filters, known);
+
+    const query = new Query(filters, scoring, special && groups.exceptions());
+    const patience = (best: NodeState) => (isLarge && !scoring.packsOn(best) ? PATIENCE : Infinity);
+    const best = searchForest(query, (special ?? this.forests.plain).trees(), patience);
+    const waste = REFUSAL_COST * query.nodesRefused;
+    known.spent += query.cellsOpened + waste;
+    if (!special && waste > 0) this.forests.noteWaste(forestKind, waste);
+    return best;
+  }
+
+  private classOf(filters: PreparedFilters): KnownClass {
     let known = this.classes.get(filters);
     if (!known) {
-      known = { scoring: new Scoring(pod, cluster, policy), reach: reachOf(pod.requirements), spent: 0 };
+      const scoring = new Scoring(filters.pod, this.cluster, this.policy);
+      const groups = new NodeGroups([...filters.groupings, ...scoring.groupings]);
+      known = { scoring, groups, forestKind: forestKindOf(filters.pod.requirements, groups.fixed), spent: 0 };
       this.classes.set(filters, known);
     }
-    if (known.scoring.isRelative || known.spent > RANKING_COST_A_NODE * cluster.nodes.size) {
-      known.spent = 0;
-      return this.leaders(filters)[0];
-    }
-    const narrow = this.narrowTrees.get(known.reach);
-    const search = new TreeSearch(filters, known.scoring, (narrow ?? this.tree).root());
-    const waste = REFUSAL_COST * search.nodesRefused;
-    known.spent += search.cellsOpened + waste;
-    if (!narrow && waste > 0) this.noteWaste(known.reach, pod.requirements, waste);
-    return search.best;
+    return known;
   }
 
-  /** The best node of each group that the pod fits, best first. */
-  private leaders(filters: PreparedFilters): NodeState[] {
-    if (filters.blocked) return [];
-    let ranking = this.rankings.get(filters);
-    if (!ranking) this.rankings.set(filters, (ranking = new Ranking(filters)));
-    return ranking.leaders();
-  }
-
-  private noteWaste(reach: string, requirements: PodRequirements, waste: number): void {
-    const total = (this.wasted.get(reach) ?? 0) + waste;
-    const worthATree = total > TREE_COST_A_NODE * this.cluster.nodes.size;
-    this.wasted.set(reach, worthATree ? 0 : total);
-    if (!worthATree) return;
-    const admits = (node: NodeInfo) =>
-      satisfiesNodeAffinity(requirements, node) && !untoleratedTaint(requirements.tolerations, node.taints);
-    this.narrowTrees.set(reach, this.treeOf(admits));
-  }
-
-  private treeOf(admits: (node: NodeInfo) => boolean): NodeTree {
-    const { cluster, policy } = this;
-    return new NodeTree(
-      cluster,
-      crowdingFor(policy),
-      (node) => matches(policy.pool, node.labels) && admits(node),
-    );
+  private rank(filters: PreparedFilters, known: KnownClass): NodeState | undefined {
+    const ranking = new Ranking(filters, known.scoring, known.groups);
+    this.rankings.set(filters, ranking);
+    known.spent = 0;
+    return ranking.best();
   }
 }
-
-/** Equal for pods that the same labels and taints keep off a node. */
-const reachOf = ({ nodeSelector, nodeTerms, tolerations }: PodRequirements) =>
-  JSON.stringify([nodeSelector, nodeTerms, tolerations]);

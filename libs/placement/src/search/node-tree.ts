@@ -1,5 +1,5 @@
-import type { NodeInfo, NodeState } from '../model/node.js';
-import type { Cluster } from '../state/cluster.js';
+import type { NodeState } from '../model/node.js';
+import type { Scored } from '../scores/scoring.js';
 import { Extent, type NodeRange } from './node-range.js';
 
 const WORD_BITS = 30;
@@ -7,6 +7,10 @@ const FULLNESS_STEPS = 2 ** (WORD_BITS / 2) - 1;
 /** Sizes within a fifth of each other are filed together. */
 const SIZE_STEPS_A_DOUBLING = 4;
 const ORDERS = 2 ** 32;
+
+/** Orders nodes of equal scores, as `bestFirst` does. */
+export const tieRankOf = ({ node, crowding }: Pick<Scored, 'node' | 'crowding'>) =>
+  crowding * ORDERS + node.order;
 
 /** One node, or two smaller cells. */
 export class Cell implements NodeRange {
@@ -25,6 +29,17 @@ export class Leaf extends Cell {
 
   constructor(readonly node: NodeState) {
     super();
+  }
+
+  /** It must be in no tree meanwhile. */
+  measure(crowding: number): void {
+    const { node } = this;
+    this.key = keyOf(node);
+    this.size.set(node.size);
+    this.used.set(node.used);
+    this.load.set(node.load);
+    this.fewestDeviceKinds = node.devices.size;
+    this.tieRank = tieRankOf({ node, crowding });
   }
 }
 
@@ -49,56 +64,21 @@ export class Fork extends Cell {
  * Files nodes so that those of like size and fullness share a cell, which lets a search rule them out together.
  * It knows nothing of any pod, so all classes share it. As a binary trie, it needs no balancing.
  */
-export class NodeTree {
-  private top: Leaf | Fork | undefined;
-  private readonly leaves = new Map<NodeState, Leaf>();
-  private position = -1;
+export class Tree {
+  top: Leaf | Fork | undefined = undefined;
+  size = 0;
 
-  constructor(
-    private readonly cluster: Cluster,
-    private readonly crowdingOf: (node: NodeState) => number,
-    private readonly admits: (node: NodeInfo) => boolean,
-  ) {}
-
-  /** The cell of all nodes, as they are now. */
-  root(): Leaf | Fork | undefined {
-    const { touched, nodes } = this.cluster;
-    const changed = touched.since(this.position);
-    this.position = touched.end;
-    if (!changed) {
-      this.top = undefined;
-      this.leaves.clear();
-    }
-    for (const node of changed ? new Set(changed) : nodes.values()) this.refile(node);
-    return this.top;
-  }
-
-  private refile(node: NodeState): void {
-    let leaf = this.leaves.get(node);
-    if (leaf) this.detach(leaf);
-    if (this.cluster.nodes.get(node.info.name) !== node || !this.admits(node.info)) {
-      this.leaves.delete(node);
-      return;
-    }
-    if (!leaf) this.leaves.set(node, (leaf = new Leaf(node)));
-    leaf.key = keyOf(node);
-    leaf.size.set(node.size);
-    leaf.used.set(node.used);
-    leaf.load.set(node.load);
-    leaf.fewestDeviceKinds = node.devices.size;
-    leaf.tieRank = this.crowdingOf(node) * ORDERS + node.order;
-    this.attach(leaf);
-  }
-
-  private detach(leaf: Leaf): void {
+  detach(leaf: Leaf): void {
     const fork = leaf.parent;
+    this.size--;
     if (fork) this.substitute(fork, fork.parent, fork.zero === leaf ? fork.one : fork.zero);
     else this.top = undefined;
     leaf.parent = undefined;
     refresh(fork?.parent);
   }
 
-  private attach(leaf: Leaf): void {
+  attach(leaf: Leaf): void {
+    this.size++;
     if (!this.top) {
       this.top = leaf;
       return;

@@ -1,7 +1,8 @@
 import { Heap } from 'heap-js';
 import type { PreparedFilters } from '../filters/prepared-filters.js';
 import type { NodeState } from '../model/node.js';
-import { bestFirst, Scoring, type Scored } from '../scores/scoring.js';
+import { bestFirst, bestOf, type Scored, type Scoring } from '../scores/scoring.js';
+import type { NodeGroups } from '../state/node-groups.js';
 
 interface Group {
   readonly key: string;
@@ -19,17 +20,17 @@ interface Entry extends Scored {
  * changed. Whatever depends on other nodes is the same within a group, so it is judged once for each group.
  */
 export class Ranking {
-  private readonly scoring: Scoring;
   private readonly groups = new Map<string, Group>();
   private readonly current = new Map<NodeState, Entry>();
   private position = -1;
 
-  constructor(private readonly filters: PreparedFilters) {
-    this.scoring = new Scoring(filters.pod, filters.cluster, filters.policy);
-  }
+  constructor(
+    private readonly filters: PreparedFilters,
+    private readonly scoring: Scoring,
+    private readonly nodeGroups: NodeGroups,
+  ) {}
 
-  /** The best node of each group that the pod fits. The first is the best of all. */
-  leaders(): NodeState[] {
+  best(): NodeState | undefined {
     this.catchUp();
     const candidates = [];
     for (const group of this.groups.values()) {
@@ -37,9 +38,7 @@ export class Ranking {
       if (top && (this.filters.isLocal || !this.filters.refuse(top.node)))
         candidates.push({ ...top, count: group.size });
     }
-    return (candidates.length > 1 ? this.scoring.totals(candidates).sort(bestFirst) : candidates).map(
-      ({ node }) => node,
-    );
+    return bestOf(candidates.length > 1 ? this.scoring.totals(candidates) : candidates)?.node;
   }
 
   private catchUp(): void {
@@ -56,7 +55,9 @@ export class Ranking {
       if (--before.group.size === 0) this.groups.delete(before.group.key);
     }
     if (this.filters.refuseLocally(node)) return;
-    const key = this.filters.groupOf(node) + this.scoring.groupOf(node);
+    // Nominees count only on their own node, so it shares no other's verdict.
+    const isAlone = !this.filters.isLocal && this.filters.nomineesAhead(node).length > 0;
+    const key = isAlone ? `@${node.info.name}` : this.nodeGroups.groupOf(node);
     let group = this.groups.get(key);
     if (!group) this.groups.set(key, (group = { key, heap: new Heap<Entry>(bestFirst), size: 0 }));
     const { score, crowding } = this.scoring.ownScore(node);

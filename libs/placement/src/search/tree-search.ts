@@ -1,61 +1,101 @@
 import type { PreparedFilters } from '../filters/prepared-filters.js';
 import { loadOf, type Load, type NodeState } from '../model/node.js';
-import type { Scoring } from '../scores/scoring.js';
+import type { Scored, Scoring } from '../scores/scoring.js';
 import { mayHold } from './node-range.js';
-import { Fork, type Cell, type Leaf } from './node-tree.js';
+import { Fork, tieRankOf, type Cell, type Leaf } from './node-tree.js';
 
-/** One search for the best node that a pod fits. It opens only the cells that could hold a better one than it has. */
-export class TreeSearch {
-  best: NodeState | undefined = undefined;
+/** What a node must beat: a higher score does, and so does an equal one with a lower rank. */
+export interface Bar {
+  readonly score: number;
+  readonly tieRank: number;
+}
+
+export const barOf = (scored: Scored): Bar => ({ score: scored.score, tieRank: tieRankOf(scored) });
+
+/** What the searches for one pod share. */
+export class Query {
   cellsOpened = 0;
   nodesRefused = 0;
-  private score = -1;
-  private tieRank = -Infinity;
-  private readonly requests: Load;
+  readonly requests: Load;
 
-  /** The scoring must have no relative scores. */
+  /** With `exceptions`, each tree's other nodes are of one group. */
   constructor(
-    private readonly filters: PreparedFilters,
-    private readonly scoring: Scoring,
-    root: Leaf | Fork | undefined,
+    readonly filters: PreparedFilters,
+    readonly scoring: Scoring,
+    readonly exceptions?: ReadonlySet<NodeState>,
   ) {
     this.requests = loadOf(filters.pod.requirements.requests);
-    if (root) this.open(root, this.boundOf(root));
+  }
+}
+
+const ANY_FIT: Bar = { score: -1, tieRank: -Infinity };
+
+/** Searches a tree for the node with the best own score that a pod fits. It opens only cells that could hold a better one. */
+export class TreeSearch {
+  /** Set from the start, unless the pod fits no node. */
+  best: Scored | undefined = undefined;
+  /** No node of the tree scores more. */
+  readonly atMost: number;
+  private readonly cells: (Leaf | Fork)[];
+  private readonly bounds: number[];
+
+  constructor(
+    private readonly query: Query,
+    root: Leaf | Fork,
+  ) {
+    this.atMost = this.boundOf(root);
+    this.cells = [root];
+    this.bounds = [this.atMost];
+    this.findBetter(ANY_FIT, Infinity);
   }
 
-  private open(cell: Leaf | Fork, bound: number): void {
-    if (!this.isBeatenBy(bound, cell)) return;
-    this.cellsOpened++;
-    if (!(cell instanceof Fork)) return this.judge(cell);
-    const { zero, one } = cell;
+  /** False if no node beats the bar, or none is found before the query has opened `maxCells`. */
+  findBetter(bar: Bar, maxCells: number): boolean {
+    const { cells, bounds, query } = this;
+    while (query.cellsOpened < maxCells) {
+      const cell = cells.pop();
+      if (!cell) break;
+      if (!beats(bounds.pop() ?? -1, cell, bar)) continue;
+      query.cellsOpened++;
+      if (cell instanceof Fork) this.open(cell);
+      else if (this.judge(cell, bar)) return true;
+    }
+    return false;
+  }
+
+  /** The more promising side comes to lie on top. */
+  private open({ zero, one }: Fork): void {
     const zeroBound = this.boundOf(zero);
     const oneBound = this.boundOf(one);
     if (zeroBound > oneBound || (zeroBound === oneBound && zero.tieRank < one.tieRank)) {
-      this.open(zero, zeroBound);
-      this.open(one, oneBound);
+      this.cells.push(one, zero);
+      this.bounds.push(oneBound, zeroBound);
     } else {
-      this.open(one, oneBound);
-      this.open(zero, zeroBound);
+      this.cells.push(zero, one);
+      this.bounds.push(zeroBound, oneBound);
     }
   }
 
-  private judge(leaf: Leaf): void {
-    const { score } = this.scoring.ownScore(leaf.node);
-    if (!this.isBeatenBy(score, leaf)) return;
-    if (this.filters.refuse(leaf.node)) {
-      this.nodesRefused++;
-      return;
+  private judge(leaf: Leaf, bar: Bar): boolean {
+    const { node } = leaf;
+    const { filters, scoring, exceptions } = this.query;
+    if (exceptions?.has(node)) return false;
+    const scored = scoring.ownScore(node);
+    if (!beats(scored.score, leaf, bar)) return false;
+    if (!filters.refuse(node)) {
+      this.best = scored;
+      return true;
     }
-    this.best = leaf.node;
-    this.score = score;
-    this.tieRank = leaf.tieRank;
+    this.query.nodesRefused++;
+    if (exceptions && filters.refusesGroupOf(node)) this.cells.length = 0;
+    return false;
   }
 
   private boundOf(cell: Cell): number {
-    return mayHold(cell, this.requests) ? this.scoring.atMost(cell) : -1;
-  }
-
-  private isBeatenBy(score: number, { tieRank }: Cell): boolean {
-    return score > this.score || (score === this.score && tieRank < this.tieRank);
+    const { requests, scoring } = this.query;
+    return mayHold(cell, requests) ? scoring.atMost(cell) : -1;
   }
 }
+
+const beats = (score: number, { tieRank }: Cell, bar: Bar) =>
+  score > bar.score || (score === bar.score && tieRank < bar.tieRank);

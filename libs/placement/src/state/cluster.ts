@@ -14,6 +14,7 @@ import { DomainCounters } from './domain-counters.js';
 import { Images } from './images.js';
 import { Journal } from './journal.js';
 import { KnownTerms } from './known-terms.js';
+import { NodeIndex } from './node-index.js';
 import { ObjectCaches } from './object-caches.js';
 import { UndoLog } from './transaction.js';
 
@@ -40,6 +41,7 @@ const SPARE_LABEL_KEYS = 64;
 /** The nodes, the pods that hold room on them, and the pods for which room is kept. */
 export class Cluster {
   readonly nodes = new Map<string, NodeState>();
+  readonly nodeIndex = new NodeIndex(this.nodes);
   readonly storage = new Storage((change, users) => this.noteStorage(change, users));
   readonly devices = new Devices((nodeName, freed) => this.noteDevices(nodeName, freed));
   readonly objects = new ObjectCaches({
@@ -53,9 +55,11 @@ export class Cluster {
   readonly terms = new KnownTerms(({ selector = [] }) => this.noteSelector(selector));
   /** Every node that came, went or changed, or whose pods or nominees did, so that a cache can catch up on those alone. */
   readonly touched = new Journal<NodeState>();
-  /** Rises when anything else changes that a rule or score has read. Caches then start afresh. */
+  /** Rises when a node, a selector or the known terms change. Whatever was prepared must then be checked. */
   generation = 0;
-  /** The same for storage, which concerns only pods with volumes. */
+  /** Rises when the counters are dropped. Whatever was prepared has to go with them. */
+  counterGeneration = 0;
+  /** Rises when storage changes, which concerns only pods with volumes. */
   storageGeneration = 0;
   /** Rises only when storage has more to give, so what a class of unbound PVCs was refused holds until then. */
   supplyGeneration = 0;
@@ -293,14 +297,15 @@ export class Cluster {
   private describe(node: NodeState, info: NodeInfo): void {
     const before = node.info;
     for (const name of node.devices.keys()) addTo(this.deviceNodes, name, -1);
-    node.describe(info);
+    if (isDeepStrictEqual([before.labels, before.taints], [info.labels, info.taints])) {
+      node.describe(info);
+    } else {
+      if (!this.counters.relabel(node, () => node.describe(info))) this.dropCounters();
+      this.nodeIndex.relabel(node, before);
+    }
     for (const name of node.devices.keys()) addTo(this.deviceNodes, name, 1);
     this.images.replace(before.images, info.images);
     this.softTaints += softTaintsOn(info) - softTaintsOn(before);
-    if (!isDeepStrictEqual([before.labels, before.taints], [info.labels, info.taints])) {
-      this.counters.forgetLayouts();
-      this.dropCounters();
-    }
     this.touched.add(node);
     this.outdate('node', node);
     if (this.devices.faultyNodes.delete(info.name)) this.announce('devices');
@@ -321,6 +326,7 @@ export class Cluster {
 
   private dropCounters(change?: Change): void {
     this.counters.clear();
+    this.counterGeneration++;
     this.outdate(change);
   }
 

@@ -2,6 +2,7 @@ import { labelOf } from '@tender/kube-model';
 import type { NodeInfo, NodeState } from '../model/node.js';
 import type { PodInfo } from '../model/pod.js';
 import { addTo } from './collections.js';
+import type { DomainLayout } from './domain-layout.js';
 import type { IndexHint } from './label-index.js';
 
 export interface CounterQuery {
@@ -12,46 +13,41 @@ export interface CounterQuery {
   readonly admits?: { readonly id: string; readonly test: (node: NodeInfo) => boolean };
 }
 
-/** How the nodes fall into domains. */
-export interface DomainLayout {
-  /** How many domains there are, empty ones included. */
-  readonly domains: number;
-  /** Whether each domain is one node, as with the host name. */
-  readonly perNode: boolean;
-}
-
-export function layoutOf({ topologyKey, admits }: CounterQuery, nodes: Iterable<NodeState>): DomainLayout {
-  const all = new Set<string>();
-  const admitted = new Set<string>();
-  let labelled = 0;
-  for (const { info } of nodes) {
-    const domain = labelOf(info.labels, topologyKey);
-    if (domain === undefined) continue;
-    labelled++;
-    all.add(domain);
-    if (admits?.test(info) !== false) admitted.add(domain);
-  }
-  return { domains: admitted.size, perNode: labelled === all.size };
-}
-
-/** Certain pods, by topology domain. The cluster keeps it current until a node's labels or taints change. */
-export class DomainCounter implements DomainLayout {
+/** Certain pods, by topology domain. The cluster keeps it current. */
+export class DomainCounter {
   total = 0;
-  readonly domains: number;
-  readonly perNode: boolean;
-  private readonly members = new Map<string, Map<string, PodInfo>>();
+  private readonly members = new Map<string, { node: NodeState; pods: Map<string, PodInfo> }>();
+  private layout?: DomainLayout;
   /** How many domains have each count above zero. */
   private readonly histogram = new Map<number, number>();
 
-  /** `nodes` must include all that have a pod to count. */
+  /** `perNode` says that each domain is one node. `nodes` must include all that have a pod to count. */
   constructor(
     private readonly query: CounterQuery,
-    layout: DomainLayout,
+    readonly perNode: boolean,
+    private readonly admittedLayout: () => DomainLayout,
     nodes: Iterable<NodeState>,
   ) {
-    this.domains = layout.domains;
-    this.perNode = layout.perNode;
     for (const node of nodes) for (const pod of node.pods.values()) this.update(pod, node, true);
+  }
+
+  get topologyKey(): string {
+    return this.query.topologyKey;
+  }
+
+  /** How many domains there are, empty ones included. */
+  get domains(): number {
+    return (this.layout ??= this.admittedLayout()).domains;
+  }
+
+  /** How many domains have a pod. */
+  get occupied(): number {
+    return this.members.size;
+  }
+
+  /** The nodes that have a pod, if each domain is one node. */
+  nodes(): Iterable<NodeState> {
+    return this.members.values().map(({ node }) => node);
   }
 
   counts(pod: PodInfo): boolean {
@@ -65,13 +61,13 @@ export class DomainCounter implements DomainLayout {
   /** The count in the node's domain, or nothing if the node lacks the key. */
   countAt(node: NodeState): number | undefined {
     const domain = this.domainOf(node);
-    return domain === undefined ? undefined : (this.members.get(domain)?.size ?? 0);
+    return domain === undefined ? undefined : (this.members.get(domain)?.pods.size ?? 0);
   }
 
   /** One of the pods counted in the node's domain. */
   exampleAt(node: NodeState): PodInfo | undefined {
     const domain = this.domainOf(node);
-    return domain === undefined ? undefined : this.members.get(domain)?.values().next().value;
+    return domain === undefined ? undefined : this.members.get(domain)?.pods.values().next().value;
   }
 
   /** The count in the emptiest domain. */
@@ -79,36 +75,25 @@ export class DomainCounter implements DomainLayout {
     return this.members.size < this.domains || this.domains === 0 ? 0 : Math.min(...this.histogram.keys());
   }
 
-  /** Nodes with the same answer have the same count, and a node's answer changes only with its own pods. */
-  groupOf(node: NodeState): string {
-    return JSON.stringify((this.perNode ? this.countAt(node) : this.domainOf(node)) ?? null);
-  }
-
   update(pod: PodInfo, node: NodeState, present: boolean): void {
     if (!this.query.counts(pod)) return;
     const domain = this.domainOf(node);
     if (domain !== undefined && this.query.admits?.test(node.info) !== false)
-      this.record(pod, domain, present);
+      this.record(pod, node, domain, present);
   }
 
-  private record(pod: PodInfo, domain: string, present: boolean): void {
-    const members = this.members.get(domain) ?? new Map<string, PodInfo>();
-    if (members.size > 0) addTo(this.histogram, members.size, -1);
-    if (present) members.set(pod.uid, pod);
-    else members.delete(pod.uid);
+  private record(pod: PodInfo, node: NodeState, domain: string, present: boolean): void {
+    const members = this.members.get(domain) ?? { node, pods: new Map<string, PodInfo>() };
+    const { pods } = members;
+    if (pods.size > 0) addTo(this.histogram, pods.size, -1);
+    if (present) pods.set(pod.uid, pod);
+    else pods.delete(pod.uid);
     this.total += present ? 1 : -1;
-    if (members.size > 0) {
-      addTo(this.histogram, members.size, 1);
+    if (pods.size > 0) {
+      addTo(this.histogram, pods.size, 1);
       this.members.set(domain, members);
     } else {
       this.members.delete(domain);
     }
   }
-}
-
-/** The `groupOf` of a check or score that reads these counters and nothing else. */
-export function groupByCounters(
-  readings: readonly { readonly counter: DomainCounter }[],
-): (node: NodeState) => string {
-  return (node) => readings.reduce((group, { counter }) => `${group}${counter.groupOf(node)},`, '');
 }

@@ -1,9 +1,9 @@
-import { LRUCache } from 'lru-cache';
 import { labelOf } from '@tender/kube-model';
-import type { NodeState } from '../model/node.js';
+import type { NodeInfo, NodeState } from '../model/node.js';
 import type { PodInfo } from '../model/pod.js';
 import { addTo } from './collections.js';
-import { DomainCounter, layoutOf, type CounterQuery, type DomainLayout } from './domain-counter.js';
+import { DomainCounter, type CounterQuery } from './domain-counter.js';
+import { DomainLayout } from './domain-layout.js';
 import { LabelIndex, labelTag, type IndexHint } from './label-index.js';
 
 const MAX_COUNTERS = 512;
@@ -14,7 +14,7 @@ const MAX_LABEL_KEYS = 64;
 export class DomainCounters {
   private readonly byId = new Map<string, DomainCounter>();
   private index = new LabelIndex<DomainCounter>();
-  private readonly layouts = new LRUCache<string, DomainLayout>({ max: MAX_LAYOUTS });
+  private readonly layouts = new Map<string, DomainLayout>();
   /** Labels count as tags only under keys that a counter has asked for. */
   private readonly labelKeys = new Set<string>();
   /** For each tag, how many pods have it on each node. */
@@ -26,14 +26,18 @@ export class DomainCounters {
   ) {}
 
   get overfull(): boolean {
-    return this.byId.size > MAX_COUNTERS || this.labelKeys.size > MAX_LABEL_KEYS;
+    return (
+      this.byId.size > MAX_COUNTERS || this.layouts.size > MAX_LAYOUTS || this.labelKeys.size > MAX_LABEL_KEYS
+    );
   }
 
   get(id: string, query: CounterQuery): DomainCounter {
     const key = `${query.topologyKey} ${id}`;
     let counter = this.byId.get(key);
     if (!counter) {
-      counter = new DomainCounter(query, this.layoutFor(query), this.nodesWith(query.hint));
+      const { topologyKey, admits, hint } = query;
+      const admitted = () => this.layoutFor(topologyKey, admits);
+      counter = new DomainCounter(query, this.layoutFor(topologyKey).perNode, admitted, this.nodesWith(hint));
       this.byId.set(key, counter);
       this.index.add(counter, query.hint);
     }
@@ -49,20 +53,34 @@ export class DomainCounters {
   clear(): void {
     this.byId.clear();
     this.index = new LabelIndex();
+    if (this.layouts.size > MAX_LAYOUTS) this.layouts.clear();
     if (this.labelKeys.size <= MAX_LABEL_KEYS) return;
     for (const key of this.labelKeys) this.forEachLabel(key, (tag) => this.nodesByTag.delete(tag));
     this.labelKeys.clear();
   }
 
-  /** Call it when a node's labels or taints change. */
-  forgetLayouts(): void {
-    this.layouts.clear();
+  /** `describe` gives the node other labels or taints. False if the counters cannot follow, and must be cleared. */
+  relabel(node: NodeState, describe: () => void): boolean {
+    const whole = [...this.layouts.values().filter(({ admits }) => !admits)];
+    const perNodeKeys = () => whole.map(({ perNode }) => perNode).join();
+    const count = (info: NodeInfo, present: boolean) => {
+      for (const layout of this.layouts.values()) layout.count(info, present ? 1 : -1);
+      for (const pod of node.pods.values()) this.update(pod, node, present);
+    };
+    const before = perNodeKeys();
+    count(node.info, false);
+    describe();
+    count(node.info, true);
+    return perNodeKeys() === before;
   }
 
-  private layoutFor(query: CounterQuery): DomainLayout {
-    const key = `${query.topologyKey} ${query.admits?.id}`;
+  private layoutFor(topologyKey: string, admits?: CounterQuery['admits']): DomainLayout {
+    const key = admits ? `${topologyKey} ${admits.id}` : topologyKey;
     let layout = this.layouts.get(key);
-    if (!layout) this.layouts.set(key, (layout = layoutOf(query, this.nodes.values())));
+    if (!layout) {
+      this.layouts.set(key, (layout = new DomainLayout(topologyKey, admits?.test)));
+      for (const { info } of this.nodes.values()) layout.count(info, 1);
+    }
     return layout;
   }
 

@@ -11,7 +11,8 @@ import {
 } from '@tender/kube-model';
 import type { PodInfo } from '../model/pod.js';
 import { readBudget, type Budget } from '../preemption/budgets.js';
-import { Store } from './store.js';
+import { hintFor, LabelIndex, labelTag } from './label-index.js';
+import { keyOf, Store } from './store.js';
 
 export interface ObjectCachesListener {
   readonly namespaces: () => void;
@@ -27,6 +28,7 @@ export class ObjectCaches {
   readonly replicaSets;
   readonly statefulSets;
   readonly budgets;
+  private readonly serviceIndex = new LabelIndex<Selector>();
 
   constructor(listener: ObjectCachesListener) {
     const selectors = <T extends KubeObject>(read: (object: T) => Selector) =>
@@ -36,7 +38,18 @@ export class ObjectCaches {
       read: ({ metadata }: Namespace) => metadata.labels ?? {},
       onChange: listener.namespaces,
     });
-    this.services = selectors(({ spec }: Service) => selectorOfLabels(spec?.selector));
+    this.services = new Store({
+      read: ({ spec }: Service) => selectorOfLabels(spec?.selector),
+      onChange: (key, selector, before) => {
+        const namespace = key.slice(0, key.indexOf('/'));
+        const hintOf = (of: Selector) => ({
+          tags: hintFor(of)?.tags.map((tag) => keyOf(namespace, tag)) ?? [],
+        });
+        if (before) this.serviceIndex.delete(before, hintOf(before));
+        if (selector) this.serviceIndex.add(selector, hintOf(selector));
+        listener.selectors(selector ?? []);
+      },
+    });
     this.replicationControllers = selectors(({ spec }: ReplicationController) =>
       selectorOfLabels(spec?.selector),
     );
@@ -61,8 +74,9 @@ export class ObjectCaches {
       'apps/v1 StatefulSet': this.statefulSets,
     };
     const ofOwner = owner && owners[`${owner.apiVersion} ${owner.kind}`]?.get(`${namespace}/${owner.name}`);
+    const tags = Object.entries(labels).map(([key, value]) => keyOf(namespace, labelTag(key, value)));
     return [
-      ...this.services.in(namespace).filter((selector) => matches(selector, labels)),
+      ...this.serviceIndex.find(tags).filter((selector) => matches(selector, labels)),
       ofOwner ?? [],
     ].flat();
   }

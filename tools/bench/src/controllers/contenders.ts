@@ -10,6 +10,17 @@ export type ControllerName = (typeof CONTROLLER_NAMES)[number];
 /** Far more requests a second than any API server takes. */
 const NO_LIMIT = 1_000_000;
 
+export async function startStockControllers({ servers }: Cluster, names: readonly string[]): Promise<void> {
+  await startControlPlane(servers, {
+    controllerManager: true,
+    controllerManagerFlags: [
+      `--controllers=${names.join()}`,
+      `--kube-api-qps=${NO_LIMIT}`,
+      `--kube-api-burst=${NO_LIMIT}`,
+    ],
+  });
+}
+
 /** Each starts the one contender on a control plane that has no controllers, and gives its processes. */
 export const START: Record<ControllerName, (cluster: Cluster, race: Race) => Promise<ProcessTree>> = {
   async tender(cluster, { service }) {
@@ -18,14 +29,7 @@ export const START: Record<ControllerName, (cluster: Cluster, race: Race) => Pro
   },
 
   async 'kube-controller-manager'(cluster, { stockControllers }) {
-    await startControlPlane(cluster.servers, {
-      controllerManager: true,
-      controllerManagerFlags: [
-        `--controllers=${stockControllers.join()}`,
-        `--kube-api-qps=${NO_LIMIT}`,
-        `--kube-api-burst=${NO_LIMIT}`,
-      ],
-    });
+    await startStockControllers(cluster, stockControllers);
     return processOf(cluster, 'kube-controller-manager');
   },
 };

@@ -10,6 +10,9 @@ export interface Figures extends Audit {
   readonly podsPerSecondWithEvents?: number;
   readonly cpuMsPerPod?: number;
   readonly peakMemoryMiB?: number;
+  /** From creation to Binding, under a live load. */
+  readonly p50Ms?: number;
+  readonly p99Ms?: number;
   readonly idleP50Ms?: number;
   readonly idleP99Ms?: number;
   /** From launch to the start of the clock. */

@@ -5,9 +5,10 @@ import type { Cluster } from '../cluster.js';
 import type { Contender } from '../contenders/contender.js';
 import { CLAIMS_PATH } from '../device-objects.js';
 import { inParallel } from '../in-parallel.js';
+import { runLoad, startControllers } from '../live/load.js';
 import { isTimed, newPod, podIndex, podName, PODS_PATH } from '../objects.js';
 import { percentile } from '../statistics.js';
-import { AHEAD_SHAPES, hasGpus, type Size, type Workload } from '../workloads.js';
+import { AHEAD_SHAPES, hasGpus, RESIDENT, type Size, type Workload } from '../workloads.js';
 import { audit } from './audit.js';
 import { countFaultyClaims } from './claim-audit.js';
 import { atLastEvent, countScheduledPods } from './events.js';
@@ -24,6 +25,7 @@ const REST_BETWEEN_PODS_MS = 20;
 /** One contender on one workload, in a cluster that holds the workload's objects and nothing else. */
 export class Trial {
   private readonly observer: Observer;
+  private readonly observing = new AbortController();
 
   constructor(
     private readonly cluster: Cluster,
@@ -31,11 +33,16 @@ export class Trial {
     private readonly workload: Workload,
     private readonly size: Size,
   ) {
-    this.observer = new Observer(cluster.kube, BINDINGS, cluster.signal);
+    this.observer = new Observer(
+      cluster.kube,
+      BINDINGS,
+      AbortSignal.any([cluster.signal, this.observing.signal]),
+    );
   }
 
   async run(): Promise<Figures> {
     await this.observer.synced;
+    if (this.workload.isLive) await startControllers(this.cluster, this.workload);
     const { processes, startedAt, startUpSeconds } = await this.start();
     const cpuMs = processes.cpuMs();
     const startUpCpuSeconds = cpuMs && cpuMs / 1000;
@@ -81,13 +88,22 @@ export class Trial {
     return performance.now();
   }
 
-  private async drain(processes: ProcessTree, startedAt: number, startUpCpuSeconds = 0) {
+  private async load(startedAt: number) {
+    const { outstanding, isLive } = this.workload;
+    if (outstanding) return { startedAt, endedAt: await this.keepOutstanding(outstanding) };
+    const endedAt = await this.observer.untilCount(isLive ? 1 : this.size.pods);
+    if (!isLive) return { startedAt, endedAt };
+    this.observing.abort();
+    return runLoad(this.cluster, this.workload, this.size);
+  }
+
+  private async drain(processes: ProcessTree, launchedAt: number, startUpCpuSeconds = 0) {
     const { kube, signal } = this.cluster;
     const { pods } = this.size;
-    const { outstanding, ahead } = this.workload;
-    const endedAt = await (outstanding ? this.keepOutstanding(outstanding) : this.observer.untilCount(pods));
+    const { ahead } = this.workload;
+    const { startedAt, endedAt, ...latencies } = await this.load(launchedAt);
     const drainSeconds = (endedAt - startedAt) / 1000;
-    const drained = { drainSeconds, podsPerSecond: pods / drainSeconds };
+    const drained = { drainSeconds, podsPerSecond: pods / drainSeconds, ...latencies };
     const read = () => {
       const cpuMs = processes.cpuMs();
       const cpuMsPerPod = cpuMs && (cpuMs - startUpCpuSeconds * 1000) / pods;
@@ -121,10 +137,11 @@ export class Trial {
 
   private async checkPlacements() {
     const pods = await listAll<Pod>(this.cluster.kube, PODS_PATH);
-    const { shape, ahead } = this.workload;
+    const { shape, ahead, isLive } = this.workload;
     const placements = audit(
       pods.flatMap(({ metadata: { name }, spec: { nodeName: node } }) => {
         if (isTimed(name)) return { node, ...shape(podIndex(name), this.size.pods) };
+        if (isLive) return { node, ...RESIDENT };
         return ahead && node ? { node, ...AHEAD_SHAPES[ahead] } : [];
       }),
     );

@@ -3,7 +3,7 @@ import type { Figures } from '../measure/figures.js';
 import { median } from '../statistics.js';
 import type { Size } from '../workloads.js';
 import { formatMachine, type Machine } from './machine.js';
-import { CEILING_TARGET, type Ratio, type Run, type Verdicts } from './verdicts.js';
+import { type Ratio, type Run, type Verdicts } from './verdicts.js';
 
 export interface WorkloadResult {
   readonly workload: string;
@@ -29,6 +29,8 @@ const ROWS: readonly [label: string, figure: keyof Figures, decimals: number][] 
   ['Scheduled events', 'scheduledEvents', 0],
   ['CPU a pod, events included (ms)', 'cpuMsPerPod', 2],
   ['peak resident memory (MiB)', 'peakMemoryMiB', 0],
+  ['create-to-bound p50 (ms)', 'p50Ms', 0],
+  ['create-to-bound p99 (ms)', 'p99Ms', 0],
   ['idle create-to-bound p50 (ms)', 'idleP50Ms', 1],
   ['idle create-to-bound p99 (ms)', 'idleP99Ms', 1],
   ['start-up (s)', 'startUpSeconds', 1],
@@ -45,14 +47,8 @@ export function formatReport({ machine, results }: Report): string {
 }
 
 function formatResult({ workload, size, runs, verdicts }: WorkloadResult): string[] {
-  const {
-    ratios,
-    rateOverBaseline,
-    everyEventWritten,
-    shareOfCeiling,
-    ceilingTargetMet = false,
-    placementsSound,
-  } = verdicts;
+  const { ratios, rateOverBaseline, everyEventWritten, shareOfCeiling, ceilingTarget, placementsSound } =
+    verdicts;
   const idle = size.idlePods > 0 ? `, then ${size.idlePods} one at a time` : '';
   return [
     `${workload}: ${size.nodes} nodes, ${size.pods} pods${idle} (${basisOf(runs)})`,
@@ -67,7 +63,10 @@ function formatResult({ workload, size, runs, verdicts }: WorkloadResult): strin
     ...(shareOfCeiling === undefined
       ? []
       : [
-          `Share of the ceiling: ${(shareOfCeiling * 100).toFixed(0)}%   target at least ${CEILING_TARGET * 100}%: ${mark(ceilingTargetMet)}`,
+          `Share of the ceiling: ${(shareOfCeiling * 100).toFixed(0)}%` +
+            (ceilingTarget
+              ? `   target at least ${ceilingTarget * 100}%: ${mark(shareOfCeiling >= ceilingTarget)}`
+              : ''),
         ]),
     placementsSound
       ? 'No node is overcommitted and no pod is unbound. Every group keeps its rule.'

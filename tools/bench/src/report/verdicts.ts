@@ -17,12 +17,9 @@ export interface Ratio {
   readonly target?: Target & { readonly met: boolean };
 }
 
-const P50_TARGET: Target = { bound: 'at most', limit: 1.5 };
-const MEMORY_TARGET: Target = { bound: 'at most', limit: 2.5 };
-export const CEILING_TARGET = 0.6;
-
 /** How Tender did. What the runs cannot tell is left out. */
-export function judge(runs: readonly Run[], pods: number, { rateTarget, isBaseline }: Workload) {
+export function judge(runs: readonly Run[], pods: number, { targets }: Workload) {
+  const target = (bound: Target['bound'], limit?: number) => (limit ? { bound, limit } : undefined);
   const compare = (name: string, figure: keyof Figures, target?: Target): Ratio[] => {
     const ratio = medianRatio(runs, 'kube-scheduler', figure);
     if (ratio === undefined) return [];
@@ -32,9 +29,10 @@ export function judge(runs: readonly Run[], pods: number, { rateTarget, isBaseli
   const shareOfCeiling = medianRatio(runs, 'ceiling', 'podsPerSecond');
   return {
     ratios: [
-      ...compare('rate', 'podsPerSecond', rateTarget ? { bound: 'at least', limit: rateTarget } : undefined),
-      ...compare('idle p50', 'idleP50Ms', P50_TARGET),
-      ...compare('memory', 'peakMemoryMiB', isBaseline ? MEMORY_TARGET : undefined),
+      ...compare('rate', 'podsPerSecond', target('at least', targets?.rate)),
+      ...compare('idle p50', 'idleP50Ms', target('at most', targets?.idleP50)),
+      ...compare('create-to-bound p99', 'p99Ms', target('at most', targets?.p99)),
+      ...compare('memory', 'peakMemoryMiB', target('at most', targets?.memory)),
       ...compare('rate, events included', 'podsPerSecondWithEvents'),
       ...compare('CPU a pod', 'cpuMsPerPod'),
       ...compare('idle p99', 'idleP99Ms'),
@@ -42,7 +40,7 @@ export function judge(runs: readonly Run[], pods: number, { rateTarget, isBaseli
     rateOverBaseline: medianRatio(runs, 'baseline', 'podsPerSecond'),
     everyEventWritten: tenders.length > 0 ? tenders.every((run) => run.scheduledEvents === pods) : undefined,
     shareOfCeiling,
-    ceilingTargetMet: shareOfCeiling === undefined ? undefined : shareOfCeiling >= CEILING_TARGET,
+    ceilingTarget: targets?.ceiling,
     // No median here: one bad run is enough.
     placementsSound: runs.flatMap((run) => Object.values(run)).every(isSound),
   };

@@ -1,6 +1,6 @@
 import { readFile, writeFile } from 'node:fs/promises';
 import { asTyped, refuseStrayFlags, stopSignal, wholeNumber, writableFile } from '@tender/service';
-import type { Command } from 'commander';
+import { Option, type Command } from 'commander';
 import { measurePacking } from '../packing/benchmark.js';
 import { drawChart } from '../report/chart.js';
 import { saveTo } from '../report/save.js';
@@ -9,7 +9,8 @@ import { measureWeek } from '../week/benchmark.js';
 import { IDENTICAL_PODS, type Workload } from '../workloads.js';
 import { measureChurn } from './churn.js';
 import { measureGrowth } from './growth.js';
-import { MATCHER_WORKLOADS, measureMatcher } from './matcher.js';
+import { MATCHER_WORKLOADS } from './matcher-workloads.js';
+import { measureMatcher } from './matcher.js';
 import { measureQueues } from './queues.js';
 import { measureTopology } from './topology.js';
 
@@ -42,7 +43,14 @@ export function addScaleCommands(program: Command): void {
   addSize(add('growth', 'measure how the CPU a pod grows with nodes and pods', measureGrowth), [
     IDENTICAL_PODS,
   ]);
-  addSize(add('matcher', 'measure the matcher alone, with no servers', measureMatcher), MATCHER_WORKLOADS);
+  addSize(
+    add('matcher', 'measure the matcher alone, with no servers', measureMatcher).addOption(
+      new Option('--workload <name>', 'measure only this one').choices(
+        MATCHER_WORKLOADS.map(({ key }) => key),
+      ),
+    ),
+    MATCHER_WORKLOADS,
+  );
   add('topology', 'measure the choice of a domain for a gang, with no servers', measureTopology)
     .option('--racks <n>', 'racks to choose from', wholeNumber(25, 2000), 500)
     .option('--runs <n>', 'decisions to take the median of', wholeNumber(1, 100), 9);
@@ -89,7 +97,7 @@ export function addScaleCommands(program: Command): void {
     );
 }
 
-function addSize(command: Command, workloads: readonly Workload[]): void {
+function addSize(command: Command, workloads: readonly Pick<Workload, 'nodesFor'>[]): void {
   command
     .option('--nodes <n>', 'nodes at the smallest size', wholeNumber(1, 1000), 500)
     .option('--pods <n>', 'pods at the smallest size', wholeNumber(2, 5000), 5000)

@@ -2,27 +2,22 @@ import { setImmediate } from 'node:timers/promises';
 import type { Node, Pod } from '@tender/kube-model';
 import { Cluster, Matcher, PodReader, readNode } from '@tender/placement';
 import { audit, isSound } from '../measure/audit.js';
-import { newNode, newPod, podName } from '../objects.js';
-import { mark } from '../report/text.js';
-import { WORKLOADS, type Workload } from '../workloads.js';
+import { podName } from '../objects.js';
 import type { ScaleOptions } from './commands.js';
+import { MATCHER_WORKLOADS, type MatcherWorkload } from './matcher-workloads.js';
 import { formatStep, judgeSteps, sizeOf, type Cost } from './steps.js';
 
-export const MATCHER_WORKLOADS = WORKLOADS.filter(({ key }) =>
-  ['identical', 'different', 'anti-affinity', 'spread'].includes(key),
-);
-const RATE_TARGET = 20_000;
 const BATCH = 1000;
 
 /** The matcher with no servers, at three sizes that are each ten times the last. */
 export async function measureMatcher(
-  { nodes, pods }: ScaleOptions,
+  { nodes, pods, workload: only }: ScaleOptions & { readonly workload?: string },
   signal: AbortSignal,
   save: (report: object) => Promise<void>,
 ) {
   const results = [];
   const lines = [];
-  for (const workload of MATCHER_WORKLOADS) {
+  for (const workload of MATCHER_WORKLOADS.filter(({ key }) => key === (only ?? key))) {
     // Otherwise the smallest size would pay for compiling the code, and flatter the first step.
     await placeAll(workload, { nodes, pods }, signal);
     const trials = [];
@@ -36,7 +31,7 @@ export async function measureMatcher(
       ...trials.map(
         (trial) =>
           `  ${sizeOf(trial)}: ${(trial.cpuMsPerPod * 1000).toFixed(1)} µs of CPU a pod, ` +
-          `${trial.podsPerSecond.toFixed(0)} placements/s   target at least ${RATE_TARGET}: ${mark(trial.podsPerSecond >= RATE_TARGET)}`,
+          `${trial.podsPerSecond.toFixed(0)} placements/s`,
       ),
       ...steps.map(formatStep),
     );
@@ -45,13 +40,18 @@ export async function measureMatcher(
 }
 
 /** Only choosing and debiting are on the clock. Reading a pod is the watch's work. */
-async function placeAll({ shape }: Workload, { nodes, pods }: Cost, signal: AbortSignal) {
+async function placeAll(
+  { shape, node, pod, prepare }: MatcherWorkload,
+  { nodes, pods }: Cost,
+  signal: AbortSignal,
+) {
   const cluster = new Cluster();
   const matcher = new Matcher(cluster, { pool: [], profile: 'auto' });
   const reader = new PodReader();
-  for (let index = 0; index < nodes; index++) cluster.setNode(readNode(newNode(index) as Node));
+  for (let index = 0; index < nodes; index++) cluster.setNode(readNode(node(index) as Node));
+  prepare?.(cluster, { nodes, pods });
   const read = (index: number) => {
-    const { metadata, spec } = newPod(index, shape(index, pods));
+    const { metadata, spec } = pod(index, { nodes, pods });
     const stored = { ...metadata, namespace: 'default', uid: podName(index), resourceVersion: '1' };
     return reader.read({ metadata: stored, spec } as Pod);
   };
@@ -60,9 +60,9 @@ async function placeAll({ shape }: Workload, { nodes, pods }: Cost, signal: Abor
     await setImmediate(undefined, { signal });
     const batch = Array.from({ length: Math.min(BATCH, pods - first) }, (_, offset) => read(first + offset));
     const [before, startedAt] = [process.cpuUsage(), performance.now()];
-    for (const pod of batch) {
-      const placed = matcher.choose(pod);
-      if (placed) cluster.place(pod, placed.node.info.name);
+    for (const info of batch) {
+      const placed = matcher.choose(info);
+      if (placed) cluster.assume(placed);
     }
     wallMs += performance.now() - startedAt;
     const { user, system } = process.cpuUsage(before);

@@ -1,4 +1,4 @@
-import { liveOfferOf, type NodeState } from '../../model/node.js';
+import { liveOfferOf, type NodeInfo } from '../../model/node.js';
 import type { Filter, Refusal } from '../filter.js';
 
 export class LoanTooShort implements Refusal {
@@ -19,7 +19,7 @@ export class LoanTooShort implements Refusal {
   }
 }
 
-const untilOf = ({ info }: NodeState) => liveOfferOf(info)?.until ?? Infinity;
+const untilOf = (info: NodeInfo) => liveOfferOf(info)?.until ?? Infinity;
 
 export const loanTime: Filter = {
   curedBy: ['node'],
@@ -28,9 +28,9 @@ export const loanTime: Filter = {
     if (deadline === undefined) return undefined;
     return {
       // A grouped check is never cached, and this one changes with the time alone.
-      groupOf: (node) => String(untilOf(node)),
+      grouping: { trait: { id: 'loan-end', of: untilOf } },
       refuse(node) {
-        const secondsLeft = Math.max(Math.floor((untilOf(node) - cluster.now) / 1000), 0);
+        const secondsLeft = Math.max(Math.floor((untilOf(node.info) - cluster.now) / 1000), 0);
         return deadline > secondsLeft ? new LoanTooShort(deadline, secondsLeft) : undefined;
       },
     };

@@ -59,7 +59,12 @@ export const nodeAffinity: Filter = {
   curedBy: ['node'],
   prepare({ requirements }) {
     if (requirements.nodeSelector.length === 0 && !requirements.nodeTerms) return undefined;
+    const terms = requirements.nodeTerms?.map(({ matchExpressions = [], matchFields = [] }) => [
+      ...matchFields,
+      ...matchExpressions,
+    ]);
     return {
+      within: [[requirements.nodeSelector], ...(terms ? [terms] : [])],
       refuse: ({ info }) =>
         satisfiesNodeAffinity(requirements, info) ? undefined : new WrongNode(requirements, info),
     };

@@ -1,5 +1,5 @@
 import { formatTarget, newcomerSelects, type PodTerm } from '../../model/pod-terms.js';
-import { groupByCounters } from '../../state/domain-counter.js';
+import { groupByCounters } from '../../state/node-groups.js';
 import { countSelected } from '../../state/term-counters.js';
 import type { Filter, Refusal } from '../filter.js';
 
@@ -39,7 +39,7 @@ export const podAffinity: Filter = {
     const readings = terms.map((term) => countSelected(term, cluster, terms));
     const selectsItself = terms.every((term) => newcomerSelects(term, pod, cluster.objects.namespaces));
     return {
-      groupOf: groupByCounters(readings),
+      grouping: groupByCounters(readings),
       refuse(node) {
         const isFirst = selectsItself && readings.every(({ counter }) => counter.total === 0);
         const unmet = readings.find(({ counter }) =>

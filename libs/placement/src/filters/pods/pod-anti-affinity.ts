@@ -3,7 +3,8 @@ import { formatTarget, type PodTerm } from '../../model/pod-terms.js';
 import type { PodInfo } from '../../model/pod.js';
 import type { PodName, Viewer } from '../../explain/viewer.js';
 import type { Cluster } from '../../state/cluster.js';
-import { groupByCounters, type DomainCounter } from '../../state/domain-counter.js';
+import type { DomainCounter } from '../../state/domain-counter.js';
+import { groupByCounters } from '../../state/node-groups.js';
 import { countHolders, countSelected, type TermCounter } from '../../state/term-counters.js';
 import type { Check, Filter, Refusal } from '../filter.js';
 import { keepsRoomFrom, RoomReserved } from '../reserved-room.js';
@@ -75,7 +76,7 @@ function keepApart(
     nomineeAt: nomineesOf(counter, pod, cluster),
   }));
   return {
-    groupOf: groupByCounters(readings),
+    grouping: groupByCounters(readings),
     refuse(node: NodeState) {
       for (const { term, counter, nomineeAt } of checks) {
         const placed = counter.exampleAt(node);

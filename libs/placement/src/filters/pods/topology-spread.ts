@@ -1,6 +1,6 @@
 import { matches } from '@tender/kube-model';
 import { spreadSelector, type SpreadConstraint } from '../../model/spread-constraints.js';
-import { groupByCounters } from '../../state/domain-counter.js';
+import { groupByCounters } from '../../state/node-groups.js';
 import { spreadCounter } from '../../state/spread-counter.js';
 import type { Filter, Refusal } from '../filter.js';
 
@@ -63,7 +63,7 @@ export const topologySpread: Filter = {
       };
     });
     return {
-      groupOf: groupByCounters(readings),
+      grouping: groupByCounters(readings),
       refuse(node) {
         for (const { constraint, counter, self } of readings) {
           const domain = counter.domainOf(node);

@@ -30,7 +30,7 @@ export const readWriteOncePod: Filter = {
     if (exclusive.length === 0) return undefined;
     return {
       // A user anywhere bars every node.
-      groupOf: () => '',
+      grouping: {},
       refuse() {
         for (const { key, name } of exclusive) {
           const holder = storage.users.first(key);

@@ -28,6 +28,9 @@ export const volumeAffinity: Filter = {
     const volumes = boundVolumesOf(pod, storage).filter(({ reach, migratedReach }) => reach ?? migratedReach);
     if (volumes.length === 0) return undefined;
     return {
+      within: volumes.flatMap(({ reach, migratedReach }) =>
+        reach && migratedReach ? [[...reach, ...migratedReach]] : [],
+      ),
       refuse({ info }) {
         const csiNode = storage.csiNodes.get(info.name);
         for (const volume of volumes) {
