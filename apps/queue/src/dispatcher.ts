@@ -16,6 +16,7 @@ import { awaitsScheduler, podSelectorFor, type Pod } from '@tender/kube-model';
 import { observe, SECONDS_BUCKETS, type Leadership, type ServiceContext } from '@tender/service';
 import type { Instant } from '@tender/time';
 import { ConditionWriter } from './condition-writer.js';
+import { POD_FIELDS } from './pod-fields.js';
 import { PodQueue, QUEUE_STATES } from './pod-queue.js';
 import { PodSpans } from './pod-spans.js';
 
@@ -106,6 +107,7 @@ export class Dispatcher {
     return new Reflector<Pod>(kube, {
       path: '/api/v1/pods',
       query: { fieldSelector: podSelectorFor(settings.schedulerNames, 'spec.nodeName=') },
+      fields: POD_FIELDS,
       log,
       signal: this.signal,
       upsert: (pod) =>

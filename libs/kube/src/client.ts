@@ -6,6 +6,7 @@ import { Connection, type Login } from './connection/connection.js';
 import { openStream, readWhole, type Exchange, type Reply } from './connection/exchange.js';
 import type { Kubeconfig } from './connection/kubeconfig.js';
 import { ApiError, isTimeout } from './errors.js';
+import { decodeObject, PROTOBUF, STATUS, type Schema } from './protobuf.js';
 import type { WriteLimiter } from './write-limiter.js';
 
 export type Query = Record<string, string | number | boolean | undefined>;
@@ -16,6 +17,8 @@ export interface RequestOptions {
   readonly contentType?: string;
   /** Asks for only the object's metadata in the reply, which saves both ends work. A collection needs `list`. */
   readonly metadataOnly?: boolean | 'list';
+  /** Asks for protobuf, and reads only these fields of it. A server may still answer in JSON. */
+  readonly fields?: Schema;
   /** Asks for gzip, which pays only for a large reply. */
   readonly compressed?: boolean;
   /** It keeps or takes a Lease, so writes give way to it. */
@@ -42,7 +45,7 @@ const metadataOnlyAs = (suffix: string) =>
 /** A longer silence is taken for a dead connection. The API server gives up a write after 34 s. */
 const DEFAULT_TIMEOUT_MS = 40_000;
 
-/** JSON requests to one API server. Only a 401 is repeated here, with new credentials: see `retrying`. */
+/** Requests to one API server. Only a 401 is repeated here, with new credentials: see `retrying`. */
 export class KubeClient {
   /** Without any credentials that the URL held. */
   readonly server: string;
@@ -94,7 +97,13 @@ export class KubeClient {
   }
 
   async stream(path: string, options: RequestOptions): Promise<Readable> {
-    return (await this.send(openStream, 'GET', path, options)).stream as Readable;
+    return (await this.watch(path, options)).body;
+  }
+
+  /** `schema` is set if the body is protobuf. */
+  async watch(path: string, options: RequestOptions): Promise<{ body: Readable; schema?: Schema }> {
+    const reply = await this.send(openStream, 'GET', path, options);
+    return { body: reply.stream as Readable, schema: isProtobuf(reply) ? options.fields : undefined };
   }
 
   close(): Promise<void> {
@@ -111,7 +120,7 @@ export class KubeClient {
 
   private async exchange<T>(method: string, path: string, options: RequestOptions): Promise<T> {
     const reply = await this.send(readWhole, method, path, options);
-    return JSON.parse(reply.bytes.toString()) as T;
+    return parse(reply, options.fields) as T;
   }
 
   private async send(exchange: Exchange, method: string, path: string, options: RequestOptions) {
@@ -140,6 +149,7 @@ export class KubeClient {
     const headers = { ...login.headers };
     if (body !== undefined) headers['content-type'] = contentType;
     if (options.metadataOnly) headers.accept = metadataOnlyAs(options.metadataOnly === 'list' ? 'List' : '');
+    if (options.fields) headers.accept = `${PROTOBUF},application/json`;
     if (options.compressed && this.mayCompress) headers['accept-encoding'] = 'gzip';
     const request = {
       origin: this.origin,
@@ -170,11 +180,18 @@ export class KubeClient {
 const isSameAccess = ({ credentials: a }: Login, { credentials: b }: Login) =>
   a.authorization === b.authorization && isDeepStrictEqual(a.tls, b.tls);
 
-function apiErrorOf({ statusCode, headers, bytes }: Reply): ApiError {
+const isProtobuf = ({ headers }: Reply) => !!headers['content-type']?.startsWith(PROTOBUF);
+
+const parse = (reply: Reply, fields: Schema | undefined): unknown =>
+  fields && isProtobuf(reply) ? decodeObject(reply.bytes, fields) : JSON.parse(reply.bytes.toString());
+
+function apiErrorOf(reply: Reply): ApiError {
+  const { statusCode, headers, bytes } = reply;
   // The API server sends a Status, but its flow control and the proxies before it send plain text.
-  const { message, details }: Status = headers['content-type']?.includes('application/json')
-    ? (JSON.parse(bytes.toString()) as Status)
-    : { message: bytes.toString().trim().slice(0, 500) };
+  const { message, details }: Status =
+    isProtobuf(reply) || headers['content-type']?.includes('application/json')
+      ? (parse(reply, STATUS) as Status)
+      : { message: bytes.toString().trim().slice(0, 500) };
   const causes = details?.causes?.flatMap(({ reason }) => reason ?? []);
   const retryAfterMs = Number(headers['retry-after']) * 1000 || undefined;
   return new ApiError(statusCode, `${message || 'no message'} (HTTP ${statusCode})`, retryAfterMs, causes);

@@ -10,6 +10,7 @@ export * from './list.js';
 export * from './node-lease.js';
 export * from './paths.js';
 export * from './pod-writes.js';
+export { OBJECT_META, type Schema } from './protobuf.js';
 export * from './queue-definition.js';
 export * from './reflector.js';
 export * from './retry.js';

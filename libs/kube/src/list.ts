@@ -1,6 +1,7 @@
 import type { KubeObject } from '@tender/kube-model';
 import type { KubeClient, Query } from './client.js';
 import { ignoring, isTimeout } from './errors.js';
+import { listOf, type Schema } from './protobuf.js';
 
 const PAGE_SIZE = 500;
 /** A little over the API server's own limit of 60 s, so that its answer arrives first. */
@@ -20,10 +21,23 @@ interface Page<T> {
 export async function* listPages<T extends KubeObject>(
   kube: KubeClient,
   path: string,
-  { query, ...options }: { query?: Query; signal?: AbortSignal; metadataOnly?: 'list' } = {},
+  {
+    query,
+    fields,
+    ...options
+  }: { query?: Query; signal?: AbortSignal; metadataOnly?: 'list'; fields?: Schema } = {},
 ): AsyncGenerator<Page<T>> {
-  const get = (paging: Query, timeoutMs?: number) =>
-    kube.get<Page<T>>(path, { query: { ...query, ...paging }, compressed: true, timeoutMs, ...options });
+  const get = async (paging: Query, timeoutMs?: number) => {
+    const request = {
+      query: { ...query, ...paging },
+      fields: fields && listOf(fields),
+      compressed: true,
+      timeoutMs,
+    };
+    const page = await kube.get<Page<T>>(path, { ...request, ...options });
+    // An empty list has no items in protobuf, and null for them if it is of metadata.
+    return { ...page, items: page.items ?? [] };
+  };
   // The silence may be a dead connection, or a server that scans a large collection for a selector's few objects.
   const getPage = (token?: string) => {
     const paging = { limit: PAGE_SIZE, continue: token };
@@ -34,8 +48,7 @@ export async function* listPages<T extends KubeObject>(
   };
   let page: Page<T> | undefined = await getPage();
   while (page) {
-    // An empty list of metadata has null for its items.
-    yield { ...page, items: page.items ?? [] };
+    yield page;
     const token: string | undefined = page.metadata.continue;
     if (!token) return;
     page = await getPage(token).catch(ignoring(410));

@@ -1,7 +1,5 @@
 import { posix } from 'node:path';
-import { createInterface } from 'node:readline';
 import type { Readable } from 'node:stream';
-import { finished } from 'node:stream/promises';
 import { setImmediate } from 'node:timers/promises';
 import type { V1APIResourceList } from '@kubernetes/client-node';
 import { jittered, retryDelayMs, sleep } from '@tender/async';
@@ -10,12 +8,16 @@ import type { Logger } from 'pino';
 import type { KubeClient, Query } from './client.js';
 import { ApiError, hasCode, isTimeout, messageOf } from './errors.js';
 import { listPages } from './list.js';
+import type { Schema } from './protobuf.js';
 import type { StaleWatches } from './stale-watches.js';
+import { readWatchEvents, type WatchEvent } from './watch-events.js';
 
 export interface ReflectorOptions<T> {
   /** A collection, such as `/api/v1/pods`. */
   readonly path: string;
   readonly query?: Query;
+  /** If the handlers need only these, they come as protobuf. */
+  readonly fields?: Schema;
   readonly log: Logger;
   /** Ends the reflector. No handler runs afterwards. */
   readonly signal: AbortSignal;
@@ -36,10 +38,6 @@ export interface ReflectorOptions<T> {
   /** Called after every object of a complete list, with the list's resourceVersion. */
   readonly listed?: (version: string) => void;
 }
-
-type WatchEvent<T> =
-  | { type: 'ADDED' | 'MODIFIED' | 'DELETED' | 'BOOKMARK'; object: T }
-  | { type: 'ERROR'; object: { code: number; message: string } };
 
 /**
  * HTTP/1.1 has no ping, and a quiet collection may get no bookmark. So the server is asked to end each watch some
@@ -130,10 +128,10 @@ export class Reflector<T extends KubeObject> {
   }
 
   private async list(): Promise<string | undefined> {
-    const { path, query, signal } = this.options;
+    const { path, query, fields, signal } = this.options;
     const listed = new Set<string>();
     let version: string | undefined;
-    for await (const page of listPages<T>(this.kube, path, { query, signal })) {
+    for await (const page of listPages<T>(this.kube, path, { query, fields, signal })) {
       version = page.metadata.resourceVersion;
       if (page.startsOver) listed.clear();
       for (const object of page.items) {
@@ -150,9 +148,10 @@ export class Reflector<T extends KubeObject> {
   }
 
   private async watch(): Promise<void> {
-    const { path, query, signal, stale, silenceMs = WATCH_SILENCE_MS } = this.options;
+    const { path, query, fields, signal, stale, silenceMs = WATCH_SILENCE_MS } = this.options;
     const from = this.resumeAt;
-    const body = await this.kube.stream(path, {
+    const { body, schema } = await this.kube.watch(path, {
+      fields,
       query: {
         ...query,
         watch: true,
@@ -164,20 +163,8 @@ export class Reflector<T extends KubeObject> {
       signal,
     });
     this.problem = undefined;
-    let failure: Error | undefined;
-    const lines = createInterface({ input: body, terminal: false });
-    lines.on('error', () => undefined); // The same error ends `body`, below.
-    lines.on('line', (line) => {
-      try {
-        if (!failure) this.apply(JSON.parse(line) as WatchEvent<T>);
-      } catch (error) {
-        failure = error as Error;
-        body.destroy(failure);
-      }
-    });
     if (stale?.has(this)) void this.catchUp(body);
-    await finished(body);
-    if (failure) throw failure;
+    await readWatchEvents<T>(body, schema, (event) => this.apply(event));
     this.failures = 0;
     // A server that closes every watch at once must not be asked in a tight loop.
     if (this.resumeAt === from) await sleep(retryDelayMs(undefined, 1), signal);

@@ -17,13 +17,13 @@ export async function benchmark(
   signal: AbortSignal,
   save: (report: Report) => Promise<void>,
 ): Promise<Report> {
-  const { nodes, pods, idlePods, only, workload: workloads = [IDENTICAL_PODS] } = options;
+  const { nodes, pods, idlePods, workload: workloads = [IDENTICAL_PODS] } = options;
   const results: WorkloadResult[] = [];
   const machine = await prepareMachine(signal, 'kube-scheduler');
   const report = { machine, size: { nodes, pods, idlePods }, results };
-  await using snapshots = await Snapshots.open(signal);
+  await using snapshots = await Snapshots.open(signal, options.snapshots);
   for (const workload of workloads) {
-    const chosen = contendersFor(workload, only, options.baseline);
+    const chosen = contendersFor(workload, options);
     if (chosen.length === 0) continue;
     const size = sizeFor(workload, options);
     const snapshot = await timed(`${workload.name}, set-up`, () =>

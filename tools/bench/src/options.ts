@@ -12,6 +12,8 @@ export interface Options extends Size {
   readonly only?: ContenderName;
   readonly baseline?: string;
   readonly together?: boolean;
+  readonly snapshots?: string;
+  readonly tracing?: boolean;
   readonly json?: string;
 }
 
@@ -50,6 +52,12 @@ export function addOptions(command: Command): Command {
       'also measure the Tender of this other checkout, which must be built',
       builtCheckout,
     )
+    .option(
+      '--snapshots <dir>',
+      "keep the workloads' etcd folders here, and use those that are there",
+      (dir) => resolve(dir),
+    )
+    .option('--tracing', 'have Tender export every span, to a collector that discards them')
     .option('--together', 'run the contenders at the same time, each on its own control plane');
   return addRunOptions(
     command,

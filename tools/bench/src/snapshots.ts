@@ -1,4 +1,5 @@
-import { cp, mkdtemp, rm } from 'node:fs/promises';
+import { existsSync } from 'node:fs';
+import { cp, mkdtemp, rename, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { QUEUES_PATH } from '@tender/contracts';
@@ -24,14 +25,14 @@ export const CREATORS = 32;
 
 /** Copies of etcd's data folder. Objects are created once, and every trial starts from the same bytes. */
 export class Snapshots implements AsyncDisposable {
-  private readonly made = new Set<string>();
-
-  static async open(signal: AbortSignal): Promise<Snapshots> {
-    return new Snapshots(await mkdtemp(join(tmpdir(), 'tender-bench-')), signal);
+  /** Those in a `kept` folder stay, and serve later runs. */
+  static async open(signal: AbortSignal, kept?: string): Promise<Snapshots> {
+    return new Snapshots(kept ?? (await mkdtemp(join(tmpdir(), 'tender-bench-'))), !!kept, signal);
   }
 
   private constructor(
     private readonly folder: string,
+    private readonly isKept: boolean,
     private readonly signal: AbortSignal,
   ) {}
 
@@ -39,7 +40,9 @@ export class Snapshots implements AsyncDisposable {
   async of(workload: Workload, { nodes, pods }: Size, shared: boolean): Promise<string> {
     const addNodes = (cluster: Cluster) =>
       create(cluster, NODES_PATH, nodes, workload.isReal ? newRealNode : newNode);
-    const base = shared ? await this.make(`${nodes}-${workload.isReal}`, undefined, addNodes) : undefined;
+    const base = shared
+      ? await this.make(`${nodes}-${workload.isReal ? 'real' : 'plain'}-nodes`, undefined, addNodes)
+      : undefined;
     return this.make(`${nodes}-${workload.key}-${pods}`, base, async (cluster) => {
       const { ahead, outstanding, shape, queues } = workload;
       if (!base) await addNodes(cluster);
@@ -61,21 +64,21 @@ export class Snapshots implements AsyncDisposable {
     });
   }
 
-  [Symbol.asyncDispose](): Promise<void> {
-    return rm(this.folder, { recursive: true, force: true });
+  async [Symbol.asyncDispose](): Promise<void> {
+    if (!this.isKept) await rm(this.folder, { recursive: true, force: true });
   }
 
   private async make(name: string, base: string | undefined, fill: (cluster: Cluster) => Promise<void>) {
     const snapshot = join(this.folder, name);
-    if (this.made.has(name)) return snapshot;
+    if (existsSync(snapshot)) return snapshot;
     const work = async (cluster: Cluster) => {
       await fill(cluster);
       await cluster.servers.stop('kube-apiserver', 'SIGKILL');
       await cluster.servers.stop('etcd');
-      await cp(cluster.servers.folder('etcd'), snapshot, { recursive: true });
+      await cp(cluster.servers.folder('etcd'), `${snapshot}.part`, { recursive: true });
     };
     await withCluster(this.signal, work, undefined, base);
-    this.made.add(name);
+    await rename(`${snapshot}.part`, snapshot);
     return snapshot;
   }
 }

@@ -340,9 +340,11 @@ export class Ledger {
   }
 
   private setNode(name: string, info: NodeInfo | undefined): void {
-    this.sharing.noteCapacity();
-    if (info) return this.cluster.setNode({ ...this.withDevices(info), offer: this.offers.of(name) });
     const node = this.cluster.nodes.get(name);
+    const next = info && { ...this.withDevices(info), offer: this.offers.of(name) };
+    // Measuring reads every node, and most changes are only to a node's images.
+    if (!isDeepStrictEqual(capacityOf(node?.info), capacityOf(next))) this.sharing.noteCapacity();
+    if (next) return this.cluster.setNode(next);
     // The API server would bind a pod to a node that does not exist.
     for (const uid of node?.pods.keys() ?? []) this.claims.revoke(uid, `The pod's node ${name} was deleted.`);
     for (const uid of node?.nominees.keys() ?? []) if (this.reservations.of(uid)) this.cancelReservation(uid);
@@ -378,6 +380,8 @@ export class Ledger {
     this.listener.podRemoved(pending);
   }
 }
+
+const capacityOf = (node?: NodeInfo) => node && [node.allocatable, node.cordoned, node.labels, node.dra];
 
 const asksAlike = (a: PodInfo, b: PodInfo) =>
   a.requirements === b.requirements &&

@@ -9,10 +9,13 @@ import { measureWeek } from '../week/benchmark.js';
 import { IDENTICAL_PODS, type Workload } from '../workloads.js';
 import { measureChurn } from './churn.js';
 import { measureGrowth } from './growth.js';
+import { measureLimit } from './limit.js';
 import { MATCHER_WORKLOADS } from './matcher-workloads.js';
 import { measureMatcher } from './matcher.js';
 import { measureQueues } from './queues.js';
 import { measureTopology } from './topology.js';
+
+const RUNNING_PODS_A_NODE = 30;
 
 /** The smallest size. */
 export interface ScaleOptions {
@@ -51,6 +54,14 @@ export function addScaleCommands(program: Command): void {
     ),
     MATCHER_WORKLOADS,
   );
+  add('limit', 'measure the start, a takeover and the memory in a cluster of the largest size', measureLimit)
+    .option('--nodes <n>', 'nodes in the cluster', wholeNumber(1, 5000), 5000)
+    .option('--pods <n>', 'running pods', wholeNumber(1, 150_000), 150_000)
+    .hook('preAction', (command) => {
+      const { nodes, pods } = command.opts<ScaleOptions>();
+      if (pods > RUNNING_PODS_A_NODE * nodes)
+        command.error(`error: --pods ${pods} needs --nodes ${Math.ceil(pods / RUNNING_PODS_A_NODE)} or more`);
+    });
   add('topology', 'measure the choice of a domain for a gang, with no servers', measureTopology)
     .option('--racks <n>', 'racks to choose from', wholeNumber(25, 2000), 500)
     .option('--runs <n>', 'decisions to take the median of', wholeNumber(1, 100), 9);
