@@ -96,12 +96,8 @@ export class KubeClient {
     return this.request('DELETE', path, { ...options, body });
   }
 
-  async stream(path: string, options: RequestOptions): Promise<Readable> {
-    return (await this.watch(path, options)).body;
-  }
-
   /** `schema` is set if the body is protobuf. */
-  async watch(path: string, options: RequestOptions): Promise<{ body: Readable; schema?: Schema }> {
+  async stream(path: string, options: RequestOptions): Promise<{ body: Readable; schema?: Schema }> {
     const reply = await this.send(openStream, 'GET', path, options);
     return { body: reply.stream as Readable, schema: isProtobuf(reply) ? options.fields : undefined };
   }

@@ -40,7 +40,7 @@ function scripted() {
   const bodies = [];
   const kube = {
     get: vi.fn(async () => listOf(['a'])),
-    watch: vi.fn(async () => ({ body: bodies[bodies.push(new PassThrough()) - 1] })),
+    stream: vi.fn(async () => ({ body: bodies[bodies.push(new PassThrough()) - 1] })),
   };
   const watch = (count: number) =>
     vi.waitUntil(() => bodies[count - 1]?.readableFlowing && bodies[count - 1], 45_000);
@@ -71,7 +71,7 @@ test('the server is asked to end a quiet watch before its silence counts, which 
   (await watch(1)).end();
   await watch(2);
 
-  for (const [, { query, timeoutMs }] of kube.watch.mock.calls) {
+  for (const [, { query, timeoutMs }] of kube.stream.mock.calls) {
     expect(query.resourceVersion).toBe('7');
     expect(query.timeoutSeconds * 1000 + 5000).toBeLessThan(timeoutMs);
     expect(timeoutMs).toBeLessThan(45_000);
@@ -86,7 +86,7 @@ test('a watch that is resumed too late stays stale until its new list is whole',
   kube.get.mockResolvedValueOnce(listOf(['b'], { continue: 'next' })).mockResolvedValueOnce(listOf(['c']));
   const expired = new PassThrough();
   expired.write(line('ERROR', { code: 410, message: 'too old' }));
-  kube.watch.mockResolvedValueOnce({ body: expired });
+  kube.stream.mockResolvedValueOnce({ body: expired });
   first.destroy(new Error('other side closed'));
 
   await eventually(() => expect(history).toEqual(['stale: a', 'stale: a', 'fresh: b,c']));
@@ -98,7 +98,7 @@ test.each([403, 404])(
     const { kube, watch } = scripted();
     const { history, held, log } = reflect(kube, { emptyIf: 'forbidden', absentRetryMs: 1 });
     const first = await watch(1);
-    kube.watch.mockRejectedValue(new ApiError(code, 'no'));
+    kube.stream.mockRejectedValue(new ApiError(code, 'no'));
     kube.get.mockRejectedValue(new ApiError(503, 'away'));
     first.end();
 
@@ -111,7 +111,7 @@ test('a needed resource that is now forbidden is stale, until its reflector ends
   const { kube, watch } = scripted();
   const { stale, stop } = reflect(kube);
   const first = await watch(1);
-  kube.watch.mockRejectedValue(new ApiError(403, 'no'));
+  kube.stream.mockRejectedValue(new ApiError(403, 'no'));
   first.end();
 
   await eventually(() => expect(stale.first).toEqual({ path: '/api/v1/pods', problem: 'no' }));

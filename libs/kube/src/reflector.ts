@@ -150,7 +150,7 @@ export class Reflector<T extends KubeObject> {
   private async watch(): Promise<void> {
     const { path, query, fields, signal, stale, silenceMs = WATCH_SILENCE_MS } = this.options;
     const from = this.resumeAt;
-    const { body, schema } = await this.kube.watch(path, {
+    const { body, schema } = await this.kube.stream(path, {
       fields,
       query: {
         ...query,

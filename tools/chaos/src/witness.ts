@@ -35,7 +35,7 @@ export class Witness {
       performance.now(),
     );
     const query = { watch: true, resourceVersion: pages[0]?.metadata.resourceVersion };
-    const input = await kube.stream(PODS_PATH, { query, signal });
+    const { body: input } = await kube.stream(PODS_PATH, { query, signal });
     this.watching = true;
     for await (const line of createInterface({ input })) {
       const { type, object } = JSON.parse(line) as { type: string; object: Pod };

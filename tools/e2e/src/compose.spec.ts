@@ -120,7 +120,7 @@ describe('docker-compose.yml', () => {
     await cluster.create(pod('lent', { tolerations, nodeSelector }));
     await isRunning('lent');
     expect((await cluster.pod('lent')).spec.nodeName).toBe('simulated-lent');
-    const log = await cluster.kube.stream('/api/v1/namespaces/default/pods/lent/log', {});
+    const { body: log } = await cluster.kube.stream('/api/v1/namespaces/default/pods/lent/log', {});
     expect(String(await buffer(log))).toMatch(/simulated/i);
   });
 

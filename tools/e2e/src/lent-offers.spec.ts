@@ -59,7 +59,7 @@ const portsOf = async (name: string) =>
     ({ hostPort }) => hostPort,
   );
 const logOf = async (name: string) =>
-  text(await cluster.kube.stream(`/api/v1/namespaces/default/pods/${name}/log`, {}));
+  text((await cluster.kube.stream(`/api/v1/namespaces/default/pods/${name}/log`, {})).body);
 const runs = (...names: string[]) =>
   eventually(async () => {
     for (const name of names) expect((await cluster.pod(name)).status.phase, name).toBe('Running');

@@ -286,6 +286,6 @@ test('after an upgrade the old executor keeps its pods and gets no more; the new
     expect(home.executors()).toMatchObject([{ running: false }, { running: false, waitStatus: 0 }]),
   );
   expect(home.free()).toMatchObject({ cpus: 4, mem: 4096 });
-  const log = await cluster.kube.stream('/api/v1/namespaces/default/pods/new/log', {});
+  const { body: log } = await cluster.kube.stream('/api/v1/namespaces/default/pods/new/log', {});
   expect(await text(log)).toContain('exited with 0');
 });

@@ -46,7 +46,7 @@ export class FakeKubeClient implements Pick<KubeClient, keyof KubeClient> {
     return this.request({ method: 'DELETE', path }, { ...options, body });
   }
 
-  async stream(path: string, { query, signal }: RequestOptions): Promise<Readable> {
+  async stream(path: string, { query, signal }: RequestOptions): Promise<{ body: Readable }> {
     const { world, process } = this;
     const watch: Watch = new Watch(process, { method: 'GET', path, query }, (event) => {
       this.inform(watch.kind, event.object);
@@ -57,7 +57,7 @@ export class FakeKubeClient implements Pick<KubeClient, keyof KubeClient> {
     signal?.addEventListener('abort', () => watch.body.destroy(signal.reason as Error));
     this.watches.set(watch.kind, watch);
     world.watches.start(watch);
-    return watch.body;
+    return { body: watch.body };
   }
 
   logIn(): Promise<void> {
