@@ -106,6 +106,10 @@ function optionsFor({ entry, output, page }: Bundle, stamp: string): BuildOption
     platform: 'node',
     target: 'node24',
     external: LEFT_OUT,
+    // Node keeps a bundle's text in memory. Names stay, for stack traces.
+    minifyWhitespace: true,
+    legalComments: 'none',
+    lineLimit: 160,
     sourcemap: true,
     sourcesContent: false,
     banner: { js: stamp + DEFINE_REQUIRE },

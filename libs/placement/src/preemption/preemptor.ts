@@ -28,6 +28,8 @@ export class Preemptor {
     const enough = Math.max(MIN_CANDIDATES, matcher.cluster.nodes.size / 10);
     let filters = matcher.filtersFor(pod);
     let best: { clearance: Clearance; cost: Cost } | undefined;
+    const isBetter = (cost: Cost, { order }: NodeState) =>
+      !best || (compareCosts(cost, best.cost) || order - best.clearance.node.order) < 0;
     let [visited, found] = [0, 0];
     for (const node of this.order(pod, cheap)) {
       if (++visited % NODES_A_STEP === 0) {
@@ -35,11 +37,15 @@ export class Preemptor {
         filters = matcher.filtersFor(pod);
       }
       if (filters.blocked) return undefined;
-      const clearance = victims.clear(pod, filters, node);
-      if (!clearance) continue;
-      const cost = [...clearance.cost(1), node.order];
-      if (!best || compareCosts(cost, best.cost) < 0) best = { clearance, cost };
-      if (++found >= enough && best.cost[0] === 0) break;
+      if (!victims.boundOn(pod, filters, node) || !filters.refuse(node)?.evictionHelps) continue;
+      // A trial costs many times what the bound does, and few nodes can beat the best so far.
+      if (isBetter(victims.leastCostOn(node), node)) {
+        const clearance = victims.clear(pod, filters, node);
+        if (!clearance) continue;
+        const cost = clearance.cost(1);
+        if (isBetter(cost, node)) best = { clearance, cost };
+      }
+      if (++found >= enough && best?.cost[0] === 0) break;
     }
     const leavers = best && victims.withWholeGangs(best.clearance.pods, matcher.cluster);
     if (!best || !leavers) return undefined;

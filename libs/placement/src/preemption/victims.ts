@@ -24,6 +24,19 @@ export class Victims implements Clearer {
     return couldMakeRoom(taker, node, this.rules.mayDisplace) ? [-Infinity] : undefined;
   }
 
+  /** No clearance of this node for one pod costs less, since a further victim never lowers a cost. */
+  leastCostOn(node: NodeState): Cost {
+    const { rules } = this;
+    let least: Cost = [Infinity];
+    for (const pod of node.pods.values()) {
+      if (!rules.mayDisplace(pod)) continue;
+      const priority = Math.min(pod.requirements.priority, rules.gangOf(pod)?.priority ?? Infinity);
+      const cost = costOfLoss(rules.isLeaving(pod) ? NO_LOSS : lossOf(pod, priority, rules), 1);
+      if (compareCosts(cost, least) < 0) least = cost;
+    }
+    return least;
+  }
+
   clear(taker: PodInfo, filters: PreparedFilters, node: NodeState): Clearance | undefined {
     const { rules } = this;
     if (!this.boundOn(taker, filters, node) || !filters.refuse(node)?.evictionHelps) return undefined;
