@@ -9,7 +9,7 @@ import type { Report, WorkloadResult } from './report/text.js';
 import { judge, type Run } from './report/verdicts.js';
 import { orderInRun } from './runs.js';
 import { Snapshots } from './snapshots.js';
-import { IDENTICAL_PODS, sizeFor, type Size, type Workload } from './workloads.js';
+import { REAL_PODS, sizeFor, type Size, type Workload } from './workloads.js';
 
 /** `save` is given the report so far after every trial. */
 export async function benchmark(
@@ -17,7 +17,7 @@ export async function benchmark(
   signal: AbortSignal,
   save: (report: Report) => Promise<void>,
 ): Promise<Report> {
-  const { nodes, pods, idlePods, workload: workloads = [IDENTICAL_PODS] } = options;
+  const { nodes, pods, idlePods, workload: workloads = [REAL_PODS] } = options;
   const results: WorkloadResult[] = [];
   const machine = await prepareMachine(signal, 'kube-scheduler');
   const report = { machine, size: { nodes, pods, idlePods }, results };

@@ -31,7 +31,7 @@ async function bench<R>(words: string[], { onTestFinished }: Pick<TestContext, '
 test.concurrent(
   'every contender drains a tiny backlog, and leaves no data behind',
   async ({ onTestFinished }) => {
-    const flags = ['--nodes=3', '--pods=100', '--idle-pods=5'];
+    const flags = ['--workload=identical', '--nodes=3', '--pods=100', '--idle-pods=5'];
     const { stdout, report, leftovers } = await bench<Report>(flags, { onTestFinished });
 
     const sound = { unboundPods: 0, overcommittedNodes: 0 };
@@ -44,6 +44,15 @@ test.concurrent(
     expect(leftovers).toEqual([]);
   },
 );
+
+test.concurrent('real pods are all bound, as a backlog and from the real controllers', async (context) => {
+  const flags = ['--workload=real,live', '--nodes=3', '--pods=20', '--only=tender'];
+  const { report, leftovers } = await bench<Report>(flags, context);
+
+  const tender = { unboundPods: 0, overcommittedNodes: 0, scheduledEvents: 20 };
+  expect(report.results).toMatchObject([{ runs: [{ tender }] }, { runs: [{ tender }] }]);
+  expect(leftovers).toEqual([]);
+});
 
 test.concurrent('two lent hosts are filled exactly, and leave no data behind', async ({ onTestFinished }) => {
   const words = ['lending', '--hosts=2', '--pods=80', '--idle-seconds=1'];

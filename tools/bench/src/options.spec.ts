@@ -27,7 +27,7 @@ test.each([
   ['--runs=1.5', 'whole number from 1'],
   ['--only=other', 'tender, kube-scheduler, ceiling'],
   ['--workload=identical,other', 'all, or some of real,real-small'],
-  ['--nodes=137', 'need --nodes 138 or more'],
+  ['--nodes=199', 'need --nodes 200 or more'],
   ['--json=no-such-folder/figures.json', 'cannot be written'],
   [`--json=${tmpdir()}`, 'it is a folder'],
 ])('%s is refused', (flag, message) => {

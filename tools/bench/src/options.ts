@@ -4,7 +4,7 @@ import { refuseStrayFlags, wholeNumber, writableFile } from '@tender/service';
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import { CONTENDER_NAMES, type ContenderName } from './contenders/contender.js';
 import { CONTROLLER_NAMES, type ControllerName } from './controllers/contenders.js';
-import { IDENTICAL_PODS, sizeFor, WORKLOADS, type Size, type Workload } from './workloads.js';
+import { IDENTICAL_PODS, REAL_PODS, sizeFor, WORKLOADS, type Size, type Workload } from './workloads.js';
 
 export interface Options extends Size {
   readonly workload?: readonly Workload[];
@@ -34,6 +34,12 @@ function builtCheckout(folder: string): string {
   return resolve(folder);
 }
 
+export const snapshotsOption = () =>
+  new Option(
+    '--snapshots <dir>',
+    "keep the workloads' etcd folders here, and use those that are there",
+  ).argParser((dir) => resolve(dir));
+
 function addRunOptions(command: Command, contenders: readonly string[]): Command {
   return command
     .option('--runs <n>', 'runs to take the median of', wholeNumber(1, 99), 1)
@@ -43,7 +49,7 @@ function addRunOptions(command: Command, contenders: readonly string[]): Command
 
 export function addOptions(command: Command): Command {
   command
-    .option('--workload <names>', `some of ${WORKLOAD_KEYS}, or all (default: identical)`, workloadList)
+    .option('--workload <names>', `some of ${WORKLOAD_KEYS}, or all (default: real)`, workloadList)
     .option('--nodes <n>', 'nodes in the cluster', wholeNumber(1, 100_000), 5000)
     .option('--pods <n>', 'pods in the backlog', wholeNumber(2, 500_000), 5000)
     .option('--idle-pods <n>', 'pods created one at a time, for the latency', wholeNumber(1, 10_000), 500)
@@ -52,11 +58,7 @@ export function addOptions(command: Command): Command {
       'also measure the Tender of this other checkout, which must be built',
       builtCheckout,
     )
-    .option(
-      '--snapshots <dir>',
-      "keep the workloads' etcd folders here, and use those that are there",
-      (dir) => resolve(dir),
-    )
+    .addOption(snapshotsOption())
     .option('--tracing', 'have Tender export every span, to a collector that discards them')
     .option('--together', 'run the contenders at the same time, each on its own control plane');
   return addRunOptions(
@@ -67,7 +69,7 @@ export function addOptions(command: Command): Command {
 
 /** Refuses a size at which some pods could never be bound. */
 export function checkRoom(command: Command, options: Options): void {
-  const { only, workload: workloads = [IDENTICAL_PODS] } = options;
+  const { only, workload: workloads = [REAL_PODS] } = options;
   if (only && !workloads.some(({ contenders }) => contenders.includes(only)))
     command.error(`error: ${only} runs none of these workloads`);
   for (const workload of workloads) {

@@ -68,7 +68,8 @@ export class Snapshots implements AsyncDisposable {
     if (!this.isKept) await rm(this.folder, { recursive: true, force: true });
   }
 
-  private async make(name: string, base: string | undefined, fill: (cluster: Cluster) => Promise<void>) {
+  /** The snapshot of this name, which is `base` after `fill`. */
+  async make(name: string, base: string | undefined, fill: (cluster: Cluster) => Promise<void>) {
     const snapshot = join(this.folder, name);
     if (existsSync(snapshot)) return snapshot;
     const work = async (cluster: Cluster) => {

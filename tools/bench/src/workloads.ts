@@ -121,8 +121,15 @@ const REAL = {
   },
 } satisfies Partial<Workload>;
 
+export const REAL_PODS: Workload = {
+  ...REAL,
+  key: 'real',
+  name: 'real pods',
+  targets: { rate: 6, ceiling: 0.45, memory: 1.5 },
+};
+
 export const WORKLOADS: readonly Workload[] = [
-  { ...REAL, key: 'real', name: 'real pods', targets: { rate: 6, ceiling: 0.45, memory: 1.5 } },
+  REAL_PODS,
   {
     ...REAL,
     key: 'real-small',

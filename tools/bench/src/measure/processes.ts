@@ -30,6 +30,10 @@ export class ProcessTree {
     return this.memoryMiB('VmRSS');
   }
 
+  withArgument(argument: string): number | undefined {
+    return this.pids.find((pid) => readProc(pid, 'cmdline')?.split('\0').includes(argument));
+  }
+
   private memoryMiB(field: string): number | undefined {
     return this.sum((pid) => {
       const kiB = new RegExp(`^${field}:\\s*(\\d+) kB`, 'm').exec(readProc(pid, 'status') ?? '')?.[1];

@@ -9,6 +9,7 @@ import { mark } from '../report/text.js';
 import { create } from '../snapshots.js';
 import { AHEAD_SHAPES, type Group, type Shape } from '../workloads.js';
 import { judgeFlatness, MAX_RISE } from './flatness.js';
+import { HeapSnapshots } from './heap-snapshots.js';
 
 const NODES = 100;
 /** One round a second creates this many pods, as one group. */
@@ -23,16 +24,17 @@ const podsOf = (round: number) =>
 
 /** Pods of ever new shapes and labels, and nodes, come and go at a fixed rate while Tender's memory is sampled. */
 export async function measureChurn(
-  { minutes }: { minutes: number },
+  { minutes, heapSnapshots }: { minutes: number; heapSnapshots?: string },
   signal: AbortSignal,
   save: (report: object) => Promise<void>,
 ) {
   const machine = await prepareMachine(signal);
   const samplesMiB: number[] = [];
   const counts = { bound: 0, unbound: 0, unfitBound: 0 };
+  const heaps = heapSnapshots === undefined ? undefined : new HeapSnapshots(heapSnapshots);
   const churn = async (cluster: Cluster) => {
     await create(cluster, NODES_PATH, NODES, newNode);
-    const { processes, startedAt } = await launch(cluster, tender, () => []);
+    const { processes, startedAt } = await launch(cluster, heaps?.enableIn(tender) ?? tender, () => []);
     for (let round = 0; round < minutes * 60; round++) {
       await sleep(Math.max(startedAt + round * 1000 - performance.now(), 0), undefined, {
         signal: cluster.signal,
@@ -45,6 +47,7 @@ export async function measureChurn(
       }
       const resident = processes.residentMemoryMiB();
       if (resident !== undefined) samplesMiB.push(Math.round(resident));
+      if ((round + 1) % (minutes * 15) === 0) heaps?.take(processes);
       if (round % 60 < 59) continue;
       console.error(`minute ${(round + 1) / 60}: ${samplesMiB.at(-1) ?? '-'} MiB`);
       await save({ machine, counts, verdict: judgeFlatness(samplesMiB), samplesMiB });
@@ -54,7 +57,9 @@ export async function measureChurn(
   const verdict = judgeFlatness(samplesMiB);
   const lines = [
     `Of the pods that fit, ${counts.bound} were bound within their life and ${counts.unbound} were not.`,
-    ...(verdict
+    ...(heaps?.report() ?? []),
+    // Taking a snapshot costs memory.
+    ...(verdict && !heaps
       ? [
           `Median resident memory: ${verdict.earlyMiB} MiB in the second quarter, ${verdict.lateMiB} MiB in the last` +
             `   target at most ${MAX_RISE}x: ${mark(verdict.flat)}`,

@@ -1,6 +1,7 @@
 import { readFile, writeFile } from 'node:fs/promises';
 import { asTyped, refuseStrayFlags, stopSignal, wholeNumber, writableFile } from '@tender/service';
 import { Option, type Command } from 'commander';
+import { snapshotsOption } from '../options.js';
 import { measurePacking } from '../packing/benchmark.js';
 import { drawChart } from '../report/chart.js';
 import { saveTo } from '../report/save.js';
@@ -57,6 +58,7 @@ export function addScaleCommands(program: Command): void {
   add('limit', 'measure the start, a takeover and the memory in a cluster of the largest size', measureLimit)
     .option('--nodes <n>', 'nodes in the cluster', wholeNumber(1, 5000), 5000)
     .option('--pods <n>', 'running pods', wholeNumber(1, 150_000), 150_000)
+    .addOption(snapshotsOption())
     .hook('preAction', (command) => {
       const { nodes, pods } = command.opts<ScaleOptions>();
       if (pods > RUNNING_PODS_A_NODE * nodes)
@@ -90,12 +92,9 @@ export function addScaleCommands(program: Command): void {
     .requiredOption('--traces <folder>', 'holds the CSV files of cluster-trace-gpu-v2023')
     .option('--seed <n>', 'the first seed', wholeNumber(0, 1e9), 1)
     .option('--runs <n>', 'how many seeds', wholeNumber(1, 100), 3);
-  add('churn', 'see whether memory stays flat while pods and nodes come and go', measureChurn).option(
-    '--minutes <n>',
-    'how long',
-    wholeNumber(1, 1440),
-    20,
-  );
+  add('churn', 'see whether memory stays flat while pods and nodes come and go', measureChurn)
+    .option('--minutes <n>', 'how long', wholeNumber(1, 1440), 20)
+    .option('--heap-snapshots <dir>', 'write one after each quarter, and compare their live data', asTyped);
 
   program
     .command('chart')

@@ -1,6 +1,11 @@
+import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { V1Deployment } from '@kubernetes/client-node';
+import { NAMES } from '@tender/contracts';
+import { ignoring } from '@tender/kube';
 import type { KubeObject } from '@tender/kube-model';
 import { startNats } from '@tender/sandbox';
+import { loadAll } from 'js-yaml';
 import { timed } from '../benchmark.js';
 import { processOf, withCluster, type Cluster } from '../cluster.js';
 import { inParallel } from '../in-parallel.js';
@@ -15,12 +20,12 @@ import {
 } from '../real-objects.js';
 import { formatMachine, prepareMachine } from '../report/machine.js';
 import { serviceCommand } from '../services.js';
-import { create, CREATORS } from '../snapshots.js';
+import { create, CREATORS, Snapshots } from '../snapshots.js';
 import { follow, untilCount } from '../watching.js';
 import { REPLICAS, SMALL_POD } from '../workloads.js';
 import type { ScaleOptions } from './commands.js';
 
-const SERVICES = ['offers', 'queue', 'binder', 'relay'] as const;
+const SERVICES = ['offers', 'queue', 'binder', 'relay', 'endpoints', 'namespaces'] as const;
 const STANDBY = 'offers-standby';
 /** Kubernetes' own threshold for one namespace. */
 const MAX_SERVICES = 5000;
@@ -29,18 +34,22 @@ const POLL_MS = 250;
 
 /** The separate services in a cluster that is full of running pods: their start, a burst, a takeover, and their memory. */
 export async function measureLimit(
-  size: ScaleOptions,
+  { snapshots: kept, ...size }: ScaleOptions & { readonly snapshots?: string },
   signal: AbortSignal,
   save: (report: object) => Promise<void>,
 ) {
   const machine = await prepareMachine(signal);
-  const figures = await withCluster(signal, async (cluster) => {
-    await timed('set-up', () => fill(cluster, size));
+  await using snapshots = await Snapshots.open(signal, kept);
+  const snapshot = await timed('set-up', () =>
+    snapshots.make(`${size.nodes}-limit-${size.pods}`, undefined, (cluster) => fill(cluster, size)),
+  );
+  const measure = async (cluster: Cluster) => {
     const { servers } = cluster;
     const nats = await startNats(servers);
     const start = async (service: string, name = service) => {
       const port = `--http-port=${await servers.port(name)}`;
-      await servers.start({ name, ...(await serviceCommand(cluster, nats, service, [port])) });
+      const command = await serviceCommand(cluster, nats, service, [port]);
+      await servers.start({ name, ...command, env: { NODE_OPTIONS: deployedNodeOptions(service) } });
     };
     let next = REPLICAS * Math.ceil(size.pods / REPLICAS);
     const untilNewPodBound = () => bindOne(cluster, next++);
@@ -50,6 +59,7 @@ export async function measureLimit(
     });
     const burst = Math.min(BURST, size.nodes);
     const burstSeconds = await seconds(() => bindBurst(cluster, (next += burst) - burst, burst));
+    await untilPublished(cluster);
     const memoryMiB = Object.fromEntries(
       SERVICES.map((name) => [name, processOf(cluster, name).peakMemoryMiB()]),
     );
@@ -59,7 +69,8 @@ export async function measureLimit(
       await untilNewPodBound();
     });
     return { startSeconds, burst, burstSeconds, takeoverSeconds, memoryMiB };
-  });
+  };
+  const figures = await withCluster(signal, measure, undefined, snapshot);
   await save({ machine, size, ...figures });
   const lines = [
     `${size.nodes} nodes, ${size.pods} running pods`,
@@ -72,6 +83,23 @@ export async function measureLimit(
     ...formatMachine(machine),
   ];
   return { lines, sound: true };
+}
+
+/** A service that outgrows the heap that its manifest gives it fails the run. This code runs from the bundle in dist/. */
+function deployedNodeOptions(service: string): string | undefined {
+  const manifest = readFileSync(new URL(`../k8s/base/services/${service}.yaml`, import.meta.url), 'utf8');
+  const [{ spec }] = loadAll(manifest) as [V1Deployment];
+  return spec?.template.spec?.containers[0]?.env?.find(({ name }) => name === 'NODE_OPTIONS')?.value;
+}
+
+/** One Service that opts in has `endpoints` list every pod. */
+async function untilPublished({ kube, signal }: Cluster): Promise<void> {
+  const { spec } = newService(0);
+  const metadata = { name: 'published', annotations: { [NAMES.selectorAnnotation]: 'app=app-0' } };
+  await kube.create(SERVICES_PATH, { metadata, spec: { ...spec, selector: undefined } }, { signal });
+  const read = () =>
+    kube.get('/api/v1/namespaces/default/endpoints/published', { signal }).catch(ignoring(404));
+  while (!(await read())) await sleep(POLL_MS, undefined, { signal });
 }
 
 async function seconds(work: () => Promise<void>): Promise<number> {
