@@ -4,8 +4,21 @@ import { damageOf } from '@tender/credentials';
 import { messageOf } from '@tender/kube';
 import { load } from 'js-yaml';
 
-/** The invitation, or what is wrong with it. A parser's own message may quote the secret, so none is passed on. */
+const notAnInvitation = (file: string) => `${file} is not an invitation from \`tender invite\``;
+
+/** The invitation, or why it cannot be used now. */
 export function readInvitation(file: string, wallMs: number): Invitation | string {
+  const invitation = parseInvitationFile(file);
+  if (typeof invitation === 'string') return invitation;
+  const { node, expiresAt } = invitation;
+  if (Date.parse(expiresAt) <= wallMs)
+    return `the invitation for ${node} expired at ${expiresAt}. Ask for a new one.`;
+  const damage = damageOf(invitation);
+  return damage ? `${notAnInvitation(file)}: ${damage}` : invitation;
+}
+
+/** It may be expired or damaged. A parser's own message may quote the secret, so none is passed on. */
+export function parseInvitationFile(file: string): Invitation | string {
   let bytes: Buffer;
   try {
     bytes = readFileSync(file);
@@ -15,7 +28,7 @@ export function readInvitation(file: string, wallMs: number): Invitation | strin
       ? '--invite must name a file that holds the invitation'
       : `cannot read the invitation: ${messageOf(error)}`;
   }
-  const notOne = `${file} is not an invitation from \`tender invite\``;
+  const notOne = notAnInvitation(file);
   let value: unknown;
   try {
     // The decoder drops a byte order mark. Windows PowerShell redirects output as UTF-16.
@@ -31,11 +44,7 @@ export function readInvitation(file: string, wallMs: number): Invitation | strin
   });
   if (newer) return newer.message;
   const { data, error } = Invitation.safeParse(value);
-  if (error) return `${notOne}: ${error.issues[0]?.path.join('.') || 'its content'} is missing or wrong`;
-  if (Date.parse(data.expiresAt) <= wallMs)
-    return `the invitation for ${data.node} expired at ${data.expiresAt}. Ask for a new one.`;
-  const damage = damageOf(data);
-  return damage ? `${notOne}: ${damage}` : data;
+  return data ?? `${notOne}: ${error.issues[0]?.path.join('.') || 'its content'} is missing or wrong`;
 }
 
 export const isFile = (path: string) => existsSync(path) && statSync(path).isFile();

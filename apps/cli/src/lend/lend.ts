@@ -87,7 +87,7 @@ export async function lend(flags: Flags): Promise<void> {
     cdiDirs,
     folder,
     createRuntime: (options) =>
-      term.begin(invitation, log, (deadline) =>
+      term.begin(log, (deadline) =>
         loan.simulated
           ? createSimulatedRuntime(options)
           : startGuardedRuntime({ ...options, settings }, guardCommand(), deadline),

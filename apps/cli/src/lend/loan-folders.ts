@@ -3,7 +3,7 @@ import { existsSync, globSync, rmSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { findRealLoan } from '@tender/executor';
-import { isRoot, ownFolder, readVersionedFile, writeVersionedFile } from '@tender/host-os';
+import { isRoot, orUndefined, ownFolder, readVersionedFile, writeVersionedFile } from '@tender/host-os';
 import { z } from 'zod';
 import { dataDirOf } from '../data-dir.js';
 
@@ -54,10 +54,5 @@ export const unitOf = (folder: string) => readPointer(pointerFileOf(folder))?.un
 const pointedFolders = () =>
   entriesOf(pointers(), '*.json').flatMap((file) => readPointer(file)?.folder ?? []);
 
-function readPointer(file: string) {
-  try {
-    return readVersionedFile(file, FORMAT, Pointer);
-  } catch {
-    return undefined; // Its loan has just ended, or it is damaged. Neither may hide the other loans.
-  }
-}
+/** Its loan may have just ended, or it may be damaged. Neither may hide the other loans. */
+const readPointer = (file: string) => orUndefined(() => readVersionedFile(file, FORMAT, Pointer));

@@ -33,6 +33,9 @@ test.each([
 
 test('a later invitation extends a loan only if no pod is left from it', () => {
   const stored = { loan: {}, endsAt: at('2 07:00') };
-  const endWith = (outlastsPods) => endOfLoan(stored, { wallMs: at('2 03:00'), boot: 'this', outlastsPods });
-  expect([true, false].map(endWith)).toEqual([at('2 07:00'), undefined]);
+  const endWith = (expiry, hasPods) =>
+    endOfLoan(stored, { wallMs: at('2 03:00'), boot: 'this', invitationExpiresAt: at(expiry), hasPods });
+  expect(endWith('3 07:00', true)).toBe(at('2 07:00'));
+  expect(endWith('3 07:00', false)).toBeUndefined();
+  expect(endWith('2 07:00', true)).toBeUndefined();
 });

@@ -41,18 +41,21 @@ export interface Start {
   readonly until: number | undefined;
   readonly wallMs: number;
   readonly boot: string;
-  /** Pods are left from the stored loan, and this start's invitation would let them run past its end. */
-  readonly outlastsPods?: boolean;
+  readonly invitationExpiresAt: number;
+  /** Pods are left from the stored loan. */
+  readonly hasPods: boolean;
 }
 
 /** When a start's loan ends. A restart keeps the stored end, which may have passed, or an earlier one. */
 export function endOfLoan(
   stored: LoanRecord | undefined,
-  { asked, until, wallMs, boot, outlastsPods }: Start,
+  { asked, until, wallMs, boot, invitationExpiresAt, hasPods }: Start,
 ) {
-  // The relay counts the pods of a cut-off host as ended at the time that it last heard.
-  const end = outlastsPods ? stored?.endsAt : stored?.loan.until;
-  if (!stored || end === undefined) return until;
+  if (!stored) return until;
+  // The relay counts the pods of a cut-off host as ended at the time that it last heard, so a later invitation
+  // must not let them run longer.
+  const end = hasPods && invitationExpiresAt > stored.endsAt ? stored.endsAt : stored.loan.until;
+  if (end === undefined) return until;
   const wasTakenBack = stored.ranOut || stored.stoppedInBoot === boot;
   if (wallMs < end) return wasTakenBack ? until : Math.min(end, until ?? end);
   const isLateRestart = asked === stored.asked && wallMs - end < LATE_RESTART_MS;

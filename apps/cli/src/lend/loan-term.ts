@@ -1,5 +1,5 @@
 import { realpathSync } from 'node:fs';
-import type { Invitation, Loan } from '@tender/contracts';
+import type { Loan } from '@tender/contracts';
 import {
   leftoversIn,
   takeBackTime,
@@ -36,12 +36,19 @@ export class LoanTerm {
     private readonly settings: LendSettings,
     wanted: Loan,
     wallMs: number,
-    invitationExpiresAt: number,
+    private readonly invitationExpiresAt: number,
   ) {
     this.asked = settings.until ?? settings.for?.toString();
     const stored = readLoanRecord(folder);
-    const outlastsPods = !!stored && invitationExpiresAt > stored.endsAt && leftoversIn(folder).pods > 0;
-    const start = { asked: this.asked, until: wanted.until, wallMs, boot: currentBoot(), outlastsPods };
+    const hasPods = !!stored && leftoversIn(folder).pods > 0;
+    const start = {
+      asked: this.asked,
+      until: wanted.until,
+      wallMs,
+      boot: currentBoot(),
+      invitationExpiresAt,
+      hasPods,
+    };
     const until = endOfLoan(stored, start);
     this.loan = { ...wanted, until };
     this.isOver = until !== undefined && until <= wallMs;
@@ -52,11 +59,7 @@ export class LoanTerm {
   }
 
   /** Starts the runtime. The folder must be locked. */
-  async begin(
-    invitation: Invitation,
-    log: Logger,
-    start: (deadline: Deadline) => Runtime | Promise<Runtime>,
-  ): Promise<Runtime> {
+  async begin(log: Logger, start: (deadline: Deadline) => Runtime | Promise<Runtime>): Promise<Runtime> {
     const { folder, loan, asked } = this;
     const { invite, stopTimeout: stopTimeoutMs } = this.settings;
     process.on('SIGINT', () => (this.isInterrupted = true));
@@ -66,7 +69,7 @@ export class LoanTerm {
       // A real loan is found by its guard's record.
       if (loan.simulated) log.info(`a take-back will need --data-dir: ${messageOf(error)}`);
     }
-    const endsAt = Math.min(loan.until ?? Infinity, Date.parse(invitation.expiresAt));
+    const endsAt = Math.min(loan.until ?? Infinity, this.invitationExpiresAt);
     const invitationFile = invite && isFile(invite) ? realpathSync(invite) : undefined;
     const before = readLoanRecord(folder);
     this.record = { loan, endsAt, asked, stopTimeoutMs, invitationFile };

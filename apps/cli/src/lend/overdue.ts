@@ -5,7 +5,7 @@ import { messageOf } from '@tender/kube';
 import { createLogger, variableOf } from '@tender/service';
 import type { Flags } from '../flags.js';
 import { guardCommand } from './guard.js';
-import { isFile, readInvitation } from './invitation-file.js';
+import { isFile, parseInvitationFile } from './invitation-file.js';
 import { folderOf } from './loan-folders.js';
 import { readLoanRecord } from './loan-record.js';
 
@@ -27,7 +27,7 @@ export async function endOverduePods(flags: Flags): Promise<void> {
   const given = (key: string) => (flags[key] ?? process.env[variableOf(key)])?.toString() || undefined;
   const [file, dataDir] = [given('invite'), given('dataDir')];
   // A pipe can be read only once.
-  const invitation = file && isFile(file) ? readInvitation(file, 0) : '';
+  const invitation = file && isFile(file) ? parseInvitationFile(file) : '';
   if (typeof invitation === 'string' && !dataDir) return;
   const folder = folderOf(dataDir, typeof invitation === 'string' ? '' : invitation.node);
   // An executor of the release stored no end.

@@ -7,6 +7,7 @@ import {
   newerFormatError,
   type Amounts,
 } from '@tender/contracts';
+import { orUndefined } from '@tender/host-os';
 import type { TaskInfo } from '@tender/mesos';
 import { sum } from '../pods/containers.js';
 
@@ -74,10 +75,5 @@ export const lostTaskIn = (message: string) => MesosTaskLost.safeParse(decode(me
 
 export const renewalIn = (message: string) => MesosRenewal.safeParse(decode(message)).data?.invitation;
 
-function decode(base64 = ''): unknown {
-  try {
-    return JSON.parse(Buffer.from(base64, 'base64').toString());
-  } catch {
-    return undefined;
-  }
-}
+const decode = (base64 = '') =>
+  orUndefined<unknown>(() => JSON.parse(Buffer.from(base64, 'base64').toString()));

@@ -28,14 +28,19 @@ const finishedPodsOf = (host: Host) =>
 export function endPatch(node: Node, time: string) {
   if (endedAtOf(node) !== undefined) return undefined;
   // With these it would be an empty domain to kube-scheduler, and so hold back pods that must spread evenly.
-  const ofHost = node.metadata.annotations?.[NAMES.hostLabelsAnnotation]?.split(',').filter(Boolean) ?? [];
-  const dropped = Object.fromEntries(['kubernetes.io/hostname', ...ofHost].map((key) => [key, null]));
+  const dropped = { 'kubernetes.io/hostname': null, ...withoutHostLabels(node) };
   const { labels, annotations } = marksOf('true', time).metadata;
   return { metadata: { labels: { ...dropped, ...labels }, annotations } };
 }
 
 /** The same, to say that it is lent again. */
 export const reopenPatch = (node: Node) => (isEndedNode(node) ? marksOf(null, null) : undefined);
+
+/** A merge patch of labels that removes those that the host gave its Node. */
+export function withoutHostLabels({ metadata }: Pick<Node, 'metadata'>): Record<string, null> {
+  const keys = metadata.annotations?.[NAMES.hostLabelsAnnotation]?.split(',').filter(Boolean) ?? [];
+  return Object.fromEntries(keys.map((key) => [key, null]));
+}
 
 /** It lends nothing, so no scheduler finds room there. */
 export const emptyTemplateOf = ({ metadata, status }: Node): NodeTemplate => ({

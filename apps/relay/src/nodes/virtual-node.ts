@@ -3,7 +3,7 @@ import { NAMES, otherOwnerIn, ownerMarks, type Owner } from '@tender/contracts';
 import { formatAmount, readResources, type Node } from '@tender/kube-model';
 import type { Host } from '../hosts/host.js';
 import type { NodeTemplate } from '../sources/source.js';
-import { holdsFinishedPods, isEndedNode } from './ended-node.js';
+import { holdsFinishedPods, isEndedNode, withoutHostLabels } from './ended-node.js';
 
 export interface NodeOptions extends Owner {
   readonly providerId: string;
@@ -44,9 +44,8 @@ export function nodePatch(
   options: NodeOptions,
   { metadata, spec }: Node,
 ) {
-  const earlier = metadata.annotations?.[NAMES.hostLabelsAnnotation]?.split(',').filter(Boolean) ?? [];
   const labels = differences(
-    { ...Object.fromEntries(earlier.map((key) => [key, null])), ...labelsOf(host, template, options) },
+    { ...withoutHostLabels({ metadata }), ...labelsOf(host, template, options) },
     metadata.labels,
   );
   const annotations = differences(annotationsOf(host, template), metadata.annotations);

@@ -1,5 +1,6 @@
 import { existsSync, mkdirSync, readdirSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { orUndefined } from '@tender/host-os';
 import type { Layout } from '../layout.js';
 import type { Programs } from './programs.js';
 import { runProgram } from './run-program.js';
@@ -68,10 +69,7 @@ export function processesInMountNamespace(layout: Layout): number[] {
 }
 
 function identityOf(path: string): string | undefined {
-  try {
-    const { dev, ino } = statSync(path);
-    return `${dev}:${ino}`;
-  } catch {
-    return undefined; // The process has ended, or is not ours to look at.
-  }
+  // The process may have ended, or not be ours to look at.
+  const stats = orUndefined(() => statSync(path));
+  return stats && `${stats.dev}:${stats.ino}`;
 }
