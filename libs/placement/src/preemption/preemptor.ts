@@ -11,6 +11,8 @@ import { Victims } from './victims.js';
 
 const MIN_CANDIDATES = 100;
 const NODES_A_STEP = 16;
+/** A prime, so as not to keep step with zones that nodes were added to in turn. */
+const CANDIDATES_A_SPOT_CHECK = 13;
 
 /** Chooses, for a single pod, the node whose victims cost least. */
 export class Preemptor {
@@ -30,7 +32,7 @@ export class Preemptor {
     let best: { clearance: Clearance; cost: Cost } | undefined;
     const isBetter = (cost: Cost, { order }: NodeState) =>
       !best || (compareCosts(cost, best.cost) || order - best.clearance.node.order) < 0;
-    let [visited, found] = [0, 0];
+    let [visited, candidates, tried, cleared] = [0, 0, 0, 0];
     for (const node of this.order(pod, cheap)) {
       if (++visited % NODES_A_STEP === 0) {
         yield;
@@ -39,13 +41,16 @@ export class Preemptor {
       if (filters.blocked) return undefined;
       if (!victims.boundOn(pod, filters, node) || !filters.refuse(node)?.evictionHelps) continue;
       // A trial costs many times what the bound does, and few nodes can beat the best so far.
-      if (isBetter(victims.leastCostOn(node), node)) {
+      if (++candidates % CANDIDATES_A_SPOT_CHECK === 0 || isBetter(victims.leastCostOn(node), node)) {
+        tried++;
         const clearance = victims.clear(pod, filters, node);
         if (!clearance) continue;
+        cleared++;
         const cost = clearance.cost(1);
         if (isBetter(cost, node)) best = { clearance, cost };
       }
-      if (++found >= enough && best?.cost[0] === 0) break;
+      // Only nodes that can be cleared count. The trials tell what share of the others that is.
+      if (candidates * cleared >= enough * tried && best?.cost[0] === 0) break;
     }
     const leavers = best && victims.withWholeGangs(best.clearance.pods, matcher.cluster);
     if (!best || !leavers) return undefined;
