@@ -45,6 +45,11 @@ export class Ranking {
     const { touched, nodes } = this.filters.cluster;
     const changed = touched.since(this.position);
     this.position = touched.end;
+    // Nodes may have been deleted meanwhile, and the pass would not meet those.
+    if (!changed) {
+      this.groups.clear();
+      this.current.clear();
+    }
     for (const node of changed ? new Set(changed) : nodes.values()) this.judge(node);
   }
 
