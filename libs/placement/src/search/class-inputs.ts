@@ -1,6 +1,7 @@
 import type { PodInfo } from '../model/pod.js';
 import { heldImagesOf } from '../scores/image-locality.js';
 import type { Cluster } from '../state/cluster.js';
+import { termsSelecting } from '../state/term-counters.js';
 import { LARGE_CLUSTER } from './node-finder.js';
 
 /** In a large cluster, an image's share of the nodes counts in these steps. Each is worth 2 points at most. */
@@ -16,7 +17,7 @@ export function classInputsOf(pod: PodInfo, cluster: Cluster): string {
     cluster.softTaints > 0,
     [...cluster.deviceNodes.keys()].sort(),
     pod.requirements.spread.length === 0 && cluster.objects.peersOf(pod),
-    cluster.terms.maySelect(pod.labels).map(({ key }) => key),
+    termsSelecting(pod, cluster).map(({ key }) => key),
     heldImagesOf(pod, cluster).map(({ name, share }) => [
       name,
       isLarge ? Math.round(share * SHARE_STEPS) : share,

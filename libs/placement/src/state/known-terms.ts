@@ -24,11 +24,12 @@ export class KnownTerms {
     return Array.from(this.entries.values(), ({ term }) => term);
   }
 
-  /** Oldest first. Some may turn out not to select these labels. */
-  maySelect(labels: Labels): PodTerm[] {
+  /** Those that could select these labels and that `accepts` accepts, oldest first. */
+  maySelect(labels: Labels, accepts: (term: PodTerm) => boolean): PodTerm[] {
     if (this.entries.size === 0) return [];
     return this.index
       .find(Object.entries(labels).map(([key, value]) => labelTag(key, value)))
+      .filter(({ term }) => accepts(term))
       .sort((a, b) => a.order - b.order)
       .map(({ term }) => term);
   }

@@ -24,15 +24,17 @@ export function countSelected(
   return { term, counter };
 }
 
+/** The terms of placed and nominated pods that select the newcomer, oldest first. */
+export const termsSelecting = (newcomer: PodInfo, { terms, objects }: Cluster): PodTerm[] =>
+  terms.maySelect(newcomer.labels, (term) => selects(term, newcomer, objects.namespaces));
+
 /** For each term of placed pods that selects the newcomer: counts the pods that have it. */
 export function countHolders(
   newcomer: PodInfo,
   cluster: Cluster,
   wanted: (term: PodTerm) => boolean,
 ): TermCounter[] {
-  const terms = cluster.terms
-    .maySelect(newcomer.labels)
-    .filter((term) => wanted(term) && selects(term, newcomer, cluster.objects.namespaces));
+  const terms = termsSelecting(newcomer, cluster).filter(wanted);
   return terms.map((term) => ({
     term,
     counter: cluster.counter(`holding ${term.key}`, {
