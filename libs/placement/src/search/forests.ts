@@ -31,8 +31,10 @@ export function forestKindOf(requirements: PodRequirements, groups: Trait): Trai
 export class Forests {
   /** One tree of all nodes. */
   readonly plain: Forest;
-  private readonly special = new LRUCache<string, Forest>({ max: MAX_KINDS });
-  private readonly wasted = new LRUCache<string, number>({ max: MAX_KINDS });
+  private readonly special = new LRUCache<string, { forest: Forest; usedAt: number }>({ max: MAX_KINDS });
+  private readonly wasted = new LRUCache<string, { total: number; since: number }>({ max: MAX_KINDS });
+  /** It serves as the time. */
+  private lookUps = 0;
 
   constructor(
     private readonly cluster: Cluster,
@@ -42,18 +44,37 @@ export class Forests {
   }
 
   get({ id }: Trait): Forest | undefined {
-    return this.special.get(id);
+    const known = this.special.get(id);
+    this.lookUps++;
+    if (known) known.usedAt = this.lookUps;
+    return known?.forest;
   }
 
   noteWaste({ id, of }: Trait, waste: number): void {
+    const { wasted, lookUps } = this;
+    const lack = wasted.get(id) ?? { total: 0, since: lookUps };
+    lack.total += waste;
+    wasted.set(id, lack);
+    if (lack.total < BUILD_COST_A_NODE * this.cluster.nodes.size) return;
+    wasted.delete(id);
+    if (!this.makeRoom(lack.since)) return;
+    const forest = this.build(of);
+    // Its leaves must count before the next one is built.
+    forest.trees();
+    this.special.set(id, { forest, usedAt: lookUps });
+  }
+
+  /** Drops no forest that was used `since` then: kinds that take turns would displace each other for ever. */
+  private makeRoom(since: number): boolean {
     const { special, cluster } = this;
-    const total = (this.wasted.get(id) ?? 0) + waste;
-    const isWorthIt = total >= BUILD_COST_A_NODE * cluster.nodes.size;
-    this.wasted.set(id, isWorthIt ? 0 : total);
-    if (!isWorthIt) return;
-    let leaves = special.values().reduce((sum, { size }) => sum + size, 0);
-    while (leaves > (MAX_LEAVES_A_NODE - 1) * cluster.nodes.size) leaves -= special.pop()?.size ?? leaves;
-    special.set(id, this.build(of));
+    let leaves = special.values().reduce((sum, { forest }) => sum + forest.size, 0);
+    while (leaves > (MAX_LEAVES_A_NODE - 1) * cluster.nodes.size || special.size === MAX_KINDS) {
+      const [oldest] = special.rvalues();
+      if (!oldest || oldest.usedAt > since) return false;
+      special.pop();
+      leaves -= oldest.forest.size;
+    }
+    return true;
   }
 
   private build(groupOf: Trait['of']): Forest {
