@@ -8,7 +8,8 @@ import type { IndexHint } from './label-index.js';
 export interface CounterQuery {
   readonly topologyKey: string;
   readonly counts: (pod: PodInfo) => boolean;
-  readonly hint: IndexHint | undefined;
+  /** The one that is likely to be narrowest comes first. */
+  readonly hints: readonly IndexHint[];
   /** Which nodes form domains and have their pods counted. By default, all that carry the key. */
   readonly admits?: { readonly id: string; readonly test: (node: NodeInfo) => boolean };
 }

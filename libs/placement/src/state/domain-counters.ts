@@ -4,11 +4,13 @@ import type { PodInfo } from '../model/pod.js';
 import { addTo } from './collections.js';
 import { DomainCounter, type CounterQuery } from './domain-counter.js';
 import { DomainLayout } from './domain-layout.js';
-import { LabelIndex, labelTag, type IndexHint } from './label-index.js';
+import { LabelIndex, labelTag, NAMESPACE_KEY, type IndexHint } from './label-index.js';
 
 const MAX_COUNTERS = 512;
 const MAX_LAYOUTS = 256;
 const MAX_LABEL_KEYS = 64;
+/** A hint that leads to no more nodes is taken, since the next may need an index of its own. */
+const FEW_NODES = 32;
 
 /** The cluster's counters. A new one visits only nodes with pods that it may count, and a pod only counters that may count it. */
 export class DomainCounters {
@@ -35,11 +37,12 @@ export class DomainCounters {
     const key = `${query.topologyKey} ${id}`;
     let counter = this.byId.get(key);
     if (!counter) {
-      const { topologyKey, admits, hint } = query;
+      const { topologyKey, admits } = query;
+      const hint = this.narrowest(query.hints);
       const admitted = () => this.layoutFor(topologyKey, admits);
       counter = new DomainCounter(query, this.layoutFor(topologyKey).perNode, admitted, this.nodesWith(hint));
       this.byId.set(key, counter);
-      this.index.add(counter, query.hint);
+      this.index.add(counter, hint);
     }
     return counter;
   }
@@ -84,28 +87,39 @@ export class DomainCounters {
     return layout;
   }
 
+  /** Many workloads share a label such as `component=server`, and many namespaces may run the same one. */
+  private narrowest(hints: readonly IndexHint[]): IndexHint | undefined {
+    let best: { hint: IndexHint; nodes: number } | undefined;
+    for (const hint of hints) {
+      const { labelKey, tags } = hint;
+      if (labelKey !== undefined && !this.labelKeys.has(labelKey)) {
+        this.labelKeys.add(labelKey);
+        this.forEachLabel(labelKey, (tag, node) => this.note(tag, node, 1));
+      }
+      const nodes = tags.reduce((sum, tag) => sum + (this.nodesByTag.get(tag)?.size ?? 0), 0);
+      if (nodes <= FEW_NODES) return hint;
+      if (!best || nodes < best.nodes) best = { hint, nodes };
+    }
+    return best?.hint;
+  }
+
   private nodesWith(hint: IndexHint | undefined): Iterable<NodeState> {
     if (!hint) return this.nodes.values();
-    const { labelKey, tags } = hint;
-    if (labelKey !== undefined && !this.labelKeys.has(labelKey)) {
-      this.labelKeys.add(labelKey);
-      this.forEachLabel(labelKey, (tag, node) => this.note(tag, node, 1));
-    }
-    const nodes = new Set(tags.flatMap((tag) => [...(this.nodesByTag.get(tag)?.keys() ?? [])]));
+    const nodes = new Set(hint.tags.flatMap((tag) => [...(this.nodesByTag.get(tag)?.keys() ?? [])]));
     return [...nodes].sort((a, b) => a.order - b.order);
   }
 
   private forEachLabel(key: string, visit: (tag: string, node: NodeState) => void): void {
     for (const node of [...this.nodes.values(), ...this.absent.values()]) {
-      for (const { labels } of node.pods.values()) {
-        const value = labelOf(labels, key);
+      for (const { labels, namespace } of node.pods.values()) {
+        const value = key === NAMESPACE_KEY ? namespace : labelOf(labels, key);
         if (value !== undefined) visit(labelTag(key, value), node);
       }
     }
   }
 
-  private tagsOf({ labels, requirements }: PodInfo): string[] {
-    const tags: string[] = [];
+  private tagsOf({ labels, namespace, requirements }: PodInfo): string[] {
+    const tags = this.labelKeys.has(NAMESPACE_KEY) ? [labelTag(NAMESPACE_KEY, namespace)] : [];
     for (const key in labels) if (this.labelKeys.has(key)) tags.push(labelTag(key, labels[key]));
     for (const { key } of requirements.podTerms) if (!tags.includes(key)) tags.push(key);
     return tags;

@@ -9,17 +9,24 @@ export interface IndexHint {
 
 export const labelTag = (key: string, value: string | undefined) => `${key}=${value}`;
 
-/** Nothing if the selector names no value. The last requirement is taken, since `matchLabelKeys` add the narrowest. */
-export function hintFor(selector: Selector | undefined): IndexHint | undefined {
-  if (!selector) return { tags: [] };
-  const named = selector.findLast(({ operator }) => operator === 'In');
-  return (
-    named && {
-      labelKey: named.key,
-      tags: Array.from(new Set(named.values), (value) => labelTag(named.key, value)),
-    }
-  );
+/** Stands for a pod's namespace, as if that were a label. */
+export const NAMESPACE_KEY = 'in namespace';
+
+const hintOf = (labelKey: string, values: readonly string[] | undefined): IndexHint => ({
+  labelKey,
+  tags: Array.from(new Set(values), (value) => labelTag(labelKey, value)),
+});
+
+/** Any one of them will do. The last requirement comes first, since `matchLabelKeys` add the narrowest. */
+export function hintsFor(selector: Selector | undefined, namespaces?: readonly string[]): IndexHint[] {
+  if (!selector) return [{ tags: [] }];
+  const named = selector.filter(({ operator }) => operator === 'In').reverse();
+  const hints = named.map(({ key, values }) => hintOf(key, values));
+  return namespaces ? [...hints, hintOf(NAMESPACE_KEY, namespaces)] : hints;
 }
+
+/** Nothing if the selector names no value. */
+export const hintFor = (selector: Selector | undefined): IndexHint | undefined => hintsFor(selector)[0];
 
 /** Things that concern certain pods, to be found by a pod's tags. */
 export class LabelIndex<T> {

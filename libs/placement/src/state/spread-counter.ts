@@ -5,7 +5,7 @@ import type { Policy } from '../model/policy.js';
 import { spreadSelector, type SpreadConstraint } from '../model/spread-constraints.js';
 import type { Cluster } from './cluster.js';
 import type { DomainCounter } from './domain-counter.js';
-import { hintFor } from './label-index.js';
+import { hintsFor } from './label-index.js';
 
 /** Counts the pods that the constraint spreads, on the nodes that carry every one of `requiredKeys`. */
 export function spreadCounter(
@@ -24,7 +24,7 @@ export function spreadCounter(
   const admitted = JSON.stringify([requiredKeys, nodeRules]);
   return cluster.counter(JSON.stringify(['spread', namespace, selector]) + admitted, {
     topologyKey,
-    hint: hintFor(selector),
+    hints: hintsFor(selector, [namespace]),
     // Unlike everywhere else, an empty selector counts nothing.
     counts: (pod) =>
       !!selector?.length && pod.namespace === namespace && !pod.terminating && matches(selector, pod.labels),

@@ -2,7 +2,7 @@ import { newcomerSelects, selects, type PodTerm } from '../model/pod-terms.js';
 import type { PodInfo } from '../model/pod.js';
 import type { Cluster } from './cluster.js';
 import type { DomainCounter } from './domain-counter.js';
-import { hintFor } from './label-index.js';
+import { hintsFor } from './label-index.js';
 
 export interface TermCounter {
   readonly term: PodTerm;
@@ -18,7 +18,7 @@ export function countSelected(
   const { namespaces } = cluster.objects;
   const counter = cluster.counter(`selected by ${selecting.map(({ key }) => key).join()}`, {
     topologyKey: term.topologyKey,
-    hint: hintFor(term.selector),
+    hints: hintsFor(term.selector, term.namespaceSelector ? undefined : term.namespaces),
     counts: (pod) => selecting.every((one) => newcomerSelects(one, pod, namespaces)),
   });
   return { term, counter };
@@ -39,7 +39,7 @@ export function countHolders(
     term,
     counter: cluster.counter(`holding ${term.key}`, {
       topologyKey: term.topologyKey,
-      hint: { tags: [term.key] },
+      hints: [{ tags: [term.key] }],
       counts: (pod) => pod.requirements.podTerms.some(({ key }) => key === term.key),
     }),
   }));
