@@ -43,6 +43,13 @@ export class Forests {
     this.plain = this.build(() => '');
   }
 
+  /** Whether a further forest would displace one. */
+  get isFull(): boolean {
+    const { special, cluster } = this;
+    const leaves = special.values().reduce((sum, { forest }) => sum + forest.size, 0);
+    return leaves > (MAX_LEAVES_A_NODE - 1) * cluster.nodes.size || special.size === MAX_KINDS;
+  }
+
   get({ id }: Trait): Forest | undefined {
     const known = this.special.get(id);
     this.lookUps++;
@@ -66,13 +73,11 @@ export class Forests {
 
   /** Drops no forest that was used `since` then: kinds that take turns would displace each other for ever. */
   private makeRoom(since: number): boolean {
-    const { special, cluster } = this;
-    let leaves = special.values().reduce((sum, { forest }) => sum + forest.size, 0);
-    while (leaves > (MAX_LEAVES_A_NODE - 1) * cluster.nodes.size || special.size === MAX_KINDS) {
+    const { special } = this;
+    while (this.isFull) {
       const [oldest] = special.rvalues();
       if (!oldest || oldest.usedAt > since) return false;
       special.pop();
-      leaves -= oldest.forest.size;
     }
     return true;
   }

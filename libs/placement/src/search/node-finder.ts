@@ -63,9 +63,12 @@ export class NodeFinder {
     if (pinned) return searchForest(new Query(filters, scoring, pinned), [], () => 0);
     // Nothing bounds the scores of devices, and only a ranking knows just how many nodes fit.
     if (scoring.isRelative && (!isLarge || scoring.wantsDevices)) return this.rank(filters, known);
-    const special = this.forests.get(forestKind);
+    const own = this.forests.get(forestKind);
+    // Kinds for which there is no room share a forest that has their groups, but leaves out no node.
+    const shares = !own && scoring.isRelative && this.forests.isFull;
+    const special = shares ? this.forests.get(groups.fixed) : own;
     if (scoring.isRelative && !special) {
-      this.forests.noteWaste(forestKind, RANKING_COST_A_NODE * size);
+      this.forests.noteWaste(shares ? groups.fixed : forestKind, RANKING_COST_A_NODE * size);
       return this.rank(filters, known);
     }
     if (special) known.spent += RANKING_COST_A_NODE * groups.mostExceptions;
@@ -76,7 +79,7 @@ export class NodeFinder {
     const best = searchForest(query, (special ?? this.forests.plain).trees(), patience);
     const waste = REFUSAL_COST * query.nodesRefused;
     known.spent += query.cellsOpened + waste;
-    if (!special && waste > 0) this.forests.noteWaste(forestKind, waste);
+    if (!own && waste > 0) this.forests.noteWaste(forestKind, waste);
     return best;
   }
 
