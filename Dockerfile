@@ -12,5 +12,6 @@ COPY --from=build /src/dist/console /opt/tender/dist/console
 # A new volume takes its owner from the folder that it covers.
 RUN mkdir /var/lib/tender /var/lib/tender-host && chown 1000:1000 /var/lib/tender /var/lib/tender-host
 USER 1000:1000
-ENTRYPOINT ["node", "/opt/tender/dist/tender.mjs"]
+# The flags are those of bin/tender.
+ENTRYPOINT ["node", "--max-semi-space-size=16", "--heap-growing-percent=50", "/opt/tender/dist/tender.mjs"]
 CMD ["--help"]

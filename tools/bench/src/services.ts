@@ -4,6 +4,8 @@ import { processOf, type Cluster } from './cluster.js';
 
 // This code runs from the bundle in dist/.
 export const TENDER = fileURLToPath(new URL('tender.mjs', import.meta.url));
+/** As in bin/tender and the image. */
+export const HEAP_FLAGS = ['--max-semi-space-size=16', '--heap-growing-percent=50'];
 const REQUEST_TIMEOUT_MS = 10_000;
 
 /** `tender run NAME`, with default settings but for the flags. It returns once the service is ready. */
@@ -41,6 +43,7 @@ export async function serviceCommand(
   return {
     program: process.execPath,
     args: [
+      ...HEAP_FLAGS,
       bundle,
       'run',
       name,

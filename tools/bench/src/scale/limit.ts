@@ -58,7 +58,8 @@ export async function measureLimit(
       await untilNewPodBound();
     });
     const burst = Math.min(BURST, size.nodes);
-    const burstSeconds = await seconds(() => bindBurst(cluster, (next += burst) - burst, burst));
+    const burstSeconds = await timeBurst(cluster, next, burst);
+    next += burst;
     await untilPublished(cluster);
     const memoryMiB = Object.fromEntries(
       SERVICES.map((name) => [name, processOf(cluster, name).peakMemoryMiB()]),
@@ -134,14 +135,17 @@ async function bindOne({ kube, signal }: Cluster, index: number): Promise<void> 
   while (!(await read()).spec.nodeName) await sleep(POLL_MS, undefined, { signal });
 }
 
-async function bindBurst(cluster: Cluster, first: number, count: number): Promise<void> {
+async function timeBurst(cluster: Cluster, first: number, count: number): Promise<number> {
   const { kube, signal } = cluster;
   const bound = new Set<string>();
   const query = { labelSelector: 'burst', fieldSelector: 'spec.nodeName!=' };
   await follow(kube, { path: PODS_PATH, query, signal, upsert: ({ metadata }) => bound.add(metadata.uid) });
-  await create(cluster, PODS_PATH, count, (at) => {
+  const newPod = (at: number) => {
     const { metadata, spec } = newRealPod(first + at, SMALL_POD);
     return { metadata: { ...metadata, labels: { ...metadata?.labels, burst: 'true' } }, spec };
+  };
+  return seconds(async () => {
+    await create(cluster, PODS_PATH, count, newPod);
+    await untilCount(() => bound.size, count, 'pods were bound', signal);
   });
-  await untilCount(() => bound.size, count, 'pods were bound', signal);
 }
