@@ -112,8 +112,9 @@ function contentsOf(folder: string): Record<string, string> {
   const files = readdirSync(folder, { recursive: true, withFileTypes: true }).filter((entry) =>
     entry.isFile(),
   );
-  const varying = /^\/\/ sources \w+|devDependencies"?: \{[^}]*/g;
-  const hashOf = (file) => hash('sha256', readFileSync(file, 'latin1').replace(varying, ''));
+  // The bundle's lines are wrapped by length, so what varies moves the later breaks.
+  const unwrapped = (file) => readFileSync(file, 'latin1').replace(/^\/\/ sources \w+|[\s\\]/g, '');
+  const hashOf = (file) => hash('sha256', unwrapped(file).replace(/devDependencies"?:\{[^}]*/g, ''));
   const paths = files.map(({ parentPath, name }) => join(parentPath, name));
   return Object.fromEntries(paths.map((file) => [relative(folder, file), hashOf(file)]));
 }

@@ -33,7 +33,7 @@ export class DeviceProbes {
       () => this.stageLateWrite('mark', 'edit claim'),
       () => this.stageLateWrite('mark', 'end term'),
       () => this.stageLateWrite('allocation', 'delete pod'),
-      () => this.stageLateWrite('allocation', 'end term'),
+      () => this.stageInheritedAllocation(),
       () => this.stageDeposedLeader('own'),
       () => this.stageDeposedLeader('shared'),
       () => this.stageFailedBinding(),
@@ -50,6 +50,27 @@ export class DeviceProbes {
     this.ambusher.lay(step, mischief === 'end term' ? TAKEOVER_MS : WITHIN_MS, mischief);
     this.create('first', 'own');
     await this.sprung();
+    this.create('second', 'own', { priority: 2000 });
+  }
+
+  /**
+   * The same across a takeover. The first pod then fits nowhere and the voiding of its mark is slow, so that only the
+   * inherited mark keeps the device from the second.
+   */
+  private async stageInheritedAllocation(): Promise<void> {
+    const { sim, store } = this.world;
+    sim.count('late allocations staged: end term');
+    const node = this.addNode(1);
+    const label = (value: string) => {
+      const current = store.get('nodes', node);
+      if (current) store.put('nodes', applyPatch(current, { metadata: { labels: { first: value } } }));
+    };
+    label('true');
+    this.ambusher.lay('allocation', TAKEOVER_MS, 'end term');
+    this.create('first', 'own', { selector: { first: 'true' } });
+    await this.sprung();
+    label('false');
+    this.ambusher.lay('voiding', TAKEOVER_MS);
     this.create('second', 'own', { priority: 2000 });
   }
 

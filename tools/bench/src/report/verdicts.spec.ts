@@ -22,7 +22,8 @@ const run = (tender: Partial<Figures> = {}, theirs: Partial<Figures> = {}): Run 
   'kube-scheduler': { ...peer, ...theirs },
   ceiling: { ...peer, podsPerSecond: 800 },
 });
-const verdictsOf = (...runs: Run[]) => judge(runs, PODS, { rateTarget: 2, isBaseline: true });
+const verdictsOf = (...runs: Run[]) =>
+  judge(runs, PODS, { targets: { rate: 2, idleP50: 1.5, memory: 2.5, ceiling: 0.6 } });
 
 test.each([
   { name: 'a ratio at its limit meets the target', tender: {}, missed: [] },
@@ -37,13 +38,9 @@ test.each([
 
 test('a ratio is the median of the ratios within each run', () => {
   const rates = (ours: number, theirs: number) => run({ podsPerSecond: ours }, { podsPerSecond: theirs });
-  const { ratios, shareOfCeiling, ceilingTargetMet } = verdictsOf(
-    rates(300, 100),
-    rates(400, 400),
-    rates(900, 300),
-  );
+  const { ratios, shareOfCeiling } = verdictsOf(rates(300, 100), rates(400, 400), rates(900, 300));
   expect(ratios[0]).toMatchObject({ name: 'rate', ratio: 3 });
-  expect([shareOfCeiling, ceilingTargetMet]).toEqual([0.5, false]);
+  expect(shareOfCeiling).toBe(0.5);
 });
 
 test('one bad run in three is not hidden', () => {

@@ -40,7 +40,7 @@ export function judge(runs: readonly Run[], pods: number, { targets }: Workload)
     rateOverBaseline: medianRatio(runs, 'baseline', 'podsPerSecond'),
     everyEventWritten: tenders.length > 0 ? tenders.every((run) => run.scheduledEvents === pods) : undefined,
     shareOfCeiling,
-    ceilingTarget: targets?.ceiling,
+    ceilingTarget: shareOfCeiling === undefined ? undefined : targets?.ceiling,
     // No median here: one bad run is enough.
     placementsSound: runs.flatMap((run) => Object.values(run)).every(isSound),
   };
