@@ -12,7 +12,7 @@ const SETTINGS = {
     value: 'n',
     description: 'how many Bindings one binder posts at once',
     schema: integer(1, 1024),
-    default: '32',
+    default: '64',
   },
 } satisfies SettingTable;
 
