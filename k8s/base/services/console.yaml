@@ -20,7 +20,7 @@ spec:
             - { name: TENDER_CONSOLE_TOKEN_FILE, value: /etc/tender/credentials/token }
           ports: [{ name: console, containerPort: 9480 }]
           resources:
-            requests: { cpu: 25m, memory: 128Mi }
+            requests: { cpu: 25m, memory: 192Mi }
             limits: { memory: 512Mi }
       volumes: [{ name: credentials, secret: { secretName: tender-console } }]
 ---

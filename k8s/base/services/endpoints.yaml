@@ -16,7 +16,7 @@ spec:
           env:
             - { name: NODE_OPTIONS, value: --max-old-space-size=768 }
           resources:
-            requests: { cpu: 50m, memory: 128Mi }
+            requests: { cpu: 50m, memory: 384Mi }
             limits: { memory: 1Gi }
       volumes: [{ name: credentials, secret: { secretName: tender-endpoints } }]
 ---

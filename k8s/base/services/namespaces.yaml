@@ -16,7 +16,7 @@ spec:
           env:
             - { name: NODE_OPTIONS, value: --max-old-space-size=384 }
           resources:
-            requests: { cpu: 25m, memory: 128Mi }
+            requests: { cpu: 25m, memory: 192Mi }
             limits: { memory: 512Mi }
       volumes: [{ name: credentials, secret: { secretName: tender-namespaces } }]
 ---

@@ -16,7 +16,7 @@ spec:
           env:
             - { name: NODE_OPTIONS, value: --max-old-space-size=1536 }
           resources:
-            requests: { cpu: 250m, memory: 384Mi }
+            requests: { cpu: 250m, memory: 768Mi }
             limits: { memory: 2Gi }
       volumes: [{ name: credentials, secret: { secretName: tender-offers } }]
 ---
