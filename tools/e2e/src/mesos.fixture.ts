@@ -157,8 +157,9 @@ export class MesosWorld {
   }
 
   waitsWith(name: string, text: string) {
-    return eventually(async () =>
-      expect(await this.cluster.reasonOf(name)).toEqual(expect.stringContaining(text)),
-    );
+    return eventually(async () => {
+      const reason = await this.cluster.reasonOf(name);
+      expect(reason, reason).toEqual(expect.stringContaining(text));
+    });
   }
 }

@@ -52,9 +52,11 @@ test.each([
 
 test('spans reach a collector past a bad variable, compressed as an upper-case one says', async () => {
   const requests = [];
-  const collector = createServer(({ url, headers }, response) => {
+  const collector = createServer((request, response) => {
+    const { url, headers } = request;
     requests.push([url, headers['content-encoding']]);
-    response.end();
+    // An earlier answer lets the test close the socket while the body is still being written.
+    request.resume().on('end', () => response.end());
   });
   await once(collector.listen(0, '127.0.0.1'), 'listening');
   onTestFinished(() => collector.close().closeAllConnections());
