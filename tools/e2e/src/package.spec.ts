@@ -112,9 +112,12 @@ function contentsOf(folder: string): Record<string, string> {
   const files = readdirSync(folder, { recursive: true, withFileTypes: true }).filter((entry) =>
     entry.isFile(),
   );
-  // The bundle's lines are wrapped by length, so what varies moves the later breaks.
-  const unwrapped = (file) => readFileSync(file, 'latin1').replace(/^\/\/ sources \w+|[\s\\]/g, '');
-  const hashOf = (file) => hash('sha256', unwrapped(file).replace(/devDependencies"?:\{[^}]*/g, ''));
+  const varying = /^\/\/ sources \w+|devDependencies"?: ?\{[^}]*/g;
+  const hashOf = (file) => {
+    const text = readFileSync(file, 'latin1').replace(varying, '');
+    // The bundle's lines are wrapped by length, so what varies moves the later breaks.
+    return hash('sha256', file.endsWith('/dist/tender.mjs') ? text.replace(/[\s\\]/g, '') : text);
+  };
   const paths = files.map(({ parentPath, name }) => join(parentPath, name));
   return Object.fromEntries(paths.map((file) => [relative(folder, file), hashOf(file)]));
 }

@@ -65,7 +65,7 @@ function formatResult({ workload, size, runs, verdicts }: WorkloadResult): strin
       : [
           `Share of the ceiling: ${(shareOfCeiling * 100).toFixed(0)}%` +
             (ceilingTarget
-              ? `   target at least ${ceilingTarget * 100}%: ${mark(shareOfCeiling >= ceilingTarget)}`
+              ? `   target at least ${ceilingTarget * 100}%: ${mark(!!verdicts.ceilingTargetMet)}`
               : ''),
         ]),
     placementsSound

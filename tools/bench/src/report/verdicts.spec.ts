@@ -38,9 +38,13 @@ test.each([
 
 test('a ratio is the median of the ratios within each run', () => {
   const rates = (ours: number, theirs: number) => run({ podsPerSecond: ours }, { podsPerSecond: theirs });
-  const { ratios, shareOfCeiling } = verdictsOf(rates(300, 100), rates(400, 400), rates(900, 300));
+  const { ratios, shareOfCeiling, ceilingTargetMet } = verdictsOf(
+    rates(300, 100),
+    rates(400, 400),
+    rates(900, 300),
+  );
   expect(ratios[0]).toMatchObject({ name: 'rate', ratio: 3 });
-  expect(shareOfCeiling).toBe(0.5);
+  expect([shareOfCeiling, ceilingTargetMet]).toEqual([0.5, false]);
 });
 
 test('one bad run in three is not hidden', () => {

@@ -41,6 +41,8 @@ export function judge(runs: readonly Run[], pods: number, { targets }: Workload)
     everyEventWritten: tenders.length > 0 ? tenders.every((run) => run.scheduledEvents === pods) : undefined,
     shareOfCeiling,
     ceilingTarget: shareOfCeiling === undefined ? undefined : targets?.ceiling,
+    ceilingTargetMet:
+      shareOfCeiling === undefined || !targets?.ceiling ? undefined : shareOfCeiling >= targets.ceiling,
     // No median here: one bad run is enough.
     placementsSound: runs.flatMap((run) => Object.values(run)).every(isSound),
   };
